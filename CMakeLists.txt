@@ -1,0 +1,70 @@
+cmake_minimum_required(VERSION 3.20)
+project(agui-gateway VERSION 0.1.0 LANGUAGES C)
+
+option(GATEWAY_STRICT "Treat warnings as errors" OFF)
+option(GATEWAY_SANITIZE "Build with AddressSanitizer and UndefinedBehaviorSanitizer" OFF)
+option(GATEWAY_TESTS "Build the unit tests" OFF)
+
+set(CMAKE_C_STANDARD 17)
+set(CMAKE_C_STANDARD_REQUIRED ON)
+set(CMAKE_C_EXTENSIONS OFF)
+set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
+
+add_compile_definitions(_GNU_SOURCE GATEWAY_VERSION="${PROJECT_VERSION}")
+add_compile_options(-Wall -Wextra -Wshadow -Wstrict-prototypes -Wmissing-prototypes -Wvla)
+if(NOT CMAKE_BUILD_TYPE)
+    # CMake's own optimised types would switch the assertions off.
+    add_compile_options(-O2 -g)
+endif()
+if(GATEWAY_STRICT)
+    add_compile_options(-Werror)
+endif()
+if(GATEWAY_SANITIZE)
+    add_compile_options(-O1 -fsanitize=address,undefined -fno-sanitize-recover=all
+                        -fno-omit-frame-pointer)
+    add_link_options(-fsanitize=address,undefined)
+endif()
+
+find_package(PkgConfig REQUIRED)
+pkg_check_modules(THREAD_LIBRARIES REQUIRED IMPORTED_TARGET
+                  libuv libcurl libcjson hiredis libpcre2-8)
+pkg_check_modules(GATEWAY_LIBRARIES REQUIRED IMPORTED_TARGET libmicrohttpd yaml-0.1)
+
+# Lets a source of TARGET write: static const char text[] = {#include "embedded/NAME.inc"};
+function(embed target name)
+    set(output ${CMAKE_BINARY_DIR}/embedded/${name}.inc)
+    add_custom_command(
+        OUTPUT ${output}
+        COMMAND ${CMAKE_COMMAND} "-DINPUTS=${ARGN}" -DOUTPUT=${output}
+                -P ${CMAKE_SOURCE_DIR}/cmake/embed.cmake
+        DEPENDS ${ARGN} cmake/embed.cmake
+        VERBATIM)
+    target_sources(${target} PRIVATE ${output})
+    target_include_directories(${target} SYSTEM PRIVATE ${CMAKE_BINARY_DIR})
+endfunction()
+
+file(GLOB_RECURSE thread_sources CONFIGURE_DEPENDS thread/*.c)
+add_library(thread STATIC ${thread_sources})
+target_include_directories(thread PUBLIC thread)
+target_link_libraries(thread PUBLIC PkgConfig::THREAD_LIBRARIES m)
+
+file(GLOB scripts CONFIGURE_DEPENDS thread/store/scripts/*.lua)
+foreach(script IN LISTS scripts)
+    get_filename_component(name ${script} NAME)
+    embed(thread ${name} ${CMAKE_SOURCE_DIR}/thread/store/prelude.lua ${script})
+endforeach()
+
+file(GLOB_RECURSE gateway_sources CONFIGURE_DEPENDS gateway/*.c)
+list(FILTER gateway_sources EXCLUDE REGEX "/gateway/main\\.c$")
+add_library(gateway STATIC ${gateway_sources})
+target_include_directories(gateway PUBLIC .)
+target_link_libraries(gateway PUBLIC thread PkgConfig::GATEWAY_LIBRARIES)
+embed(gateway demo.yaml ${CMAKE_SOURCE_DIR}/examples/demo.yaml)
+
+add_executable(agui-gateway gateway/main.c)
+target_link_libraries(agui-gateway PRIVATE gateway)
+
+if(GATEWAY_TESTS)
+    enable_testing()
+    add_subdirectory(tests/unit)
+endif()

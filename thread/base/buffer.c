@@ -1,0 +1,86 @@
+#include "base/buffer.h"
+
+#include <assert.h>
+#include <stdarg.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "base/memory.h"
+
+static void reserve(struct buffer *buffer, size_t extra)
+{
+    size_t needed = buffer->length + extra + 1;
+    if (buffer->data && needed <= buffer->capacity)
+        return;
+    buffer->capacity = needed > buffer->capacity * 2 ? needed + 32 : buffer->capacity * 2;
+    buffer->data = memory_resize(buffer->data, buffer->capacity);
+}
+
+void buffer_append(struct buffer *buffer, const void *bytes, size_t length)
+{
+    reserve(buffer, length);
+    if (length)
+        memcpy(buffer->data + buffer->length, bytes, length);
+    buffer->length += length;
+    buffer->data[buffer->length] = '\0';
+}
+
+void buffer_append_string(struct buffer *buffer, const char *string)
+{
+    buffer_append(buffer, string, strlen(string));
+}
+
+void buffer_append_byte(struct buffer *buffer, char byte)
+{
+    buffer_append(buffer, &byte, 1);
+}
+
+void buffer_format(struct buffer *buffer, const char *format, ...)
+{
+    va_list arguments;
+    va_start(arguments, format);
+    int length = vsnprintf(NULL, 0, format, arguments);
+    va_end(arguments);
+    assert(length >= 0);
+
+    reserve(buffer, (size_t)length);
+    va_start(arguments, format);
+    vsnprintf(buffer->data + buffer->length, (size_t)length + 1, format, arguments);
+    va_end(arguments);
+    buffer->length += (size_t)length;
+}
+
+const char *buffer_string(const struct buffer *buffer)
+{
+    return buffer->data ? buffer->data : "";
+}
+
+void buffer_truncate(struct buffer *buffer, size_t length)
+{
+    assert(length <= buffer->length);
+    buffer->length = length;
+    if (buffer->data)
+        buffer->data[length] = '\0';
+}
+
+void buffer_consume(struct buffer *buffer, size_t length)
+{
+    assert(length <= buffer->length);
+    if (length)
+        memmove(buffer->data, buffer->data + length, buffer->length - length);
+    buffer_truncate(buffer, buffer->length - length);
+}
+
+char *buffer_take(struct buffer *buffer)
+{
+    char *data = buffer->data ? buffer->data : memory_allocate(1);
+    *buffer = (struct buffer){0};
+    return data;
+}
+
+void buffer_free(struct buffer *buffer)
+{
+    free(buffer->data);
+    *buffer = (struct buffer){0};
+}

@@ -1,0 +1,79 @@
+/* JSON, and the only place that deals with cJSON's hazards. Parse and print through here, never
+ * through cJSON: strings are text (base/text.h) and come back exactly, numbers keep their digits,
+ * the last of two equal keys wins, and lookups respect case. cJSON's type tests and constructors
+ * are safe to call directly. Whoever receives a `cJSON *` that is not const frees it. */
+#pragma once
+
+#include <stdbool.h>
+#include <stdint.h>
+
+#include <cjson/cJSON.h>
+
+#include "base/buffer.h"
+#include "base/error.h"
+
+enum {
+    JSON_DEPTH_MAX = 128,
+    /* What we store wraps outside values in a few levels of our own. */
+    JSON_STORED_DEPTH_MAX = 2 * JSON_DEPTH_MAX,
+};
+
+/* Declares `item` and visits each element or member of `parent`, which may be NULL. */
+#define JSON_EACH(item, parent)                                                                    \
+    for (const cJSON *item = json_first(parent); item; item = item->next)
+
+/* Makes cJSON abort when memory runs out. Call once. */
+void json_initialize(void);
+
+/* Parses strict JSON in UTF-8, after an optional byte order mark. On failure returns NULL with the
+ * code `invalid_json` and a message that gives the cause and its place. */
+cJSON *json_parse(const char *bytes, size_t length, struct error *error);
+
+/* The same for JSON that we wrote, and for JSON held in text, such as a tool call's arguments. */
+cJSON *json_parse_stored(const char *bytes, size_t length, struct error *error);
+cJSON *json_parse_text(const char *text, struct error *error);
+
+/* These append compact JSON in valid UTF-8. NULL is written as null. */
+void json_write(struct buffer *output, const cJSON *value);
+void json_write_string(struct buffer *output, const char *text);
+
+/* Appends `,"key":value`, or nothing if the value is NULL. The key needs no escaping. */
+void json_write_member(struct buffer *output, const char *key, const cJSON *value);
+void json_write_string_member(struct buffer *output, const char *key, const char *text);
+
+/* Returns what json_write() appends, for the caller to free. */
+char *json_print(const cJSON *value);
+
+/* Lookups take NULL or any value as `object`. They return NULL, or the fallback, for a member that
+ * is absent, null or of another type; only json_member() tells null from absent. */
+const cJSON *json_member(const cJSON *object, const char *key);
+const cJSON *json_get(const cJSON *object, const char *key);
+const char *json_get_string(const cJSON *object, const char *key);
+int64_t json_get_integer(const cJSON *object, const char *key, int64_t fallback);
+bool json_get_boolean(const cJSON *object, const char *key, bool fallback);
+const cJSON *json_first(const cJSON *parent);
+
+/* These replace a member of the same key, and do nothing if the value is NULL. json_set() takes
+ * the value over; the others copy it. */
+void json_set(cJSON *object, const char *key, cJSON *value);
+void json_set_copy(cJSON *object, const char *key, const cJSON *value);
+void json_set_string(cJSON *object, const char *key, const char *text);
+void json_set_integer(cJSON *object, const char *key, int64_t value);
+void json_set_boolean(cJSON *object, const char *key, bool value);
+void json_remove(cJSON *object, const char *key);
+
+/* Takes `value` over. */
+void json_append(cJSON *array, cJSON *value);
+
+/* Both take NULL. */
+cJSON *json_copy(const cJSON *value);
+void json_free(cJSON *value);
+
+/* Frees `*slot` and stores a copy of `value`, which may be NULL, in it. */
+void json_replace(cJSON **slot, const cJSON *value);
+
+/* Equality of values: member order does not count, and 1 equals 1.0. NULL equals only NULL. */
+bool json_equal(const cJSON *left, const cJSON *right);
+
+/* True for NULL, null, {} and []. */
+bool json_is_empty(const cJSON *value);

@@ -1,0 +1,59 @@
+#include "base/list.h"
+
+#include <assert.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "base/memory.h"
+
+void *list_last(const struct list *list)
+{
+    return list->count ? list->items[list->count - 1] : NULL;
+}
+
+void list_append(struct list *list, void *item)
+{
+    list_insert(list, list->count, item);
+}
+
+void list_insert(struct list *list, size_t index, void *item)
+{
+    assert(item && index <= list->count);
+    if (list->count == list->capacity) {
+        list->capacity = list->capacity ? list->capacity * 2 : 4;
+        list->items = memory_resize(list->items, list->capacity * sizeof(void *));
+    }
+    memmove(list->items + index + 1, list->items + index, (list->count - index) * sizeof(void *));
+    list->items[index] = item;
+    list->count++;
+}
+
+size_t list_index(const struct list *list, const void *item)
+{
+    for (size_t index = list->count; index > 0; index--)
+        if (list->items[index - 1] == item)
+            return index - 1;
+    return SIZE_MAX;
+}
+
+void *list_remove_at(struct list *list, size_t index)
+{
+    assert(index < list->count);
+    void *item = list->items[index];
+    list->count--;
+    memmove(list->items + index, list->items + index + 1, (list->count - index) * sizeof(void *));
+    return item;
+}
+
+void list_remove(struct list *list, const void *item)
+{
+    size_t index = list_index(list, item);
+    if (index != SIZE_MAX)
+        list_remove_at(list, index);
+}
+
+void list_free(struct list *list)
+{
+    free(list->items);
+    *list = (struct list){0};
+}

@@ -1,0 +1,47 @@
+#include "base/memory.h"
+
+#include <stdarg.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+void *memory_require(void *memory)
+{
+    if (!memory) {
+        fputs("agui-gateway: out of memory\n", stderr);
+        abort();
+    }
+    return memory;
+}
+
+void *memory_allocate(size_t size)
+{
+    return memory_require(calloc(1, size ? size : 1));
+}
+
+void *memory_resize(void *memory, size_t size)
+{
+    return memory_require(realloc(memory, size ? size : 1));
+}
+
+char *memory_copy_string(const char *string)
+{
+    return string ? memory_require(strdup(string)) : NULL;
+}
+
+void memory_replace_string(char **slot, const char *string)
+{
+    char *copy = memory_copy_string(string);
+    free(*slot);
+    *slot = copy;
+}
+
+char *memory_format(const char *format, ...)
+{
+    char *string;
+    va_list arguments;
+    va_start(arguments, format);
+    int length = vasprintf(&string, format, arguments);
+    va_end(arguments);
+    return memory_require(length < 0 ? NULL : string);
+}

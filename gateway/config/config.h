@@ -1,0 +1,34 @@
+/* The command line and the configuration file, read into one struct that owns all it points to. */
+#pragma once
+
+#include <stdint.h>
+
+#include "base/error.h"
+#include "base/list.h"
+
+enum config_action {
+    CONFIG_SERVE,
+    CONFIG_CHECK,
+    CONFIG_HELP,
+    CONFIG_VERSION,
+};
+
+struct config {
+    enum config_action action;
+    bool demo;
+    char *listen_host; /* without the brackets of an IPv6 address */
+    int listen_port;
+    char *redis_url; /* NULL asks for a private Redis */
+    char *data_directory;
+    int64_t heartbeat_ms;
+    int64_t events_retention_ms;
+    struct list agents; /* struct agent, with their models and tools */
+};
+
+/* What --help prints. */
+extern const char config_help[];
+
+/* Reads the flags, then the file or the demo that they name; flags win. Fails with a message that
+ * names the flag, or the file, line and key. Call config_free() either way. */
+bool config_load(struct config *config, int argument_count, char **arguments, struct error *error);
+void config_free(struct config *config);

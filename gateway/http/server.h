@@ -1,0 +1,71 @@
+/* The HTTP server: libmicrohttpd on the libuv loop.
+ *
+ * The handler gets each request once its whole body is in, and owns the exchange until it calls
+ * http_respond(), http_stream_end() or http_stream_abort(), now or in any later callback, or until
+ * it is told that the exchange closed. After that the pointer is not its to use. */
+#pragma once
+
+#include <uv.h>
+
+#include "base/buffer.h"
+#include "base/error.h"
+
+struct http_server;
+struct http_exchange;
+
+typedef void http_handler(void *context, struct http_exchange *exchange);
+
+struct http_server_settings {
+    const char *host;
+    int port; /* 0 picks a free one */
+    int64_t heartbeat_ms;
+    http_handler *handler;
+    void *context;
+};
+
+/* Returns NULL with a message that says why the address cannot be used. */
+struct http_server *http_server_start(uv_loop_t *loop, const struct http_server_settings *settings,
+                                      struct error *error);
+int http_server_port(const struct http_server *server);
+
+/* Breaks every connection, telling the owners of open exchanges before it returns. The memory goes
+ * when the loop next runs. */
+void http_server_stop(struct http_server *server);
+
+/* All borrowed from the exchange. The path is as it was sent, still percent-encoded and without the
+ * query. A header or query parameter that is absent is NULL. */
+const char *http_method(const struct http_exchange *exchange);
+const char *http_path(const struct http_exchange *exchange);
+const char *http_header(const struct http_exchange *exchange, const char *name);
+const char *http_query(const struct http_exchange *exchange, const char *name);
+
+/* Valid only until the handler returns, so that a long stream does not hold its request. */
+const struct buffer *http_body(const struct http_exchange *exchange);
+
+/* Asks to be told if the client leaves, or is dropped for reading too slowly, while the caller owns
+ * the exchange. `closed` never runs inside a function that takes an exchange. */
+void http_on_close(struct http_exchange *exchange, void (*closed)(void *context), void *context);
+
+/* Adds a header, copied, to the response that is yet to be started. */
+void http_add_header(struct http_exchange *exchange, const char *name, const char *value);
+
+/* Copies the body. `content_type` may be NULL if there is none. */
+void http_respond(struct http_exchange *exchange, unsigned status, const char *content_type,
+                  const char *body, size_t length);
+
+/* Responds with {"error": {"code", "message"}}. */
+void http_respond_error(struct http_exchange *exchange, unsigned status, const struct error *error);
+
+/* Starts a stream of server-sent events, which proxies are told not to buffer and which gets a
+ * comment whenever it has been silent for the heartbeat interval. */
+void http_stream_open(struct http_exchange *exchange);
+
+/* Sends one event whose data is one line. `id` may be NULL. */
+void http_stream_send(struct http_exchange *exchange, const char *id, const char *data,
+                      size_t length);
+
+/* Ends the response properly, after everything has been sent. */
+void http_stream_end(struct http_exchange *exchange);
+
+/* Breaks the connection, so that the client cannot take the stream for complete. */
+void http_stream_abort(struct http_exchange *exchange);

@@ -1,0 +1,124 @@
+#include "agui/fields.h"
+
+#include <string.h>
+
+#include "base/text.h"
+
+static bool invalid(struct error *error, const char *problem)
+{
+    return error_set(error, "invalid_request", ": %s", problem);
+}
+
+static bool check_source(const cJSON *source, struct error *error)
+{
+    const char *type = json_get_string(source, "type");
+    const struct field fields[] = {
+        {"type", FIELD_STRING, true},
+        {"value", FIELD_STRING, true},
+        {"mimeType", FIELD_STRING, text_equal(type, "data")},
+        {0},
+    };
+    return fields_check(source, fields, error);
+}
+
+static bool check_part(const cJSON *part, struct error *error)
+{
+    const char *type = json_get_string(part, "type");
+    bool media = text_equal(type, "image") || text_equal(type, "audio") ||
+                 text_equal(type, "video") || text_equal(type, "document");
+    const struct field fields[] = {
+        {"type", FIELD_STRING, true},
+        {"text", FIELD_STRING, text_equal(type, "text")},
+        {"source", FIELD_OBJECT, media},
+        {0},
+    };
+    if (!fields_check(part, fields, error))
+        return false;
+    return !media || check_source(json_get(part, "source"), error) ||
+           error_prefix(error, ".source");
+}
+
+static bool check_content(const cJSON *content, struct error *error)
+{
+    if (!cJSON_IsString(content) && !cJSON_IsArray(content))
+        return invalid(error, "must be a string or an array of parts");
+    size_t index = 0;
+    JSON_EACH (part, content) {
+        if (!check_part(part, error))
+            return error_prefix(error, "[%zu]", index);
+        index++;
+    }
+    return true;
+}
+
+static bool check_id(const cJSON *id, struct error *error)
+{
+    if (!cJSON_IsString(id))
+        return invalid(error, "must be a string");
+    if (!id->valuestring[0])
+        return invalid(error, "must not be empty");
+    return strlen(id->valuestring) <= FIELD_ID_BYTES_MAX ||
+           error_set(error, "invalid_request", ": must be at most %d bytes long",
+                     FIELD_ID_BYTES_MAX);
+}
+
+static bool check_field(const cJSON *object, const struct field *field, struct error *error)
+{
+    const cJSON *value = json_get(object, field->name);
+    if (!value) {
+        bool null_is_data = field->type == FIELD_ANY && json_member(object, field->name);
+        return !field->required || null_is_data || invalid(error, "is required");
+    }
+    switch (field->type) {
+    case FIELD_ANY:
+        break;
+    case FIELD_STRING:
+        return cJSON_IsString(value) || invalid(error, "must be a string");
+    case FIELD_ID:
+        return check_id(value, error);
+    case FIELD_BOOLEAN:
+        return cJSON_IsBool(value) || invalid(error, "must be true or false");
+    case FIELD_INTEGER:
+        return json_get_integer(object, field->name, INT64_MIN) != INT64_MIN ||
+               invalid(error, "must be an integer");
+    case FIELD_OBJECT:
+        return cJSON_IsObject(value) || invalid(error, "must be an object");
+    case FIELD_ARRAY:
+        return cJSON_IsArray(value) || invalid(error, "must be an array");
+    case FIELD_CONTENT:
+        return check_content(value, error);
+    }
+    return true;
+}
+
+bool fields_check(const cJSON *object, const struct field *fields, struct error *error)
+{
+    if (!cJSON_IsObject(object))
+        return invalid(error, "must be an object");
+    for (const struct field *field = fields; field->name; field++)
+        if (!check_field(object, field, error))
+            return error_prefix(error, ".%s", field->name);
+    return true;
+}
+
+bool fields_check_each(const cJSON *array, const struct field *fields, struct error *error)
+{
+    size_t index = 0;
+    JSON_EACH (element, array) {
+        if (!fields_check(element, fields, error))
+            return error_prefix(error, "[%zu]", index);
+        index++;
+    }
+    return true;
+}
+
+void fields_copy(cJSON **copy, const cJSON *object, const struct field *fields)
+{
+    for (const struct field *field = fields; field->name; field++) {
+        const cJSON *value =
+            field->required ? json_member(object, field->name) : json_get(object, field->name);
+        if (value && !*copy)
+            *copy = cJSON_CreateObject();
+        json_set_copy(*copy, field->name, value);
+    }
+}

@@ -1,0 +1,234 @@
+#include "agui/message.h"
+
+#include <stdlib.h>
+
+#include "agui/fields.h"
+#include "base/memory.h"
+#include "base/text.h"
+
+#define OPTIONAL_STRING(name)                                                                      \
+    {                                                                                              \
+        name, FIELD_STRING, false                                                                  \
+    }
+
+static const struct role {
+    const char *name;
+    struct field content[3];
+    struct field extra[3];
+} roles[] = {
+    [ROLE_SYSTEM] = {"system",
+                     {{"content", FIELD_STRING, true}},
+                     {OPTIONAL_STRING("name"), OPTIONAL_STRING("encryptedValue")}},
+    [ROLE_DEVELOPER] = {"developer",
+                        {{"content", FIELD_STRING, true}},
+                        {OPTIONAL_STRING("name"), OPTIONAL_STRING("encryptedValue")}},
+    [ROLE_USER] = {"user",
+                   {{"content", FIELD_CONTENT, true}},
+                   {OPTIONAL_STRING("name"), OPTIONAL_STRING("encryptedValue")}},
+    [ROLE_ASSISTANT] = {"assistant",
+                        {OPTIONAL_STRING("content"), {"toolCalls", FIELD_ARRAY, false}},
+                        {OPTIONAL_STRING("name"), OPTIONAL_STRING("encryptedValue")}},
+    [ROLE_TOOL] = {"tool",
+                   {{"content", FIELD_CONTENT, true}, {"toolCallId", FIELD_ID, true}},
+                   {OPTIONAL_STRING("error"), OPTIONAL_STRING("encryptedValue")}},
+    [ROLE_REASONING] = {"reasoning",
+                        {{"content", FIELD_STRING, true}},
+                        {OPTIONAL_STRING("encryptedValue")}},
+    [ROLE_ACTIVITY] = {"activity",
+                       {{"content", FIELD_OBJECT, true}},
+                       {{"activityType", FIELD_STRING, true}}},
+};
+
+static const struct field identity_fields[] = {
+    {"id", FIELD_ID, true}, {"role", FIELD_STRING, true}, {0}};
+static const struct field shared_fields[] = {
+    {"metadata", FIELD_OBJECT, false}, OPTIONAL_STRING("subagentRunId"), {0}};
+static const struct field call_fields[] = {
+    {"id", FIELD_ID, true}, {"function", FIELD_OBJECT, true}, {0}};
+static const struct field call_extra_fields[] = {
+    {"metadata", FIELD_OBJECT, false}, OPTIONAL_STRING("encryptedValue"), {0}};
+static const struct field function_fields[] = {
+    {"name", FIELD_STRING, true}, {"arguments", FIELD_STRING, true}, {0}};
+
+const char *message_role_name(enum message_role role)
+{
+    return roles[role].name;
+}
+
+bool message_role_parse(const char *name, enum message_role *role)
+{
+    for (size_t index = 0; index < COUNT_OF(roles); index++) {
+        if (text_equal(name, roles[index].name)) {
+            *role = (enum message_role)index;
+            return true;
+        }
+    }
+    return false;
+}
+
+struct message *message_create(const char *id, enum message_role role, const char *text)
+{
+    struct message *message = memory_allocate(sizeof *message);
+    message->id = memory_copy_string(id);
+    message->role = role;
+    message->has_text = text != NULL;
+    if (text)
+        buffer_append_string(&message->text, text);
+    return message;
+}
+
+struct tool_call *message_add_call(struct message *message, const char *id, const char *name)
+{
+    struct tool_call *call = memory_allocate(sizeof *call);
+    call->id = memory_copy_string(id);
+    call->name = memory_copy_string(name);
+    list_append(&message->calls, call);
+    return call;
+}
+
+void message_free(struct message *message)
+{
+    if (!message)
+        return;
+    LIST_EACH (struct tool_call, call, &message->calls) {
+        free(call->id);
+        free(call->name);
+        buffer_free(&call->arguments);
+        json_free(call->extra);
+        json_free(call->provider_data);
+        free(call);
+    }
+    list_free(&message->calls);
+    free(message->id);
+    buffer_free(&message->text);
+    json_free(message->parts);
+    free(message->tool_call_id);
+    json_free(message->extra);
+    free(message);
+}
+
+void message_list_free(struct list *messages)
+{
+    LIST_EACH (struct message, message, messages)
+        message_free(message);
+    list_free(messages);
+}
+
+static bool parse_call(struct message *message, const cJSON *json, enum message_form form,
+                       struct error *error)
+{
+    if (!fields_check(json, call_fields, error) || !fields_check(json, call_extra_fields, error))
+        return false;
+    const cJSON *function = json_get(json, "function");
+    if (!fields_check(function, function_fields, error))
+        return error_prefix(error, ".function");
+
+    struct tool_call *call =
+        message_add_call(message, json_get_string(json, "id"), json_get_string(function, "name"));
+    buffer_append_string(&call->arguments, json_get_string(function, "arguments"));
+    fields_copy(&call->extra, json, call_extra_fields);
+    if (form == MESSAGE_STORED)
+        call->provider_data = json_copy(json_get(json, "providerData"));
+    return true;
+}
+
+static bool check_message(const cJSON *json, enum message_role *role, struct error *error)
+{
+    if (!fields_check(json, identity_fields, error))
+        return false;
+    if (!message_role_parse(json_get_string(json, "role"), role))
+        return error_set(error, "invalid_request",
+                         ".role: must be user, assistant, tool, system, developer, reasoning or "
+                         "activity");
+    return fields_check(json, roles[*role].content, error) &&
+           fields_check(json, roles[*role].extra, error) &&
+           fields_check(json, shared_fields, error);
+}
+
+struct message *message_parse(const cJSON *json, enum message_form form, struct error *error)
+{
+    enum message_role role = ROLE_USER;
+    if (!check_message(json, &role, error))
+        return NULL;
+
+    struct message *message =
+        message_create(json_get_string(json, "id"), role, json_get_string(json, "content"));
+    if (!message->has_text)
+        message->parts = json_copy(json_get(json, "content"));
+    if (role == ROLE_TOOL)
+        message->tool_call_id = memory_copy_string(json_get_string(json, "toolCallId"));
+    fields_copy(&message->extra, json, roles[role].extra);
+    fields_copy(&message->extra, json, shared_fields);
+
+    JSON_EACH (call, role == ROLE_ASSISTANT ? json_get(json, "toolCalls") : NULL) {
+        if (!parse_call(message, call, form, error)) {
+            error_prefix(error, ".toolCalls[%zu]", message->calls.count);
+            message_free(message);
+            return NULL;
+        }
+    }
+    return message;
+}
+
+static void copy_members(cJSON *json, const cJSON *extra)
+{
+    JSON_EACH (member, extra)
+        json_set_copy(json, member->string, member);
+}
+
+static cJSON *call_to_json(const struct tool_call *call, enum message_form form)
+{
+    bool blank = call->open && form == MESSAGE_BLANKED;
+    cJSON *function = cJSON_CreateObject();
+    json_set_string(function, "name", call->name);
+    json_set_string(function, "arguments", blank ? "" : buffer_string(&call->arguments));
+
+    cJSON *json = cJSON_CreateObject();
+    json_set_string(json, "id", call->id);
+    json_set_string(json, "type", "function");
+    json_set(json, "function", function);
+    copy_members(json, call->extra);
+    if (form == MESSAGE_STORED)
+        json_set_copy(json, "providerData", call->provider_data);
+    return json;
+}
+
+cJSON *message_to_json(const struct message *message, enum message_form form)
+{
+    bool blank = message->open && form == MESSAGE_BLANKED;
+    cJSON *json = cJSON_CreateObject();
+    json_set_string(json, "id", message->id);
+    json_set_string(json, "role", roles[message->role].name);
+    if (message->has_text)
+        json_set_string(json, "content", blank ? "" : buffer_string(&message->text));
+    else
+        json_set_copy(json, "content", message->parts);
+    json_set_string(json, "toolCallId", message->tool_call_id);
+    if (message->calls.count) {
+        cJSON *calls = cJSON_CreateArray();
+        LIST_EACH (const struct tool_call, call, &message->calls)
+            json_append(calls, call_to_json(call, form));
+        json_set(json, "toolCalls", calls);
+    }
+    copy_members(json, message->extra);
+    return json;
+}
+
+bool message_same_content(const struct message *left, const struct message *right)
+{
+    return text_equal(buffer_string(&left->text), buffer_string(&right->text)) &&
+           json_equal(left->parts, right->parts);
+}
+
+void message_append_text(const struct message *message, struct buffer *text)
+{
+    buffer_append(text, message->text.data, message->text.length);
+    const char *separator = "";
+    JSON_EACH (part, message->parts) {
+        if (!text_equal(json_get_string(part, "type"), "text"))
+            continue;
+        buffer_append_string(text, separator);
+        buffer_append_string(text, json_get_string(part, "text"));
+        separator = "\n";
+    }
+}

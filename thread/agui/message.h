@@ -1,0 +1,63 @@
+/* One AG-UI message. Its strings are text (base/text.h) and it owns all that it points to. */
+#pragma once
+
+#include "base/json.h"
+#include "base/list.h"
+
+enum message_role {
+    ROLE_SYSTEM,
+    ROLE_DEVELOPER,
+    ROLE_USER,
+    ROLE_ASSISTANT,
+    ROLE_TOOL,
+    ROLE_REASONING,
+    ROLE_ACTIVITY,
+};
+
+struct tool_call {
+    char *id;
+    char *name;
+    struct buffer arguments; /* as the model wrote them, so not always JSON */
+    cJSON *extra;            /* optional members that only travel, such as `metadata` */
+    cJSON *provider_data;    /* what the provider wants back with this call; clients never see it */
+    bool open;               /* its arguments are still arriving */
+};
+
+struct message {
+    char *id;
+    enum message_role role;
+    bool has_text;      /* `content` is a string, which may be empty */
+    struct buffer text; /* that string */
+    cJSON *parts;       /* or else `content` as an array of parts, or an activity's object */
+    struct list calls;  /* struct tool_call, of an assistant */
+    char *tool_call_id; /* of a tool result */
+    cJSON *extra;       /* optional members that only travel, such as `name` and `metadata` */
+    bool open;          /* its text is still arriving */
+};
+
+enum message_form {
+    MESSAGE_SHOWN,   /* as clients send and see it */
+    MESSAGE_STORED,  /* with provider data */
+    MESSAGE_BLANKED, /* as shown, but with the open text and arguments empty */
+};
+
+const char *message_role_name(enum message_role role);
+bool message_role_parse(const char *name, enum message_role *role);
+
+/* `text` may be NULL, for a message without content. */
+struct message *message_create(const char *id, enum message_role role, const char *text);
+struct tool_call *message_add_call(struct message *message, const char *id, const char *name);
+void message_free(struct message *message);
+
+/* Frees the messages and leaves the list empty. */
+void message_list_free(struct list *messages);
+
+/* Unknown members are dropped, and null stands for an absent optional one. Returns NULL with the
+ * code `invalid_request` and a message that starts with the path of the member at fault. */
+struct message *message_parse(const cJSON *json, enum message_form form, struct error *error);
+cJSON *message_to_json(const struct message *message, enum message_form form);
+
+bool message_same_content(const struct message *left, const struct message *right);
+
+/* Appends the message's text, or that of its text parts with a line break between them. */
+void message_append_text(const struct message *message, struct buffer *text);

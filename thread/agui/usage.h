@@ -1,0 +1,21 @@
+/* Token counts, as AG-UI reports them. */
+#pragma once
+
+#include "base/json.h"
+
+/* A count is negative if the provider did not give it. The last two are shares of the first two. */
+struct usage {
+    int64_t input_tokens;
+    int64_t output_tokens;
+    int64_t cached_input_tokens;
+    int64_t reasoning_tokens;
+};
+
+#define USAGE_UNKNOWN ((struct usage){-1, -1, -1, -1})
+
+/* One entry of AG-UI's usage array, or NULL if no count is known. `model` may be NULL. */
+cJSON *usage_to_json(const struct usage *usage, const char *provider, const char *model);
+
+/* Adds `entry` to the array `*totals`, which has one entry per provider and model and is created
+ * when first needed. */
+void usage_add(cJSON **totals, const cJSON *entry);

@@ -1,0 +1,37 @@
+/* An agent as configured. The configuration owns all of it, and outlives every thread. */
+#pragma once
+
+#include "base/list.h"
+#include "base/schema.h"
+#include "core/retry.h"
+
+enum {
+    AGENT_STEPS_MAX_DEFAULT = 25
+};
+
+struct agent_tool {
+    char *name;
+    char *description;     /* never NULL */
+    cJSON *parameters;     /* never NULL */
+    struct schema *schema; /* `parameters`, compiled */
+    bool needs_approval;
+    struct retry_policy retry;
+    struct tool *tool; /* how to call it; the core does not look inside */
+};
+
+struct agent {
+    char *name;
+    char *description;  /* may be NULL */
+    char *instructions; /* may be NULL */
+    int steps_max;      /* model answers in one turn */
+    char *model_api;
+    char *model_name; /* may be NULL */
+    struct retry_policy model_retry;
+    struct model *model; /* how to call it; the core does not look inside */
+    struct list tools;   /* struct agent_tool */
+};
+
+/* Both return NULL for an unknown name. Without a name, agent_find() gives the agent called
+ * `default`, or the only one. */
+const struct agent *agent_find(const struct list *agents, const char *name);
+const struct agent_tool *agent_find_tool(const struct agent *agent, const char *name);

@@ -1,0 +1,30 @@
+/* What a model is asked, in a form that every provider accepts. */
+#pragma once
+
+#include "agui/message.h"
+
+struct prompt_tool {
+    const char *name;
+    const char *description; /* never NULL */
+    const cJSON *parameters; /* never NULL */
+};
+
+/* Borrows from the thread's state, so it is valid only until the thread next changes. */
+struct prompt {
+    /* The agent's instructions, then what the client contributes, marked as the client's. */
+    struct buffer system;
+
+    /* struct message: user, assistant, tool and reasoning, none of them empty reasoning or an empty
+     * assistant. Reasoning comes right before the assistant message that it led to, and each
+     * assistant message is followed by one result for each of its calls, in the calls' order. */
+    struct list messages;
+
+    struct list tools;   /* struct prompt_tool */
+    struct list repairs; /* the messages that were made up to keep these rules */
+};
+
+struct state;
+struct agent;
+
+void prompt_build(struct prompt *prompt, const struct state *state, const struct agent *agent);
+void prompt_free(struct prompt *prompt);

@@ -1,0 +1,43 @@
+/* What models and tools tell the core. Strings are text (base/text.h), borrowed for the call. */
+#pragma once
+
+#include "agui/usage.h"
+#include "base/json.h"
+#include "core/retry.h"
+
+enum model_output_kind {
+    MODEL_REASONING,
+    MODEL_TEXT,
+    MODEL_CALL,           /* starts call number `call`; calls count from 0 without gaps */
+    MODEL_CALL_ARGUMENTS, /* continues a call that has started */
+    MODEL_CALL_DATA,      /* sets what the provider wants back with a call that has started */
+};
+
+struct model_output {
+    enum model_output_kind kind;
+    const char *text; /* a delta, or for MODEL_CALL the tool's name */
+    size_t call;
+    const char *call_id; /* the provider's id for MODEL_CALL: may be NULL, empty or a repeat */
+    const cJSON *data;
+};
+
+struct model_result {
+    bool failed;
+    bool retryable;
+    int64_t retry_after_ms; /* or RETRY_NONE */
+    struct error error;     /* its code reaches clients on RUN_ERROR */
+    struct usage usage;
+};
+
+enum tool_outcome {
+    TOOL_SUCCEEDED,
+    TOOL_REFUSED,    /* it said no, and would say so again */
+    TOOL_FAILED,     /* it was not reached, or asked to be tried again */
+    TOOL_UNANSWERED, /* it was sent the call, so it may have acted */
+};
+
+struct tool_result {
+    enum tool_outcome outcome;
+    const char *text;       /* the result, or else what went wrong, for the model to read */
+    int64_t retry_after_ms; /* or RETRY_NONE */
+};

@@ -1,0 +1,23 @@
+/* When a failed call is tried again. */
+#pragma once
+
+#include <stdint.h>
+
+struct retry_policy {
+    int attempts_max; /* includes the first */
+    int64_t initial_interval_ms;
+    double exponentiation_factor;
+    int64_t interval_max_ms;
+    int64_t duration_max_ms; /* no attempt starts later than this after the first; 0 is no limit */
+};
+
+#define RETRY_POLICY_DEFAULT ((struct retry_policy){3, 500, 2, 30000, 0})
+
+enum {
+    RETRY_NONE = -1
+};
+
+/* The time of the next attempt after `attempts` have failed, or RETRY_NONE. A `retry_after_ms`
+ * other than RETRY_NONE is the wait that the server asked for, and replaces the backoff. */
+int64_t retry_next_ms(const struct retry_policy *policy, int attempts, int64_t first_started_ms,
+                      int64_t now_ms, int64_t retry_after_ms);

@@ -1,0 +1,56 @@
+/* One connection to Redis on the libuv loop. It connects, logs in, notices silence and reconnects
+ * by itself. Commands made in one pass of the loop leave in one write. */
+#pragma once
+
+#include <stdbool.h>
+
+#include <hiredis/hiredis.h>
+#include <uv.h>
+
+#include "base/buffer.h"
+#include "store/redis_address.h"
+
+struct redis;
+
+/* No callback runs inside another function of this module, except redis_close(). */
+struct redis_listener {
+    /* The connection is logged in and Redis has loaded its data. Subscriptions start afresh. */
+    void (*connected)(void *context);
+
+    /* The connection was lost, after its unanswered commands were told. May be NULL. */
+    void (*disconnected)(void *context);
+
+    /* A published message. Set this only on a connection that is used for subscribing. */
+    void (*message)(void *context, const char *channel, const char *bytes, size_t length);
+
+    void *context;
+};
+
+/* `reply` is borrowed, and NULL if the connection was lost: the command may or may not have run. */
+typedef void redis_answered(void *context, const redisReply *reply);
+
+/* A command under construction. A zeroed struct is empty. */
+struct redis_command {
+    struct buffer encoded;
+    size_t count;
+};
+
+void redis_command_add(struct redis_command *command, const char *string);
+void redis_command_add_bytes(struct redis_command *command, const char *bytes, size_t length);
+void redis_command_add_integer(struct redis_command *command, int64_t value);
+void redis_command_free(struct redis_command *command);
+
+/* Borrows `address` until it is closed. */
+struct redis *redis_open(uv_loop_t *loop, const struct redis_address *address,
+                         struct redis_listener listener);
+
+/* Tells unanswered commands, but not the listener. The memory goes when the loop next runs. */
+void redis_close(struct redis *redis);
+
+bool redis_is_connected(const struct redis *redis);
+
+/* Copies the command. Answers come in order, one for each command, SUBSCRIBE and UNSUBSCRIBE of one
+ * channel included; `answered` may be NULL. Returns false, and never calls back, while there is no
+ * connection. */
+bool redis_send(struct redis *redis, const struct redis_command *command, redis_answered *answered,
+                void *context);

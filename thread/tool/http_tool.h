@@ -1,0 +1,21 @@
+/* A tool that is an HTTP endpoint. It gets the arguments as its JSON body, or in the query for GET
+ * and DELETE, and a 2xx body is its result. */
+#pragma once
+
+#include "tool/tool.h"
+
+enum {
+    HTTP_TOOL_TIMEOUT_MS_DEFAULT = 30000,
+    HTTP_TOOL_RESULT_BYTES_MAX = 1024 * 1024,
+};
+
+struct http_tool_settings {
+    const char *url;      /* `{name}` in the path or query stands for that argument */
+    const char *method;   /* GET, POST, PUT, PATCH or DELETE; NULL for POST */
+    const cJSON *headers; /* an object of strings, or NULL */
+    int64_t timeout_ms;   /* for one attempt; 0 for the default */
+};
+
+/* Copies the settings. Returns NULL with the code `invalid_configuration` and a message that starts
+ * with the setting's name, as in `url: ...`, and never quotes a secret. */
+struct tool *http_tool_create(const struct http_tool_settings *settings, struct error *error);

@@ -37,7 +37,7 @@ static bool fail(struct scanner *scanner, const char *problem)
 
 static char peek(const struct scanner *scanner)
 {
-    return scanner->cursor < scanner->end ? *scanner->cursor : (char)0;
+    return (char)(scanner->cursor < scanner->end ? *scanner->cursor : 0);
 }
 
 static bool accept(struct scanner *scanner, char byte)

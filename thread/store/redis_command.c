@@ -1,0 +1,34 @@
+/* Arguments are encoded as they are added. The count goes in front when the command is sent. */
+#include "store/redis.h"
+
+#include <inttypes.h>
+#include <stdio.h>
+#include <string.h>
+
+void redis_command_add_bytes(struct redis_command *command, const char *bytes, size_t length)
+{
+    char head[32];
+    int head_length = snprintf(head, sizeof head, "$%zu\r\n", length);
+    buffer_append(&command->encoded, head, (size_t)head_length);
+    buffer_append(&command->encoded, bytes, length);
+    buffer_append_string(&command->encoded, "\r\n");
+    command->count++;
+}
+
+void redis_command_add(struct redis_command *command, const char *string)
+{
+    redis_command_add_bytes(command, string, strlen(string));
+}
+
+void redis_command_add_integer(struct redis_command *command, int64_t value)
+{
+    char digits[24];
+    snprintf(digits, sizeof digits, "%" PRId64, value);
+    redis_command_add(command, digits);
+}
+
+void redis_command_free(struct redis_command *command)
+{
+    buffer_free(&command->encoded);
+    command->count = 0;
+}

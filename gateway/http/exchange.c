@@ -1,0 +1,120 @@
+/* The life of an exchange: suspending its connection, noticing that the client left, and freeing
+ * it once neither libmicrohttpd nor libuv can call back. */
+#include <stdlib.h>
+#include <sys/socket.h>
+
+#include "base/memory.h"
+#include "gateway/http/internal.h"
+#include "gateway/http/linger.h"
+
+struct http_exchange *http_exchange_create(struct http_server *server,
+                                           struct MHD_Connection *connection)
+{
+    struct http_exchange *exchange = memory_allocate(sizeof *exchange);
+    exchange->server = server;
+    exchange->connection = connection;
+    exchange->fd =
+        MHD_get_connection_info(connection, MHD_CONNECTION_INFO_CONNECTION_FD)->connect_fd;
+    exchange->references = 1;
+    list_append(&server->exchanges, exchange);
+    return exchange;
+}
+
+static void release(struct http_exchange *exchange)
+{
+    if (--exchange->references == 0)
+        free(exchange);
+}
+
+static void on_handle_closed(uv_handle_t *handle)
+{
+    release(handle->data);
+}
+
+static void close_if_initialised(uv_handle_t *handle)
+{
+    if (handle->data)
+        uv_close(handle, on_handle_closed);
+}
+
+void http_exchange_complete(struct http_exchange *exchange)
+{
+    struct http_server *server = exchange->server;
+    exchange->broken = true;
+    http_exchange_tell_owner(exchange);
+    list_remove(&server->exchanges, exchange);
+
+    close_if_initialised((uv_handle_t *)&exchange->hangup);
+    close_if_initialised((uv_handle_t *)&exchange->stream.heartbeat);
+    if (exchange->upload_unread)
+        http_linger(server->loop, &server->lingerers, exchange->fd);
+
+    if (exchange->response)
+        MHD_destroy_response(exchange->response);
+    http_request_free(exchange);
+    buffer_free(&exchange->headers);
+    buffer_free(&exchange->stream.output);
+    release(exchange);
+}
+
+static void on_hangup(uv_poll_t *hangup, int status, int events)
+{
+    (void)status;
+    (void)events;
+    struct http_exchange *exchange = hangup->data;
+    uv_poll_stop(hangup);
+
+    /* A client that has closed only its sending side can still read a finished response. */
+    bool finished = exchange->status && exchange->stream.state != HTTP_STREAM_OPEN;
+    if (!finished)
+        http_exchange_break(exchange);
+}
+
+bool http_exchange_suspend(struct http_exchange *exchange)
+{
+    /* The library does not watch a suspended connection, so it would never see the client go. */
+    if (!exchange->hangup.data) {
+        if (uv_poll_init(exchange->server->loop, &exchange->hangup, exchange->fd) < 0)
+            return false;
+        exchange->hangup.data = exchange;
+        exchange->references++;
+        uv_poll_start(&exchange->hangup, UV_DISCONNECT, on_hangup);
+    }
+    exchange->suspended = true;
+    MHD_suspend_connection(exchange->connection);
+    return true;
+}
+
+void http_exchange_resume(struct http_exchange *exchange)
+{
+    if (!exchange->suspended)
+        return;
+    exchange->suspended = false;
+    MHD_resume_connection(exchange->connection);
+    http_server_wake(exchange->server);
+}
+
+void http_exchange_break(struct http_exchange *exchange)
+{
+    /* Connecting to AF_UNSPEC resets a socket and leaves its descriptor to the library, which wakes
+     * even if it was waiting for room to write. shutdown() would queue behind the unsent bytes. */
+    const struct sockaddr nowhere = {.sa_family = AF_UNSPEC};
+    if (!exchange->broken)
+        (void)connect(exchange->fd, &nowhere, sizeof nowhere);
+    exchange->broken = true;
+    http_exchange_resume(exchange);
+}
+
+void http_on_close(struct http_exchange *exchange, void (*closed)(void *context), void *context)
+{
+    exchange->closed = closed;
+    exchange->closed_context = context;
+}
+
+void http_exchange_tell_owner(struct http_exchange *exchange)
+{
+    void (*closed)(void *context) = exchange->closed;
+    exchange->closed = NULL;
+    if (closed)
+        closed(exchange->closed_context);
+}

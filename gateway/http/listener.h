@@ -1,0 +1,8 @@
+/* The listening socket. We open it ourselves because libmicrohttpd cannot say why it failed to. */
+#pragma once
+
+#include "base/error.h"
+
+/* Returns a non-blocking descriptor for the caller to close, and replaces `*port` with the one that
+ * was bound. Returns -1 with the code `listen_failed` and a message that says why. */
+int http_listener_open(const char *host, int *port, struct error *error);

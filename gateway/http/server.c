@@ -1,0 +1,192 @@
+/* Drives libmicrohttpd from the loop. It has to run when its epoll descriptor is readable, when its
+ * timeout ends, and after a connection is resumed, which shows in neither. */
+#include "gateway/http/server.h"
+
+#include <limits.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "base/memory.h"
+#include "gateway/http/internal.h"
+#include "gateway/http/linger.h"
+#include "gateway/http/listener.h"
+
+enum {
+    /* Per connection. It admits request headers of 16 KiB; larger ones get a 431. */
+    CONNECTION_MEMORY_BYTES = 24 * 1024,
+
+    /* For a connection that is between requests, or stuck in one. Load balancers reuse theirs for
+     * a minute. A connection that waits for us is suspended, and never times out. */
+    STALL_TIMEOUT_SECONDS = 75,
+
+    /* A run moves one buffer's worth per connection, so a large body needs many. */
+    RUNS_PER_PASS_MAX = 64,
+};
+
+static void run(struct http_server *server);
+
+static void on_soon(uv_idle_t *soon)
+{
+    run(soon->data);
+}
+
+static void on_timer(uv_timer_t *timer)
+{
+    run(timer->data);
+}
+
+static void on_poll(uv_poll_t *poll, int status, int events)
+{
+    (void)status;
+    (void)events;
+    run(poll->data);
+}
+
+/* An active idle handle keeps the loop from sleeping, whichever phase started it. */
+void http_server_wake(struct http_server *server)
+{
+    uv_idle_start(&server->soon, on_soon);
+}
+
+static void run_daemon(struct http_server *server)
+{
+    /* Cleared first, since a callback may resume a connection that this run has passed. */
+    uv_idle_stop(&server->soon);
+    server->run_count++;
+    server->running = true;
+    MHD_UNSIGNED_LONG_LONG timeout_ms = 0;
+    bool has_timeout = true;
+    for (int count = 0; count < RUNS_PER_PASS_MAX && has_timeout && timeout_ms == 0; count++) {
+        MHD_run(server->daemon);
+        has_timeout = MHD_get_timeout(server->daemon, &timeout_ms) == MHD_YES;
+    }
+    server->running = false;
+
+    if (!has_timeout)
+        uv_timer_stop(&server->timer);
+    else if (timeout_ms == 0)
+        http_server_wake(server);
+    else
+        uv_timer_start(&server->timer, on_timer, timeout_ms, 0);
+}
+
+static void on_handle_closed(uv_handle_t *handle)
+{
+    struct http_server *server = handle->data;
+    if (--server->open_handles == 0)
+        free(server);
+}
+
+static void shut_down(struct http_server *server)
+{
+    /* The library aborts if it is stopped with a connection still suspended. This run takes in the
+     * resumed ones, and gives finished responses their chance to leave. */
+    run_daemon(server);
+    uv_close((uv_handle_t *)&server->poll, on_handle_closed);
+    MHD_stop_daemon(server->daemon);
+
+    uv_close((uv_handle_t *)&server->timer, on_handle_closed);
+    uv_close((uv_handle_t *)&server->soon, on_handle_closed);
+    http_linger_stop_all(&server->lingerers);
+    list_free(&server->exchanges);
+}
+
+static void run(struct http_server *server)
+{
+    run_daemon(server);
+    if (server->stopping)
+        shut_down(server);
+}
+
+static void on_completed(void *context, struct MHD_Connection *connection, void **slot,
+                         enum MHD_RequestTerminationCode reason)
+{
+    (void)context;
+    (void)connection;
+    (void)reason;
+    if (*slot)
+        http_exchange_complete(*slot);
+    *slot = NULL;
+}
+
+/* Decoded, %2F would pass for a separator and %00 would cut an id short. */
+static size_t keep_escapes(void *context, struct MHD_Connection *connection, char *text)
+{
+    (void)context;
+    (void)connection;
+    return strlen(text);
+}
+
+static struct MHD_Daemon *start_daemon(struct http_server *server, int listener)
+{
+    /* Without an option the library stops accepting at 1,020 connections. The process's limit on
+     * descriptors is the bound that we want. */
+    /* clang-format off */
+    return MHD_start_daemon(MHD_USE_EPOLL | MHD_ALLOW_SUSPEND_RESUME, 0, NULL, NULL,
+                            http_request_advance, server,
+                            MHD_OPTION_LISTEN_SOCKET, listener,
+                            MHD_OPTION_NOTIFY_COMPLETED, on_completed, NULL,
+                            MHD_OPTION_UNESCAPE_CALLBACK, keep_escapes, NULL,
+                            MHD_OPTION_CONNECTION_LIMIT, (unsigned)INT_MAX,
+                            MHD_OPTION_CONNECTION_MEMORY_LIMIT, (size_t)CONNECTION_MEMORY_BYTES,
+                            MHD_OPTION_CONNECTION_TIMEOUT, (unsigned)STALL_TIMEOUT_SECONDS,
+                            MHD_OPTION_END);
+    /* clang-format on */
+}
+
+static bool watch_daemon(struct http_server *server)
+{
+    int fd = MHD_get_daemon_info(server->daemon, MHD_DAEMON_INFO_EPOLL_FD)->epoll_fd;
+    if (uv_poll_init(server->loop, &server->poll, fd) < 0)
+        return false;
+    uv_timer_init(server->loop, &server->timer);
+    uv_idle_init(server->loop, &server->soon);
+    server->poll.data = server->timer.data = server->soon.data = server;
+    server->open_handles = 3;
+    uv_poll_start(&server->poll, UV_READABLE, on_poll);
+    http_server_wake(server);
+    return true;
+}
+
+struct http_server *http_server_start(uv_loop_t *loop, const struct http_server_settings *settings,
+                                      struct error *error)
+{
+    int port = settings->port;
+    int listener = http_listener_open(settings->host, &port, error);
+    if (listener < 0)
+        return NULL;
+
+    struct http_server *server = memory_allocate(sizeof *server);
+    server->loop = loop;
+    server->settings = *settings;
+    server->settings.host = NULL;
+    server->settings.port = port;
+    server->daemon = start_daemon(server, listener);
+    if (server->daemon && watch_daemon(server))
+        return server;
+
+    if (server->daemon)
+        MHD_stop_daemon(server->daemon);
+    free(server);
+    error_set(error, "listen_failed", "cannot start libmicrohttpd with epoll");
+    return NULL;
+}
+
+int http_server_port(const struct http_server *server)
+{
+    return server->settings.port;
+}
+
+void http_server_stop(struct http_server *server)
+{
+    server->stopping = true;
+    LIST_EACH (struct http_exchange, exchange, &server->exchanges) {
+        http_exchange_tell_owner(exchange);
+        if (exchange->stream.state == HTTP_STREAM_OPEN || !exchange->status)
+            http_stream_abort(exchange);
+    }
+
+    /* The library cannot be stopped from one of its own callbacks; run() sees to that case. */
+    if (!server->running)
+        shut_down(server);
+}

@@ -1,0 +1,172 @@
+/* Server-sent events. They wait in the exchange until libmicrohttpd has room for them. */
+#include <assert.h>
+#include <netinet/in.h>
+#include <netinet/tcp.h>
+#include <string.h>
+#include <sys/param.h>
+
+#include "gateway/http/internal.h"
+
+enum {
+    /* How far a reader may fall behind, apart from one burst. */
+    BACKLOG_MAX_BYTES = 8 * 1024 * 1024,
+
+    /* The library allocates a block for each stream, but uses it only when it cannot chunk. */
+    CHUNKED_BLOCK_BYTES = 64,
+    UNCHUNKED_BLOCK_BYTES = 16 * 1024,
+};
+
+static size_t backlog_bytes(const struct http_stream *stream)
+{
+    return stream->output.length - stream->taken_bytes;
+}
+
+static size_t take_output(struct http_stream *stream, char *destination, size_t room)
+{
+    size_t length = MIN(room, backlog_bytes(stream));
+    memcpy(destination, stream->output.data + stream->taken_bytes, length);
+    stream->taken_bytes += length;
+    stream->excused_bytes = MIN(stream->excused_bytes, backlog_bytes(stream));
+
+    if (backlog_bytes(stream) == 0) {
+        buffer_free(&stream->output);
+        stream->taken_bytes = 0;
+    } else if (stream->taken_bytes >= backlog_bytes(stream)) {
+        buffer_consume(&stream->output, stream->taken_bytes);
+        stream->taken_bytes = 0;
+    }
+    return length;
+}
+
+/* The library has the kernel hold the headers back for the first piece of the body. Setting
+ * TCP_NODELAY sends what is held. */
+static void push_headers(struct http_exchange *exchange)
+{
+    int on = 1;
+    setsockopt(exchange->fd, IPPROTO_TCP, TCP_NODELAY, &on, sizeof on);
+    exchange->stream.headers_pushed = true;
+}
+
+static ssize_t on_room(void *context, uint64_t position, char *destination, size_t room)
+{
+    (void)position;
+    struct http_exchange *exchange = context;
+    struct http_stream *stream = &exchange->stream;
+    if (exchange->broken)
+        return MHD_CONTENT_READER_END_WITH_ERROR;
+    if (backlog_bytes(stream))
+        return (ssize_t)take_output(stream, destination, room);
+    if (!stream->headers_pushed)
+        push_headers(exchange);
+
+    if (stream->state == HTTP_STREAM_ENDING)
+        return MHD_CONTENT_READER_END_OF_STREAM;
+    if (stream->state == HTTP_STREAM_OPEN && http_exchange_suspend(exchange))
+        return 0;
+
+    /* With no last chunk to leave out, only a reset tells a break from an end. */
+    if (!stream->chunked)
+        http_exchange_break(exchange);
+    return MHD_CONTENT_READER_END_WITH_ERROR;
+}
+
+/* What is appended between two runs of the server, such as a snapshot, is a burst that no reader
+ * could have kept up with. The largest one is not held against the reader. */
+static void offer(struct http_exchange *exchange, size_t appended_bytes)
+{
+    struct http_stream *stream = &exchange->stream;
+    if (stream->burst_run != exchange->server->run_count) {
+        stream->burst_run = exchange->server->run_count;
+        stream->burst_bytes = 0;
+    }
+    stream->burst_bytes += appended_bytes;
+    stream->excused_bytes = MAX(stream->excused_bytes, stream->burst_bytes);
+    stream->written_at_ms = uv_now(exchange->server->loop);
+
+    if (backlog_bytes(stream) > stream->excused_bytes + BACKLOG_MAX_BYTES)
+        http_exchange_break(exchange);
+    http_exchange_resume(exchange);
+
+    /* A blocked reader's burst must end too. */
+    http_server_wake(exchange->server);
+}
+
+/* The timer is not moved for each event: it finds out here how long the silence has been. */
+static void on_heartbeat(uv_timer_t *timer)
+{
+    static const char comment[] = ": heartbeat\n\n";
+    struct http_exchange *exchange = timer->data;
+    struct http_stream *stream = &exchange->stream;
+    uint64_t interval_ms = (uint64_t)exchange->server->settings.heartbeat_ms;
+    uint64_t silence_ms = uv_now(timer->loop) - stream->written_at_ms;
+    if (silence_ms >= interval_ms && backlog_bytes(stream) == 0) {
+        buffer_append_string(&stream->output, comment);
+        offer(exchange, strlen(comment));
+    }
+    uv_timer_start(timer, on_heartbeat, interval_ms - (silence_ms < interval_ms ? silence_ms : 0),
+                   0);
+}
+
+void http_stream_open(struct http_exchange *exchange)
+{
+    struct http_server *server = exchange->server;
+    struct http_stream *stream = &exchange->stream;
+    stream->state = HTTP_STREAM_OPEN;
+    stream->chunked = strcmp(exchange->version, MHD_HTTP_VERSION_1_0) != 0;
+    stream->written_at_ms = uv_now(server->loop);
+
+    uv_timer_init(server->loop, &stream->heartbeat);
+    stream->heartbeat.data = exchange;
+    exchange->references++;
+    if (server->settings.heartbeat_ms > 0)
+        uv_timer_start(&stream->heartbeat, on_heartbeat, (uint64_t)server->settings.heartbeat_ms,
+                       0);
+
+    http_add_header(exchange, MHD_HTTP_HEADER_CONTENT_TYPE, "text/event-stream");
+    http_add_header(exchange, MHD_HTTP_HEADER_CACHE_CONTROL, "no-cache, no-transform");
+    http_add_header(exchange, "X-Accel-Buffering", "no");
+    size_t block_bytes = stream->chunked ? CHUNKED_BLOCK_BYTES : UNCHUNKED_BLOCK_BYTES;
+    struct MHD_Response *response =
+        MHD_create_response_from_callback(MHD_SIZE_UNKNOWN, block_bytes, on_room, exchange, NULL);
+    http_response_start(exchange, MHD_HTTP_OK, response);
+}
+
+void http_stream_send(struct http_exchange *exchange, const char *id, const char *data,
+                      size_t length)
+{
+    assert(exchange->stream.state == HTTP_STREAM_OPEN);
+    if (exchange->broken)
+        return;
+
+    struct buffer *output = &exchange->stream.output;
+    size_t start = output->length;
+    if (id)
+        buffer_format(output, "id: %s\n", id);
+    buffer_append_string(output, "data: ");
+    buffer_append(output, data, length);
+    buffer_append_string(output, "\n\n");
+    offer(exchange, output->length - start);
+}
+
+static void finish(struct http_exchange *exchange, enum http_stream_state state)
+{
+    assert(exchange->stream.state == HTTP_STREAM_OPEN);
+    exchange->stream.state = state;
+    uv_timer_stop(&exchange->stream.heartbeat);
+    http_exchange_resume(exchange);
+}
+
+void http_stream_end(struct http_exchange *exchange)
+{
+    exchange->closed = NULL;
+    finish(exchange, HTTP_STREAM_ENDING);
+}
+
+void http_stream_abort(struct http_exchange *exchange)
+{
+    exchange->closed = NULL;
+    if (exchange->stream.state == HTTP_STREAM_NONE)
+        http_exchange_break(exchange);
+    else
+        finish(exchange, HTTP_STREAM_ABORTING);
+}

@@ -1,0 +1,119 @@
+#include "base/sse.h"
+
+#include <stdbool.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "base/buffer.h"
+#include "base/memory.h"
+
+struct sse_reader {
+    struct buffer line;
+    struct buffer name;
+    struct buffer data; /* each data line, followed by a line feed */
+    bool past_first_line;
+    bool after_carriage_return;
+    bool event_lent; /* `name` and `data` still hold the event that was last returned */
+    bool too_large;
+};
+
+struct sse_reader *sse_reader_create(void)
+{
+    return memory_allocate(sizeof(struct sse_reader));
+}
+
+void sse_reader_free(struct sse_reader *reader)
+{
+    if (!reader)
+        return;
+    buffer_free(&reader->line);
+    buffer_free(&reader->name);
+    buffer_free(&reader->data);
+    free(reader);
+}
+
+/* Returns true once `line` holds a whole line, without its ending. */
+static bool read_line(struct sse_reader *reader, const char **cursor, const char *end)
+{
+    if (reader->after_carriage_return && **cursor == '\n')
+        (*cursor)++;
+    reader->after_carriage_return = false;
+
+    const char *stop = *cursor;
+    while (stop < end && *stop != '\n' && *stop != '\r')
+        stop++;
+    size_t length = (size_t)(stop - *cursor);
+    reader->too_large = reader->data.length + reader->line.length + length > SSE_EVENT_BYTES_MAX;
+    if (reader->too_large)
+        return false;
+    buffer_append(&reader->line, *cursor, length);
+    *cursor = stop;
+    if (stop == end)
+        return false;
+    reader->after_carriage_return = *stop == '\r';
+    (*cursor)++;
+
+    if (!reader->past_first_line && strncmp(reader->line.data, "\xEF\xBB\xBF", 3) == 0)
+        buffer_consume(&reader->line, 3);
+    reader->past_first_line = true;
+    return true;
+}
+
+/* Appends the line's value if the line is that field. */
+static bool read_field(const struct buffer *line, const char *field, struct buffer *value)
+{
+    size_t offset = strlen(field);
+    if (strncmp(line->data, field, offset) != 0)
+        return false;
+    if (offset < line->length && line->data[offset++] != ':')
+        return false;
+    if (line->data[offset] == ' ')
+        offset++;
+    buffer_append(value, line->data + offset, line->length - offset);
+    return true;
+}
+
+/* Comments, `id` and `retry` mean nothing to a reader that never reconnects. */
+static void take_line(struct sse_reader *reader)
+{
+    size_t old_name_length = reader->name.length;
+    if (read_field(&reader->line, "data", &reader->data))
+        buffer_append_byte(&reader->data, '\n');
+    else if (read_field(&reader->line, "event", &reader->name))
+        buffer_consume(&reader->name, old_name_length);
+    buffer_truncate(&reader->line, 0);
+}
+
+static void forget_event(struct sse_reader *reader)
+{
+    buffer_truncate(&reader->name, 0);
+    buffer_truncate(&reader->data, 0);
+    reader->event_lent = false;
+}
+
+static void lend_event(struct sse_reader *reader, struct sse_event *event)
+{
+    buffer_truncate(&reader->data, reader->data.length - 1);
+    event->name = reader->name.length ? reader->name.data : "message";
+    event->data = reader->data.data;
+    event->data_length = reader->data.length;
+    reader->event_lent = true;
+}
+
+enum sse_status sse_reader_next(struct sse_reader *reader, const char **cursor, const char *end,
+                                struct sse_event *event)
+{
+    if (reader->event_lent)
+        forget_event(reader);
+    while (!reader->too_large && *cursor < end && read_line(reader, cursor, end)) {
+        if (reader->line.length) {
+            take_line(reader);
+        } else if (reader->data.length) {
+            lend_event(reader, event);
+            return SSE_EVENT;
+        } else {
+            forget_event(reader);
+        }
+    }
+    return reader->too_large ? SSE_TOO_LARGE : SSE_EXHAUSTED;
+}

@@ -1,0 +1,30 @@
+/* Reads server-sent events from bytes that arrive in any pieces. */
+#pragma once
+
+#include <stddef.h>
+
+enum {
+    SSE_EVENT_BYTES_MAX = 8 * 1024 * 1024 /* of one event's data and the line being read */
+};
+
+struct sse_reader;
+
+/* Borrowed from the reader until its next call. Both strings are raw bytes followed by a NUL. */
+struct sse_event {
+    const char *name; /* "message" if the stream gave none */
+    const char *data;
+    size_t data_length;
+};
+
+enum sse_status {
+    SSE_EVENT,     /* `event` is filled; call again for the next */
+    SSE_EXHAUSTED, /* every byte was taken; call again when there are more */
+    SSE_TOO_LARGE, /* the stream is of no further use */
+};
+
+struct sse_reader *sse_reader_create(void);
+void sse_reader_free(struct sse_reader *reader);
+
+/* Takes bytes from `*cursor`, and advances it, until an event is whole or `end` is reached. */
+enum sse_status sse_reader_next(struct sse_reader *reader, const char **cursor, const char *end,
+                                struct sse_event *event);

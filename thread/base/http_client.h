@@ -1,4 +1,5 @@
-/* Outgoing HTTP: libcurl on the libuv loop, with one pool of connections. */
+/* Outgoing HTTP: libcurl on the libuv loop, with one pool of connections. It speaks only http and
+ * https and follows no redirect. The process must ignore SIGPIPE. */
 #pragma once
 
 #include <stdbool.h>
@@ -7,9 +8,59 @@
 
 #include <uv.h>
 
+#include "base/http_headers.h"
+
+enum {
+    HTTP_CONNECT_TIMEOUT_MS = 10000,
+    HTTP_DRAIN_TIMEOUT_MS = 1000,
+};
+
 struct http_client;
+struct http_transfer;
+
+struct http_request {
+    const char *method;
+    const char *url;
+    const cJSON *headers;      /* see base/http_headers.h; may be NULL */
+    const struct buffer *body; /* NULL for none */
+    int64_t timeout_ms;        /* for the whole transfer; 0 is no limit */
+    int64_t idle_timeout_ms;   /* the longest wait for more of the response's body; 0 is no limit */
+    bool at_most_once;         /* do not send it again if a reused connection dies unanswered */
+};
+
+struct http_result {
+    int status;             /* 0 if no response began */
+    const char *failure;    /* why the response is not whole, or NULL; it never quotes the URL */
+    bool sent;              /* the server may have received the request */
+    int64_t retry_after_ms; /* or HTTP_RETRY_AFTER_NONE */
+};
+
+/* Neither callback runs inside http_transfer_start(), or once the transfer is cancelled or drained.
+ * `data` gets the response's body in pieces. `finished` comes last, once, when the transfer is
+ * already gone. Both may start transfers and end any that are still going. */
+struct http_listener {
+    void (*data)(void *context, int status, const char *bytes, size_t length);
+    void (*finished)(void *context, const struct http_result *result);
+    void *context;
+};
 
 struct http_client *http_client_create(uv_loop_t *loop);
 
 /* Every transfer must have ended. The memory goes when the loop next runs. */
 void http_client_free(struct http_client *client);
+
+/* Copies what it needs from `request`. Every failure is reported through `finished`. */
+struct http_transfer *http_transfer_start(struct http_client *client,
+                                          const struct http_request *request,
+                                          struct http_listener listener);
+
+/* Ends the transfer and closes its connection. */
+void http_transfer_cancel(struct http_transfer *transfer);
+
+/* Ends the transfer for a caller who has read all that it needs. The client discards the rest for
+ * up to HTTP_DRAIN_TIMEOUT_MS, so that the connection can be used again. */
+void http_transfer_drain(struct http_transfer *transfer);
+
+/* True for the statuses that ask to be tried again: 408, 429 and 5xx. */
+bool http_status_is_transient(int status);
+bool http_status_is_success(int status);

@@ -1,0 +1,210 @@
+#include "tool/http_tool.h"
+
+#include <stdlib.h>
+#include <strings.h>
+
+#include "base/memory.h"
+#include "base/text.h"
+#include "tool/kind.h"
+#include "tool/settled_attempt.h"
+#include "tool/url_template.h"
+
+enum {
+    ERROR_BODY_BYTES_MAX = 8 * 1024 /* as much of an error page as the model gets to read */
+};
+
+_Static_assert((int)HTTP_RETRY_AFTER_NONE == (int)RETRY_NONE, "waits are passed on as they are");
+
+struct method {
+    const char *name;
+    bool has_body;
+};
+
+struct http_tool {
+    struct tool base;
+    const struct method *method;
+    char *url;
+    cJSON *headers;
+    int64_t timeout_ms;
+};
+
+struct http_attempt {
+    struct tool_attempt base;
+    struct http_transfer *transfer;
+    struct buffer body;
+};
+
+static void free_attempt(struct http_attempt *attempt)
+{
+    buffer_free(&attempt->body);
+    free(attempt);
+}
+
+static void cancel(struct tool_attempt *base)
+{
+    struct http_attempt *attempt = (struct http_attempt *)base;
+    http_transfer_cancel(attempt->transfer);
+    free_attempt(attempt);
+}
+
+static enum tool_outcome judge_error(int status, const struct buffer *body, struct buffer *text)
+{
+    buffer_format(text, "The tool answered with HTTP status %d%s", status,
+                  body->length ? ": " : ".");
+    text_from_bytes(text, buffer_string(body), body->length);
+    buffer_truncate(text, text_fit(text->data, ERROR_BODY_BYTES_MAX));
+    return http_status_is_transient(status) ? TOOL_FAILED : TOOL_REFUSED;
+}
+
+/* Appends what the model will read to `text`. */
+static enum tool_outcome judge(const struct http_result *result, const struct buffer *body,
+                               struct buffer *text)
+{
+    if (result->status && !http_status_is_success(result->status))
+        return judge_error(result->status, body, text);
+    if (body->length > HTTP_TOOL_RESULT_BYTES_MAX) {
+        buffer_format(text, "The tool ran, but its result is larger than the limit of %d bytes.",
+                      HTTP_TOOL_RESULT_BYTES_MAX);
+        return TOOL_REFUSED;
+    }
+    if (!result->failure) {
+        text_from_bytes(text, buffer_string(body), body->length);
+        return TOOL_SUCCEEDED;
+    }
+    if (!result->sent) {
+        buffer_format(text, "The tool could not be reached: %s.", result->failure);
+        return TOOL_FAILED;
+    }
+    buffer_format(text, "The tool was called and may have acted, but did not answer: %s.",
+                  result->failure);
+    return TOOL_UNANSWERED;
+}
+
+static void on_finished(void *context, const struct http_result *response)
+{
+    struct http_attempt *attempt = context;
+    struct buffer text = {0};
+    enum tool_outcome outcome = judge(response, &attempt->body, &text);
+    struct tool_result result = {
+        .outcome = outcome,
+        .text = buffer_string(&text),
+        .retry_after_ms = outcome == TOOL_FAILED ? response->retry_after_ms : RETRY_NONE,
+    };
+    attempt->base.finished(attempt->base.context, &result);
+    buffer_free(&text);
+    free_attempt(attempt);
+}
+
+static void on_data(void *context, int status, const char *bytes, size_t length)
+{
+    struct http_attempt *attempt = context;
+    buffer_append(&attempt->body, bytes, length);
+    if (attempt->body.length <= HTTP_TOOL_RESULT_BYTES_MAX)
+        return;
+    http_transfer_cancel(attempt->transfer);
+    on_finished(attempt, &(struct http_result){
+                             .status = status, .sent = true, .retry_after_ms = RETRY_NONE});
+}
+
+static bool write_url(struct buffer *url, const struct http_tool *tool, const char *arguments_text,
+                      struct error *error)
+{
+    cJSON *arguments = json_parse_text(arguments_text, error);
+    if (!arguments)
+        return error_prefix(error, "The arguments are not JSON: ");
+    bool written = url_template_expand(url, tool->url, arguments, !tool->method->has_body, error);
+    json_free(arguments);
+    return written;
+}
+
+static cJSON *build_headers(const struct http_tool *tool, const struct tool_request *request)
+{
+    cJSON *headers = json_copy(tool->headers);
+    http_headers_set_text(headers, "Idempotency-Key", request->idempotency_key);
+    http_headers_set_text(headers, "X-Thread-Id", request->thread_id);
+    if (request->user_id)
+        http_headers_set_text(headers, "X-User-Id", request->user_id);
+    return headers;
+}
+
+static struct tool_attempt *send_call(const struct http_tool *tool, struct http_client *http,
+                                      const char *url, const struct tool_request *request,
+                                      tool_finished *finished, void *context)
+{
+    struct buffer body = {0};
+    text_to_bytes(&body, request->arguments);
+    cJSON *headers = build_headers(tool, request);
+    struct http_request outgoing = {
+        .method = tool->method->name,
+        .url = url,
+        .headers = headers,
+        .body = tool->method->has_body ? &body : NULL,
+        .timeout_ms = tool->timeout_ms,
+        .at_most_once = true,
+    };
+    struct http_attempt *attempt = memory_allocate(sizeof *attempt);
+    attempt->base = (struct tool_attempt){cancel, finished, context};
+    attempt->transfer =
+        http_transfer_start(http, &outgoing, (struct http_listener){on_data, on_finished, attempt});
+    json_free(headers);
+    buffer_free(&body);
+    return &attempt->base;
+}
+
+static struct tool_attempt *start(const struct tool *base, uv_loop_t *loop,
+                                  struct http_client *http, const struct tool_request *request,
+                                  tool_finished *finished, void *context)
+{
+    const struct http_tool *tool = (const struct http_tool *)base;
+    struct buffer url = {0};
+    struct error error;
+    struct tool_attempt *attempt =
+        write_url(&url, tool, request->arguments, &error)
+            ? send_call(tool, http, url.data, request, finished, context)
+            : settled_attempt_start(loop, TOOL_REFUSED, error.message, finished, context);
+    buffer_free(&url);
+    return attempt;
+}
+
+static void free_tool(struct tool *base)
+{
+    struct http_tool *tool = (struct http_tool *)base;
+    free(tool->url);
+    json_free(tool->headers);
+    free(tool);
+}
+
+static const struct method *find_method(const char *name, struct error *error)
+{
+    static const struct method methods[] = {
+        {"GET", false}, {"POST", true}, {"PUT", true}, {"PATCH", true}, {"DELETE", false},
+    };
+    for (size_t index = 0; index < COUNT_OF(methods); index++)
+        if (strcasecmp(methods[index].name, name) == 0)
+            return &methods[index];
+    error_set(error, "invalid_configuration", "method: must be GET, POST, PUT, PATCH or DELETE");
+    return NULL;
+}
+
+struct tool *http_tool_create(const struct http_tool_settings *settings, struct error *error)
+{
+    static const struct tool_kind kind = {start, free_tool};
+    const struct method *method = find_method(settings->method ? settings->method : "POST", error);
+    if (!method || !url_template_check(settings->url, error))
+        return NULL;
+
+    struct http_tool *tool = memory_allocate(sizeof *tool);
+    tool->base.kind = &kind;
+    tool->method = method;
+    tool->url = memory_copy_string(settings->url);
+    tool->timeout_ms =
+        settings->timeout_ms > 0 ? settings->timeout_ms : HTTP_TOOL_TIMEOUT_MS_DEFAULT;
+    tool->headers = cJSON_CreateObject();
+    if (method->has_body)
+        http_headers_set(tool->headers, "Content-Type", "application/json");
+    if (!http_headers_configure(tool->headers, settings->headers, error)) {
+        free_tool(&tool->base);
+        return NULL;
+    }
+    return &tool->base;
+}

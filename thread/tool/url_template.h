@@ -1,0 +1,19 @@
+/* A URL in which `{name}` stands for an argument. The model chooses the arguments, so they can fill
+ * their own places and nothing else: not the host, another path or a parameter that the URL sets.
+ */
+#pragma once
+
+#include "base/json.h"
+
+enum {
+    URL_TEMPLATE_URL_BYTES_MAX = 16 * 1024
+};
+
+/* Fails like http_url_check(), and also for a brace that is unpaired or comes before the path. */
+bool url_template_check(const char *template, struct error *error);
+
+/* Appends the URL for `arguments`; the template has passed the check. With `rest_in_query`, the
+ * arguments that it does not name become parameters: an array repeats its name, an object is JSON
+ * and null is left out. Fails with the code `invalid_arguments` and a message for the model. */
+bool url_template_expand(struct buffer *url, const char *template, const cJSON *arguments,
+                         bool rest_in_query, struct error *error);

@@ -18,5 +18,6 @@ struct openai_chat_settings {
 };
 
 /* Copies the settings. Returns NULL with the code `invalid_configuration` and a message that starts
- * with the setting's name, as in `url: ...`, and never quotes a secret. */
+ * with the setting's name, as in `url: ...`, and never quotes a secret. The model must outlive its
+ * calls. */
 struct model *openai_chat_create(const struct openai_chat_settings *settings, struct error *error);

@@ -1,0 +1,134 @@
+#include "model/openai_chat_failure.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+#include "base/http_client.h"
+#include "base/memory.h"
+#include "base/text.h"
+
+void openai_chat_failure_set(struct model_result *result, enum openai_chat_failure failure,
+                             const char *message)
+{
+    static const char *const codes[] = {
+        [OPENAI_CHAT_UNAVAILABLE] = "model_unavailable",
+        [OPENAI_CHAT_RATE_LIMITED] = "model_rate_limited",
+        [OPENAI_CHAT_ERROR] = "model_error",
+    };
+    result->failed = true;
+    result->retryable = failure != OPENAI_CHAT_ERROR;
+    error_set(&result->error, codes[failure], "%s", message);
+}
+
+static void redact(struct buffer *text, const char *secret)
+{
+    struct buffer clean = {0};
+    const char *rest = buffer_string(text);
+    for (const char *found; (found = strstr(rest, secret)); rest = found + strlen(secret)) {
+        buffer_append(&clean, rest, (size_t)(found - rest));
+        buffer_append_string(&clean, "[redacted]");
+    }
+    buffer_append_string(&clean, rest);
+    buffer_free(text);
+    *text = clean;
+}
+
+/* Redacts before the message is cut to size, which could leave half of a secret behind. */
+static void set_quoting(struct model_result *result, enum openai_chat_failure failure,
+                        struct buffer *quote, const struct list *secrets)
+{
+    LIST_EACH (char, secret, secrets)
+        redact(quote, secret);
+    openai_chat_failure_set(result, failure, buffer_string(quote));
+    buffer_free(quote);
+}
+
+/* The error is usually a member of the document, but may be the document itself, a member of its
+ * choice, or inside an array of one. */
+static const cJSON *find_error(const cJSON *document)
+{
+    if (cJSON_IsArray(document) && json_first(document))
+        document = json_first(document);
+    const cJSON *error = json_get(document, "error");
+    if (!error)
+        error = json_get(json_first(json_get(document, "choices")), "error");
+    return error ? error : document;
+}
+
+static void append_description(struct buffer *text, const cJSON *error)
+{
+    const char *message =
+        cJSON_IsString(error) ? error->valuestring : json_get_string(error, "message");
+    if (message && message[0])
+        buffer_append_string(text, message);
+    else
+        json_write(text, error);
+}
+
+static enum openai_chat_failure classify_status(int status)
+{
+    if (status == 429)
+        return OPENAI_CHAT_RATE_LIMITED;
+    return http_status_is_transient(status) ? OPENAI_CHAT_UNAVAILABLE : OPENAI_CHAT_ERROR;
+}
+
+void openai_chat_failure_from_status(struct model_result *result, int status,
+                                     const struct buffer *body, const struct list *secrets)
+{
+    struct error ignored;
+    struct buffer quote = {0};
+    cJSON *document = json_parse(buffer_string(body), body->length, &ignored);
+    if (document)
+        append_description(&quote, find_error(document));
+    else
+        text_from_bytes(&quote, buffer_string(body), body->length);
+    json_free(document);
+    set_quoting(result, classify_status(status), &quote, secrets);
+    error_prefix(&result->error, "the model answered with HTTP status %d%s", status,
+                 body->length ? ": " : "");
+}
+
+bool openai_chat_failure_is_in_chunk(const cJSON *chunk)
+{
+    const cJSON *error = find_error(chunk);
+    if (error == chunk)
+        return text_equal(json_get_string(chunk, "object"), "error") ||
+               text_equal(json_get_string(chunk, "type"), "error");
+    if (cJSON_IsString(error))
+        return error->valuestring[0] != '\0';
+    return !json_is_empty(error) && !cJSON_IsFalse(error);
+}
+
+/* The response's own status is 200 by now, so servers put the one they meant in a member, either
+ * as a number or as a word. */
+static int implied_status(const cJSON *error)
+{
+    static const char *const keys[] = {"code", "status", "status_code", "type"};
+    static const struct {
+        const char *word;
+        int status;
+    } words[] = {
+        {"rate_limit", 429}, {"resource_exhausted", 429}, {"server_error", 500}, {"internal", 500},
+        {"overloaded", 503}, {"unavailable", 503},        {"timeout", 504},
+    };
+    for (size_t key = 0; key < COUNT_OF(keys); key++) {
+        const char *text = json_get_string(error, keys[key]);
+        int64_t number = text ? strtoll(text, NULL, 10) : json_get_integer(error, keys[key], 0);
+        if (number >= 400 && number <= 599)
+            return (int)number;
+        for (size_t word = 0; text && word < COUNT_OF(words); word++)
+            if (strcasestr(text, words[word].word))
+                return words[word].status;
+    }
+    return 0;
+}
+
+void openai_chat_failure_from_chunk(struct model_result *result, const cJSON *chunk,
+                                    const struct list *secrets)
+{
+    const cJSON *error = find_error(chunk);
+    struct buffer quote = {0};
+    append_description(&quote, error);
+    set_quoting(result, classify_status(implied_status(error)), &quote, secrets);
+    error_prefix(&result->error, "the model reported an error: ");
+}

@@ -1,0 +1,109 @@
+#include "gateway/config/flags.h"
+
+#include <getopt.h>
+#include <string.h>
+
+#include "base/memory.h"
+
+const char config_help[] =
+    "Usage: agui-gateway (--demo | --config FILE) [options]\n"
+    "\n"
+    "A durable AG-UI gateway: turns survive closed tabs, deploys and crashes.\n"
+    "\n"
+    "  --demo              serve an order desk on a scripted model; needs no key\n"
+    "  --config FILE       serve the agents in a YAML or JSON file\n"
+    "  --check             check the configuration and exit\n"
+    "  --listen HOST:PORT  default 127.0.0.1:9081; port 0 picks a free one\n"
+    "  --redis URL         redis://[[user]:password@]host[:port][/database] or\n"
+    "                      unix:///path; default: a private redis-server\n"
+    "  --data DIR          where the private redis-server keeps its data;\n"
+    "                      default ./agui-gateway-data\n"
+    "  --help              print this and exit\n"
+    "  --version           print the version and exit\n"
+    "\n"
+    "Flags override the file. docs/configuration.md describes its keys.\n";
+
+enum flag {
+    FLAG_HELP = 'h',
+    FLAG_VERSION = 256, /* beyond the short flags */
+    FLAG_CHECK,
+    FLAG_DEMO,
+    FLAG_CONFIG,
+    FLAG_OVERRIDE,
+};
+
+static const struct option options[] = {
+    {"help", no_argument, NULL, FLAG_HELP},
+    {"version", no_argument, NULL, FLAG_VERSION},
+    {"check", no_argument, NULL, FLAG_CHECK},
+    {"demo", no_argument, NULL, FLAG_DEMO},
+    {"config", required_argument, NULL, FLAG_CONFIG},
+    {"listen", required_argument, NULL, FLAG_OVERRIDE},
+    {"redis", required_argument, NULL, FLAG_OVERRIDE},
+    {"data", required_argument, NULL, FLAG_OVERRIDE},
+    {0},
+};
+
+static void add_override(struct config_node *overrides, const char *key, const char *value)
+{
+    struct config_node *node = config_node_create(CONFIG_SCALAR, NULL, 0);
+    node->key = memory_copy_string(key);
+    node->text = memory_copy_string(value);
+    config_node_remove(overrides, key);
+    config_node_append(overrides, node);
+}
+
+static bool fail_flag(const char *argument, const char *problem, struct error *error)
+{
+    return error_set(error, "invalid_configuration", "%.*s: %s; see --help",
+                     (int)strcspn(argument, "= "), argument, problem);
+}
+
+static bool check_source(const struct config_flags *flags, struct error *error)
+{
+    if (flags->demo && flags->file)
+        return error_set(error, "invalid_configuration", "give --demo or --config, not both");
+    return flags->demo || flags->file ||
+           error_set(error, "invalid_configuration",
+                     "no agents to serve: try --demo, give --config FILE, or see --help");
+}
+
+bool config_flags_parse(struct config_flags *flags, int argument_count, char **arguments,
+                        struct error *error)
+{
+    *flags = (struct config_flags){.overrides = config_node_create(CONFIG_MAPPING, NULL, 0)};
+    optind = 0; /* makes getopt_long() start afresh */
+    int flag, index = 0;
+    for (int position = 1;
+         (flag = getopt_long(argument_count, arguments, "+:h", options, &index)) != -1;
+         position = optind) {
+        switch (flag) {
+        case FLAG_HELP:
+        case FLAG_VERSION:
+            flags->action = flag == FLAG_HELP ? CONFIG_HELP : CONFIG_VERSION;
+            return true;
+        case FLAG_CHECK:
+            flags->action = CONFIG_CHECK;
+            break;
+        case FLAG_DEMO:
+            flags->demo = true;
+            break;
+        case FLAG_CONFIG:
+            flags->file = optarg;
+            break;
+        case FLAG_OVERRIDE:
+            add_override(flags->overrides, options[index].name, optarg);
+            break;
+        case ':':
+            return fail_flag(arguments[position], "needs a value", error);
+        default:
+            return fail_flag(arguments[position],
+                             optopt >= FLAG_VERSION ? "takes no value" : "unknown flag", error);
+        }
+    }
+    if (optind < argument_count)
+        return error_set(error, "invalid_configuration",
+                         "argument %d is not a flag; name a file with --config FILE, or see --help",
+                         optind);
+    return check_source(flags, error);
+}

@@ -1,0 +1,19 @@
+/* The command line. */
+#pragma once
+
+#include "gateway/config/config.h"
+#include "gateway/config/node.h"
+
+struct config_flags {
+    enum config_action action;
+    bool demo;
+    const char *file; /* points into the arguments; may be NULL */
+
+    /* A mapping of the flags that stand for a top-level key of the same name, not yet checked. */
+    struct config_node *overrides;
+};
+
+/* Fails with the code `invalid_configuration` and a message that names the flag but not its value.
+ * The caller frees `overrides` either way. */
+bool config_flags_parse(struct config_flags *flags, int argument_count, char **arguments,
+                        struct error *error);

@@ -1,0 +1,136 @@
+#include "gateway/config/models.h"
+
+#include <stdlib.h>
+
+#include "base/memory.h"
+#include "base/text.h"
+#include "core/agent.h"
+#include "gateway/config/values.h"
+#include "model/openai_chat.h"
+#include "model/script.h"
+
+#define OPENAI_CHAT(field) offsetof(struct openai_chat_settings, field)
+
+static const struct setting openai_chat_keys[] = {
+    {"url", config_read_text, OPENAI_CHAT(url), true},
+    {"name", config_read_text, OPENAI_CHAT(name), true},
+    {"key", config_read_text, OPENAI_CHAT(key), false},
+    {"headers", config_read_headers, OPENAI_CHAT(headers), false},
+    {"options", config_read_object, OPENAI_CHAT(options), false},
+    {"idleTimeout", config_read_period, OPENAI_CHAT(idle_timeout_ms), false},
+    {"sendReasoning", config_read_boolean, OPENAI_CHAT(send_reasoning), false},
+    {0},
+};
+
+static bool create_openai_chat(const struct config_node *node, void *target, struct error *error)
+{
+    struct agent *agent = target;
+    struct openai_chat_settings settings = {0};
+    bool valid =
+        setting_apply(node, openai_chat_keys, &settings, error) &&
+        ((agent->model = openai_chat_create(&settings, error)) || config_node_blame(node, error));
+    agent->model_name = memory_copy_string(settings.name);
+    json_free((cJSON *)settings.headers);
+    json_free((cJSON *)settings.options);
+    return valid;
+}
+
+#define RULE(field) offsetof(struct script_rule_settings, field)
+
+static bool read_condition(const struct config_node *node, void *rule, struct error *error)
+{
+    static const struct setting keys[] = {
+        {"message", config_read_text, RULE(message), false},
+        {"tool", config_read_text, RULE(tool), false},
+        {"result", config_read_text, RULE(result), false},
+        {0},
+    };
+    return setting_read(node, keys, rule, error) &&
+           (node->children.count || config_node_fail(node, error, "needs message, tool or result"));
+}
+
+static bool read_call(const struct config_node *node, void *calls, struct error *error)
+{
+    static const struct setting keys[] = {
+        {"name", config_read_text, offsetof(struct script_tool_call, name), true},
+        {"arguments", config_read_json_text, offsetof(struct script_tool_call, arguments), false},
+        {0},
+    };
+    struct script_tool_call *call = memory_allocate(sizeof *call);
+    list_append(calls, call);
+    return setting_read(node, keys, call, error);
+}
+
+static bool read_calls(const struct config_node *node, void *calls, struct error *error)
+{
+    return setting_each(node, CONFIG_SEQUENCE, read_call, calls, error);
+}
+
+static bool read_rule(const struct config_node *node, void *model, struct error *error)
+{
+    static const struct setting keys[] = {
+        {"when", read_condition, 0, false},
+        {"reasoning", config_read_text, RULE(reasoning), false},
+        {"text", config_read_text, RULE(text), false},
+        {"toolCalls", read_calls, RULE(calls), false},
+        {0},
+    };
+    struct script_rule_settings rule = {0};
+    bool valid = setting_read(node, keys, &rule, error) &&
+                 (script_add_rule(model, &rule, error) || config_node_blame(node, error));
+    LIST_EACH (struct script_tool_call, call, &rule.calls) {
+        free(call->arguments);
+        free(call);
+    }
+    list_free(&rule.calls);
+    return valid;
+}
+
+struct script_draft {
+    int64_t pace_ms;
+    struct model *model;
+};
+
+static bool read_rules(const struct config_node *node, void *target, struct error *error)
+{
+    struct script_draft *draft = target;
+    draft->model = script_create(draft->pace_ms);
+    return setting_each(node, CONFIG_SEQUENCE, read_rule, draft->model, error) &&
+           (node->children.count || config_node_fail(node, error, "needs at least one rule"));
+}
+
+static const struct setting script_keys[] = {
+    {"pace", config_read_duration, offsetof(struct script_draft, pace_ms), false},
+    {"rules", read_rules, 0, true}, /* last, since it makes the model */
+    {0},
+};
+
+static bool create_script(const struct config_node *node, void *target, struct error *error)
+{
+    struct agent *agent = target;
+    struct script_draft draft = {.pace_ms = SCRIPT_PACE_MS_DEFAULT};
+    bool valid = setting_apply(node, script_keys, &draft, error);
+    agent->model = draft.model;
+    return valid;
+}
+
+static const struct setting_kind apis[] = {
+    {"openai-chat", openai_chat_keys, create_openai_chat},
+    {"script", script_keys, create_script},
+    {0},
+};
+
+static const struct setting shared_keys[] = {
+    {"api", config_read_string, offsetof(struct agent, model_api), true},
+    {"retry", config_read_retry, offsetof(struct agent, model_retry), false},
+    {0},
+};
+
+bool config_read_model(const struct config_node *node, void *field, struct error *error)
+{
+    const struct config_node *name = config_node_member(node, "api");
+    for (const struct setting_kind *api = apis; name && api->name; api++)
+        if (text_equal(name->text, api->name))
+            return setting_read_kind(node, shared_keys, api, field, error);
+    return setting_fail_kind(node, shared_keys, apis, "api must be one of", error);
+}

@@ -1,0 +1,119 @@
+#include "gateway/config/tools.h"
+
+#include <stdlib.h>
+
+#include "base/memory.h"
+#include "core/agent.h"
+#include "gateway/config/values.h"
+#include "tool/fixed_tool.h"
+#include "tool/http_tool.h"
+
+#define HTTP(field) offsetof(struct http_tool_settings, field)
+
+static const struct setting http_keys[] = {
+    {"url", config_read_text, HTTP(url), true},
+    {"method", config_read_text, HTTP(method), false},
+    {"headers", config_read_headers, HTTP(headers), false},
+    {"timeout", config_read_period, HTTP(timeout_ms), false},
+    {0},
+};
+
+static bool create_http(const struct config_node *node, void *target, struct error *error)
+{
+    struct agent_tool *tool = target;
+    struct http_tool_settings settings = {0};
+    bool valid =
+        setting_apply(node, http_keys, &settings, error) &&
+        ((tool->tool = http_tool_create(&settings, error)) || config_node_blame(node, error));
+    json_free((cJSON *)settings.headers);
+    return valid;
+}
+
+static const struct setting fixed_keys[] = {
+    {"result", config_read_json_text, 0, true},
+    {0},
+};
+
+static bool create_fixed(const struct config_node *node, void *target, struct error *error)
+{
+    struct agent_tool *tool = target;
+    char *result = NULL;
+    if (!setting_apply(node, fixed_keys, &result, error))
+        return false;
+    tool->tool = fixed_tool_create(result);
+    free(result);
+    return true;
+}
+
+/* A tool is of the kind whose name is among its keys. */
+static const struct setting_kind kinds[] = {
+    {"url", http_keys, create_http},
+    {"result", fixed_keys, create_fixed},
+    {0},
+};
+
+#define TOOL(field) offsetof(struct agent_tool, field)
+
+static const struct setting shared_keys[] = {
+    {"description", config_read_string, TOOL(description), false},
+    {"parameters", config_read_object, TOOL(parameters), false},
+    {"needsApproval", config_read_boolean, TOOL(needs_approval), false},
+    {"retry", config_read_retry, TOOL(retry), false},
+    {0},
+};
+
+/* Returns NULL unless exactly one kind fits. */
+static const struct setting_kind *find_kind(const struct config_node *node)
+{
+    const struct setting_kind *found = NULL;
+    for (const struct setting_kind *kind = kinds; kind->name; kind++) {
+        if (!config_node_member(node, kind->name))
+            continue;
+        if (found)
+            return NULL;
+        found = kind;
+    }
+    return found;
+}
+
+static bool read_tool(const struct config_node *node, void *tools, struct error *error)
+{
+    struct agent_tool *tool = memory_allocate(sizeof *tool);
+    list_append(tools, tool);
+    tool->description = memory_copy_string("");
+    tool->parameters = cJSON_CreateObject();
+    json_set_string(tool->parameters, "type", "object");
+    tool->retry = RETRY_POLICY_DEFAULT;
+
+    if (!config_read_name(node, &tool->name, error))
+        return false;
+    const struct setting_kind *kind = find_kind(node);
+    if (!kind)
+        return setting_fail_kind(node, shared_keys, kinds, "needs exactly one of", error);
+    if (!setting_read_kind(node, shared_keys, kind, tool, error))
+        return false;
+    if ((tool->schema = schema_compile(tool->parameters, error)))
+        return true;
+    error_prefix(error, "parameters: ");
+    return config_node_blame(node, error);
+}
+
+bool config_read_tools(const struct config_node *node, void *field, struct error *error)
+{
+    return setting_each(node, CONFIG_MAPPING, read_tool, field, error);
+}
+
+void config_free_tools(struct list *tools)
+{
+    LIST_EACH (struct agent_tool, tool, tools) {
+        free(tool->name);
+        free(tool->description);
+        json_free(tool->parameters);
+        if (tool->schema)
+            schema_free(tool->schema);
+        if (tool->tool)
+            tool_free(tool->tool);
+        free(tool);
+    }
+    list_free(tools);
+}

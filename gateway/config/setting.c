@@ -2,6 +2,7 @@
 
 #include <ctype.h>
 #include <string.h>
+#include <strings.h>
 
 #include "base/text.h"
 
@@ -35,6 +36,15 @@ static size_t edit_distance(const char *left, const char *right)
     return costs[right_length];
 }
 
+/* A known key with a word in front, as in apiKey or baseUrl, is as near as a typo. */
+static size_t key_distance(const char *typed, const char *known)
+{
+    size_t typed_length = strlen(typed), known_length = strlen(known);
+    bool ends_alike =
+        typed_length > known_length && strcasecmp(typed + typed_length - known_length, known) == 0;
+    return ends_alike ? 1 : edit_distance(typed, known);
+}
+
 static bool check_key(const struct config_node *member, const struct list *known,
                       struct error *error)
 {
@@ -46,10 +56,7 @@ static bool check_key(const struct config_node *member, const struct list *known
     size_t least = SIZE_MAX;
     struct buffer keys = {0};
     LIST_EACH (const struct setting, setting, known) {
-        /* The same word with more around it, as in apiKey for key, counts as near. */
-        bool related =
-            strcasestr(member->key, setting->key) || strcasestr(setting->key, member->key);
-        size_t distance = edit_distance(member->key, setting->key) + (related ? 0 : 2);
+        size_t distance = key_distance(member->key, setting->key);
         if (distance < least) {
             least = distance;
             nearest = setting->key;

@@ -109,10 +109,8 @@ void config_free_tools(struct list *tools)
         free(tool->name);
         free(tool->description);
         json_free(tool->parameters);
-        if (tool->schema)
-            schema_free(tool->schema);
-        if (tool->tool)
-            tool_free(tool->tool);
+        schema_free(tool->schema);
+        tool_free(tool->tool);
         free(tool);
     }
     list_free(tools);

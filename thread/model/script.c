@@ -89,13 +89,13 @@ static enum script_verdict match_results(const struct rule *rule, const struct l
                                          struct buffer *subject, struct script_match *match)
 {
     size_t first = messages->count;
-    const struct message *assistant = NULL;
-    while (first && (assistant = list_at(messages, first - 1))->role == ROLE_TOOL)
+    while (first && ((const struct message *)messages->items[first - 1])->role == ROLE_TOOL)
         first--;
+    const struct message *assistant = first ? messages->items[first - 1] : NULL;
 
     enum script_verdict verdict = SCRIPT_MISSED;
     for (size_t index = first; index < messages->count && verdict == SCRIPT_MISSED; index++) {
-        const struct message *result = list_at(messages, index);
+        const struct message *result = messages->items[index];
         if (!rule->tool || (assistant && text_equal(rule->tool, tool_name(assistant, result))))
             verdict = match_message(rule, result, subject, match);
     }

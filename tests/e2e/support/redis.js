@@ -1,0 +1,70 @@
+import assert from 'node:assert/strict';
+import { execFile } from 'node:child_process';
+import { join } from 'node:path';
+import { promisify } from 'node:util';
+
+import { freePort, Process } from './process.js';
+import { DEADLINE_MS } from './wait.js';
+
+const execute = promisify(execFile);
+
+class Redis {
+  constructor(t, port, { persistent = false, password, settings = [] }) {
+    const directory = t.directory();
+    this.port = port;
+    this.socket = join(directory, 'redis.sock');
+    this.url = `redis://127.0.0.1:${port}`;
+    this.password = password;
+    this.args = [
+      ...['--bind', '127.0.0.1', '--port', String(port), '--unixsocket', this.socket],
+      ...['--dir', directory, '--save', ''],
+      ...(persistent ? ['--appendonly', 'yes', '--appendfsync', 'always'] : []),
+      ...(password ? ['--requirepass', password] : []),
+      ...settings,
+    ];
+    this.scope = t;
+  }
+
+  /** Also starts it again, on the same port and data, after kill(). */
+  async start() {
+    const server = new Process(this.scope, 'redis-server', this.args);
+    this.process = server;
+    await server.until('Redis is ready', () => /ready to accept connections/i.test(server.stdout));
+  }
+
+  async kill() {
+    this.process.signal('SIGKILL');
+    await this.process.ended();
+  }
+
+  /** Runs redis-cli and resolves with the lines of the reply. */
+  async command(...args) {
+    const env = { ...process.env, REDISCLI_AUTH: this.password };
+    const options = { env, timeout: DEADLINE_MS };
+    const { stdout } = await execute('redis-cli', ['-e', '-s', this.socket, ...args], options);
+    return stdout.split('\n').filter(Boolean);
+  }
+
+  /** The keys of threads, of one kind (journal, events, signals, meta) or of all. */
+  threadKeys(kind = '*', database = 0) {
+    return this.command('-n', String(database), 'KEYS', `agui:{*}:${kind}:*`);
+  }
+
+  /** The number of entries in the journal or events of the only thread. */
+  async length(kind) {
+    const keys = await this.threadKeys(kind);
+    assert.equal(keys.length, 1, `Expected one ${kind} stream.`);
+    return Number(await this.command('XLEN', keys[0]));
+  }
+
+  async assertEmpty() {
+    assert.deepEqual(await this.command('KEYS', '*'), []);
+  }
+}
+
+/** A redis-server for this test alone, since gateways on one Redis take over each other's turns. */
+export async function startRedis(t, options = {}) {
+  const redis = new Redis(t, await freePort(), options);
+  await redis.start();
+  return redis;
+}

@@ -74,7 +74,7 @@ class Run {
   }
 
   get interrupts() {
-    return this.last.outcome.interrupts;
+    return this.last.outcome?.interrupts;
   }
 
   get notices() {

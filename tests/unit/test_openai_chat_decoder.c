@@ -1,0 +1,384 @@
+#include <stdlib.h>
+#include <string.h>
+
+#include "base/memory.h"
+#include "base/sse.h"
+#include "base/text.h"
+#include "model/openai_chat_decoder.h"
+#include "support/test.h"
+
+/* Bodies are written with ' for ", and arguments hold no strings, to spare the escapes. */
+#define EVENT(json) "data: " json "\n\n"
+#define DELTA(members) EVENT("{'choices':[{'index':0,'delta':{" members "}}]}")
+#define CALL(members) DELTA("'tool_calls':[{" members "}]")
+#define FUNCTION(name, arguments) "'function':{'name':'" name "','arguments':'" arguments "'}"
+#define FINISH(reason) EVENT("{'choices':[{'delta':{},'finish_reason':'" reason "'}]}")
+#define DONE EVENT("[DONE]")
+#define SIGNATURE "'extra_content':{'google':{'thought_signature':'c2ln'}}"
+
+enum {
+    SPLIT_BYTES_MAX = 4096 /* a longer body is only read whole and a byte at a time */
+};
+
+struct answer {
+    struct buffer text;
+    struct buffer reasoning;
+    struct {
+        struct buffer head; /* name#id */
+        struct buffer arguments;
+        struct buffer data;
+    } calls[OPENAI_CHAT_CALLS_MAX + 1];
+    size_t call_count;
+    struct model_result result;
+};
+
+static void on_output(void *context, const struct model_output *output)
+{
+    struct answer *answer = context;
+    assert_true(output->kind == MODEL_CALL_DATA || output->text[0]);
+    if (output->kind == MODEL_TEXT || output->kind == MODEL_REASONING) {
+        buffer_append_string(output->kind == MODEL_TEXT ? &answer->text : &answer->reasoning,
+                             output->text);
+    } else if (output->kind == MODEL_CALL) {
+        assert_int_equal(output->call, answer->call_count++);
+        buffer_format(&answer->calls[output->call].head, "%s#%s", output->text,
+                      output->call_id ? output->call_id : "");
+    } else {
+        assert_true(output->call < answer->call_count);
+        if (output->kind == MODEL_CALL_DATA)
+            json_write(&answer->calls[output->call].data, output->data);
+        else
+            buffer_append_string(&answer->calls[output->call].arguments, output->text);
+    }
+}
+
+/* Feeds `first` bytes, and then the rest in pieces of `step`. */
+static struct answer *decode(const struct buffer *body, size_t first, size_t step)
+{
+    struct answer *answer = memory_allocate(sizeof *answer);
+    struct list secrets = {0};
+    list_append(&secrets, "sk-secret");
+    struct openai_chat_decoder *decoder = openai_chat_decoder_create(&secrets, on_output, answer);
+    openai_chat_decoder_feed(decoder, body->data, first);
+    for (size_t offset = first; offset < body->length; offset += step)
+        openai_chat_decoder_feed(decoder, body->data + offset,
+                                 step < body->length - offset ? step : body->length - offset);
+    answer->result = openai_chat_decoder_finish(decoder, NULL);
+    openai_chat_decoder_free(decoder);
+    list_free(&secrets);
+    return answer;
+}
+
+/* Frees the answer, and returns it as `(reasoning) text name#id arguments data !code`. */
+static char *summarize(struct answer *answer)
+{
+    struct buffer summary = {0};
+    if (answer->reasoning.length)
+        buffer_format(&summary, " (%s)", answer->reasoning.data);
+    if (answer->text.length)
+        buffer_format(&summary, " %s", answer->text.data);
+    for (size_t index = 0; index < answer->call_count; index++) {
+        struct buffer *pieces[] = {&answer->calls[index].head, &answer->calls[index].arguments,
+                                   &answer->calls[index].data};
+        for (size_t piece = 0; piece < COUNT_OF(pieces); piece++) {
+            if (pieces[piece]->length)
+                buffer_format(&summary, " %s", pieces[piece]->data);
+            buffer_free(pieces[piece]);
+        }
+    }
+    if (answer->result.failed) {
+        buffer_format(&summary, " !%s", answer->result.error.code);
+        assert_int_equal(answer->result.retryable,
+                         !text_equal(answer->result.error.code, "model_error"));
+    }
+    buffer_consume(&summary, summary.length ? 1 : 0);
+    buffer_free(&answer->text);
+    buffer_free(&answer->reasoning);
+    free(answer);
+    return buffer_take(&summary);
+}
+
+static void expect_summary(struct answer *answer, const char *expected)
+{
+    char *summary = summarize(answer);
+    assert_string_equal(summary, expected);
+    free(summary);
+}
+
+static void expect_in_any_pieces(const struct buffer *body, const char *expected)
+{
+    expect_summary(decode(body, body->length, 1), expected);
+    expect_summary(decode(body, 0, 1), expected);
+    for (size_t first = 1; body->length <= SPLIT_BYTES_MAX && first < body->length; first++)
+        expect_summary(decode(body, first, body->length), expected);
+}
+
+static struct buffer unquote(const char *quoted)
+{
+    struct buffer text = {0};
+    buffer_append_string(&text, quoted);
+    for (char *quote = text.data; (quote = strchr(quote, '\''));)
+        *quote = '"';
+    return text;
+}
+
+static void expect(const char *quoted_body, const char *quoted_summary)
+{
+    struct buffer body = unquote(quoted_body);
+    struct buffer summary = unquote(quoted_summary);
+    expect_in_any_pieces(&body, summary.data);
+    buffer_free(&summary);
+    buffer_free(&body);
+}
+
+static struct model_result result_of(const char *quoted_body)
+{
+    struct buffer body = unquote(quoted_body);
+    struct answer *answer = decode(&body, body.length, 1);
+    struct model_result result = answer->result;
+    free(summarize(answer));
+    buffer_free(&body);
+    return result;
+}
+
+static void expect_recorded(const struct answer *answer, const cJSON *expected)
+{
+    assert_false(answer->result.failed);
+    assert_true(answer->result.usage.input_tokens > 0 && answer->result.usage.output_tokens > 0);
+    assert_string_equal(buffer_string(&answer->text), json_get_string(expected, "text"));
+    assert_string_equal(buffer_string(&answer->reasoning), json_get_string(expected, "reasoning"));
+    assert_int_equal(answer->call_count, cJSON_GetArraySize(json_get(expected, "toolCalls")));
+    size_t index = 0;
+    JSON_EACH (call, json_get(expected, "toolCalls")) {
+        struct error error;
+        char *head = memory_format("%s#", json_get_string(call, "name"));
+        cJSON *arguments = json_parse_text(buffer_string(&answer->calls[index].arguments), &error);
+        assert_memory_equal(answer->calls[index++].head.data, head, strlen(head));
+        assert_true(json_equal(arguments, json_get(call, "arguments")));
+        json_free(arguments);
+        free(head);
+    }
+}
+
+TEST(reads_the_recorded_streams_of_real_providers)
+{
+    struct buffer index = {0};
+    struct error error;
+    test_read_corpus(&index, "model-streams/expected.json");
+    cJSON *streams = json_parse(index.data, index.length, &error);
+    size_t count = 0;
+    JSON_EACH (expected, streams) {
+        if (!text_equal(json_get_string(expected, "api"), "openai-chat"))
+            continue;
+        struct buffer body = {0};
+        char *path = memory_format("model-streams/%s.sse", expected->string);
+        test_read_corpus(&body, path);
+        struct answer *answer = decode(&body, body.length, 1);
+        expect_recorded(answer, expected);
+        char *summary = summarize(answer);
+        expect_in_any_pieces(&body, summary);
+        free(summary);
+        free(path);
+        buffer_free(&body);
+        count++;
+    }
+    assert_true(count >= 8);
+    json_free(streams);
+    buffer_free(&index);
+}
+
+TEST(reasoning_comes_under_several_names)
+{
+    expect(DELTA("'reasoning_content':'a'") DELTA("'reasoning':'b'")
+               DELTA("'reasoning':'c','reasoning_content':'c'")
+                   DELTA("'content':[{'thinking':[{'text':'d'}]},{'text':'Hi'}]") FINISH("stop"),
+           "(abcd) Hi");
+}
+
+TEST(text_survives_nul_split_pairs_and_stray_bytes)
+{
+    expect(DELTA("'content':'\\u0000\\ud83d'") DELTA("'content':'\\ude00\xFF'") FINISH("stop"),
+           "\xC0\x80\xED\xA0\xBD\xED\xB8\x80\uFFFD");
+    expect(DELTA("'refusal':'No.'") FINISH("stop"), "No.");
+}
+
+TEST(chunks_that_say_nothing_are_skipped)
+{
+    expect(EVENT("{'choices':[]}") ": wait\n\n" EVENT("") "event: ping\ndata: ping\n\n" DELTA(
+               "'content':''") DELTA("'content':'Hi'")
+               EVENT("{'error':null,'choices':[{'content_filter_results':{},'finish_reason':''}]}")
+                   EVENT("{'choices':[{'index':1,'delta':{'content':'other'}}]}") FINISH("stop")
+                       DONE,
+           "Hi");
+}
+
+TEST(interleaved_calls_are_told_apart_by_index_or_id)
+{
+    expect(CALL("'index':1,'id':'a'," FUNCTION("f", "["))
+               CALL("'index':2,'id':'a'," FUNCTION("f", "[")) CALL("'index':1," FUNCTION("", "1]"))
+                   CALL("'index':2,'id':''," FUNCTION("", "2]")) FINISH("tool_calls"),
+           "f#a [1] f#a [2]");
+    expect(CALL("'index':0,'id':'a'," FUNCTION("f", "["))
+               CALL("'index':0,'id':'b'," FUNCTION("f", "[")) CALL("'id':'a'," FUNCTION("", "1]"))
+                   CALL("'index':0,'id':'b'," FUNCTION("", "2]")) FINISH("tool_calls"),
+           "f#a [1] f#b [2]");
+}
+
+TEST(calls_that_share_an_index_and_have_no_id_stay_apart)
+{
+    expect(CALL("'index':0," FUNCTION("f", "{}")) CALL("'index':0," FUNCTION("f", "{}"))
+               CALL("'index':0," FUNCTION("g", "{}")) FINISH("tool_calls"),
+           "f# {} f# {} g# {}");
+    expect(CALL(FUNCTION("f", "")) CALL(FUNCTION("", "{}")) CALL(FUNCTION("f", ""))
+               CALL(FUNCTION("", "{ }")) FINISH("tool_calls"),
+           "f# {} f# { }");
+}
+
+TEST(one_call_stays_one_whatever_its_fragments_repeat_or_change)
+{
+    expect(CALL(FUNCTION("f", "[")) CALL(FUNCTION("f", "{}]")) CALL(FUNCTION("f", ""))
+               FINISH("stop"),
+           "f# [{}]");
+    expect(CALL("'index':0,'id':'a'," FUNCTION("f", "{"))
+               CALL("'index':0,'id':'b'," FUNCTION("", " ")) CALL("'index':1," FUNCTION("", "}"))
+                   FINISH("stop"),
+           "f#a { }");
+    expect(CALL("'id':'a'," FUNCTION("f", "{")) CALL(FUNCTION("", "}"))
+               CALL("'id':'a'," FUNCTION("f", "{}")) FINISH("stop"),
+           "f#a {}");
+}
+
+TEST(a_name_may_come_late_and_arguments_may_be_absent_or_an_object)
+{
+    expect(CALL("'index':0,'id':'a'," FUNCTION("", "{")) CALL("'index':0," FUNCTION("f", "}"))
+               FINISH("stop"),
+           "f#a {}");
+    expect(CALL("'function':{'name':'f'}") FINISH("tool_calls"), "f# {}");
+    expect(CALL("'function':{'name':'f','arguments':{'n':1.50}}") FINISH("stop"), "f# {'n':1.50}");
+    expect(CALL("'id':'a'," FUNCTION("", "{}")) FINISH("tool_calls"), "!model_error");
+}
+
+TEST(a_thought_signature_stays_with_its_call)
+{
+    static const char expected[] = "f# {} {" SIGNATURE "} g# {}";
+    expect(CALL(FUNCTION("f", "{}") "," SIGNATURE) CALL(FUNCTION("g", "{}")) FINISH("stop"),
+           expected);
+    expect(CALL(FUNCTION("f", "{}")) CALL(SIGNATURE) CALL(FUNCTION("g", "{}")) FINISH("stop"),
+           expected);
+    expect(CALL(FUNCTION("f", "{}")) CALL(FUNCTION("g", "{}")) DELTA(SIGNATURE) FINISH("stop"),
+           expected);
+    expect(DELTA(SIGNATURE) CALL(FUNCTION("f", "{}")) CALL(FUNCTION("g", "{}")) FINISH("stop"),
+           expected);
+}
+
+TEST(an_error_inside_a_success_is_a_failure)
+{
+    expect(CALL(FUNCTION("f", "{")) EVENT("{'choices':[],'error':{'code':502}}") FINISH("stop")
+               DONE,
+           "f# { !model_unavailable");
+    expect(EVENT("{'error':{'code':'rate_limit_exceeded'}}"), "!model_rate_limited");
+    expect(EVENT("{'type':'error','error':{'type':'overloaded_error'}}"), "!model_unavailable");
+    expect(EVENT("{'object':'error','message':'no','code':400}") DONE, "!model_error");
+    expect(EVENT("{'choices':[{'error':{'code':'429'},'finish_reason':'stop'}]}"),
+           "!model_rate_limited");
+    expect("event: error\ndata: boom\n\n" FINISH("stop"), "!model_error");
+    expect(FINISH("stop") EVENT("{'error':'late'}"), "!model_error");
+    expect(FINISH("error") DONE, "!model_unavailable");
+    expect(FINISH("content_filter") DONE, "!model_error");
+    expect(EVENT("{oops") FINISH("stop"), "!model_error");
+    assert_string_equal(result_of(EVENT("{'error':{'message':'bad sk-secret.'}}")).error.message,
+                        "the model reported an error: bad [redacted].");
+}
+
+TEST(a_stream_cut_before_its_finish_reason_is_never_a_success)
+{
+    struct buffer body = unquote(DELTA("'content':'Hi'") CALL(FUNCTION("f", "{}")) FINISH("stop"));
+    for (size_t length = body.length + 1, whole = body.length - 2; length-- > 0;) {
+        buffer_truncate(&body, length);
+        struct model_result result = result_of(body.data);
+        assert_string_equal(result.error.code, length < whole ? "model_unavailable" : "");
+        assert_int_equal(result.failed, length < whole);
+    }
+    buffer_free(&body);
+}
+
+TEST(done_alone_ends_only_an_answer_that_looks_whole)
+{
+    expect(DELTA("'content':'Hi'") DONE DELTA("'content':'more'"), "Hi");
+    expect(CALL(FUNCTION("f", "{}")) "data: [DONE]", "f# {}");
+    expect(CALL(FUNCTION("f", "")) DONE, "f# !model_unavailable");
+    expect(DONE, "!model_unavailable");
+}
+
+TEST(the_token_limit_may_cut_text_but_not_a_call)
+{
+    expect(DELTA("'content':'Hel'") FINISH("length"), "Hel");
+    expect(CALL(FUNCTION("f", "{}")) FINISH("length"), "f# {}");
+    expect(CALL(FUNCTION("f", "{")) FINISH("length") FINISH("stop"), "f# { !model_error");
+    expect(CALL(FUNCTION("f", "")) FINISH("length") DONE, "f# !model_error");
+    expect(DELTA("'reasoning':'Hm'") FINISH("length"), "(Hm) !model_error");
+}
+
+TEST(an_answer_may_be_one_document)
+{
+    expect("\n {'choices':[{'message':{'content':'Hi','reasoning':'Hm','tool_calls':[{" FUNCTION(
+               "f", "") "},{" FUNCTION("f", "") "}]}}]}",
+           "(Hm) Hi f# {} f# {}");
+    expect("{'choices':[{'message':{'content':'Hi'", "!model_unavailable");
+    expect("[{'error':{'code':400,'message':'no'}}]", "!model_error");
+    expect("<html></html>", "!model_unavailable");
+    expect(DELTA("'content':'Hi'") EVENT("{'choices':[{'message':{'content':'Hi'}}]}") DONE, "Hi");
+}
+
+TEST(usage_is_the_last_that_was_given)
+{
+    struct usage usage =
+        result_of(EVENT("{'usage':{'prompt_tokens':9,'completion_tokens':1}}") FINISH("stop")
+                      EVENT("{'usage':{'prompt_tokens':9,'completion_tokens':2,'total_tokens':16,"
+                            "'prompt_tokens_details':{'cached_tokens':4},"
+                            "'completion_tokens_details':{'reasoning_tokens':5}}}")
+                          EVENT("{'usage':null}"))
+            .usage;
+    assert_memory_equal(&usage, (&(struct usage){9, 7, 4, 5}), sizeof usage);
+    usage = result_of(FINISH("stop")).usage;
+    assert_memory_equal(&usage, &USAGE_UNKNOWN, sizeof usage);
+}
+
+TEST(calls_events_and_documents_are_bounded)
+{
+    struct buffer body = {0};
+    for (int count = 0; count <= OPENAI_CHAT_CALLS_MAX; count++)
+        buffer_append_string(&body, CALL(FUNCTION("f", "{}")));
+    assert_non_null(strstr(result_of(body.data).error.message, "too many tool calls"));
+    buffer_truncate(&body, 0);
+    buffer_format(&body, "data: %*s", SSE_EVENT_BYTES_MAX, "");
+    assert_non_null(strstr(result_of(body.data).error.message, "event that is too large"));
+    buffer_truncate(&body, 0);
+    buffer_format(&body, "{%*s", OPENAI_CHAT_DOCUMENT_BYTES_MAX, "");
+    assert_non_null(strstr(result_of(body.data).error.message, "answer is too large"));
+    buffer_free(&body);
+}
+
+int main(void)
+{
+    json_initialize();
+    const struct CMUnitTest tests[] = {
+        cmocka_unit_test(reads_the_recorded_streams_of_real_providers),
+        cmocka_unit_test(reasoning_comes_under_several_names),
+        cmocka_unit_test(text_survives_nul_split_pairs_and_stray_bytes),
+        cmocka_unit_test(chunks_that_say_nothing_are_skipped),
+        cmocka_unit_test(interleaved_calls_are_told_apart_by_index_or_id),
+        cmocka_unit_test(calls_that_share_an_index_and_have_no_id_stay_apart),
+        cmocka_unit_test(one_call_stays_one_whatever_its_fragments_repeat_or_change),
+        cmocka_unit_test(a_name_may_come_late_and_arguments_may_be_absent_or_an_object),
+        cmocka_unit_test(a_thought_signature_stays_with_its_call),
+        cmocka_unit_test(an_error_inside_a_success_is_a_failure),
+        cmocka_unit_test(a_stream_cut_before_its_finish_reason_is_never_a_success),
+        cmocka_unit_test(done_alone_ends_only_an_answer_that_looks_whole),
+        cmocka_unit_test(the_token_limit_may_cut_text_but_not_a_call),
+        cmocka_unit_test(an_answer_may_be_one_document),
+        cmocka_unit_test(usage_is_the_last_that_was_given),
+        cmocka_unit_test(calls_events_and_documents_are_bounded),
+    };
+    return cmocka_run_group_tests(tests, NULL, NULL);
+}

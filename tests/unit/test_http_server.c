@@ -1,0 +1,336 @@
+/* The server, with a plain socket for a client on the same loop. Each test plays the handler. */
+#include <errno.h>
+#include <netinet/in.h>
+#include <stdlib.h>
+#include <string.h>
+#include <unistd.h>
+
+#include "base/memory.h"
+#include "gateway/http/server.h"
+#include "support/test.h"
+
+#define GET "GET / HTTP/1.1\r\nHost: test\r\n\r\n"
+#define POST "POST / HTTP/1.1\r\nHost: test\r\n"
+#define LAST_CHUNK "\r\n0\r\n\r\n"
+
+static const size_t mebibyte = (size_t)1024 * 1024;
+
+static struct fixture {
+    uv_loop_t loop;
+    struct http_server *server;
+    struct http_exchange *exchange; /* the latest that was handed over */
+    struct buffer body;
+    int closed_count;
+
+    int client;
+    struct buffer received;
+    bool ended;
+    bool reset;
+} the;
+
+static void on_closed(void *context)
+{
+    (void)context;
+    the.closed_count++;
+}
+
+static void on_request(void *context, struct http_exchange *exchange)
+{
+    (void)context;
+    the.exchange = exchange;
+    buffer_append(&the.body, http_body(exchange)->data, http_body(exchange)->length);
+    http_on_close(exchange, on_closed, NULL);
+}
+
+static int start(int64_t heartbeat_ms)
+{
+    the = (struct fixture){0};
+    uv_loop_init(&the.loop);
+    struct http_server_settings settings = {"127.0.0.1", 0, heartbeat_ms, on_request, NULL};
+    struct error error;
+    the.server = http_server_start(&the.loop, &settings, &error);
+    assert_non_null(the.server);
+
+    struct sockaddr_in address = {.sin_family = AF_INET,
+                                  .sin_port = htons((uint16_t)http_server_port(the.server)),
+                                  .sin_addr = {htonl(INADDR_LOOPBACK)}};
+    the.client = socket(AF_INET, SOCK_STREAM, 0);
+    return connect(the.client, (struct sockaddr *)&address, sizeof address);
+}
+
+static int set_up(void **state)
+{
+    (void)state;
+    return start(INT32_MAX);
+}
+
+static int set_up_with_heartbeat(void **state)
+{
+    (void)state;
+    return start(1);
+}
+
+static int tear_down(void **state)
+{
+    (void)state;
+    if (the.server)
+        http_server_stop(the.server);
+    uv_run(&the.loop, UV_RUN_DEFAULT);
+    close(the.client);
+    buffer_free(&the.body);
+    buffer_free(&the.received);
+    return uv_loop_close(&the.loop);
+}
+
+static void send_bytes(const char *bytes, size_t length)
+{
+    for (size_t offset = 0; offset < length; uv_run(&the.loop, UV_RUN_NOWAIT)) {
+        ssize_t sent =
+            send(the.client, bytes + offset, length - offset, MSG_DONTWAIT | MSG_NOSIGNAL);
+        assert_true(sent > 0 || errno == EAGAIN);
+        offset += sent > 0 ? (size_t)sent : 0;
+    }
+}
+
+static void send_text(const char *text)
+{
+    send_bytes(text, strlen(text));
+}
+
+static void send_filler(size_t length)
+{
+    char *filler = memory_allocate(length);
+    send_bytes(filler, length);
+    free(filler);
+}
+
+static struct http_exchange *request(const char *text)
+{
+    the.exchange = NULL;
+    send_text(text);
+    while (!the.exchange)
+        uv_run(&the.loop, UV_RUN_NOWAIT);
+    return the.exchange;
+}
+
+static void receive_some(void)
+{
+    static char block[256 * 1024];
+    uv_run(&the.loop, UV_RUN_NOWAIT);
+    ssize_t length = recv(the.client, block, sizeof block, MSG_DONTWAIT);
+    if (length > 0)
+        buffer_append(&the.received, block, (size_t)length);
+    the.reset = length < 0 && errno == ECONNRESET;
+    the.ended = length == 0 || the.reset;
+}
+
+static bool has_received(const char *text)
+{
+    return strstr(buffer_string(&the.received), text) != NULL;
+}
+
+static void expect(const char *text)
+{
+    while (!has_received(text) && !the.ended)
+        receive_some();
+    if (!has_received(text))
+        fail_msg("no %s in %s", text, buffer_string(&the.received));
+}
+
+static void receive_to_the_end(void)
+{
+    while (!the.ended)
+        receive_some();
+}
+
+static void expect_owner_told(void)
+{
+    while (!the.closed_count)
+        uv_run(&the.loop, UV_RUN_ONCE);
+    assert_int_equal(the.closed_count, 1);
+}
+
+TEST(hands_over_the_request_as_it_was_sent)
+{
+    struct http_exchange *exchange =
+        request("POST /a%2Fb%00?q=x+y%26&flag&odd=9% HTTP/1.1\r\nHost: test\r\nX-Key: k\r\n"
+                "Content-Type: application/x-www-form-urlencoded\r\nContent-Length: 5\r\n\r\n"
+                "a=%20");
+    assert_string_equal(http_method(exchange), "POST");
+    assert_string_equal(http_path(exchange), "/a%2Fb%00");
+    assert_string_equal(http_header(exchange, "x-key"), "k");
+    assert_string_equal(http_query(exchange, "q"), "x y&");
+    assert_string_equal(http_query(exchange, "flag"), "");
+    assert_string_equal(http_query(exchange, "odd"), "9%");
+    assert_null(http_query(exchange, "Q"));
+    assert_string_equal(the.body.data, "a=%20");
+
+    struct error error;
+    error_set(&error, "teapot", "\"short\"");
+    http_add_header(exchange, "X-Extra", "yes");
+    http_respond_error(exchange, 418, &error);
+    expect("HTTP/1.1 418");
+    expect("X-Extra: yes\r\n");
+    expect("{\"error\":{\"code\":\"teapot\",\"message\":\"\\\"short\\\"\"}}");
+}
+
+TEST(invites_a_body_that_waits_to_be_asked)
+{
+    send_text(POST "Expect: 100-continue\r\nContent-Length: 2\r\n\r\n");
+    expect("HTTP/1.1 100");
+    request("{}");
+    assert_string_equal(the.body.data, "{}");
+}
+
+TEST(refuses_a_large_body_at_once_and_lets_the_upload_finish)
+{
+    send_text(POST "Content-Length: 16777217\r\n\r\n");
+    expect("HTTP/1.1 413");
+    expect("request_too_large");
+    send_filler(16 * mebibyte + 1);
+    assert_null(the.exchange);
+}
+
+TEST(refuses_a_large_chunked_body)
+{
+    send_text(POST "Transfer-Encoding: chunked\r\n\r\n1000001\r\n");
+    send_filler(16 * mebibyte + 1);
+    send_text(LAST_CHUNK);
+    expect("request_too_large");
+    assert_null(the.exchange);
+}
+
+TEST(streams_events_and_keeps_the_connection)
+{
+    struct http_exchange *exchange = request(GET);
+    http_stream_open(exchange);
+    expect("Content-Type: text/event-stream\r\n");
+    expect("Cache-Control: no-cache, no-transform\r\n");
+    expect("X-Accel-Buffering: no\r\n");
+    http_stream_send(exchange, NULL, "one", 3);
+    http_stream_send(exchange, "2", "two", 3);
+    expect("data: one\n\nid: 2\ndata: two\n\n");
+    http_stream_end(exchange);
+    expect(LAST_CHUNK);
+
+    http_respond(request(GET), 204, NULL, NULL, 0);
+    expect("HTTP/1.1 204");
+    assert_int_equal(the.closed_count, 0);
+}
+
+TEST(fills_silence_with_comments)
+{
+    http_stream_open(request(GET));
+    expect(": heartbeat\n\n");
+}
+
+static void abort_after_one_event(const char *text)
+{
+    struct http_exchange *exchange = request(text);
+    http_stream_open(exchange);
+    http_stream_send(exchange, NULL, "one", 3);
+    http_stream_abort(exchange);
+    receive_to_the_end();
+    assert_true(has_received("data: one\n\n"));
+    assert_int_equal(the.closed_count, 0);
+}
+
+TEST(an_aborted_stream_has_no_last_chunk)
+{
+    abort_after_one_event(GET);
+    assert_false(has_received(LAST_CHUNK));
+}
+
+TEST(an_aborted_stream_without_chunks_is_reset)
+{
+    abort_after_one_event("GET / HTTP/1.0\r\n\r\n");
+    assert_true(the.reset);
+}
+
+TEST(notices_a_client_that_leaves_before_the_response)
+{
+    request(GET);
+    shutdown(the.client, SHUT_RDWR);
+    expect_owner_told();
+}
+
+TEST(notices_a_client_that_leaves_a_silent_stream)
+{
+    http_stream_open(request(GET));
+    expect("\r\n\r\n");
+    shutdown(the.client, SHUT_RDWR);
+    expect_owner_told();
+}
+
+TEST(drops_a_reader_that_falls_behind)
+{
+    struct http_exchange *exchange = request(GET);
+    http_stream_open(exchange);
+    char *event = memory_allocate(mebibyte);
+    for (int count = 0; count < 64 && !the.closed_count; count++) {
+        http_stream_send(exchange, NULL, event, mebibyte);
+        assert_int_equal(the.closed_count, 0);
+        uv_run(&the.loop, UV_RUN_NOWAIT);
+    }
+    free(event);
+    assert_int_equal(the.closed_count, 1);
+}
+
+TEST(keeps_a_reader_through_one_large_event)
+{
+    struct http_exchange *exchange = request("GET / HTTP/1.0\r\n\r\n");
+    http_stream_open(exchange);
+    char *event = memset(memory_allocate(20 * mebibyte), 'x', 20 * mebibyte);
+    http_stream_send(exchange, NULL, event, 20 * mebibyte);
+    free(event);
+    receive_some();
+    http_stream_send(exchange, NULL, "after", 5);
+    http_stream_end(exchange);
+    receive_to_the_end();
+    assert_true(the.received.length > 20 * mebibyte);
+    assert_true(has_received("x\n\ndata: after\n\n"));
+}
+
+TEST(stopping_tells_the_owner_and_breaks_the_stream)
+{
+    http_stream_open(request(GET));
+    expect("\r\n\r\n");
+    http_server_stop(the.server);
+    the.server = NULL;
+    assert_int_equal(the.closed_count, 1);
+    receive_to_the_end();
+    assert_false(has_received(LAST_CHUNK));
+}
+
+TEST(says_that_a_port_is_taken)
+{
+    struct http_server_settings settings = {.host = "127.0.0.1",
+                                            .port = http_server_port(the.server)};
+    struct error error;
+    assert_null(http_server_start(&the.loop, &settings, &error));
+    assert_non_null(strstr(error.message, "already in use"));
+}
+
+#define WITH_SERVER(test) cmocka_unit_test_setup_teardown(test, set_up, tear_down)
+
+int main(void)
+{
+    const struct CMUnitTest tests[] = {
+        WITH_SERVER(hands_over_the_request_as_it_was_sent),
+        WITH_SERVER(invites_a_body_that_waits_to_be_asked),
+        WITH_SERVER(refuses_a_large_body_at_once_and_lets_the_upload_finish),
+        WITH_SERVER(refuses_a_large_chunked_body),
+        WITH_SERVER(streams_events_and_keeps_the_connection),
+        cmocka_unit_test_setup_teardown(fills_silence_with_comments, set_up_with_heartbeat,
+                                        tear_down),
+        WITH_SERVER(an_aborted_stream_has_no_last_chunk),
+        WITH_SERVER(an_aborted_stream_without_chunks_is_reset),
+        WITH_SERVER(notices_a_client_that_leaves_before_the_response),
+        WITH_SERVER(notices_a_client_that_leaves_a_silent_stream),
+        WITH_SERVER(drops_a_reader_that_falls_behind),
+        WITH_SERVER(keeps_a_reader_through_one_large_event),
+        WITH_SERVER(stopping_tells_the_owner_and_breaks_the_stream),
+        WITH_SERVER(says_that_a_port_is_taken),
+    };
+    return cmocka_run_group_tests(tests, NULL, NULL);
+}

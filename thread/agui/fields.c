@@ -122,3 +122,11 @@ void fields_copy(cJSON **copy, const cJSON *object, const struct field *fields)
         json_set_copy(*copy, field->name, value);
     }
 }
+
+void fields_root_error(struct error *error)
+{
+    if (error->message[0] == '.')
+        memmove(error->message, error->message + 1, strlen(error->message));
+    else
+        error_prefix(error, "the body");
+}

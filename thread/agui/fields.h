@@ -34,3 +34,6 @@ bool fields_check_each(const cJSON *array, const struct field *fields, struct er
 
 /* Copies the members that are in the table and present to `*copy`, creating it when needed. */
 void fields_copy(cJSON **copy, const cJSON *object, const struct field *fields);
+
+/* Finishes the message of a failure in the request's body itself, which has no path. */
+void fields_root_error(struct error *error);

@@ -214,6 +214,18 @@ cJSON *message_to_json(const struct message *message, enum message_form form)
     return json;
 }
 
+void message_list_write(struct buffer *output, const struct list *messages, enum message_form form)
+{
+    buffer_append_byte(output, '[');
+    for (size_t index = 0; index < messages->count; index++) {
+        cJSON *json = message_to_json(messages->items[index], form);
+        buffer_append_string(output, index ? "," : "");
+        json_write(output, json);
+        json_free(json);
+    }
+    buffer_append_byte(output, ']');
+}
+
 bool message_same_content(const struct message *left, const struct message *right)
 {
     return text_equal(buffer_string(&left->text), buffer_string(&right->text)) &&

@@ -57,6 +57,9 @@ void message_list_free(struct list *messages);
 struct message *message_parse(const cJSON *json, enum message_form form, struct error *error);
 cJSON *message_to_json(const struct message *message, enum message_form form);
 
+/* Appends a JSON array of the messages. */
+void message_list_write(struct buffer *output, const struct list *messages, enum message_form form);
+
 bool message_same_content(const struct message *left, const struct message *right);
 
 /* Appends the message's text, or that of its text parts with a line break between them. */

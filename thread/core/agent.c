@@ -12,6 +12,8 @@ const struct agent *agent_find(const struct list *agents, const char *name)
 
 const struct agent_tool *agent_find_tool(const struct agent *agent, const char *name)
 {
+    if (!agent)
+        return NULL;
     LIST_EACH (const struct agent_tool, tool, &agent->tools)
         if (text_equal(tool->name, name))
             return tool;

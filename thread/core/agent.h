@@ -32,6 +32,6 @@ struct agent {
 };
 
 /* Both return NULL for an unknown name. Without a name, agent_find() gives the agent called
- * `default`, or the only one. */
+ * `default`, or the only one. Without an agent, there are no tools. */
 const struct agent *agent_find(const struct list *agents, const char *name);
 const struct agent_tool *agent_find_tool(const struct agent *agent, const char *name);

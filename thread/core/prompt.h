@@ -19,8 +19,9 @@ struct prompt {
      * assistant message is followed by one result for each of its calls, in the calls' order. */
     struct list messages;
 
-    struct list tools;   /* struct prompt_tool */
-    struct list repairs; /* the messages that were made up to keep these rules */
+    struct list tools;    /* struct prompt_tool */
+    struct list repairs;  /* the messages that were made up to keep these rules */
+    cJSON *no_parameters; /* the schema of a tool that has none */
 };
 
 struct state;

@@ -1,0 +1,69 @@
+#include "agui/event.h"
+
+#include "base/memory.h"
+#include "base/text.h"
+
+/* For each type, the JSON member that holds each member of struct event. */
+static const struct layout {
+    const char *name;
+    const char *id;
+    const char *text;
+    const char *owner_id;
+    const char *value;
+} layouts[] = {
+    [EVENT_TEXT_MESSAGE_START] = {"TEXT_MESSAGE_START", "messageId", .text = "role"},
+    [EVENT_TEXT_MESSAGE_CONTENT] = {"TEXT_MESSAGE_CONTENT", "messageId", .text = "delta"},
+    [EVENT_TEXT_MESSAGE_END] = {"TEXT_MESSAGE_END", .id = "messageId"},
+    [EVENT_REASONING_START] = {"REASONING_START", .id = "messageId"},
+    [EVENT_REASONING_MESSAGE_START] = {"REASONING_MESSAGE_START", "messageId", .text = "role"},
+    [EVENT_REASONING_MESSAGE_CONTENT] = {"REASONING_MESSAGE_CONTENT", "messageId", .text = "delta"},
+    [EVENT_REASONING_MESSAGE_END] = {"REASONING_MESSAGE_END", .id = "messageId"},
+    [EVENT_REASONING_END] = {"REASONING_END", .id = "messageId"},
+    [EVENT_TOOL_CALL_START] = {"TOOL_CALL_START", "toolCallId", "toolCallName",
+                               .owner_id = "parentMessageId"},
+    [EVENT_TOOL_CALL_ARGS] = {"TOOL_CALL_ARGS", "toolCallId", .text = "delta"},
+    [EVENT_TOOL_CALL_END] = {"TOOL_CALL_END", .id = "toolCallId"},
+    [EVENT_TOOL_CALL_RESULT] = {"TOOL_CALL_RESULT", "messageId", "content", "toolCallId",
+                                "content"},
+    [EVENT_STATE_SNAPSHOT] = {"STATE_SNAPSHOT", .value = "snapshot"},
+    [EVENT_CUSTOM] = {"CUSTOM", .text = "name", .value = "value"},
+};
+
+bool event_is_delta(const struct event *event)
+{
+    return event->type == EVENT_TEXT_MESSAGE_CONTENT || event->type == EVENT_TOOL_CALL_ARGS ||
+           event->type == EVENT_REASONING_MESSAGE_CONTENT;
+}
+
+void event_write(struct buffer *output, const struct event *event)
+{
+    const struct layout *layout = &layouts[event->type];
+    buffer_append_string(output, "{\"type\":");
+    json_write_string(output, layout->name);
+    json_write_string_member(output, layout->id, event->id);
+    json_write_string_member(output, layout->owner_id, event->owner_id);
+    json_write_string_member(output, layout->text, event->text);
+    json_write_member(output, layout->value, event->value);
+    buffer_append_byte(output, '}');
+}
+
+bool event_read(struct event *event, const cJSON *json)
+{
+    const char *name = json_get_string(json, "type");
+    size_t type = 0;
+    while (type < COUNT_OF(layouts) && !text_equal(name, layouts[type].name))
+        type++;
+    if (type == COUNT_OF(layouts))
+        return false;
+
+    const struct layout *layout = &layouts[type];
+    *event = (struct event){
+        .type = (enum event_type)type,
+        .id = layout->id ? json_get_string(json, layout->id) : NULL,
+        .owner_id = layout->owner_id ? json_get_string(json, layout->owner_id) : NULL,
+        .text = layout->text ? json_get_string(json, layout->text) : NULL,
+        .value = layout->value ? json_member(json, layout->value) : NULL,
+    };
+    return (!layout->id || event->id) && (!layout->owner_id || event->owner_id) &&
+           (!layout->text || event->text || event->value);
+}

@@ -1,0 +1,168 @@
+/* Journals what a signal brings. The verdict goes after that and before any of its consequences,
+ * which is where the sender's response catches up and starts to follow. */
+#include <stdlib.h>
+
+#include "base/memory.h"
+#include "core/judge.h"
+#include "core/step.h"
+
+static cJSON *payload_with_messages(const struct list *messages)
+{
+    cJSON *array = cJSON_CreateArray();
+    LIST_EACH (const struct message, message, messages)
+        json_append(array, message_to_json(message, MESSAGE_STORED));
+    cJSON *payload = cJSON_CreateObject();
+    json_set(payload, "messages", array);
+    return payload;
+}
+
+static void admit_answer(struct core *core, const struct answer *answer)
+{
+    bool approved = judge_approves(answer);
+    const cJSON *edited = approved ? json_get(answer->payload, "editedArgs") : NULL;
+    char *arguments = edited ? json_print(edited) : NULL;
+
+    cJSON *payload = cJSON_CreateObject();
+    json_set_string(payload, "toolCallId",
+                    judge_find_interrupt(core->state, answer->interrupt_id)->id);
+    json_set_string(payload, "status", answer->status);
+    json_set_copy(payload, "payload", answer->payload);
+    json_set_boolean(payload, "approved", approved);
+    json_set_string(payload, "arguments", arguments);
+    core_record(core, RECORD_CALL_ANSWERED, payload);
+    free(arguments);
+}
+
+static void admit_client(struct core *core, const struct signal *signal)
+{
+    cJSON *client = cJSON_CreateObject();
+    json_set_copy(client, "tools", json_is_empty(signal->tools) ? NULL : signal->tools);
+    json_set_copy(client, "context", json_is_empty(signal->context) ? NULL : signal->context);
+    const cJSON *known = core->state->client;
+    if (known ? json_equal(known, client) : json_is_empty(client))
+        json_free(client);
+    else
+        core_record(core, RECORD_CLIENT_DECLARED, client);
+
+    if (json_is_empty(signal->state) || json_equal(signal->state, core->state->transcript.state))
+        return;
+    cJSON *payload = cJSON_CreateObject();
+    json_set_copy(payload, "state", signal->state);
+    core_record(core, RECORD_STATE_REPLACED, payload);
+    core_event(core, &(struct event){EVENT_STATE_SNAPSHOT, .value = signal->state});
+}
+
+static void rewind_to(struct core *core, const char *message_id)
+{
+    if (state_turn_status(core->state) == TURN_OPEN && !state_find_queued(core->state, message_id))
+        turn_cancel(core, "rewound", "An earlier message was edited.", false);
+    cJSON *payload = cJSON_CreateObject();
+    json_set_string(payload, "messageId", message_id);
+    core_record(core, RECORD_REWOUND, payload);
+}
+
+static void queue_messages(struct core *core, const struct signal *signal,
+                           struct judgement *judgement)
+{
+    LIST_EACH (const struct message, message, &judgement->messages) {
+        if (message->role == ROLE_USER)
+            memory_replace_string(&judgement->verdict.message_id, message->id);
+    }
+    cJSON *payload = payload_with_messages(&judgement->messages);
+    json_set_string(payload, "agent", judgement->agent);
+    json_set_string(payload, "runId", signal->run_id);
+    if (!judgement->starts_turn)
+        json_set_boolean(payload, "held", true);
+    core_record(core, RECORD_MESSAGES_QUEUED, payload);
+}
+
+static void queue_content(struct core *core, const struct signal *signal,
+                          struct judgement *judgement)
+{
+    char *id = core_make_id(core, "msg");
+    struct message *message = message_create(id, ROLE_USER, cJSON_GetStringValue(signal->content));
+    if (!message->has_text)
+        message->parts = json_copy(signal->content);
+    list_append(&judgement->messages, message);
+    queue_messages(core, signal, judgement);
+    list_remove(&judgement->messages, message);
+    message_free(message);
+    free(id);
+}
+
+static void record_acceptance(struct core *core, const struct signal *signal,
+                              const struct judgement *judgement)
+{
+    bool is_run = signal->type == SIGNAL_RUN;
+    cJSON *payload = cJSON_CreateObject();
+    json_set_string(payload, "type", signal->type_name);
+    json_set_string(payload, "id", signal->id);
+    json_set_string(payload, "runId", is_run ? signal->run_id : NULL);
+    json_set_string(payload, "messageId", judgement->verdict.message_id);
+    if (is_run &&
+        (judgement->answers.count || judgement->results.count || judgement->resumes_turn)) {
+        json_set_boolean(payload, "joinsTurn", true);
+        /* An approver who posts nothing but the answer leaves the page's tools as they are. */
+        json_set_boolean(payload, "replacesClient", signal->tools || signal->context);
+    }
+    core_record(core, RECORD_SIGNAL_ACCEPTED, payload);
+}
+
+static void admit(struct core *core, const struct signal *signal, struct judgement *judgement)
+{
+    LIST_EACH (const struct answer, answer, &judgement->answers)
+        admit_answer(core, answer);
+    LIST_EACH (const struct message, result, &judgement->results)
+        calls_finish(core, state_find_call(core->state, result->tool_call_id), result);
+    if (signal->type == SIGNAL_RUN)
+        admit_client(core, signal);
+
+    if (judgement->history.count)
+        core_record(core, RECORD_HISTORY_ADDED, payload_with_messages(&judgement->history));
+    if (judgement->edit)
+        rewind_to(core, judgement->edit->id);
+    if (judgement->resumes_turn)
+        core_record(core, RECORD_TURN_RESUMED, cJSON_CreateObject());
+    if (signal->type == SIGNAL_MESSAGE)
+        queue_content(core, signal, judgement);
+    else if (judgement->messages.count)
+        queue_messages(core, signal, judgement);
+    record_acceptance(core, signal, judgement);
+}
+
+static bool awaits_only_client(const struct state *state)
+{
+    size_t awaited = state_count_calls(state, CALL_AWAITS_CLIENT);
+    return awaited && awaited + state_count_calls(state, CALL_FINISHED) == state->turn.calls.count;
+}
+
+static void send_verdict(struct core *core, const struct verdict *verdict, const char *ticket)
+{
+    cJSON *json = verdict_to_json(verdict, ticket);
+    batch_add(&core->batch, ENTRY_VERDICT, json);
+    json_free(json);
+}
+
+void core_signal(struct core *core, const char *ticket, const char *json, size_t length,
+                 int64_t now_ms)
+{
+    core->now_ms = now_ms;
+    struct judgement judgement = {.verdict.kind = VERDICT_REFUSED};
+    cJSON *parsed = json_parse_stored(json, length, &judgement.verdict.refusal);
+    struct signal *signal = parsed ? signal_parse(parsed, &judgement.verdict.refusal) : NULL;
+    if (signal)
+        judge(&judgement, core->state, core->agents, signal);
+
+    bool accepted = signal && judgement.verdict.kind == VERDICT_ACCEPTED;
+    if (accepted)
+        admit(core, signal, &judgement);
+    send_verdict(core, &judgement.verdict, ticket);
+
+    if (accepted && signal->type == SIGNAL_STOP)
+        turn_cancel(core, "stopped", "The turn was stopped.", true);
+    else if (accepted && judgement.starts_turn && awaits_only_client(core->state))
+        turn_cancel(core, "superseded", "The client sent a new message without answering.", false);
+    turn_advance(core);
+    judgement_free(&judgement);
+    signal_free(signal);
+}

@@ -1,0 +1,109 @@
+#include "core/core.h"
+
+#include <assert.h>
+#include <inttypes.h>
+#include <stdlib.h>
+
+#include "base/memory.h"
+#include "base/timestamp.h"
+#include "core/step.h"
+
+struct core *core_create(struct state *state, struct position position, const struct list *agents,
+                         const char *token, int64_t now_ms)
+{
+    assert(position.offset == state->offset);
+    struct core *core = memory_allocate(sizeof *core);
+    core->state = state;
+    core->agents = agents;
+    core->batch.position = position;
+    core->token = memory_copy_string(token);
+    core->now_ms = now_ms;
+    answer_recover(core);
+    calls_recover(core);
+    return core;
+}
+
+void core_free(struct core *core)
+{
+    batch_free(&core->batch);
+    free(core->token);
+    free(core);
+}
+
+struct batch *core_batch(struct core *core)
+{
+    return &core->batch;
+}
+
+void core_tick(struct core *core, int64_t now_ms)
+{
+    core->now_ms = now_ms;
+    turn_advance(core);
+}
+
+static void consider(int64_t *deadline_ms, const struct attempts *attempts)
+{
+    bool waits = attempts->count > 0 && !attempts->running_offset;
+    if (waits && (*deadline_ms == CORE_NO_DEADLINE || attempts->next_ms < *deadline_ms))
+        *deadline_ms = attempts->next_ms;
+}
+
+int64_t core_deadline_ms(const struct core *core)
+{
+    int64_t deadline_ms = CORE_NO_DEADLINE;
+    if (state_turn_status(core->state) == TURN_OPEN)
+        consider(&deadline_ms, &core->state->turn.model);
+    LIST_EACH (const struct call, call, &core->state->turn.calls) {
+        if (call->status == CALL_ALLOWED)
+            consider(&deadline_ms, &call->attempts);
+    }
+    return deadline_ms;
+}
+
+void core_record(struct core *core, const char *type, cJSON *payload)
+{
+    char created_at[TIMESTAMP_BYTES];
+    timestamp_format(created_at, core->now_ms);
+    cJSON *record = cJSON_CreateObject();
+    json_set_string(record, "type", type);
+    json_set(record, "payload", payload);
+    json_set_integer(record, "offset", core->state->offset + 1);
+    json_set_string(record, "createdAt", created_at);
+
+    batch_add(&core->batch, ENTRY_RECORD, record);
+    bool applied = state_apply_record(core->state, record);
+    assert(applied);
+    (void)applied;
+    json_free(record);
+}
+
+void core_event(struct core *core, const struct event *event)
+{
+    batch_add_event(&core->batch, event);
+    transcript_apply(&core->state->transcript, event);
+}
+
+void core_notice(struct core *core, const char *code, const char *message)
+{
+    cJSON *value = cJSON_CreateObject();
+    json_set_string(value, "code", code);
+    json_set_string(value, "message", message);
+    core_event(core, &(struct event){EVENT_CUSTOM, .text = EVENT_NOTICE_NAME, .value = value});
+    json_free(value);
+}
+
+char *core_make_id(struct core *core, const char *prefix)
+{
+    /* A client that has seen one id can guess the next, and may have taken it. */
+    for (;;) {
+        char *id = memory_format("%s_%s_%" PRId64, prefix, core->token, ++core->id_count);
+        if (!table_get(&core->state->message_ids, id) && !table_get(&core->state->call_ids, id))
+            return id;
+        free(id);
+    }
+}
+
+const struct agent *core_agent(const struct core *core)
+{
+    return agent_find(core->agents, core->state->turn.agent);
+}

@@ -1,0 +1,43 @@
+/* The state machine of one thread, for as long as one lease on it lasts.
+ *
+ * Each input moves the state as far as it can go and leaves what happened in the batch, for the
+ * caller to store. The core makes no system call and reads no clock, and its ids grow from the
+ * lease's token, so the same inputs always give the same log. */
+#pragma once
+
+#include "core/report.h"
+#include "core/state.h"
+
+enum {
+    CORE_ANSWER_BYTES_MAX = 8 * 1024 * 1024,
+    CORE_ANSWER_CALLS_MAX = 256,
+    CORE_NO_DEADLINE = -1,
+};
+
+struct core;
+
+/* Continues a thread from `state`, whose log ends at `position`. Attempts that the last holder left
+ * running count as failed. Borrows `state`, which it changes, and `agents`. */
+struct core *core_create(struct state *state, struct position position, const struct list *agents,
+                         const char *token, int64_t now_ms);
+void core_free(struct core *core);
+
+/* Judges a stored signal, and addresses the verdict to `ticket`. */
+void core_signal(struct core *core, const char *ticket, const char *json, size_t length,
+                 int64_t now_ms);
+
+/* These report on an attempt that the state shows as running. After any input the caller cancels
+ * the attempts that no longer are, and it starts a new one once that record has been stored. */
+void core_model_output(struct core *core, const struct model_output *output, int64_t now_ms);
+void core_model_finished(struct core *core, const struct model_result *result, int64_t now_ms);
+void core_tool_finished(struct core *core, const char *call_id, const struct tool_result *result,
+                        int64_t now_ms);
+
+/* When core_tick() will next have something to do, or CORE_NO_DEADLINE. */
+int64_t core_deadline_ms(const struct core *core);
+void core_tick(struct core *core, int64_t now_ms);
+
+struct batch *core_batch(struct core *core);
+
+/* The JSON that a call's tool is given. Borrowed from the state. */
+const char *core_call_arguments(const struct tool_call *call);

@@ -1,0 +1,54 @@
+/* A thread's log: its journal and its events in one order. Entries travel to Redis, back and
+ * between nodes as lines of the form `<kind> <offset>-<index> <JSON>`. */
+#pragma once
+
+#include "agui/event.h"
+
+/* Record number `offset` has index 0, and the entries that follow it count from 1. Written as
+ * `<offset>-<index>`, a position is also the entry's id in its Redis stream. */
+struct position {
+    int64_t offset;
+    int64_t index;
+};
+
+enum entry_kind {
+    ENTRY_RECORD = 'r',
+    ENTRY_EVENT = 'e',
+    ENTRY_VERDICT = 'v', /* the core's answer to a signal, for the node that took it */
+};
+
+struct entry {
+    enum entry_kind kind;
+    struct position position;
+    const char *bytes; /* the JSON, borrowed from the line */
+    size_t length;
+    cJSON *json;
+    struct event event; /* of an ENTRY_EVENT */
+};
+
+/* Lines that are yet to be stored. */
+struct batch {
+    struct buffer lines;
+    struct position position; /* of the last entry made, in these lines or before them */
+    enum event_type delta_type;
+    struct buffer delta_id; /* empty unless the last line is a delta */
+};
+
+/* Negative, zero or positive, like strcmp(). */
+int position_compare(struct position left, struct position right);
+
+/* Reads a position and returns what follows it, or NULL if there is none. */
+const char *position_parse(struct position *position, const char *text);
+
+/* Reads the line at `*cursor`, which must end before a NUL, and steps over it. Returns false if it
+ * is malformed. Otherwise the caller frees `entry->json`. */
+bool entry_parse(struct entry *entry, const char **cursor);
+
+void batch_add(struct batch *batch, enum entry_kind kind, const cJSON *json);
+
+/* A delta that continues the last line's item is merged into that line. */
+void batch_add_event(struct batch *batch, const struct event *event);
+
+/* Moves the lines to `*lines`, which must be empty. */
+void batch_take(struct batch *batch, struct buffer *lines);
+void batch_free(struct batch *batch);

@@ -1,0 +1,35 @@
+/* What a signal would bring to a thread. Judging changes nothing, so a node can also use it to see
+ * that a request is only a reconnect, and answer without writing. */
+#pragma once
+
+#include "core/agent.h"
+#include "core/signal.h"
+#include "core/state.h"
+#include "core/verdict.h"
+
+enum {
+    JUDGE_QUEUE_LENGTH_MAX = 100
+};
+
+/* Apart from its verdict, it borrows from the signal and the configuration. */
+struct judgement {
+    struct verdict verdict;
+    const char *agent;          /* for a new turn */
+    struct list answers;        /* struct answer: those that win */
+    struct list results;        /* struct message: those of awaited client tools */
+    struct list history;        /* struct message: to be kept but never acted on */
+    struct list messages;       /* struct message: to be queued */
+    const struct message *edit; /* the last of `messages`, if it replaces a known one */
+    bool starts_turn;
+    bool resumes_turn;
+};
+
+void judge(struct judgement *judgement, const struct state *state, const struct list *agents,
+           const struct signal *signal);
+void judgement_free(struct judgement *judgement);
+
+/* The call that waits for this interrupt, or NULL. */
+struct call *judge_find_interrupt(const struct state *state, const char *interrupt_id);
+
+/* Whether a valid answer lets the tool run. */
+bool judge_approves(const struct answer *answer);

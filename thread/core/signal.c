@@ -1,0 +1,148 @@
+#include "core/signal.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+#include "agui/fields.h"
+#include "base/memory.h"
+#include "base/table.h"
+#include "base/text.h"
+
+static const struct field run_fields[] = {{"threadId", FIELD_ID, true},
+                                          {"runId", FIELD_ID, true},
+                                          {"messages", FIELD_ARRAY, true},
+                                          {"parentRunId", FIELD_STRING, false},
+                                          {"protocolVersion", FIELD_STRING, false},
+                                          {"tools", FIELD_ARRAY, false},
+                                          {"context", FIELD_ARRAY, false},
+                                          {"resume", FIELD_ARRAY, false},
+                                          {0}};
+static const struct field tool_fields[] = {
+    {"name", FIELD_ID, true}, {"description", FIELD_STRING, false}, {0}};
+static const struct field context_fields[] = {
+    {"description", FIELD_STRING, true}, {"value", FIELD_STRING, true}, {0}};
+static const struct field answer_fields[] = {
+    {"interruptId", FIELD_ID, true}, {"status", FIELD_STRING, true}, {0}};
+static const struct field signal_fields[] = {
+    {"type", FIELD_STRING, true}, {"id", FIELD_ID, false}, {0}};
+static const struct field message_fields[] = {
+    {"content", FIELD_CONTENT, true}, {"agent", FIELD_STRING, false}, {0}};
+static const struct field stop_fields[] = {{"runId", FIELD_ID, false}, {0}};
+
+static bool parse_answer(struct signal *signal, const cJSON *json, struct error *error)
+{
+    if (!fields_check(json, answer_fields, error))
+        return false;
+    const char *status = json_get_string(json, "status");
+    if (!text_equal(status, "resolved") && !text_equal(status, "cancelled"))
+        return error_set(error, "invalid_request", ".status: must be resolved or cancelled");
+    struct answer *answer = memory_allocate(sizeof *answer);
+    *answer =
+        (struct answer){json_get_string(json, "interruptId"), status, json_get(json, "payload")};
+    list_append(&signal->answers, answer);
+    return true;
+}
+
+static bool parse_messages(struct signal *signal, const cJSON *messages, struct error *error)
+{
+    struct table ids = {0};
+    size_t index = 0;
+    JSON_EACH (json, messages) {
+        struct message *message = message_parse(json, MESSAGE_SHOWN, error);
+        if (!message) {
+            table_free(&ids);
+            return error_prefix(error, ".messages[%zu]", index);
+        }
+        if (table_add(&ids, message->id))
+            list_append(&signal->messages, message);
+        else
+            message_free(message);
+        index++;
+    }
+    table_free(&ids);
+    return true;
+}
+
+static bool parse_run(struct signal *signal, const cJSON *json, struct error *error)
+{
+    if (!fields_check(json, run_fields, error))
+        return false;
+    signal->id = NULL;
+    signal->agent = json_get_string(json, "agent");
+    signal->thread_id = json_get_string(json, "threadId");
+    signal->run_id = json_get_string(json, "runId");
+    signal->parent_run_id = json_get_string(json, "parentRunId");
+    signal->tools = json_get(json, "tools");
+    signal->context = json_get(json, "context");
+    signal->state = json_get(json, "state");
+    if (!fields_check_each(signal->tools, tool_fields, error))
+        return error_prefix(error, ".tools");
+    if (!fields_check_each(signal->context, context_fields, error))
+        return error_prefix(error, ".context");
+    JSON_EACH (answer, json_get(json, "resume")) {
+        if (!parse_answer(signal, answer, error))
+            return error_prefix(error, ".resume[%zu]", signal->answers.count);
+    }
+    return parse_messages(signal, json_get(json, "messages"), error);
+}
+
+static bool parse_message(struct signal *signal, const cJSON *json, struct error *error)
+{
+    signal->content = json_get(json, "content");
+    signal->agent = json_get_string(json, "agent");
+    return fields_check(json, message_fields, error);
+}
+
+static bool parse_stop(struct signal *signal, const cJSON *json, struct error *error)
+{
+    signal->run_id = json_get_string(json, "runId");
+    return fields_check(json, stop_fields, error);
+}
+
+static const struct {
+    const char *name;
+    bool (*parse)(struct signal *signal, const cJSON *json, struct error *error);
+} types[] = {
+    [SIGNAL_RUN] = {"run", parse_run},
+    [SIGNAL_MESSAGE] = {"message", parse_message},
+    [SIGNAL_RESUME] = {"resume", parse_answer},
+    [SIGNAL_STOP] = {"stop", parse_stop},
+};
+
+static bool parse(struct signal *signal, const cJSON *json, struct error *error)
+{
+    if (!fields_check(json, signal_fields, error))
+        return false;
+    signal->id = json_get_string(json, "id");
+    signal->type_name = json_get_string(json, "type");
+    for (size_t type = 0; type < COUNT_OF(types); type++) {
+        if (text_equal(signal->type_name, types[type].name)) {
+            signal->type = (enum signal_type)type;
+            return types[type].parse(signal, json, error);
+        }
+    }
+    return error_set(error, "invalid_request", ".type: must be message, resume or stop");
+}
+
+struct signal *signal_parse(cJSON *json, struct error *error)
+{
+    struct signal *signal = memory_allocate(sizeof *signal);
+    signal->json = json;
+    if (parse(signal, json, error))
+        return signal;
+    fields_root_error(error);
+    signal_free(signal);
+    return NULL;
+}
+
+void signal_free(struct signal *signal)
+{
+    if (!signal)
+        return;
+    message_list_free(&signal->messages);
+    LIST_EACH (struct answer, answer, &signal->answers)
+        free(answer);
+    list_free(&signal->answers);
+    json_free(signal->json);
+    free(signal);
+}

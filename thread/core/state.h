@@ -1,0 +1,137 @@
+/* A thread's state: the fold of its log. The lease holder and every reader build it the same way.
+ * It owns all that it points to; others read it, and change it only by applying entries. A zeroed
+ * struct is an empty thread. */
+#pragma once
+
+#include "agui/transcript.h"
+#include "core/entry.h"
+
+/* The tries at one model answer or one tool call. */
+struct attempts {
+    int count;
+    int64_t first_started_ms;
+    int64_t next_ms;        /* no attempt starts before this */
+    int64_t running_offset; /* of the record that started the attempt in progress, or 0 */
+};
+
+enum call_status {
+    CALL_AWAITS_APPROVAL,
+    CALL_AWAITS_CLIENT,
+    CALL_DENIED, /* and not yet given its result */
+    CALL_ALLOWED,
+    CALL_FINISHED,
+};
+
+/* The progress of a tool call. Its name and arguments are in the transcript. */
+struct call {
+    char *id;
+    enum call_status status;
+    cJSON *interrupt; /* if it needs approval */
+    char *idempotency_key;
+    struct attempts attempts;
+    bool maybe_ran; /* some attempt was sent and never answered */
+};
+
+enum turn_status {
+    TURN_NONE,
+    TURN_OPEN,
+    TURN_COMPLETED,
+    TURN_CANCELLED,
+    TURN_FAILED,
+};
+
+/* How a turn stands. A failure has a code and a message. */
+struct outcome {
+    enum turn_status status;
+    char *code;
+    char *message;
+};
+
+struct turn {
+    struct outcome *outcome; /* one of state.outcomes; NULL before the first turn */
+    char *agent;
+    cJSON *client;       /* {tools, context}, or NULL */
+    struct list run_ids; /* of the runs that brought it work */
+    int steps;           /* model answers so far */
+    struct attempts model;
+    char *answer_id; /* the messages that the latest model attempt writes */
+    char *reasoning_id;
+    struct list calls; /* struct call, of the latest answer */
+};
+
+/* Messages that were accepted together and wait for their turn. */
+struct arrival {
+    struct list messages; /* struct message */
+    char *agent;
+    char *run_id; /* may be NULL */
+    cJSON *client;
+    bool held; /* starts no turn, but joins the next one */
+};
+
+/* What the last record asks of a response that follows the thread, since no event says it. */
+enum cue {
+    CUE_NONE,
+    CUE_WAKE,     /* the thread has left its rest */
+    CUE_SNAPSHOT, /* messages came, went or changed */
+    CUE_REORDER,  /* clients hold queued messages in front of an answer that precedes them */
+    CUE_REST,
+};
+
+struct state {
+    int64_t offset; /* of the last record */
+    struct transcript transcript;
+    struct list queue; /* struct arrival */
+    struct turn turn;  /* the latest */
+    cJSON *client;     /* what the last run declared */
+
+    bool awake;           /* there is work that needs no one's answer */
+    int64_t woken_offset; /* of the signal that last woke the thread */
+    char *run_id;         /* of that signal; may be NULL */
+    cJSON *run_usage;     /* since then */
+    bool turn_was_open;   /* since then */
+    cJSON *usage;
+    enum cue cue;
+    bool disordered; /* a CUE_REORDER is due, or comes with this CUE_REST */
+
+    struct list outcomes;            /* struct outcome, of every turn */
+    struct table outcome_of_message; /* by the ids of the messages that started it */
+    struct table message_ids;        /* sets of all that were ever used */
+    struct table call_ids;
+    struct table ended_run_ids;
+    struct table deliveries;
+    struct table signals; /* by id: the id of the message that it brought, or "" */
+    struct table answers; /* by interrupt id: the answer that won, or {} */
+};
+
+/* Returns false if the entry is malformed or out of order; the state can then only be freed. */
+bool state_apply(struct state *state, const struct entry *entry);
+bool state_apply_record(struct state *state, const cJSON *record);
+void state_free(struct state *state);
+
+enum turn_status state_turn_status(const struct state *state);
+
+/* Both return NULL if there is none. Calls are those of the latest answer. */
+struct call *state_find_call(const struct state *state, const char *id);
+struct message *state_find_queued(const struct state *state, const char *id);
+
+size_t state_count_calls(const struct state *state, enum call_status status);
+
+/* Whether this run has brought this message, with this content, before. */
+bool state_was_delivered(const struct state *state, const char *run_id,
+                         const struct message *message);
+
+/* Appends the conversation as clients see it, borrowed: the transcript, then the queue. */
+void state_list_messages(const struct state *state, struct list *messages);
+
+/* Arrays, for the caller to free, of what the turn waits for. */
+cJSON *state_interrupts(const struct state *state);
+cJSON *state_pending_call_ids(const struct state *state);
+
+/* The offset after which events are needed, beside the journal, to rebuild the state. */
+int64_t state_settled_offset(const struct state *state);
+
+/* For the fold. */
+void state_note_delivery(struct state *state, const char *run_id, const struct message *message);
+void state_free_arrival(struct arrival *arrival);
+void state_clear_calls(struct turn *turn);
+void state_clear_turn(struct turn *turn);

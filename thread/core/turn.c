@@ -1,0 +1,103 @@
+/* The agent loop: from the queue to the model, to its calls and back, until nothing can move. */
+#include <stdlib.h>
+
+#include "base/memory.h"
+#include "core/step.h"
+
+static void end_turn(struct core *core, const char *outcome, const char *code, const char *message,
+                     bool holds_queue)
+{
+    cJSON *payload = cJSON_CreateObject();
+    json_set_string(payload, "outcome", outcome);
+    json_set_string(payload, "code", code);
+    json_set_string(payload, "message", message);
+    if (holds_queue)
+        json_set_boolean(payload, "holdsQueue", true);
+    core_record(core, RECORD_TURN_ENDED, payload);
+}
+
+/* How many arrivals the next turn takes: the first that is not held, and those before it. */
+static size_t count_ready(const struct state *state)
+{
+    for (size_t index = 0; index < state->queue.count; index++) {
+        const struct arrival *arrival = state->queue.items[index];
+        if (!arrival->held)
+            return index + 1;
+    }
+    return 0;
+}
+
+void turn_complete(struct core *core)
+{
+    end_turn(core, "completed", NULL, NULL, false);
+}
+
+void turn_fail(struct core *core, const struct error *error)
+{
+    end_turn(core, "failed", error->code, error->message, false);
+    /* Runs go on into the next turn, so they will not end in this error. */
+    if (count_ready(core->state))
+        core_notice(core, error->code, error->message);
+}
+
+void turn_cancel(struct core *core, const char *code, const char *message, bool holds_queue)
+{
+    answer_cut(core);
+    calls_cancel(core, message);
+    end_turn(core, "cancelled", code, message, holds_queue);
+}
+
+static bool start_turn(struct core *core)
+{
+    size_t count = count_ready(core->state);
+    if (count == 0)
+        return false;
+    const struct arrival *arrival = core->state->queue.items[count - 1];
+    cJSON *payload = cJSON_CreateObject();
+    json_set_string(payload, "agent", arrival->agent);
+    json_set_integer(payload, "arrivals", (int64_t)count);
+    core_record(core, RECORD_TURN_STARTED, payload);
+    return true;
+}
+
+static void ask_model(struct core *core)
+{
+    const struct turn *turn = &core->state->turn;
+    const struct agent *agent = core_agent(core);
+    struct error error;
+    if (!agent) {
+        error_set(&error, "unknown_agent", "the agent %s is no longer configured", turn->agent);
+        turn_fail(core, &error);
+    } else if (turn->steps >= agent->steps_max) {
+        error_set(&error, "max_steps", "the turn reached its limit of %d model answers (maxSteps)",
+                  agent->steps_max);
+        core_notice(core, error.code, error.message);
+        turn_cancel(core, error.code, error.message, false);
+    } else if (!turn->model.running_offset && turn->model.next_ms <= core->now_ms) {
+        answer_start(core);
+    }
+}
+
+/* Returns true if the turn has work running or timed, and false if it has ended or needs an answer
+ * from outside. */
+static bool advance_open_turn(struct core *core)
+{
+    const struct state *state = core->state;
+    calls_advance(core);
+    if (state_count_calls(state, CALL_FINISHED) < state->turn.calls.count)
+        return state_count_calls(state, CALL_ALLOWED) > 0;
+    ask_model(core);
+    return state_turn_status(state) == TURN_OPEN;
+}
+
+void turn_advance(struct core *core)
+{
+    const struct state *state = core->state;
+    if (!state->awake)
+        return;
+    do {
+        if (state_turn_status(state) == TURN_OPEN && advance_open_turn(core))
+            return;
+    } while (state_turn_status(state) != TURN_OPEN && start_turn(core));
+    core_record(core, RECORD_RESTED, cJSON_CreateObject());
+}

@@ -1,0 +1,267 @@
+#include "core/view.h"
+
+#include <inttypes.h>
+#include <stdlib.h>
+
+#include "base/memory.h"
+#include "base/text.h"
+
+struct view {
+    char *thread_id;
+    char *run_id; /* the request's, or NULL for a watch */
+    bool carried_resume;
+    view_sink *sink;
+    void *context;
+    struct buffer event; /* empty between events, so that an idle response holds nothing */
+};
+
+struct view *view_create(const char *thread_id, view_sink *sink, void *context)
+{
+    struct view *view = memory_allocate(sizeof *view);
+    view->thread_id = memory_copy_string(thread_id);
+    view->sink = sink;
+    view->context = context;
+    return view;
+}
+
+void view_free(struct view *view)
+{
+    if (!view)
+        return;
+    free(view->thread_id);
+    free(view->run_id);
+    free(view);
+}
+
+static void flush(struct view *view)
+{
+    view->sink(view->context, view->event.data, view->event.length);
+    buffer_free(&view->event);
+}
+
+static void send_event(void *context, const struct event *event)
+{
+    struct view *view = context;
+    event_write(&view->event, event);
+    flush(view);
+}
+
+static void begin(struct view *view, const char *type)
+{
+    buffer_format(&view->event, "{\"type\":\"%s\"", type);
+}
+
+static void finish(struct view *view)
+{
+    buffer_append_byte(&view->event, '}');
+    flush(view);
+}
+
+/* `woken` is false for a run that only catches up with a thread at rest. */
+static void begin_envelope(struct view *view, const char *type, const struct state *state,
+                           bool woken)
+{
+    begin(view, type);
+    json_write_string_member(&view->event, "threadId", view->thread_id);
+    if (view->run_id || (woken && state->run_id))
+        json_write_string_member(&view->event, "runId",
+                                 view->run_id ? view->run_id : state->run_id);
+    else
+        buffer_format(&view->event, ",\"runId\":\"run_%" PRId64 "\"",
+                      woken ? state->woken_offset : state->offset);
+}
+
+static void send_start(struct view *view, const struct state *state, const char *parent_run_id)
+{
+    begin_envelope(view, "RUN_STARTED", state, state->awake);
+    json_write_string_member(&view->event, "parentRunId", parent_run_id);
+    json_write_string_member(&view->event, "protocolVersion", "1.0");
+    finish(view);
+}
+
+static void send_messages(struct view *view, const struct list *messages, enum message_form form)
+{
+    begin(view, "MESSAGES_SNAPSHOT");
+    buffer_append_string(&view->event, ",\"messages\":");
+    message_list_write(&view->event, messages, form);
+    finish(view);
+}
+
+/* A snapshot never moves a message that the client has, so to reorder them it must lose them first.
+ * It gives up its reasoning only for other reasoning, which the next snapshot then replaces. */
+static void send_clearing(struct view *view, const struct list *messages)
+{
+    struct list placeholders = {0};
+    LIST_EACH (const struct message, message, messages) {
+        if (message->role == ROLE_REASONING && placeholders.count == 0)
+            list_append(&placeholders, message_create("agui-gateway.clear", ROLE_REASONING, ""));
+    }
+    send_messages(view, &placeholders, MESSAGE_SHOWN);
+    message_list_free(&placeholders);
+}
+
+static void send_snapshot(struct view *view, const struct state *state, enum message_form form,
+                          bool reorders)
+{
+    struct list messages = {0};
+    state_list_messages(state, &messages);
+    if (reorders)
+        send_clearing(view, &messages);
+    send_messages(view, &messages, form);
+    list_free(&messages);
+}
+
+/* `held` is the state that the client is known to have, if any. */
+static void send_state(struct view *view, const struct state *state, const cJSON *held)
+{
+    const cJSON *current = state->transcript.state;
+    if (!current && json_is_empty(held))
+        return;
+    cJSON *empty = cJSON_CreateObject();
+    send_event(view, &(struct event){EVENT_STATE_SNAPSHOT, .value = current ? current : empty});
+    json_free(empty);
+}
+
+static cJSON *make_outcome(const struct state *state, bool reports)
+{
+    cJSON *outcome = cJSON_CreateObject();
+    if (state_count_calls(state, CALL_AWAITS_APPROVAL)) {
+        json_set_string(outcome, "type", "interrupt");
+        json_set(outcome, "interrupts", state_interrupts(state));
+    } else if (reports && state_turn_status(state) == TURN_CANCELLED) {
+        json_set_string(outcome, "type", "cancelled");
+    } else {
+        json_set_string(outcome, "type", "success");
+        if (state_count_calls(state, CALL_AWAITS_CLIENT))
+            json_set(outcome, "pendingToolCallIds", state_pending_call_ids(state));
+    }
+    return outcome;
+}
+
+/* `followed` says that the run saw the thread at work. `reports` says that the latest turn is this
+ * run's, so that it is told of a stop or a failure. */
+static void send_end(struct view *view, const struct state *state, bool followed, bool reports)
+{
+    bool fails = reports && state_turn_status(state) == TURN_FAILED;
+    const cJSON *usage = followed ? state->run_usage : NULL;
+
+    /* Only RUN_FINISHED makes the reference client forget the interrupts that it has answered. */
+    if (!fails || view->carried_resume) {
+        cJSON *outcome = make_outcome(state, reports);
+        begin_envelope(view, "RUN_FINISHED", state, followed);
+        json_write_member(&view->event, "outcome", outcome);
+        json_write_member(&view->event, "usage", fails ? NULL : usage);
+        finish(view);
+        json_free(outcome);
+    }
+    if (fails) {
+        begin(view, "RUN_ERROR");
+        json_write_string_member(&view->event, "message", state->turn.outcome->message);
+        json_write_string_member(&view->event, "code", state->turn.outcome->code);
+        json_write_member(&view->event, "usage", usage);
+        finish(view);
+    }
+}
+
+enum likeness {
+    LIKENESS_EQUAL,
+    LIKENESS_IN_ORDER, /* one snapshot makes it equal */
+    LIKENESS_DISORDERED,
+};
+
+static bool same_message(const struct message *left, const struct message *right)
+{
+    cJSON *left_json = message_to_json(left, MESSAGE_SHOWN);
+    cJSON *right_json = message_to_json(right, MESSAGE_BLANKED);
+    bool same = json_equal(left_json, right_json);
+    json_free(left_json);
+    json_free(right_json);
+    return same;
+}
+
+/* A snapshot keeps the ids that it knows where they are and appends the others, so those that the
+ * client has must be the thread's first ones, in order. */
+static enum likeness compare(const struct list *held, const struct state *state)
+{
+    struct list messages = {0};
+    state_list_messages(state, &messages);
+    enum likeness likeness = held->count == messages.count ? LIKENESS_EQUAL : LIKENESS_IN_ORDER;
+    size_t index = 0;
+    LIST_EACH (const struct message, message, held) {
+        const struct message *expected = list_at(&messages, index);
+        if (expected && text_equal(expected->id, message->id)) {
+            index++;
+            if (likeness == LIKENESS_EQUAL && !same_message(message, expected))
+                likeness = LIKENESS_IN_ORDER;
+        } else if (transcript_find(&state->transcript, message->id) ||
+                   state_find_queued(state, message->id)) {
+            likeness = LIKENESS_DISORDERED;
+            break;
+        } else {
+            likeness = LIKENESS_IN_ORDER;
+        }
+    }
+    list_free(&messages);
+    return likeness;
+}
+
+static bool follows_latest_turn(const struct state *state, const char *message_id)
+{
+    return message_id && (state_find_queued(state, message_id) ||
+                          table_get(&state->outcome_of_message, message_id) == state->turn.outcome);
+}
+
+bool view_start_run(struct view *view, const struct state *state, const struct signal *request,
+                    const struct verdict *verdict)
+{
+    view->run_id = memory_copy_string(request->run_id);
+    view->carried_resume = request->answers.count > 0;
+    send_start(view, state, request->parent_run_id);
+
+    bool reconnects = verdict->kind != VERDICT_ACCEPTED;
+    enum likeness likeness = compare(&request->messages, state);
+    if (reconnects || likeness != LIKENESS_EQUAL)
+        send_snapshot(view, state, MESSAGE_BLANKED, likeness == LIKENESS_DISORDERED);
+    if (reconnects || !json_equal(request->state, state->transcript.state))
+        send_state(view, state, request->state);
+    transcript_reopen(&state->transcript, send_event, view);
+    JSON_EACH (notice, verdict->notices)
+        send_event(view, &(struct event){EVENT_CUSTOM, .text = EVENT_NOTICE_NAME, .value = notice});
+
+    if (!state->awake)
+        send_end(view, state, false,
+                 !verdict->notices && follows_latest_turn(state, verdict->message_id));
+    return !state->awake;
+}
+
+void view_start_watch(struct view *view, const struct state *state)
+{
+    send_start(view, state, NULL);
+    send_snapshot(view, state, MESSAGE_BLANKED, false);
+    send_state(view, state, NULL);
+    transcript_reopen(&state->transcript, send_event, view);
+    if (!state->awake)
+        send_end(view, state, false, false);
+}
+
+bool view_follow_record(struct view *view, const struct state *state)
+{
+    if (state->cue == CUE_WAKE) {
+        view_start_watch(view, state);
+    } else if (state->cue == CUE_REST) {
+        if (state->disordered)
+            send_snapshot(view, state, MESSAGE_SHOWN, true);
+        send_end(view, state, true, state->turn_was_open);
+    } else if (state->cue != CUE_NONE && state->awake) {
+        send_snapshot(view, state, MESSAGE_SHOWN, state->cue == CUE_REORDER);
+    }
+    return state->cue == CUE_REST;
+}
+
+bool view_follow(struct view *view, const struct state *state, const struct entry *entry)
+{
+    /* Events that come just before the thread wakes are covered by the snapshot that follows. */
+    if (entry->kind == ENTRY_EVENT && state->awake)
+        view->sink(view->context, entry->bytes, entry->length);
+    return entry->kind == ENTRY_RECORD && view_follow_record(view, state);
+}

@@ -1,0 +1,29 @@
+/* Turns a thread's log into valid AG-UI runs for one response. Whatever its client held before, it
+ * holds the thread's messages and state when a run ends. */
+#pragma once
+
+#include "core/signal.h"
+#include "core/state.h"
+#include "core/verdict.h"
+
+/* `json` is one event, borrowed for the call. */
+typedef void view_sink(void *context, const char *json, size_t length);
+
+struct view;
+
+struct view *view_create(const char *thread_id, view_sink *sink, void *context);
+void view_free(struct view *view);
+
+/* Starts the one run that answers `request`, and catches its client up. Returns true if that run
+ * has also ended, because the thread is at rest. */
+bool view_start_run(struct view *view, const struct state *state, const struct signal *request,
+                    const struct verdict *verdict);
+
+/* Starts a sequence of runs, one for each time that the thread is awake, with one that catches up.
+ * What it sends depends only on the state. */
+void view_start_watch(struct view *view, const struct state *state);
+
+/* Both send what follows from the entry that `state` has just taken in; for a record, the state
+ * alone decides that. They return true if a run has ended. */
+bool view_follow(struct view *view, const struct state *state, const struct entry *entry);
+bool view_follow_record(struct view *view, const struct state *state);

@@ -149,7 +149,7 @@ void core_signal(struct core *core, const char *ticket, const char *json, size_t
     core->now_ms = now_ms;
     struct judgement judgement = {.verdict.kind = VERDICT_REFUSED};
     cJSON *parsed = json_parse_stored(json, length, &judgement.verdict.refusal);
-    struct signal *signal = parsed ? signal_parse(parsed, &judgement.verdict.refusal) : NULL;
+    struct signal *signal = parsed ? signal_parse_stored(parsed, &judgement.verdict.refusal) : NULL;
     if (signal)
         judge(&judgement, core->state, core->agents, signal);
 

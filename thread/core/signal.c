@@ -1,7 +1,6 @@
 #include "core/signal.h"
 
 #include <stdlib.h>
-#include <string.h>
 
 #include "agui/fields.h"
 #include "base/memory.h"
@@ -67,7 +66,6 @@ static bool parse_run(struct signal *signal, const cJSON *json, struct error *er
 {
     if (!fields_check(json, run_fields, error))
         return false;
-    signal->id = NULL;
     signal->agent = json_get_string(json, "agent");
     signal->thread_id = json_get_string(json, "threadId");
     signal->run_id = json_get_string(json, "runId");
@@ -109,13 +107,14 @@ static const struct {
     [SIGNAL_STOP] = {"stop", parse_stop},
 };
 
-static bool parse(struct signal *signal, const cJSON *json, struct error *error)
+static bool parse(struct signal *signal, const cJSON *json, enum signal_type first,
+                  struct error *error)
 {
     if (!fields_check(json, signal_fields, error))
         return false;
     signal->id = json_get_string(json, "id");
     signal->type_name = json_get_string(json, "type");
-    for (size_t type = 0; type < COUNT_OF(types); type++) {
+    for (size_t type = first; type < COUNT_OF(types); type++) {
         if (text_equal(signal->type_name, types[type].name)) {
             signal->type = (enum signal_type)type;
             return types[type].parse(signal, json, error);
@@ -124,15 +123,34 @@ static bool parse(struct signal *signal, const cJSON *json, struct error *error)
     return error_set(error, "invalid_request", ".type: must be message, resume or stop");
 }
 
-struct signal *signal_parse(cJSON *json, struct error *error)
+/* Takes the types from `first` on. */
+static struct signal *create(cJSON *json, enum signal_type first, struct error *error)
 {
     struct signal *signal = memory_allocate(sizeof *signal);
     signal->json = json;
-    if (parse(signal, json, error))
+    if (parse(signal, json, first, error))
         return signal;
     fields_root_error(error);
     signal_free(signal);
     return NULL;
+}
+
+struct signal *signal_parse(cJSON *json, struct error *error)
+{
+    return create(json, SIGNAL_MESSAGE, error);
+}
+
+struct signal *signal_parse_run(cJSON *json, const char *agent, struct error *error)
+{
+    json_remove(json, "id");
+    json_set_string(json, "type", types[SIGNAL_RUN].name);
+    json_set_string(json, "agent", agent);
+    return create(json, SIGNAL_RUN, error);
+}
+
+struct signal *signal_parse_stored(cJSON *json, struct error *error)
+{
+    return create(json, SIGNAL_RUN, error);
 }
 
 void signal_free(struct signal *signal)

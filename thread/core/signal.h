@@ -36,7 +36,11 @@ struct signal {
     const cJSON *state;
 };
 
-/* Takes `json` over. Returns NULL with the code `invalid_request` and a message that starts with
- * the member at fault. */
+/* These take `json` over: a signal as it is posted, a RunAgentInput for `agent`, or the `json` of
+ * either as it was stored. They return NULL with the code `invalid_request` and a message that
+ * starts with the member at fault. */
 struct signal *signal_parse(cJSON *json, struct error *error);
+struct signal *signal_parse_run(cJSON *json, const char *agent, struct error *error);
+struct signal *signal_parse_stored(cJSON *json, struct error *error);
+
 void signal_free(struct signal *signal);

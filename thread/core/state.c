@@ -48,6 +48,15 @@ size_t state_count_calls(const struct state *state, enum call_status status)
     return count;
 }
 
+bool state_has_running_attempt(const struct state *state)
+{
+    LIST_EACH (const struct call, call, &state->turn.calls) {
+        if (call->attempts.running_offset)
+            return true;
+    }
+    return state->turn.model.running_offset != 0;
+}
+
 /* The content goes in as its FNV-1a hash, so that the set stays small. */
 static char *delivery_key(const char *run_id, const struct message *message)
 {

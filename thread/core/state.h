@@ -115,6 +115,7 @@ struct call *state_find_call(const struct state *state, const char *id);
 struct message *state_find_queued(const struct state *state, const char *id);
 
 size_t state_count_calls(const struct state *state, enum call_status status);
+bool state_has_running_attempt(const struct state *state);
 
 /* Whether this run has brought this message, with this content, before. */
 bool state_was_delivered(const struct state *state, const char *run_id,

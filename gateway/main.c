@@ -1,0 +1,165 @@
+/* The command: reads its configuration, then serves until it is told to stop. */
+#include <signal.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "base/json.h"
+#include "base/memory.h"
+#include "base/random.h"
+#include "base/table.h"
+#include "core/agent.h"
+#include "gateway/config/config.h"
+#include "gateway/private_redis.h"
+#include "gateway/routes/routes.h"
+
+enum {
+    EXIT_USAGE = 2
+};
+
+static const int stop_signals[] = {SIGINT, SIGTERM};
+
+struct gateway {
+    uv_loop_t loop;
+    const struct config *config;
+    struct http_server *server;
+    struct private_redis *private_redis;
+    struct redis_address address;
+    struct routes routes;
+    uv_signal_t signals[COUNT_OF(stop_signals)];
+    int exit_status;
+};
+
+static void print_banner(void *context)
+{
+    const struct gateway *gateway = context;
+    const struct config *config = gateway->config;
+    char *origin =
+        memory_format(strchr(config->listen_host, ':') ? "http://[%s]:%d" : "http://%s:%d",
+                      config->listen_host, http_server_port(gateway->server));
+    printf("agui-gateway %s is listening on %s\n", GATEWAY_VERSION, origin);
+    if (gateway->private_redis)
+        printf("Its data is in %s\n", private_redis_directory(gateway->private_redis));
+    else
+        printf("Its data is in Redis at %s\n", gateway->address.label);
+
+    const struct agent *first = list_at(&config->agents, 0);
+    bool has_default = agent_find(&config->agents, NULL) != NULL;
+    printf("Try:\n  curl -N %s%s%s --json '{\"threadId\":\"t1\",\"runId\":\"r1\",\"messages\":"
+           "[{\"id\":\"m1\",\"role\":\"user\",\"content\":\"%s\"}]}'\n",
+           origin, has_default ? "" : "/agent/", has_default ? "" : first->name,
+           config->demo ? "Cancel order O-7." : "Hello.");
+    fflush(stdout);
+    free(origin);
+}
+
+static void on_stop_signal(uv_signal_t *handle, int number)
+{
+    (void)number;
+    uv_stop(handle->loop);
+}
+
+static void on_redis_exit(void *context)
+{
+    struct gateway *gateway = context;
+    gateway->exit_status = EXIT_FAILURE;
+    uv_stop(&gateway->loop);
+}
+
+static bool start(struct gateway *gateway, struct error *error)
+{
+    const struct config *config = gateway->config;
+    const char *redis_url = config->redis_url;
+    if (!redis_url) {
+        gateway->private_redis = private_redis_start(&gateway->loop, config->data_directory,
+                                                     on_redis_exit, gateway, error);
+        if (!gateway->private_redis)
+            return false;
+        redis_url = private_redis_url(gateway->private_redis);
+    }
+    if (!redis_address_parse(&gateway->address, redis_url, error))
+        return false;
+
+    struct http_server_settings server = {config->listen_host, config->listen_port,
+                                          config->heartbeat_ms, routes_handle, &gateway->routes};
+    gateway->server = http_server_start(&gateway->loop, &server, error);
+    if (!gateway->server)
+        return false;
+
+    struct runner_settings runner = {&gateway->address, &config->agents,
+                                     config->events_retention_ms, print_banner, gateway};
+    gateway->routes = (struct routes){runner_start(&gateway->loop, &runner), &config->agents};
+    return true;
+}
+
+static void stop(struct gateway *gateway)
+{
+    if (gateway->server) {
+        http_server_stop(gateway->server);
+        runner_stop(gateway->routes.runner);
+    }
+    if (gateway->private_redis)
+        private_redis_stop(gateway->private_redis);
+    for (size_t index = 0; index < COUNT_OF(stop_signals); index++)
+        uv_close((uv_handle_t *)&gateway->signals[index], NULL);
+    uv_run(&gateway->loop, UV_RUN_DEFAULT);
+    uv_loop_close(&gateway->loop);
+    redis_address_free(&gateway->address);
+}
+
+static int serve(const struct config *config)
+{
+    struct gateway gateway = {.config = config};
+    uv_loop_init(&gateway.loop);
+    signal(SIGPIPE, SIG_IGN);
+    for (size_t index = 0; index < COUNT_OF(stop_signals); index++) {
+        uv_signal_init(&gateway.loop, &gateway.signals[index]);
+        uv_signal_start(&gateway.signals[index], on_stop_signal, stop_signals[index]);
+    }
+
+    struct error error;
+    if (start(&gateway, &error)) {
+        uv_run(&gateway.loop, UV_RUN_DEFAULT);
+    } else {
+        fprintf(stderr, "agui-gateway: %s\n", error.message);
+        gateway.exit_status = EXIT_FAILURE;
+    }
+    stop(&gateway);
+    return gateway.exit_status;
+}
+
+static int act(const struct config *config)
+{
+    switch (config->action) {
+    case CONFIG_SERVE:
+        return serve(config);
+    case CONFIG_CHECK:
+        puts("The configuration is valid.");
+        break;
+    case CONFIG_HELP:
+        fputs(config_help, stdout);
+        break;
+    case CONFIG_VERSION:
+        puts("agui-gateway " GATEWAY_VERSION);
+        break;
+    }
+    return EXIT_SUCCESS;
+}
+
+int main(int argument_count, char **arguments)
+{
+    uint64_t seed;
+    random_fill(&seed, sizeof seed);
+    table_seed(seed);
+    json_initialize();
+
+    struct config config;
+    struct error error;
+    int status = EXIT_USAGE;
+    if (config_load(&config, argument_count, arguments, &error))
+        status = act(&config);
+    else
+        fprintf(stderr, "agui-gateway: %s\n", error.message);
+    config_free(&config);
+    return status;
+}

@@ -1,0 +1,117 @@
+/* A message in and its answer out, for callers that do not read streams. */
+#include "agui/fields.h"
+#include "base/memory.h"
+#include "base/random.h"
+#include "gateway/routes/handlers.h"
+
+static const struct field body_fields[] = {
+    {"message", FIELD_CONTENT, true}, {"threadId", FIELD_ID, false}, {"id", FIELD_ID, false}, {0}};
+
+/* The last text that the assistant wrote in the turn of this message. */
+static const char *output_of(const struct state *state, const char *message_id)
+{
+    const struct list *messages = &state->transcript.messages;
+    const char *output = "";
+    size_t index = list_index(messages, transcript_find(&state->transcript, message_id));
+    while (index < messages->count && ++index < messages->count) {
+        const struct message *message = messages->items[index];
+        if (message->role == ROLE_USER)
+            break;
+        if (message->role == ROLE_ASSISTANT && message->text.length)
+            output = message->text.data;
+    }
+    return output;
+}
+
+static void respond_with_failure(struct request *request, const struct outcome *outcome)
+{
+    cJSON *error = cJSON_CreateObject();
+    json_set_string(error, "code", outcome->code);
+    json_set_string(error, "message", outcome->message);
+    cJSON *body = cJSON_CreateObject();
+    json_set_string(body, "threadId", request->thread_id);
+    json_set(body, "error", error);
+    request_respond(request, 502, body);
+}
+
+static void respond_if_settled(struct request *request, const struct state *state)
+{
+    const char *message_id = request->data;
+    const struct outcome *outcome = table_get(&state->outcome_of_message, message_id);
+    enum turn_status status = outcome ? outcome->status : TURN_CANCELLED;
+    if (state_find_queued(state, message_id))
+        status = state->awake || state_turn_status(state) == TURN_OPEN ? TURN_OPEN : TURN_CANCELLED;
+    if (status == TURN_OPEN && state->awake)
+        return;
+    if (status == TURN_FAILED) {
+        respond_with_failure(request, outcome);
+        return;
+    }
+
+    cJSON *body = cJSON_CreateObject();
+    json_set_string(body, "threadId", request->thread_id);
+    json_set_string(body, "status",
+                    status == TURN_OPEN        ? "waiting"
+                    : status == TURN_COMPLETED ? "completed"
+                                               : "cancelled");
+    json_set_string(body, "output", output_of(state, message_id));
+    if (status == TURN_OPEN)
+        json_set(body, "interrupts", state_interrupts(state));
+    request_respond(request, 200, body);
+}
+
+static void on_judged(struct request *request, const struct thread_sight *sight,
+                      const struct signal *signal, const struct verdict *verdict)
+{
+    (void)signal;
+    struct error error = verdict->refusal;
+    if (verdict->kind != VERDICT_REFUSED && verdict->message_id) {
+        request->data = memory_copy_string(verdict->message_id);
+        respond_if_settled(request, sight->state);
+        return;
+    }
+    if (verdict->kind != VERDICT_REFUSED)
+        error_set(&error, "invalid_request", "id: was used for a signal that was not a message");
+    request_fail(request, &error);
+}
+
+static void on_entry(struct request *request, const struct thread_sight *sight,
+                     const struct entry *entry)
+{
+    if (entry->kind == ENTRY_RECORD)
+        respond_if_settled(request, sight->state);
+}
+
+static struct signal *parse_question(struct request *request, const cJSON *body,
+                                     const struct agent *agent, struct error *error)
+{
+    if (!fields_check(body, body_fields, error)) {
+        fields_root_error(error);
+        return NULL;
+    }
+    char new_id[RANDOM_TOKEN_BYTES];
+    random_token(new_id);
+    const char *thread_id = json_get_string(body, "threadId");
+    request->thread_id = memory_copy_string(thread_id ? thread_id : new_id);
+
+    cJSON *json = cJSON_CreateObject();
+    json_set_string(json, "type", "message");
+    json_set_copy(json, "id", json_get(body, "id"));
+    json_set_string(json, "agent", agent->name);
+    json_set_copy(json, "content", json_get(body, "message"));
+    return signal_parse(json, error);
+}
+
+void handle_ask(struct request *request)
+{
+    static const struct request_steps steps = {.judged = on_judged, .entry = on_entry};
+    struct error error;
+    const struct agent *agent = request_agent(request, &error);
+    cJSON *body = agent ? request_parse_body(request, &error) : NULL;
+    struct signal *signal = body ? parse_question(request, body, agent, &error) : NULL;
+    json_free(body);
+    if (signal)
+        request_visit(request, signal, NULL, &steps);
+    else
+        request_fail(request, &error);
+}

@@ -1,0 +1,76 @@
+/* Follows a thread across turns, for EventSource.
+ *
+ * Events come in groups: the catch-up at some place in the log, or what follows from the entry
+ * there. An event's id names its group and its number in it. A group depends only on the log, so
+ * any node can make it again and leave out what the client already has. */
+#include <inttypes.h>
+#include <stdio.h>
+#include <stdlib.h>
+
+#include "base/memory.h"
+#include "gateway/routes/handlers.h"
+
+enum group_kind {
+    GROUP_CATCH_UP = 'c',
+    GROUP_ENTRY = 'e',
+};
+
+struct group {
+    struct thread_place place;
+    enum group_kind kind;
+    uint64_t sent_count;
+    uint64_t skip_count;
+};
+
+static void send_event(void *context, const char *json, size_t length)
+{
+    const struct request *request = context;
+    struct group *group = request->data;
+    if (++group->sent_count <= group->skip_count)
+        return;
+    char id[128];
+    snprintf(id, sizeof id, "%s-%" PRId64 "-%" PRId64 "-%c%" PRIu64,
+             group->place.epoch[0] ? group->place.epoch : "0", group->place.position.offset,
+             group->place.position.index, group->kind, group->sent_count);
+    http_stream_send(request->exchange, id, json, length);
+}
+
+static bool parse_id(struct group *group, const char *id)
+{
+    const char *rest = id ? thread_place_parse(&group->place, id, '-') : NULL;
+    if (!rest || rest[0] != '-' || (rest[1] != GROUP_CATCH_UP && rest[1] != GROUP_ENTRY))
+        return false;
+    char *end;
+    group->kind = (enum group_kind)rest[1];
+    group->skip_count = strtoull(rest + 2, &end, 10);
+    return group->skip_count > 0 && !*end;
+}
+
+static void on_seen(struct request *request, const struct thread_sight *sight)
+{
+    struct group *group = request->data;
+    if (!sight->resumed)
+        *group = (struct group){*sight->place, .kind = GROUP_CATCH_UP};
+    request_open_stream(request, send_event);
+    if (group->kind == GROUP_CATCH_UP)
+        view_start_watch(request->view, sight->state);
+    else if (group->place.position.index == 0)
+        view_follow_record(request->view, sight->state);
+}
+
+static void on_entry(struct request *request, const struct thread_sight *sight,
+                     const struct entry *entry)
+{
+    struct group *group = request->data;
+    *group = (struct group){*sight->place, .kind = GROUP_ENTRY};
+    view_follow(request->view, sight->state, entry);
+}
+
+void handle_events(struct request *request)
+{
+    static const struct request_steps steps = {.seen = on_seen, .entry = on_entry};
+    struct group *group = memory_allocate(sizeof *group);
+    request->data = group;
+    bool resumes = parse_id(group, http_header(request->exchange, "Last-Event-ID"));
+    request_visit(request, NULL, resumes ? &group->place : NULL, &steps);
+}

@@ -1,0 +1,143 @@
+#include "gateway/routes/request.h"
+
+#include <stdlib.h>
+
+#include "base/memory.h"
+#include "base/text.h"
+
+static const struct {
+    const char *code;
+    unsigned status;
+} statuses[] = {
+    {"invalid_json", 400},      {"invalid_request", 400},    {"not_found", 404},
+    {"unknown_agent", 404},     {"method_not_allowed", 405}, {"queue_full", 429},
+    {"store_unavailable", 503},
+};
+
+static void release(void *context)
+{
+    struct request *request = context;
+    if (request->visit)
+        visit_leave(request->visit);
+    view_free(request->view);
+    free(request->agent_name);
+    free(request->thread_id);
+    free(request->data);
+    free(request);
+}
+
+struct request *request_create(const struct routes *routes, struct http_exchange *exchange)
+{
+    struct request *request = memory_allocate(sizeof *request);
+    request->routes = routes;
+    request->exchange = exchange;
+    http_on_close(exchange, release, request);
+    return request;
+}
+
+const struct agent *request_agent(const struct request *request, struct error *error)
+{
+    const struct agent *agent = agent_find(request->routes->agents, request->agent_name);
+    if (!agent && request->agent_name)
+        error_set(error, "unknown_agent", "there is no agent named %s", request->agent_name);
+    else if (!agent)
+        error_set(error, "unknown_agent", "no agent is named default; post to /agent/{agent}");
+    return agent;
+}
+
+cJSON *request_parse_body(const struct request *request, struct error *error)
+{
+    const struct buffer *body = http_body(request->exchange);
+    cJSON *json = json_parse(buffer_string(body), body->length, error);
+    if (cJSON_IsObject(json))
+        return json;
+    if (json)
+        error_set(error, "invalid_request", "must be a JSON object");
+    error_prefix(error, "the body: ");
+    json_free(json);
+    return NULL;
+}
+
+bool request_require_store(struct request *request)
+{
+    if (runner_is_ready(request->routes->runner))
+        return true;
+    struct error error;
+    error_set(&error, "store_unavailable", "Redis is unavailable");
+    request_fail(request, &error);
+    return false;
+}
+
+static void on_arrived(void *context, const struct thread_sight *sight, const struct signal *signal,
+                       const struct verdict *verdict)
+{
+    struct request *request = context;
+    if (signal)
+        request->steps->judged(request, sight, signal, verdict);
+    else
+        request->steps->seen(request, sight);
+}
+
+static void on_entry(void *context, const struct thread_sight *sight, const struct entry *entry)
+{
+    struct request *request = context;
+    request->steps->entry(request, sight, entry);
+}
+
+static void on_failure(void *context, const struct error *error)
+{
+    request_fail(context, error);
+}
+
+void request_visit(struct request *request, struct signal *signal,
+                   const struct thread_place *resume, const struct request_steps *steps)
+{
+    if (!request_require_store(request)) {
+        signal_free(signal);
+        return;
+    }
+    request->steps = steps;
+    request->visit =
+        visit_start(request->routes->runner, request->thread_id, signal, resume,
+                    (struct visit_listener){on_arrived, on_entry, on_failure, request});
+}
+
+void request_open_stream(struct request *request, view_sink *sink)
+{
+    http_stream_open(request->exchange);
+    request->view = view_create(request->thread_id, sink, request);
+}
+
+void request_respond(struct request *request, unsigned status, cJSON *json)
+{
+    struct buffer body = {0};
+    json_write(&body, json);
+    json_free(json);
+    buffer_append_byte(&body, '\n');
+    http_respond(request->exchange, status, "application/json", body.data, body.length);
+    buffer_free(&body);
+    release(request);
+}
+
+void request_fail(struct request *request, const struct error *error)
+{
+    unsigned status = 500;
+    for (size_t index = 0; index < COUNT_OF(statuses); index++) {
+        if (text_equal(error->code, statuses[index].code))
+            status = statuses[index].status;
+    }
+    if (request->view) {
+        http_stream_abort(request->exchange);
+    } else {
+        if (status == 429 || status == 503)
+            http_add_header(request->exchange, "Retry-After", "1");
+        http_respond_error(request->exchange, status, error);
+    }
+    release(request);
+}
+
+void request_end_stream(struct request *request)
+{
+    http_stream_end(request->exchange);
+    release(request);
+}

@@ -1,0 +1,14 @@
+/* The HTTP API: which route answers a request. */
+#pragma once
+
+#include "gateway/http/server.h"
+#include "runner/runner.h"
+
+/* What routes work with, all borrowed. */
+struct routes {
+    struct runner *runner;
+    const struct list *agents;
+};
+
+/* An http_handler whose context is a struct routes. */
+void routes_handle(void *context, struct http_exchange *exchange);

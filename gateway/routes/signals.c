@@ -1,0 +1,31 @@
+/* One signal in, and the core's verdict out. */
+#include "gateway/routes/handlers.h"
+
+/* A verdict is stored together with its first consequences, so a stopped thread is free by now. */
+static void on_judged(struct request *request, const struct thread_sight *sight,
+                      const struct signal *signal, const struct verdict *verdict)
+{
+    (void)sight;
+    (void)signal;
+    cJSON *body = cJSON_CreateObject();
+    json_set_string(body, "verdict", verdict_name(verdict->kind));
+    if (verdict->kind == VERDICT_REFUSED) {
+        cJSON *error = cJSON_CreateObject();
+        json_set_string(error, "code", verdict->refusal.code);
+        json_set_string(error, "message", verdict->refusal.message);
+        json_set(body, "error", error);
+    }
+    request_respond(request, verdict->kind == VERDICT_REFUSED ? 409 : 200, body);
+}
+
+void handle_signal(struct request *request)
+{
+    static const struct request_steps steps = {.judged = on_judged};
+    struct error error;
+    cJSON *body = request_parse_body(request, &error);
+    struct signal *signal = body ? signal_parse(body, &error) : NULL;
+    if (signal)
+        request_visit(request, signal, NULL, &steps);
+    else
+        request_fail(request, &error);
+}

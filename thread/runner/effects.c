@@ -1,0 +1,164 @@
+#include "runner/effects.h"
+
+#include <stdlib.h>
+
+#include "base/clock.h"
+#include "base/log.h"
+#include "base/memory.h"
+#include "core/agent.h"
+#include "model/model.h"
+#include "tool/tool.h"
+
+struct effects {
+    struct runner *runner;
+    const char *thread_id;
+    struct core *core;
+    const struct state *state;
+    void (*changed)(void *context);
+    void *context;
+    struct list running;    /* struct effect */
+    int64_t started_offset; /* every attempt up to this record has been started */
+};
+
+struct effect {
+    struct effects *effects;
+    int64_t offset;
+    struct model_call *model_call; /* or else: */
+    struct tool_attempt *tool_attempt;
+    char *call_id;
+};
+
+struct effects *effects_create(struct runner *runner, const char *thread_id, struct core *core,
+                               const struct state *state, void (*changed)(void *context),
+                               void *context)
+{
+    struct effects *effects = memory_allocate(sizeof *effects);
+    *effects = (struct effects){runner, thread_id, core, state, changed, .context = context};
+    return effects;
+}
+
+static struct effect *add(struct effects *effects, int64_t offset, const char *call_id)
+{
+    struct effect *effect = memory_allocate(sizeof *effect);
+    *effect = (struct effect){effects, offset, .call_id = memory_copy_string(call_id)};
+    list_append(&effects->running, effect);
+    return effect;
+}
+
+static void discard(struct effect *effect)
+{
+    list_remove(&effect->effects->running, effect);
+    free(effect->call_id);
+    free(effect);
+}
+
+static void cancel(struct effect *effect)
+{
+    if (effect->model_call)
+        model_cancel(effect->model_call);
+    else
+        tool_cancel(effect->tool_attempt);
+    discard(effect);
+}
+
+void effects_free(struct effects *effects)
+{
+    while (effects->running.count)
+        cancel(list_last(&effects->running));
+    list_free(&effects->running);
+    free(effects);
+}
+
+static bool is_wanted(const struct effect *effect)
+{
+    const struct state *state = effect->effects->state;
+    if (effect->model_call)
+        return state->turn.model.running_offset == effect->offset;
+    const struct call *call = state_find_call(state, effect->call_id);
+    return call && call->attempts.running_offset == effect->offset;
+}
+
+void effects_cancel_stale(struct effects *effects)
+{
+    for (size_t index = effects->running.count; index-- > 0;) {
+        if (!is_wanted(effects->running.items[index]))
+            cancel(effects->running.items[index]);
+    }
+}
+
+static void reported(struct effects *effects)
+{
+    effects_cancel_stale(effects);
+    effects->changed(effects->context);
+}
+
+static void on_model_output(void *context, const struct model_output *output)
+{
+    struct effects *effects = ((struct effect *)context)->effects;
+    core_model_output(effects->core, output, clock_wall_ms());
+    reported(effects);
+}
+
+static void on_model_finished(void *context, const struct model_result *result)
+{
+    struct effect *effect = context;
+    struct effects *effects = effect->effects;
+    if (result->failed)
+        log_warning("thread %s: the model failed: %s", effects->thread_id, result->error.message);
+    core_model_finished(effects->core, result, clock_wall_ms());
+    discard(effect);
+    reported(effects);
+}
+
+static void on_tool_finished(void *context, const struct tool_result *result)
+{
+    struct effect *effect = context;
+    struct effects *effects = effect->effects;
+    core_tool_finished(effects->core, effect->call_id, result, clock_wall_ms());
+    discard(effect);
+    reported(effects);
+}
+
+static void start_model(struct effects *effects, const struct agent *agent)
+{
+    struct effect *effect = add(effects, effects->state->turn.model.running_offset, NULL);
+    struct prompt prompt;
+    prompt_build(&prompt, effects->state, agent);
+    effect->model_call =
+        model_start(agent->model, effects->runner->loop, effects->runner->http, &prompt,
+                    (struct model_listener){on_model_output, on_model_finished, effect});
+    prompt_free(&prompt);
+}
+
+static void start_tool(struct effects *effects, const struct agent *agent, const struct call *call)
+{
+    struct effect *effect = add(effects, call->attempts.running_offset, call->id);
+    const struct tool_call *asked = transcript_find_call(&effects->state->transcript, call->id);
+    struct tool_request request = {core_call_arguments(asked), call->idempotency_key,
+                                   effects->thread_id, NULL};
+    effect->tool_attempt =
+        tool_start(agent_find_tool(agent, asked->name)->tool, effects->runner->loop,
+                   effects->runner->http, &request, on_tool_finished, effect);
+}
+
+static bool is_new(const struct effects *effects, const struct attempts *attempts,
+                   int64_t stored_offset)
+{
+    return attempts->running_offset > effects->started_offset &&
+           attempts->running_offset <= stored_offset;
+}
+
+void effects_start(struct effects *effects, int64_t stored_offset)
+{
+    if (stored_offset == effects->started_offset)
+        return;
+    const struct turn *turn = &effects->state->turn;
+    const struct agent *agent = agent_find(effects->runner->settings.agents, turn->agent);
+    if (is_new(effects, &turn->model, stored_offset))
+        start_model(effects, agent);
+    LIST_EACH (const struct call, call, &turn->calls) {
+        if (is_new(effects, &call->attempts, stored_offset))
+            start_tool(effects, agent, call);
+    }
+    effects->started_offset = stored_offset;
+}

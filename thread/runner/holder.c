@@ -1,0 +1,222 @@
+#include "runner/holder.h"
+
+#include <stdlib.h>
+
+#include "base/clock.h"
+#include "base/log.h"
+#include "base/memory.h"
+#include "base/timer.h"
+#include "runner/effects.h"
+
+enum {
+    RENEW_INTERVAL_MS = STORE_LEASE_MS / 3,
+    RESEND_INTERVAL_MS = 100,
+    /* A shorter wait is spent holding the thread, since a sweep would be late for it. */
+    SLEEP_MS_MIN = 2000,
+};
+
+struct holder {
+    uv_timer_t timer;
+    struct runner *runner;
+    char *thread_id;
+    char *token;
+    struct state state;
+    struct core *core;
+    struct effects *effects;
+    struct list signal_ids; /* judged since the last commit was made */
+    bool woken;
+    int64_t renewed_ms; /* when the last request that extended the lease was sent */
+
+    struct store_commit commit; /* the last one made */
+    bool unconfirmed;           /* it must be sent until Redis answers */
+    struct store_request *request;
+    int64_t sent_ms;
+};
+
+static void free_ids(struct list *ids)
+{
+    LIST_EACH (char, id, ids)
+        free(id);
+    list_free(ids);
+}
+
+static void clear_commit(struct store_commit *commit)
+{
+    buffer_free(&commit->lines);
+    free_ids(&commit->signal_ids);
+}
+
+void holder_drop(struct holder *holder)
+{
+    table_remove(&holder->runner->holders, holder->thread_id);
+    store_forget(holder->request);
+    effects_free(holder->effects);
+    core_free(holder->core);
+    state_free(&holder->state);
+    clear_commit(&holder->commit);
+    free_ids(&holder->signal_ids);
+    free(holder->thread_id);
+    free(holder->token);
+    timer_close(&holder->timer);
+}
+
+static void on_timer(uv_timer_t *timer);
+
+static void wait_for(struct holder *holder, int64_t delay_ms)
+{
+    uv_timer_start(&holder->timer, on_timer, delay_ms > 0 ? (uint64_t)delay_ms : 0, 0);
+}
+
+/* Whatever else happens in this pass of the loop, or before Redis answers, joins the same batch. */
+static void on_change(void *context)
+{
+    struct holder *holder = context;
+    if (!holder->unconfirmed)
+        wait_for(holder, 0);
+}
+
+void holder_wake(struct holder *holder)
+{
+    holder->woken = true;
+    on_change(holder);
+}
+
+static void take_signals(struct holder *holder, const struct store_reply *reply)
+{
+    LIST_EACH (const struct store_signal, signal, &reply->signals) {
+        core_signal(holder->core, signal->ticket, signal->json, signal->length, clock_wall_ms());
+        list_append(&holder->signal_ids, memory_copy_string(signal->id));
+    }
+    effects_cancel_stale(holder->effects);
+}
+
+static void on_commit(void *context, const struct store_reply *reply)
+{
+    struct holder *holder = context;
+    holder->request = NULL;
+    if (reply->status == STORE_FAILED) {
+        wait_for(holder, RESEND_INTERVAL_MS);
+        return;
+    }
+    if (reply->status != STORE_KEPT) {
+        if (reply->status == STORE_FENCED)
+            log_warning("thread %s: this node has lost its lease", holder->thread_id);
+        holder_drop(holder);
+        return;
+    }
+
+    holder->unconfirmed = false;
+    clear_commit(&holder->commit);
+    if (holder->commit.action != STORE_APPEND)
+        holder->renewed_ms = holder->sent_ms;
+    take_signals(holder, reply);
+    if (clock_steady_ms() - holder->renewed_ms < STORE_LEASE_MS)
+        effects_start(holder->effects, holder->commit.to.offset);
+    wait_for(holder, 0);
+}
+
+static void send_commit(struct holder *holder)
+{
+    holder->sent_ms = clock_steady_ms();
+    holder->request =
+        store_commit(holder->runner->store, holder->thread_id, &holder->commit, on_commit, holder);
+    if (!holder->request)
+        wait_for(holder, RESEND_INTERVAL_MS);
+}
+
+static void make_commit(struct holder *holder, enum store_action action, int64_t wait_ms)
+{
+    struct batch *batch = core_batch(holder->core);
+    struct store_commit *commit = &holder->commit;
+    commit->number++;
+    commit->from = commit->to;
+    commit->to = batch->position;
+    commit->settled_offset = state_settled_offset(&holder->state);
+    batch_take(batch, &commit->lines);
+    commit->signal_ids = holder->signal_ids;
+    commit->action = action;
+    commit->wait_ms = wait_ms;
+
+    holder->signal_ids = (struct list){0};
+    holder->woken = false;
+    holder->unconfirmed = true;
+    send_commit(holder);
+}
+
+/* Brings the core up to now, and returns how long it can wait. */
+static int64_t tick(struct holder *holder)
+{
+    int64_t now_ms = clock_wall_ms();
+    int64_t deadline_ms = core_deadline_ms(holder->core);
+    if (deadline_ms != CORE_NO_DEADLINE && deadline_ms <= now_ms) {
+        core_tick(holder->core, now_ms);
+        deadline_ms = core_deadline_ms(holder->core);
+    }
+    return deadline_ms == CORE_NO_DEADLINE ? INT64_MAX : deadline_ms - now_ms;
+}
+
+static void on_timer(uv_timer_t *timer)
+{
+    struct holder *holder = timer->data;
+    if (holder->unconfirmed) {
+        send_commit(holder);
+        return;
+    }
+    int64_t idle_ms = tick(holder);
+    int64_t renew_in_ms = holder->renewed_ms + RENEW_INTERVAL_MS - clock_steady_ms();
+    if (!holder->state.awake)
+        make_commit(holder, STORE_REST, holder->runner->settings.events_retention_ms);
+    else if (idle_ms >= SLEEP_MS_MIN && !state_has_running_attempt(&holder->state))
+        make_commit(holder, STORE_SLEEP, idle_ms);
+    else if (renew_in_ms <= 0 || holder->woken || holder->signal_ids.count)
+        make_commit(holder, STORE_RENEW, 0);
+    else if (core_batch(holder->core)->lines.length)
+        make_commit(holder, STORE_APPEND, 0);
+    else
+        wait_for(holder, idle_ms < renew_in_ms ? idle_ms : renew_in_ms);
+}
+
+static bool load(struct state *state, const struct store_reply *claim)
+{
+    for (const char *cursor = claim->lines; *cursor;) {
+        struct entry entry;
+        if (!entry_parse(&entry, &cursor))
+            return false;
+        bool applied = state_apply(state, &entry);
+        json_free(entry.json);
+        if (!applied)
+            return false;
+    }
+    return state->offset == claim->position.offset;
+}
+
+void holder_start(struct runner *runner, const char *thread_id, const char *token, int64_t sent_ms,
+                  const struct store_reply *claim)
+{
+    struct holder *former = table_get(&runner->holders, thread_id);
+    if (former)
+        holder_drop(former);
+
+    struct holder *holder = memory_allocate(sizeof *holder);
+    if (!load(&holder->state, claim)) {
+        log_warning("thread %s: its journal is damaged, or from a later release", thread_id);
+        state_free(&holder->state);
+        free(holder);
+        return;
+    }
+    timer_open(&holder->timer, runner->loop, holder);
+    holder->runner = runner;
+    holder->thread_id = memory_copy_string(thread_id);
+    holder->token = memory_copy_string(token);
+    holder->renewed_ms = sent_ms;
+    holder->commit = (struct store_commit){.token = holder->token, .to = claim->position};
+    holder->core = core_create(&holder->state, claim->position, runner->settings.agents, token,
+                               clock_wall_ms());
+    holder->effects =
+        effects_create(runner, holder->thread_id, holder->core, &holder->state, on_change, holder);
+    table_put(&runner->holders, thread_id, holder);
+
+    take_signals(holder, claim);
+    core_tick(holder->core, clock_wall_ms());
+    wait_for(holder, 0);
+}

@@ -1,0 +1,295 @@
+#include "runner/mirror.h"
+
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "base/memory.h"
+#include "base/timer.h"
+#include "store/keys.h"
+
+/* Published batches keep a mirror up to date. It also reads, in case one was lost. */
+enum {
+    POLL_AWAKE_MS = 2000,
+    POLL_AT_REST_MS = 30000,
+    POLL_AFTER_FAILURE_MS = 250,
+};
+
+enum watch_stage {
+    WATCH_NEW,     /* it needs a read that has not been sent */
+    WATCH_READING, /* it is ready when the read is answered */
+    WATCH_FOLLOWING,
+    WATCH_ENDED, /* and is freed when no loop is passing over it */
+};
+
+struct mirror_watch {
+    struct mirror *mirror;
+    struct mirror_listener listener;
+    enum watch_stage stage;
+};
+
+struct mirror {
+    uv_timer_t timer;
+    struct runner *runner;
+    char *thread_id;
+    struct feed_subscription *subscription;
+    struct list watches;
+    struct state state;
+    struct thread_place place;
+    enum store_status wanted; /* STORE_CONTINUED once the state is loaded */
+    struct store_request *reading;
+    bool behind; /* another read is needed */
+};
+
+static void on_timer(uv_timer_t *timer);
+
+static void wait_for(struct mirror *mirror, uint64_t delay_ms)
+{
+    uv_timer_start(&mirror->timer, on_timer, delay_ms, 0);
+}
+
+static void fail_watches(struct mirror *mirror, enum watch_stage stage, const char *code,
+                         const char *message)
+{
+    struct error error;
+    error_set(&error, code, "%s", message);
+    LIST_EACH (struct mirror_watch, watch, &mirror->watches) {
+        if (watch->stage == stage)
+            watch->listener.failed(watch->listener.context, &error);
+    }
+}
+
+static void forget_state(struct mirror *mirror)
+{
+    fail_watches(mirror, WATCH_FOLLOWING, "store_unavailable", "the thread's log has a gap");
+    state_free(&mirror->state);
+    mirror->place = (struct thread_place){0};
+    mirror->wanted = STORE_WHOLE;
+}
+
+/* Applies the lines that are new and not after `last`, and steps `*cursor` over them. */
+static bool apply(struct mirror *mirror, const char **cursor, struct position last)
+{
+    while (**cursor) {
+        const char *next = *cursor;
+        struct entry entry;
+        if (!entry_parse(&entry, &next))
+            return false;
+        bool beyond = position_compare(entry.position, last) > 0;
+        bool fresh = !beyond && position_compare(entry.position, mirror->place.position) > 0;
+        bool valid = !fresh || state_apply(&mirror->state, &entry);
+        if (fresh && valid) {
+            mirror->place.position = entry.position;
+            LIST_EACH (const struct mirror_watch, watch, &mirror->watches) {
+                if (watch->stage == WATCH_FOLLOWING)
+                    watch->listener.entry(watch->listener.context, &entry);
+            }
+        }
+        json_free(entry.json);
+        if (beyond || !valid)
+            return valid;
+        *cursor = next;
+    }
+    return true;
+}
+
+static void make_ready(struct mirror *mirror, const struct store_reply *reply)
+{
+    struct thread_sight sight = {&mirror->state, &mirror->place, reply->status == STORE_REPLAYED,
+                                 reply->has_signals};
+    LIST_EACH (struct mirror_watch, watch, &mirror->watches) {
+        if (watch->stage == WATCH_READING) {
+            watch->stage = WATCH_FOLLOWING;
+            watch->listener.ready(watch->listener.context, &sight);
+        }
+    }
+}
+
+static bool take_reply(struct mirror *mirror, const struct store_reply *reply)
+{
+    struct position ready_at = reply->position;
+    if (reply->status == STORE_REPLAYED)
+        ready_at = mirror->place.position;
+    if (reply->status != STORE_CONTINUED)
+        forget_state(mirror);
+    if (reply->epoch[0])
+        snprintf(mirror->place.epoch, sizeof mirror->place.epoch, "%s", reply->epoch);
+
+    const char *cursor = reply->lines;
+    if (!apply(mirror, &cursor, ready_at) || mirror->state.offset < ready_at.offset)
+        return false;
+    /* The last entries may be events that have expired. */
+    if (position_compare(mirror->place.position, ready_at) < 0)
+        mirror->place.position = ready_at;
+    mirror->wanted = STORE_CONTINUED;
+    make_ready(mirror, reply);
+    return apply(mirror, &cursor, reply->position);
+}
+
+static void fail_read(struct mirror *mirror)
+{
+    fail_watches(mirror, WATCH_READING, "store_unavailable", "Redis is unavailable");
+    wait_for(mirror, POLL_AFTER_FAILURE_MS);
+    mirror->behind = true;
+}
+
+static void on_read(void *context, const struct store_reply *reply)
+{
+    struct mirror *mirror = context;
+    mirror->reading = NULL;
+    if (reply->status == STORE_FAILED) {
+        fail_read(mirror);
+        return;
+    }
+    if (!take_reply(mirror, reply)) {
+        fail_watches(mirror, WATCH_READING, "thread_unreadable",
+                     "the thread's journal is damaged, or from a later release");
+        forget_state(mirror);
+    }
+    wait_for(mirror, 0);
+}
+
+static void read_store(struct mirror *mirror)
+{
+    mirror->behind = false;
+    LIST_EACH (struct mirror_watch, watch, &mirror->watches) {
+        if (watch->stage == WATCH_NEW)
+            watch->stage = WATCH_READING;
+    }
+    mirror->reading = store_read(mirror->runner->store, mirror->thread_id, mirror->wanted,
+                                 mirror->place.epoch, mirror->place.position, on_read, mirror);
+    if (!mirror->reading)
+        fail_read(mirror);
+}
+
+static void catch_up(void *context)
+{
+    struct mirror *mirror = context;
+    mirror->behind = true;
+    wait_for(mirror, 0);
+}
+
+/* A batch is published as `<epoch> <the position before it>`, a line break and its lines. */
+static void on_batch(void *context, const char *text)
+{
+    struct mirror *mirror = context;
+    struct thread_place from;
+    const char *cursor = thread_place_parse(&from, text, ' ');
+    bool continues = cursor && *cursor++ == '\n' && mirror->wanted == STORE_CONTINUED &&
+                     (!mirror->place.epoch[0] || strcmp(from.epoch, mirror->place.epoch) == 0) &&
+                     position_compare(from.position, mirror->place.position) <= 0;
+    if (!continues) {
+        catch_up(mirror);
+        return;
+    }
+    memcpy(mirror->place.epoch, from.epoch, sizeof from.epoch);
+    bool was_awake = mirror->state.awake;
+    if (!apply(mirror, &cursor, (struct position){INT64_MAX, 0})) {
+        store_forget(mirror->reading);
+        mirror->reading = NULL;
+        forget_state(mirror);
+        catch_up(mirror);
+    } else if (mirror->state.awake != was_awake) {
+        wait_for(mirror, 0);
+    }
+}
+
+static void drop(struct mirror *mirror)
+{
+    struct runner *runner = mirror->runner;
+    if (table_get(&runner->mirrors, mirror->thread_id) == mirror)
+        table_remove(&runner->mirrors, mirror->thread_id);
+    list_remove(&runner->all_mirrors, mirror);
+    feed_unsubscribe(mirror->subscription);
+    store_forget(mirror->reading);
+    state_free(&mirror->state);
+    list_free(&mirror->watches);
+    free(mirror->thread_id);
+    timer_close(&mirror->timer);
+}
+
+static void free_ended_watches(struct mirror *mirror)
+{
+    struct list remaining = {0};
+    LIST_EACH (struct mirror_watch, watch, &mirror->watches) {
+        if (watch->stage == WATCH_ENDED)
+            free(watch);
+        else
+            list_append(&remaining, watch);
+    }
+    list_free(&mirror->watches);
+    mirror->watches = remaining;
+}
+
+static void on_poll(uv_timer_t *timer)
+{
+    catch_up(timer->data);
+}
+
+/* All tidying and reading happens here, where no other callback is on the stack. */
+static void on_timer(uv_timer_t *timer)
+{
+    struct mirror *mirror = timer->data;
+    free_ended_watches(mirror);
+    if (mirror->watches.count == 0)
+        drop(mirror);
+    else if (!mirror->behind)
+        uv_timer_start(timer, on_poll, mirror->state.awake ? POLL_AWAKE_MS : POLL_AT_REST_MS, 0);
+    else if (!mirror->reading && feed_is_live(mirror->subscription))
+        read_store(mirror);
+}
+
+static struct mirror *create(struct runner *runner, const char *thread_id)
+{
+    struct mirror *mirror = memory_allocate(sizeof *mirror);
+    timer_open(&mirror->timer, runner->loop, mirror);
+    mirror->runner = runner;
+    mirror->thread_id = memory_copy_string(thread_id);
+    mirror->wanted = STORE_WHOLE;
+    char *channel = keys_thread_channel(runner->settings.address->database, thread_id);
+    mirror->subscription =
+        feed_subscribe(runner->feed, channel, (struct feed_listener){catch_up, on_batch, mirror});
+    free(channel);
+    list_append(&runner->all_mirrors, mirror);
+    return mirror;
+}
+
+struct mirror_watch *mirror_watch(struct runner *runner, const char *thread_id,
+                                  const struct thread_place *resume,
+                                  struct mirror_listener listener)
+{
+    struct mirror *mirror = resume ? NULL : table_get(&runner->mirrors, thread_id);
+    if (!mirror)
+        mirror = create(runner, thread_id);
+    if (resume) {
+        mirror->place = *resume;
+        mirror->wanted = STORE_REPLAYED;
+    } else {
+        table_put(&runner->mirrors, thread_id, mirror);
+    }
+
+    struct mirror_watch *watch = memory_allocate(sizeof *watch);
+    *watch = (struct mirror_watch){mirror, listener, WATCH_NEW};
+    list_append(&mirror->watches, watch);
+    catch_up(mirror);
+    return watch;
+}
+
+void mirror_unwatch(struct mirror_watch *watch)
+{
+    watch->stage = WATCH_ENDED;
+    wait_for(watch->mirror, 0);
+}
+
+void mirror_drop_all(struct runner *runner)
+{
+    while (runner->all_mirrors.count) {
+        struct mirror *mirror = list_last(&runner->all_mirrors);
+        for (enum watch_stage stage = WATCH_NEW; stage < WATCH_ENDED; stage++)
+            fail_watches(mirror, stage, "store_unavailable", "the gateway is stopping");
+        free_ended_watches(mirror);
+        drop(mirror);
+    }
+    list_free(&runner->all_mirrors);
+    table_free(&runner->mirrors);
+}

@@ -1,0 +1,36 @@
+/* What the parts of the runner share. Nothing outside this folder includes it. */
+#pragma once
+
+#include "base/http_client.h"
+#include "base/table.h"
+#include "runner/runner.h"
+#include "store/feed.h"
+#include "store/store.h"
+
+struct runner {
+    uv_loop_t *loop;
+    struct runner_settings settings;
+    struct store *store;
+    struct feed *feed;
+    struct sweep *sweep;
+    struct http_client *http;
+    char *channel;
+    struct feed_subscription *wakes;
+    int64_t connected_ms;
+    bool announced;
+    struct table holders; /* by thread id */
+    struct table mirrors; /* by thread id: the shared ones */
+    struct list all_mirrors;
+};
+
+/* A signal on its way to the store. */
+struct submission;
+
+/* Stores a signal, and takes the thread on if it is free. `answered` runs once, later; without
+ * `stored`, the signal may or may not have been. Returns NULL instead while Redis is away. */
+struct submission *runner_submit(struct runner *runner, const char *thread_id, const char *ticket,
+                                 const char *json, void (*answered)(void *context, bool stored),
+                                 void *context);
+
+/* Cancels the callback, but not the signal. Takes NULL. */
+void runner_forget(struct submission *submission);

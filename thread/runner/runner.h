@@ -1,0 +1,26 @@
+/* A node's engine. It takes signals, claims the threads that need work and runs their turns. */
+#pragma once
+
+#include <uv.h>
+
+#include "base/list.h"
+#include "store/redis_address.h"
+
+struct runner;
+
+/* The pointers are borrowed until the runner stops. */
+struct runner_settings {
+    const struct redis_address *address;
+    const struct list *agents;
+    int64_t events_retention_ms;
+    void (*ready)(void *context); /* runs once, when Redis can first be used */
+    void *context;
+};
+
+struct runner *runner_start(uv_loop_t *loop, const struct runner_settings *settings);
+
+/* Drops the turns in progress, which other nodes or the next start continue. Every visit must have
+ * been left. The last of the memory goes when the loop next runs. */
+void runner_stop(struct runner *runner);
+
+bool runner_is_ready(const struct runner *runner);

@@ -1,0 +1,149 @@
+#include "runner/visit.h"
+
+#include <stdlib.h>
+
+#include "base/memory.h"
+#include "base/timer.h"
+#include "core/judge.h"
+#include "runner/mirror.h"
+
+enum visit_stage {
+    VISIT_READING,
+    VISIT_AWAITING_VERDICT,
+    VISIT_WATCHING,
+    VISIT_FAILED,
+};
+
+struct visit {
+    uv_timer_t timer;
+    struct runner *runner;
+    char *thread_id;
+    struct signal *signal;
+    struct visit_listener listener;
+    enum visit_stage stage;
+    bool left;
+    struct mirror_watch *watch;
+    struct thread_sight sight;
+    struct submission *submission;
+    char ticket[RANDOM_TOKEN_BYTES];
+};
+
+static void end(struct visit *visit)
+{
+    mirror_unwatch(visit->watch);
+    runner_forget(visit->submission);
+    signal_free(visit->signal);
+    free(visit->thread_id);
+    timer_close(&visit->timer);
+}
+
+void visit_leave(struct visit *visit)
+{
+    visit->left = true;
+    if (visit->stage != VISIT_READING || !visit->signal)
+        end(visit);
+}
+
+static void on_failure(void *context, const struct error *error)
+{
+    struct visit *visit = context;
+    visit->stage = VISIT_FAILED;
+    if (visit->left)
+        end(visit);
+    else
+        visit->listener.failed(visit->listener.context, error);
+}
+
+static void fail(struct visit *visit, const char *message)
+{
+    struct error error;
+    error_set(&error, "store_unavailable", "%s", message);
+    on_failure(visit, &error);
+}
+
+static void on_timeout(uv_timer_t *timer)
+{
+    fail(timer->data, "the thread did not answer in time; the request may still take effect");
+}
+
+static void arrive(struct visit *visit, const struct verdict *verdict)
+{
+    struct signal *signal = visit->signal;
+    visit->signal = NULL;
+    visit->stage = VISIT_WATCHING;
+    uv_timer_stop(&visit->timer);
+    if (visit->left)
+        end(visit);
+    else
+        visit->listener.arrived(visit->listener.context, &visit->sight, signal, verdict);
+    signal_free(signal);
+}
+
+static void on_submitted(void *context, bool stored)
+{
+    struct visit *visit = context;
+    visit->submission = NULL;
+    if (!stored && visit->stage == VISIT_AWAITING_VERDICT)
+        fail(visit, "Redis did not confirm the request, which may or may not take effect");
+}
+
+static void submit(struct visit *visit)
+{
+    visit->stage = VISIT_AWAITING_VERDICT;
+    random_token(visit->ticket);
+    char *json = json_print(visit->signal->json);
+    visit->submission =
+        runner_submit(visit->runner, visit->thread_id, visit->ticket, json, on_submitted, visit);
+    free(json);
+    if (!visit->submission)
+        fail(visit, "Redis is unavailable");
+    else if (visit->left)
+        end(visit);
+}
+
+static void on_ready(void *context, const struct thread_sight *sight)
+{
+    struct visit *visit = context;
+    visit->sight = *sight;
+    if (!visit->signal) {
+        arrive(visit, NULL);
+        return;
+    }
+    struct judgement judgement;
+    judge(&judgement, sight->state, visit->runner->settings.agents, visit->signal);
+
+    /* A stop can overtake the acknowledgement of the message that it means to stop. */
+    bool may_stop = visit->signal->type == SIGNAL_STOP && sight->has_signals;
+    if (judgement.verdict.kind == VERDICT_ACCEPTED || may_stop)
+        submit(visit);
+    else
+        arrive(visit, &judgement.verdict);
+    judgement_free(&judgement);
+}
+
+static void on_entry(void *context, const struct entry *entry)
+{
+    struct visit *visit = context;
+    struct verdict verdict;
+    if (visit->stage == VISIT_WATCHING) {
+        visit->listener.entry(visit->listener.context, &visit->sight, entry);
+    } else if (entry->kind == ENTRY_VERDICT && verdict_read(&verdict, entry->json, visit->ticket)) {
+        arrive(visit, &verdict);
+        verdict_free(&verdict);
+    }
+}
+
+struct visit *visit_start(struct runner *runner, const char *thread_id, struct signal *signal,
+                          const struct thread_place *resume, struct visit_listener listener)
+{
+    struct visit *visit = memory_allocate(sizeof *visit);
+    visit->runner = runner;
+    visit->thread_id = memory_copy_string(thread_id);
+    visit->signal = signal;
+    visit->listener = listener;
+    visit->watch = mirror_watch(runner, thread_id, resume,
+                                (struct mirror_listener){on_ready, on_entry, on_failure, visit});
+    timer_open(&visit->timer, runner->loop, visit);
+    uv_timer_start(&visit->timer, on_timeout, VISIT_ARRIVAL_TIMEOUT_MS, 0);
+    return visit;
+}

@@ -1,0 +1,103 @@
+-- The start of every script. Each works on one thread, and gives the one reply that store.c reads:
+-- {status, epoch, position, lines, signals, number of waiting signals}.
+--
+-- A script that fails is not rolled back, so each checks first and writes last. Redis refuses only
+-- a script's first write when it is out of memory, so that write is one that needs memory.
+
+local meta, journal, events, signals, due = KEYS[1], KEYS[2], KEYS[3], KEYS[4], KEYS[5]
+local thread_id = ARGV[1]
+
+local FORMAT = '1'
+local SIGNALS_PER_REPLY = 16
+
+local values = redis.call('HMGET', meta, 'format', 'epoch', 'position', 'settled', 'keptAfter',
+  'restedAt', 'lease', 'leaseNode', 'leaseUntilMs', 'batch')
+local thread = {
+  format = values[1],
+  epoch = values[2] or '',
+  position = values[3] or '0-0',
+  settled = values[4] or '0-0',
+  kept_after = values[5] or '0-0',
+  rested_at = values[6],
+  lease = values[7],
+  lease_node = values[8],
+  lease_until_ms = tonumber(values[9]),
+  batch = values[10],
+}
+if thread.format and thread.format ~= FORMAT then
+  return redis.error_reply('ERR the thread has format ' .. thread.format .. ', from a later release')
+end
+
+local function reply(status, lines, signal_list, waiting)
+  return {status, thread.epoch, thread.position, lines or '', signal_list or {}, waiting or 0}
+end
+
+local function now_ms()
+  local time = redis.call('TIME')
+  return time[1] * 1000 + math.floor(time[2] / 1000)
+end
+
+local function split(position)
+  local offset, index = string.match(position, '^(%d+)-(%d+)$')
+  return tonumber(offset), tonumber(index)
+end
+
+local function precedes(left, right)
+  local left_offset, left_index = split(left)
+  local right_offset, right_index = split(right)
+  return left_offset < right_offset or (left_offset == right_offset and left_index < right_index)
+end
+
+-- The records after one position and the events after another, merged into lines in log order.
+local function read_lines(records_after, events_after)
+  local records = redis.call('XRANGE', journal, '(' .. records_after, '+')
+  local others = redis.call('XRANGE', events, '(' .. events_after, '+')
+  local lines, next_record, next_other = {}, 1, 1
+  for count = 1, #records + #others do
+    local entry, other = records[next_record], others[next_other]
+    if entry and (not other or precedes(entry[1], other[1])) then
+      next_record = next_record + 1
+    else
+      entry, next_other = other, next_other + 1
+    end
+    local id, field, json = entry[1], entry[2][1], entry[2][2]
+    lines[count] = string.sub(field, 1, 1) .. ' ' .. id .. ' ' .. json .. '\n'
+  end
+  return table.concat(lines)
+end
+
+local function list_signals()
+  local list = {}
+  for index, entry in ipairs(redis.call('XRANGE', signals, '-', '+', 'COUNT', SIGNALS_PER_REPLY)) do
+    list[index] = {entry[1], entry[2][2], entry[2][4]}
+  end
+  return list
+end
+
+local function extend_lease(lease_ms)
+  local until_ms = now_ms() + lease_ms
+  redis.call('HSET', meta, 'leaseUntilMs', until_ms)
+  redis.call('ZADD', due, until_ms, thread_id)
+end
+
+-- Signals and claims share ARGV[2..5]: the token, the node's channel, the lease's length, and
+-- whether the node may take a lease that has run out.
+local function claim()
+  local token, node, lease_ms, takes_over = ARGV[2], ARGV[3], tonumber(ARGV[4]), ARGV[5] == '1'
+  if thread.lease and not (takes_over and thread.lease_until_ms <= now_ms()) then
+    return nil
+  end
+  if thread.epoch == '' then
+    thread.epoch = token
+  end
+  redis.call('HSET', meta, 'format', FORMAT, 'epoch', thread.epoch, 'lease', token,
+    'leaseNode', node)
+  extend_lease(lease_ms)
+  if redis.call('EXISTS', events) == 1 then
+    redis.call('PERSIST', events)
+  else
+    redis.call('HSET', meta, 'keptAfter', thread.position)
+  end
+  return reply('claimed', read_lines('0-0', thread.settled), list_signals())
+end
+

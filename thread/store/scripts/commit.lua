@@ -1,0 +1,66 @@
+-- The lease holder's one write: appends a batch, publishes it, and keeps or releases the lease.
+
+local token, batch, from, to, settled, lines = ARGV[2], ARGV[3], ARGV[4], ARGV[5], ARGV[6], ARGV[7]
+local channel, action, lease_ms, wait_ms = ARGV[8], ARGV[9], tonumber(ARGV[10]), tonumber(ARGV[11])
+local FIRST_JUDGED_SIGNAL = 12
+
+local EVENTS_BEFORE_TRIM = 10000
+local FIELDS = {r = 'record', e = 'event', v = 'verdict'}
+
+local function append()
+  redis.call('HSET', meta, 'batch', batch, 'position', to, 'settled', settled)
+  thread.position = to
+  local start = 1
+  while start <= #lines do
+    local _, header_end, kind, id = string.find(lines, '^(%a) (%S+) ', start)
+    local line_end = string.find(lines, '\n', header_end, true)
+    redis.call('XADD', kind == 'r' and journal or events, id, FIELDS[kind],
+      string.sub(lines, header_end + 1, line_end - 1))
+    start = line_end + 1
+  end
+  for index = FIRST_JUDGED_SIGNAL, #ARGV do
+    redis.call('XDEL', signals, ARGV[index])
+  end
+  redis.call('PUBLISH', channel, thread.epoch .. ' ' .. from .. '\n' .. lines)
+end
+
+-- A thread that is never at rest for long enough to lose its events keeps those of its last spell.
+local function expire_events(retention_ms)
+  if thread.rested_at and thread.rested_at ~= to and
+    redis.call('XLEN', events) > EVENTS_BEFORE_TRIM and
+    redis.call('XTRIM', events, 'MINID', thread.rested_at) > 0 then
+    redis.call('HSET', meta, 'keptAfter', thread.rested_at)
+  end
+  redis.call('HSET', meta, 'restedAt', to)
+  redis.call('PEXPIRE', events, retention_ms)
+end
+
+local repeated = thread.batch == batch
+if thread.lease ~= token then
+  return reply(repeated and 'released' or 'fenced')
+end
+if not repeated and thread.position ~= from then
+  return reply('fenced')
+end
+if not repeated and lines ~= '' then
+  append()
+end
+if action == 'append' then
+  return reply('kept')
+end
+
+local waiting = list_signals()
+if action == 'renew' or #waiting > 0 then
+  extend_lease(lease_ms)
+  return reply('kept', nil, waiting)
+end
+
+if action == 'sleep' then
+  redis.call('ZADD', due, now_ms() + wait_ms, thread_id)
+else
+  expire_events(wait_ms)
+  redis.call('ZREM', due, thread_id)
+end
+redis.call('HDEL', meta, 'lease', 'leaseNode', 'leaseUntilMs')
+redis.call('DEL', signals)
+return reply('released')

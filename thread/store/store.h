@@ -1,0 +1,102 @@
+/* Threads in Redis. Each operation is one atomic script, in the folder `scripts`. */
+#pragma once
+
+#include "base/list.h"
+#include "core/entry.h"
+#include "store/redis.h"
+
+enum {
+    STORE_LEASE_MS = 3000
+};
+
+enum store_status {
+    STORE_FAILED, /* Redis was lost or refused; the script may or may not have run */
+    STORE_CLAIMED,
+    STORE_HELD,      /* by someone else */
+    STORE_KEPT,      /* the batch is stored, and the lease goes on */
+    STORE_RELEASED,  /* the batch is stored, and the lease has ended */
+    STORE_FENCED,    /* the lease was lost, and nothing was stored */
+    STORE_WHOLE,     /* the lines rebuild the present state */
+    STORE_CONTINUED, /* the lines are all that follows the reader's position */
+    STORE_REPLAYED,  /* the lines rebuild the state at the reader's position, and all after it */
+};
+
+struct store_signal {
+    const char *id;
+    const char *ticket;
+    const char *json;
+    size_t length;
+};
+
+/* Borrowed for the callback. After STORE_FAILED it has only the status. */
+struct store_reply {
+    enum store_status status;
+    const char *epoch; /* differs between threads that had the same id; empty if there is none */
+    struct position position;
+    const char *lines;   /* see core/entry.h; a claim gets the whole */
+    struct list signals; /* struct store_signal: for the holder, the first of those that wait */
+    bool has_signals;    /* for a reader */
+};
+
+struct store_claim {
+    const char *token;
+    const char *node_channel; /* where the holder is told of signals, by the thread's id */
+    bool takes_over;          /* a lease that has run out */
+};
+
+/* What a commit does with the lease. It is never released while a signal waits. */
+enum store_action {
+    STORE_APPEND, /* nothing, and the signals are not looked at */
+    STORE_RENEW,
+    STORE_SLEEP, /* release it, and make the thread due in `wait_ms` */
+    STORE_REST,  /* release it, and keep the events for `wait_ms` */
+};
+
+/* Sending the same commit again is safe. */
+struct store_commit {
+    const char *token;
+    int64_t number; /* differs between the commits of one lease */
+    struct position from;
+    struct position to;
+    int64_t settled_offset;
+    struct buffer lines;
+    struct list signal_ids; /* of the signals that the lines judge */
+    enum store_action action;
+    int64_t wait_ms;
+};
+
+struct store;
+struct store_request;
+
+typedef void store_answered(void *context, const struct store_reply *reply);
+
+/* Borrows `address`. `ready` runs each time that the store becomes usable. */
+struct store *store_open(uv_loop_t *loop, const struct redis_address *address,
+                         void (*ready)(void *context), void *context);
+
+/* Unanswered requests fail before it returns. */
+void store_close(struct store *store);
+
+bool store_is_ready(const struct store *store);
+struct redis *store_connection(const struct store *store);
+
+/* These copy their arguments, and call back once, later. They return NULL instead, and do nothing,
+ * while the store is not ready. */
+struct store_request *store_signal(struct store *store, const char *thread_id,
+                                   const struct store_claim *claim, const char *ticket,
+                                   const char *json, store_answered *answered, void *context);
+struct store_request *store_claim(struct store *store, const char *thread_id,
+                                  const struct store_claim *claim, store_answered *answered,
+                                  void *context);
+struct store_request *store_commit(struct store *store, const char *thread_id,
+                                   const struct store_commit *commit, store_answered *answered,
+                                   void *context);
+
+/* A reader that wants STORE_CONTINUED or STORE_REPLAYED gets STORE_WHOLE if that is all there is.
+ */
+struct store_request *store_read(struct store *store, const char *thread_id,
+                                 enum store_status wanted, const char *epoch,
+                                 struct position position, store_answered *answered, void *context);
+
+/* Cancels the callback of an unanswered request, but not the script. Takes NULL. */
+void store_forget(struct store_request *request);

@@ -5,6 +5,7 @@
 #include <limits.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/resource.h>
 
 #include "base/memory.h"
 #include "gateway/http/internal.h"
@@ -117,6 +118,16 @@ static size_t keep_escapes(void *context, struct MHD_Connection *connection, cha
     return strlen(text);
 }
 
+/* The usual soft limit of 1,024 is there for select(), which nothing here uses. */
+static void raise_descriptor_limit(void)
+{
+    struct rlimit limit;
+    if (getrlimit(RLIMIT_NOFILE, &limit) == 0) {
+        limit.rlim_cur = limit.rlim_max;
+        setrlimit(RLIMIT_NOFILE, &limit);
+    }
+}
+
 static struct MHD_Daemon *start_daemon(struct http_server *server, int listener)
 {
     /* Without an option the library stops accepting at 1,020 connections. The process's limit on
@@ -151,6 +162,7 @@ static bool watch_daemon(struct http_server *server)
 struct http_server *http_server_start(uv_loop_t *loop, const struct http_server_settings *settings,
                                       struct error *error)
 {
+    raise_descriptor_limit();
     int port = settings->port;
     int listener = http_listener_open(settings->host, &port, error);
     if (listener < 0)

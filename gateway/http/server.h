@@ -23,7 +23,8 @@ struct http_server_settings {
     void *context;
 };
 
-/* Returns NULL with a message that says why the address cannot be used. */
+/* Raises the process's limit on descriptors as far as it may. Returns NULL with a message that says
+ * why the address cannot be used. */
 struct http_server *http_server_start(uv_loop_t *loop, const struct http_server_settings *settings,
                                       struct error *error);
 int http_server_port(const struct http_server *server);
@@ -33,7 +34,7 @@ int http_server_port(const struct http_server *server);
 void http_server_stop(struct http_server *server);
 
 /* All borrowed from the exchange. The path is as it was sent, still percent-encoded and without the
- * query. A header or query parameter that is absent is NULL. */
+ * query. A query parameter is decoded. A header or query parameter that is absent is NULL. */
 const char *http_method(const struct http_exchange *exchange);
 const char *http_path(const struct http_exchange *exchange);
 const char *http_header(const struct http_exchange *exchange, const char *name);

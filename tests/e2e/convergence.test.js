@@ -117,7 +117,7 @@ test('clients converge after a cut at each event of a run that ends in an approv
       first,
       steps: stepsToApproval(desk),
       other,
-      rejoin: (client) => client.run(),
+      rejoin: (client) => client.connect(),
       outcome: 'interrupt',
       expected: AT_APPROVAL,
     });

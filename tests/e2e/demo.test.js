@@ -55,18 +55,24 @@ test('the demo answers a denial', async (t) => {
   assert.match(client.outline.at(-1), /^assistant: /);
 });
 
-test('at start the demo names its data folder and a curl line, and says that it is scripted',
-  async (t) => {
-    const data = join(t.directory(), 'not yet made');
-    const gateway = await startDemo(t, data);
-    await gateway.read('/threads/t1');
-    await gateway.stop();
+test('the demo says that it is scripted', async (t) => {
+  const client = new Client(await startDemo(t, t.directory()), 't1');
 
-    assert.ok(gateway.stdout.includes(data), gateway.stdout);
-    assert.match(gateway.stdout, new RegExp(`curl .*${new URL(gateway.url).port}`));
-    assert.match(gateway.stdout, /scripted/i);
-    assert.doesNotMatch(gateway.stderr, /persistence|evict/);
-  });
+  await client.say('Who are you?').endsIn('success');
+
+  assert.match(client.outline.at(-1), /scripted/);
+});
+
+test('at start the gateway names its data folder and a curl line to try', async (t) => {
+  const data = join(t.directory(), 'not yet made');
+  const gateway = await startDemo(t, data);
+  await gateway.read('/threads/t1');
+  await gateway.stop();
+
+  assert.ok(gateway.stdout.includes(data), gateway.stdout);
+  assert.match(gateway.stdout, new RegExp(`curl .*${new URL(gateway.url).port}`));
+  assert.doesNotMatch(gateway.stderr, /persistence|evict/);
+});
 
 test('the private Redis dies with a gateway that is killed', async (t) => {
   const gateway = await startDemo(t, t.directory());

@@ -95,13 +95,13 @@ test('in mid-answer Last-Event-ID gets exactly the rest, and its absence a snaps
 test('the id of any event of past turns gets exactly the events after it', async (t) => {
   const desk = await startDesk(t);
   const other = await desk.startNode();
+  await chat(desk, 'Hi', 'Hello');
   const steady = await followIdle(t, desk.gateway);
-  const catchUp = steady.frames.length;
   await chat(desk, 'One', 'First');
   await chat(desk, 'Two', 'Second');
   await steady.untilRunsEnded(3);
 
-  for (let read = catchUp; read < steady.frames.length; read++) {
+  for (let read = 1; read < steady.frames.length; read++) {
     const rest = steady.frames.slice(read);
     const resumed = await follow(t, other, THREAD, steady.frames[read - 1].id);
     await resumed.until('the rest', () => resumed.frames.length >= rest.length);

@@ -81,11 +81,20 @@ test('an unknown agent is a 404 that names it', async (t) => {
   for (const response of [
     await gateway.post('/agent/nobody', INPUT),
     await gateway.post('/agent/nobody/ask', { message: 'Hi' }),
-    await gateway.sendSignal(THREAD, { type: 'message', content: 'Hi', agent: 'nobody' }),
   ]) {
     assertError(response, 404, 'unknown_agent', /nobody/);
   }
   await redis.assertEmpty();
+});
+
+test('a message signal for an unknown agent is a 404 and makes no thread', async (t) => {
+  const { gateway, redis } = await startDesk(t);
+
+  const signal = { type: 'message', content: 'Hi', agent: 'nobody' };
+  const response = await gateway.sendSignal(THREAD, signal);
+
+  await redis.assertEmpty();
+  assertError(response, 404, 'unknown_agent', /nobody/);
 });
 
 test('an unknown path is a 404', async (t) => {

@@ -59,7 +59,7 @@ test('a stop that names the run of a viewer stops the turn', async (t) => {
   await viewer.endsIn('cancelled');
 });
 
-test('a stop in mid-tool abandons the call and gives it a result', async (t) => {
+test('a stop in mid-tool abandons the call, whose outcome is then unknown', async (t) => {
   const desk = await startDesk(t);
   const run = desk.client.say('Where is O-7?');
   await desk.model.callTools(lookup('c1'));
@@ -70,7 +70,7 @@ test('a stop in mid-tool abandons the call and gives it a result', async (t) => 
   await call.closed();
   await run.endsIn('cancelled');
   const request = await chat(desk, 'Never mind.', 'All right.');
-  assert.deepEqual(request.conversation.slice(-2), ['tool: <cancelled>', 'user: Never mind.']);
+  assert.equal(request.conversation.at(-2), 'tool: <tool_outcome_unknown>');
 });
 
 test('a stop in the middle of arguments leaves a history that the model accepts', async (t) => {

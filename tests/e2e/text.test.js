@@ -38,7 +38,9 @@ test('awkward text survives the model, the stream, the store and a restart', asy
   await run.endsIn('success');
   const reloaded = await reload(desk);
 
-  assert.equal(completion.body.messages.at(-1).content, AWKWARD);
+  // Providers refuse half of a surrogate pair, so the model alone gets U+FFFD in its place.
+  const wellFormed = AWKWARD.replace(/\p{Surrogate}/gu, '\ufffd');
+  assert.equal(completion.body.messages.at(-1).content, wellFormed);
   assert.deepEqual(reloaded.messages.map(({ content }) => content), [AWKWARD, AWKWARD, AWKWARD]);
   assert.deepEqual(reloaded.messages, desk.client.messages);
   assert.deepEqual(reloaded.agent.state, state);

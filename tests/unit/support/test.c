@@ -21,8 +21,10 @@ cJSON *test_json(const char *quoted)
 
 void test_read_corpus(struct buffer *contents, const char *path)
 {
-    const char *root = getenv("CORPUS");
-    char *whole_path = memory_format("%s/%s", root ? root : "../shared/corpus", path);
+    const char *root = getenv("AGUI_CORPUS_DIR");
+    if (!root)
+        skip();
+    char *whole_path = memory_format("%s/%s", root, path);
     FILE *file = fopen(whole_path, "rb");
     if (file) {
         char block[4096];

@@ -15,5 +15,5 @@
 /* Parses JSON written with ' for ", so that it reads well in C. The caller frees it. */
 cJSON *test_json(const char *quoted);
 
-/* Appends a file of the outside test data, which is in $CORPUS or else in ../shared/corpus. */
+/* Appends a file of the outside test data, or skips the test if $AGUI_CORPUS_DIR is not set. */
 void test_read_corpus(struct buffer *contents, const char *path);

@@ -87,14 +87,15 @@ test('an unknown agent is a 404 that names it', async (t) => {
   await redis.assertEmpty();
 });
 
-test('a message signal for an unknown agent is a 404 and makes no thread', async (t) => {
+test('a message signal for an unknown agent is refused and makes no thread', async (t) => {
   const { gateway, redis } = await startDesk(t);
 
   const signal = { type: 'message', content: 'Hi', agent: 'nobody' };
   const response = await gateway.sendSignal(THREAD, signal);
 
+  assertError(response, 409, 'unknown_agent', /nobody/);
+  assert.equal(response.body.verdict, 'refused');
   await redis.assertEmpty();
-  assertError(response, 404, 'unknown_agent', /nobody/);
 });
 
 test('an unknown path is a 404', async (t) => {

@@ -1,6 +1,6 @@
 #include "support/test.h"
 
-#include <stdlib.h>
+#include <stdio.h>
 #include <string.h>
 
 #include "base/memory.h"
@@ -314,7 +314,8 @@ TEST(the_json_schema_test_suite_passes)
                    "required type uniqueItems";
     struct tally tally = {0};
     for (char *rest = files; rest;) {
-        char *path = memory_format("json-schema/%s.json", strsep(&rest, " "));
+        char path[64];
+        snprintf(path, sizeof path, "json-schema/%s.json", strsep(&rest, " "));
         struct buffer contents = {0};
         struct error error;
         test_read_corpus(&contents, path);
@@ -324,7 +325,6 @@ TEST(the_json_schema_test_suite_passes)
             run_group(group, &tally);
         json_free(groups);
         buffer_free(&contents);
-        free(path);
     }
     assert_int_equal(tally.refused_groups, COUNT_OF(left_out));
     assert_int_equal(tally.refused_cases, 31);

@@ -132,5 +132,6 @@ bool config_read_model(const struct config_node *node, void *field, struct error
     for (const struct setting_kind *api = apis; name && api->name; api++)
         if (text_equal(name->text, api->name))
             return setting_read_kind(node, shared_keys, api, field, error);
-    return setting_fail_kind(node, shared_keys, apis, "api must be one of", error);
+    return setting_fail_kind(node, name, shared_keys, apis,
+                             name ? "must be one of" : "needs the key \"api\", with one of", error);
 }

@@ -124,15 +124,17 @@ bool setting_read_kind(const struct config_node *node, const struct setting *sha
            kind->create(node, target, error);
 }
 
-bool setting_fail_kind(const struct config_node *node, const struct setting *shared,
-                       const struct setting_kind *kinds, const char *problem, struct error *error)
+bool setting_fail_kind(const struct config_node *node, const struct config_node *selector,
+                       const struct setting *shared, const struct setting_kind *kinds,
+                       const char *problem, struct error *error)
 {
     struct buffer names = {0};
     size_t count = 0;
     for (; kinds[count].name; count++)
         buffer_format(&names, "%s%s", count ? ", " : "", kinds[count].name);
     if (check_keys(node, shared, kinds, count, error))
-        config_node_fail(node, error, "%s %s", problem, buffer_string(&names));
+        config_node_fail(selector ? selector : node, error, "%s %s", problem,
+                         buffer_string(&names));
     buffer_free(&names);
     return false;
 }

@@ -36,9 +36,11 @@ bool setting_read_kind(const struct config_node *node, const struct setting *sha
                        const struct setting_kind *kind, void *target, struct error *error);
 
 /* Fails for a mapping of no known kind. A misspelt key is the likely cause, so that is reported
- * first; otherwise the message is `problem` followed by the names of the kinds. */
-bool setting_fail_kind(const struct config_node *node, const struct setting *shared,
-                       const struct setting_kind *kinds, const char *problem, struct error *error);
+ * first; otherwise the message is `problem` followed by the names of the kinds, at the member
+ * `selector` if that is not NULL. */
+bool setting_fail_kind(const struct config_node *node, const struct config_node *selector,
+                       const struct setting *shared, const struct setting_kind *kinds,
+                       const char *problem, struct error *error);
 
 /* Calls `read` on each child of a node of that kind, with the same `target`. null is empty. */
 bool setting_each(const struct config_node *node, enum config_node_kind kind, setting_reader *read,

@@ -89,7 +89,7 @@ static bool read_tool(const struct config_node *node, void *tools, struct error 
         return false;
     const struct setting_kind *kind = find_kind(node);
     if (!kind)
-        return setting_fail_kind(node, shared_keys, kinds, "needs exactly one of", error);
+        return setting_fail_kind(node, NULL, shared_keys, kinds, "needs exactly one of", error);
     if (!setting_read_kind(node, shared_keys, kind, tool, error))
         return false;
     if ((tool->schema = schema_compile(tool->parameters, error)))

@@ -22,7 +22,9 @@ static struct {
 static void add_tool(struct agent_tool *tool, char *name, const char *parameters)
 {
     struct error error;
-    *tool = (struct agent_tool){name, "", test_json(parameters), .retry = RETRY_POLICY_DEFAULT};
+    *tool = (struct agent_tool){.description = "", .retry = RETRY_POLICY_DEFAULT};
+    tool->name = name;
+    tool->parameters = test_json(parameters);
     tool->schema = schema_compile(tool->parameters, &error);
     list_append(&world.agent.tools, tool);
 }

@@ -3,10 +3,14 @@ import assert from 'node:assert/strict';
 import { execFile } from 'node:child_process';
 import { readFileSync } from 'node:fs';
 import { join } from 'node:path';
+import { fileURLToPath } from 'node:url';
 import { promisify } from 'node:util';
 
+import { approve, Client } from './support/client.js';
 import { startGateway } from './support/gateway.js';
+import { startModel } from './support/model-mock.js';
 import { test } from './support/test.js';
+import { startTools } from './support/tool-mock.js';
 import { DEADLINE_MS } from './support/wait.js';
 
 function commandsOf(page, program) {
@@ -26,7 +30,7 @@ function eventsOf(body) {
 }
 
 test("the README's approval survives kill -9, and its journal reads as documented", async (t) => {
-  const [ask, reconnect, approve] = commandsOf('README.md', 'curl');
+  const [ask, reconnect, answer] = commandsOf('README.md', 'curl');
   const folder = t.directory();
   const start = () => startGateway(t, ['--demo', '--data', join(folder, 'agui-gateway-data')]);
 
@@ -40,7 +44,7 @@ test("the README's approval survives kill -9, and its journal reads as documente
   assert.equal(restored[1].type, 'MESSAGES_SNAPSHOT');
   assert.deepEqual(restored.at(-1).outcome, outcome);
 
-  const resumed = eventsOf(await shell(second, approve.replace('<id>', outcome.interrupts[0].id)));
+  const resumed = eventsOf(await shell(second, answer.replace('<id>', outcome.interrupts[0].id)));
   assert.ok(resumed.some(({ type }) => type === 'TOOL_CALL_RESULT'));
   assert.deepEqual(resumed.at(-1).outcome, { type: 'success' });
 
@@ -68,4 +72,22 @@ test('the curl line that the gateway prints works', async (t) => {
   const [line] = await gateway.until('it prints the line', () => gateway.stdout.match(/curl .*\n/));
 
   assert.equal(eventsOf(await shell(gateway, line)).at(-1).outcome.type, 'interrupt');
+});
+
+test('examples/openai.yaml cancels an order once it is approved', async (t) => {
+  const model = await startModel(t);
+  const tools = await startTools(t);
+  const config = fileURLToPath(new URL('../../examples/openai.yaml', import.meta.url));
+  const env = { OPENAI_BASE_URL: `${model.url}/v1`, OPENAI_API_KEY: 'key', ORDERS_URL: tools.url };
+  const client = new Client(await startGateway(t, ['--config', config], env), 't1');
+
+  const asked = client.say('Cancel order O-7.');
+  await model.callTools({ id: 'c1', name: 'cancelOrder', input: { orderId: 'O-7' } });
+  const resumed = client.resume(approve((await asked.endsIn('interrupt')).interrupts[0]));
+  const call = await tools.next();
+  call.respond(200, { cancelled: true });
+  await model.answer('Done.');
+
+  await resumed.endsIn('success');
+  assert.deepEqual([call.url, call.body], ['/cancel', { orderId: 'O-7' }]);
 });

@@ -230,7 +230,7 @@ static const char *const mistakes[][2] = {
     {AGENT "whenBusy: steer", ":4: agents.a.whenBusy: must be queue"},
     {AGENT "instructions: [a]", ":4: agents.a.instructions: must be a string"},
     {AGENT "max_steps: 1", "the nearest is \"maxSteps\""},
-    {MODEL "api: other", ":3: agents.a.model.api: must be one of openai-chat, script"},
+    {MODEL "api: other", ":4: agents.a.model.api: must be one of openai-chat, script"},
     {MODEL "apl: script", ":4: agents.a.model.apl: unknown key; the nearest is \"api\""},
     {MODEL "{api: script, key:hunter2}", "agents.a.model.key...: unknown key"},
     {OPENAI "", ":3: agents.a.model: needs the key \"url\""},

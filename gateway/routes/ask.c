@@ -1,4 +1,6 @@
 /* A message in and its answer out, for callers that do not read streams. */
+#include <string.h>
+
 #include "agui/fields.h"
 #include "base/memory.h"
 #include "base/random.h"
@@ -15,7 +17,8 @@ static const char *output_of(const struct state *state, const char *message_id)
     size_t index = list_index(messages, transcript_find(&state->transcript, message_id));
     while (index < messages->count && ++index < messages->count) {
         const struct message *message = messages->items[index];
-        if (message->role == ROLE_USER)
+        const struct outcome *outcome = table_get(&state->outcome_of_message, message->id);
+        if (outcome && outcome != table_get(&state->outcome_of_message, message_id))
             break;
         if (message->role == ROLE_ASSISTANT && message->text.length)
             output = message->text.data;
@@ -82,6 +85,18 @@ static void on_entry(struct request *request, const struct thread_sight *sight,
         respond_if_settled(request, sight->state);
 }
 
+/* An `id` counts once in its thread, so a retry must come to the same one. */
+static char *choose_thread_id(const cJSON *body, const struct agent *agent)
+{
+    if (json_get(body, "threadId"))
+        return memory_copy_string(json_get_string(body, "threadId"));
+    if (json_get(body, "id"))
+        return memory_format("ask:%s:%s", agent->name, json_get_string(body, "id"));
+    char token[RANDOM_TOKEN_BYTES];
+    random_token(token);
+    return memory_copy_string(token);
+}
+
 static struct signal *parse_question(struct request *request, const cJSON *body,
                                      const struct agent *agent, struct error *error)
 {
@@ -89,10 +104,11 @@ static struct signal *parse_question(struct request *request, const cJSON *body,
         fields_root_error(error);
         return NULL;
     }
-    char new_id[RANDOM_TOKEN_BYTES];
-    random_token(new_id);
-    const char *thread_id = json_get_string(body, "threadId");
-    request->thread_id = memory_copy_string(thread_id ? thread_id : new_id);
+    request->thread_id = choose_thread_id(body, agent);
+    if (strlen(request->thread_id) > FIELD_ID_BYTES_MAX) {
+        error_set(error, "invalid_request", "id: is too long to name a thread; give a threadId");
+        return NULL;
+    }
 
     cJSON *json = cJSON_CreateObject();
     json_set_string(json, "type", "message");

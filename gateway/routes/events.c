@@ -12,6 +12,7 @@
 
 enum group_kind {
     GROUP_CATCH_UP = 'c',
+    GROUP_RETURN = 'r', /* a catch-up for a client whose id could not be served */
     GROUP_ENTRY = 'e',
 };
 
@@ -38,7 +39,8 @@ static void send_event(void *context, const char *json, size_t length)
 static bool parse_id(struct group *group, const char *id)
 {
     const char *rest = id ? thread_place_parse(&group->place, id, '-') : NULL;
-    if (!rest || rest[0] != '-' || (rest[1] != GROUP_CATCH_UP && rest[1] != GROUP_ENTRY))
+    if (!rest || rest[0] != '-' ||
+        (rest[1] != GROUP_CATCH_UP && rest[1] != GROUP_RETURN && rest[1] != GROUP_ENTRY))
         return false;
     char *end;
     group->kind = (enum group_kind)rest[1];
@@ -50,10 +52,10 @@ static void on_seen(struct request *request, const struct thread_sight *sight)
 {
     struct group *group = request->data;
     if (!sight->resumed)
-        *group = (struct group){*sight->place, .kind = GROUP_CATCH_UP};
+        *group = (struct group){*sight->place, .kind = group->kind ? GROUP_RETURN : GROUP_CATCH_UP};
     request_open_stream(request, send_event);
-    if (group->kind == GROUP_CATCH_UP)
-        view_start_watch(request->view, sight->state);
+    if (group->kind != GROUP_ENTRY)
+        view_start_watch(request->view, sight->state, group->kind == GROUP_RETURN);
     else if (group->place.position.index == 0)
         view_follow_record(request->view, sight->state);
 }

@@ -1,4 +1,5 @@
 /* Tool calls: approvals, attempts, client tools. */
+#include "core/judge.h"
 #include "support/trace.h"
 
 static void reach_approval(void)
@@ -192,6 +193,31 @@ TEST(a_message_waits_behind_an_open_approval)
                         "assistant:Not paid. | user:And?");
 }
 
+TEST(a_denial_and_a_message_together_close_the_client_tools)
+{
+    trace_run("r1", "'messages':[{'id':'m1','role':'user','content':'Go'}],"
+                    "'tools':[{'name':'pick','description':''}]");
+    trace_model_calls("c1", "pay", "{'cents':5}");
+    trace_model_calls("c2", "pick", "{}");
+    trace_model_finishes();
+    trace_run("r2", "'resume':[{'interruptId':'int_a_4','status':'cancelled'}],"
+                    "'messages':[{'id':'m2','role':'user','content':'No'}]");
+    trace_expect_prompt("user:Go | assistant:(c1 {'cents':5})(c2 {}) | tool:denied | "
+                        "tool:cancelled | user:No");
+}
+
+TEST(a_full_queue_does_not_block_an_answer)
+{
+    reach_approval();
+    for (int count = 0; count < JUDGE_QUEUE_LENGTH_MAX; count++)
+        trace_signal("{'type':'message','content':'More'}");
+    trace_skip();
+    trace_run("r2", "'resume':[{'interruptId':'int_a_4','status':'resolved',"
+                    "'payload':{'approved':true}}],"
+                    "'messages':[{'id':'m2','role':'user','content':'And?'}]");
+    trace_expect("call_answered(c1) signal_accepted =accepted(queue_full) call_started(c1)");
+}
+
 int main(void)
 {
     json_initialize();
@@ -209,6 +235,8 @@ int main(void)
         TRACE_TEST(a_new_message_closes_unanswered_client_tools),
         TRACE_TEST(a_server_tool_wins_over_a_client_tool_of_its_name),
         TRACE_TEST(a_message_waits_behind_an_open_approval),
+        TRACE_TEST(a_denial_and_a_message_together_close_the_client_tools),
+        TRACE_TEST(a_full_queue_does_not_block_an_answer),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -150,6 +150,47 @@ TEST(a_signal_that_makes_no_sense_is_refused_and_changes_nothing)
     trace_expect("=refused(invalid_request) =refused(unknown_agent)");
 }
 
+TEST(parts_are_kept_as_a_client_would_send_them_back)
+{
+    trace_run("r1", "'messages':[{'id':'m1','role':'user','content':[{'type':'smell'},"
+                    "{'type':'text','text':'Hi','id':null,'extra':1},"
+                    "{'type':'binary','mimeType':'image/png','data':'AA=='}]}]");
+    trace_skip();
+    trace_run("r2", "'messages':[{'id':'m1','role':'user','content':[{'type':'text','text':'Hi'},"
+                    "{'type':'image','source':{'type':'data','value':'AA==',"
+                    "'mimeType':'image/png'}}]}]");
+    trace_expect("=repeat");
+}
+
+TEST(instructions_that_an_edit_leaves_behind_start_no_turn)
+{
+    trace_ask("r1", "m1", "One");
+    trace_run("r2", "'messages':[{'id':'s','role':'system','content':'Be long.'},"
+                    "{'id':'m2','role':'user','content':'Two'}]");
+    trace_ask("r3", "m2", "Due");
+    answer("1");
+    trace_expect_prompt("user:One | assistant:1 | user:Due");
+}
+
+TEST(a_message_cannot_take_the_id_of_the_answer_in_progress)
+{
+    trace_ask("r1", "m1", "Hi");
+    trace_model_says("Hel");
+    trace_skip();
+    trace_ask("r2", "msg_a_2", "Mine");
+    trace_expect("=repeat");
+}
+
+TEST(a_stop_that_finds_a_dead_node_reaches_the_queued_turn)
+{
+    trace_agent()->model_retry.attempts_max = 1;
+    trace_ask("r1", "m1", "One");
+    trace_ask("r2", "m2", "Two");
+    trace_take_over();
+    trace_signal("{'type':'stop'}");
+    assert_int_equal(state_turn_status(trace_state()), TURN_CANCELLED);
+}
+
 int main(void)
 {
     json_initialize();
@@ -167,6 +208,10 @@ int main(void)
         TRACE_TEST(a_signals_id_counts_once_for_the_life_of_the_thread),
         TRACE_TEST(an_id_that_a_client_took_first_is_not_made_again),
         TRACE_TEST(a_signal_that_makes_no_sense_is_refused_and_changes_nothing),
+        TRACE_TEST(parts_are_kept_as_a_client_would_send_them_back),
+        TRACE_TEST(instructions_that_an_edit_leaves_behind_start_no_turn),
+        TRACE_TEST(a_message_cannot_take_the_id_of_the_answer_in_progress),
+        TRACE_TEST(a_stop_that_finds_a_dead_node_reaches_the_queued_turn),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

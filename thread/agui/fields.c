@@ -2,53 +2,18 @@
 
 #include <string.h>
 
-#include "base/text.h"
+#include "agui/parts.h"
 
 static bool invalid(struct error *error, const char *problem)
 {
     return error_set(error, "invalid_request", ": %s", problem);
 }
 
-static bool check_source(const cJSON *source, struct error *error)
-{
-    const char *type = json_get_string(source, "type");
-    const struct field fields[] = {
-        {"type", FIELD_STRING, true},
-        {"value", FIELD_STRING, true},
-        {"mimeType", FIELD_STRING, text_equal(type, "data")},
-        {0},
-    };
-    return fields_check(source, fields, error);
-}
-
-static bool check_part(const cJSON *part, struct error *error)
-{
-    const char *type = json_get_string(part, "type");
-    bool media = text_equal(type, "image") || text_equal(type, "audio") ||
-                 text_equal(type, "video") || text_equal(type, "document");
-    const struct field fields[] = {
-        {"type", FIELD_STRING, true},
-        {"text", FIELD_STRING, text_equal(type, "text")},
-        {"source", FIELD_OBJECT, media},
-        {0},
-    };
-    if (!fields_check(part, fields, error))
-        return false;
-    return !media || check_source(json_get(part, "source"), error) ||
-           error_prefix(error, ".source");
-}
-
 static bool check_content(const cJSON *content, struct error *error)
 {
     if (!cJSON_IsString(content) && !cJSON_IsArray(content))
         return invalid(error, "must be a string or an array of parts");
-    size_t index = 0;
-    JSON_EACH (part, content) {
-        if (!check_part(part, error))
-            return error_prefix(error, "[%zu]", index);
-        index++;
-    }
-    return true;
+    return parts_check(content, error);
 }
 
 static bool check_id(const cJSON *id, struct error *error)

@@ -3,6 +3,7 @@
 #include <stdlib.h>
 
 #include "agui/fields.h"
+#include "agui/parts.h"
 #include "base/memory.h"
 #include "base/text.h"
 
@@ -140,6 +141,9 @@ static bool check_message(const cJSON *json, enum message_role *role, struct err
         return error_set(error, "invalid_request",
                          ".role: must be user, assistant, tool, system, developer, reasoning or "
                          "activity");
+    if (cJSON_GetArraySize(json_get(json, "toolCalls")) > MESSAGE_CALLS_MAX)
+        return error_set(error, "invalid_request", ".toolCalls: must have at most %d",
+                         MESSAGE_CALLS_MAX);
     return fields_check(json, roles[*role].content, error) &&
            fields_check(json, roles[*role].extra, error) &&
            fields_check(json, shared_fields, error);
@@ -153,8 +157,9 @@ struct message *message_parse(const cJSON *json, enum message_form form, struct 
 
     struct message *message =
         message_create(json_get_string(json, "id"), role, json_get_string(json, "content"));
+    const cJSON *content = json_get(json, "content");
     if (!message->has_text)
-        message->parts = json_copy(json_get(json, "content"));
+        message->parts = cJSON_IsArray(content) ? parts_clean(content) : json_copy(content);
     if (role == ROLE_TOOL)
         message->tool_call_id = memory_copy_string(json_get_string(json, "toolCallId"));
     fields_copy(&message->extra, json, roles[role].extra);

@@ -4,6 +4,10 @@
 #include "base/json.h"
 #include "base/list.h"
 
+enum {
+    MESSAGE_CALLS_MAX = 1024
+};
+
 enum message_role {
     ROLE_SYSTEM,
     ROLE_DEVELOPER,

@@ -14,6 +14,8 @@ struct message *transcript_find(const struct transcript *transcript, const char 
 static struct tool_call *find_call(const struct transcript *transcript, const char *id,
                                    size_t *owner_index)
 {
+    if (!id || !table_get(&transcript->call_ids, id))
+        return NULL;
     for (size_t index = transcript->messages.count; index-- > 0;) {
         const struct message *message = transcript->messages.items[index];
         LIST_EACH (struct tool_call, call, &message->calls) {
@@ -52,6 +54,8 @@ void transcript_put(struct transcript *transcript, struct message *message)
     else
         list_insert(&transcript->messages, place_of(transcript, message), message);
     table_put(&transcript->by_id, message->id, message);
+    LIST_EACH (const struct tool_call, call, &message->calls)
+        table_add(&transcript->call_ids, call->id);
     message_free(old);
 }
 
@@ -154,6 +158,7 @@ void transcript_apply(struct transcript *transcript, const struct event *event)
     case EVENT_TOOL_CALL_START: {
         struct message *owner = find_or_add(transcript, event->owner_id, ROLE_ASSISTANT, NULL);
         message_add_call(owner, event->id, event->text)->open = true;
+        table_add(&transcript->call_ids, event->id);
         break;
     }
     case EVENT_TOOL_CALL_ARGS:
@@ -220,6 +225,7 @@ void transcript_free(struct transcript *transcript)
 {
     message_list_free(&transcript->messages);
     table_free(&transcript->by_id);
+    table_free(&transcript->call_ids);
     LIST_EACH (char, span, &transcript->spans)
         free(span);
     list_free(&transcript->spans);

@@ -10,8 +10,9 @@
 struct transcript {
     struct list messages; /* struct message */
     struct table by_id;
-    struct list spans; /* the ids of open reasoning spans */
-    cJSON *state;      /* NULL until it is first set */
+    struct table call_ids; /* a set of all that it has had, which saves searching for others */
+    struct list spans;     /* the ids of open reasoning spans */
+    cJSON *state;          /* NULL until it is first set */
 };
 
 typedef void transcript_visitor(void *context, const struct event *event);

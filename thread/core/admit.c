@@ -2,6 +2,7 @@
  * which is where the sender's response catches up and starts to follow. */
 #include <stdlib.h>
 
+#include "agui/parts.h"
 #include "base/memory.h"
 #include "core/judge.h"
 #include "core/step.h"
@@ -52,12 +53,15 @@ static void admit_client(struct core *core, const struct signal *signal)
     core_event(core, &(struct event){EVENT_STATE_SNAPSHOT, .value = signal->state});
 }
 
-static void rewind_to(struct core *core, const char *message_id)
+static void rewind_for_edit(struct core *core, const struct judgement *judgement)
 {
+    const char *message_id = judgement->edit->id;
     if (state_turn_status(core->state) == TURN_OPEN && !state_find_queued(core->state, message_id))
         turn_cancel(core, "rewound", "An earlier message was edited.", false);
     cJSON *payload = cJSON_CreateObject();
     json_set_string(payload, "messageId", message_id);
+    if (judgement->messages.count > 1)
+        json_set_boolean(payload, "reorders", true);
     core_record(core, RECORD_REWOUND, payload);
 }
 
@@ -82,7 +86,7 @@ static void queue_content(struct core *core, const struct signal *signal,
     char *id = core_make_id(core, "msg");
     struct message *message = message_create(id, ROLE_USER, cJSON_GetStringValue(signal->content));
     if (!message->has_text)
-        message->parts = json_copy(signal->content);
+        message->parts = parts_clean(signal->content);
     list_append(&judgement->messages, message);
     queue_messages(core, signal, judgement);
     list_remove(&judgement->messages, message);
@@ -120,7 +124,7 @@ static void admit(struct core *core, const struct signal *signal, struct judgeme
     if (judgement->history.count)
         core_record(core, RECORD_HISTORY_ADDED, payload_with_messages(&judgement->history));
     if (judgement->edit)
-        rewind_to(core, judgement->edit->id);
+        rewind_for_edit(core, judgement);
     if (judgement->resumes_turn)
         core_record(core, RECORD_TURN_RESUMED, cJSON_CreateObject());
     if (signal->type == SIGNAL_MESSAGE)
@@ -132,8 +136,9 @@ static void admit(struct core *core, const struct signal *signal, struct judgeme
 
 static bool awaits_only_client(const struct state *state)
 {
-    size_t awaited = state_count_calls(state, CALL_AWAITS_CLIENT);
-    return awaited && awaited + state_count_calls(state, CALL_FINISHED) == state->turn.calls.count;
+    return state_count_calls(state, CALL_AWAITS_CLIENT) &&
+           !state_count_calls(state, CALL_ALLOWED) &&
+           !state_count_calls(state, CALL_AWAITS_APPROVAL);
 }
 
 static void send_verdict(struct core *core, const struct verdict *verdict, const char *ticket)

@@ -65,6 +65,12 @@ static void finish_with_status(struct core *core, const struct call *call, const
     buffer_free(&text);
 }
 
+static void finish_as_denied(struct core *core, const struct call *call)
+{
+    finish_with_status(core, call, "denied", NULL,
+                       "This call was not approved, so it did not run.");
+}
+
 static void finish_as_unknown(struct core *core, const struct call *call, const char *cause)
 {
     char *message = memory_format("The call may or may not have taken effect: %s", cause);
@@ -165,8 +171,7 @@ void calls_advance(struct core *core)
 {
     LIST_EACH (const struct call, call, &core->state->turn.calls) {
         if (call->status == CALL_DENIED)
-            finish_with_status(core, call, "denied", NULL,
-                               "This call was not approved, so it did not run.");
+            finish_as_denied(core, call);
         else if (call->status == CALL_ALLOWED && !call->attempts.running_offset &&
                  call->attempts.next_ms <= core->now_ms)
             start(core, call);
@@ -211,7 +216,9 @@ void calls_cancel(struct core *core, const char *reason)
     LIST_EACH (const struct call, call, &core->state->turn.calls) {
         if (call->status == CALL_FINISHED)
             continue;
-        if (call->attempts.running_offset || call->maybe_ran)
+        if (call->status == CALL_DENIED)
+            finish_as_denied(core, call);
+        else if (call->attempts.running_offset || call->maybe_ran)
             finish_as_unknown(core, call, reason);
         else
             finish_with_status(core, call, "cancelled", NULL, reason);

@@ -20,6 +20,7 @@ struct core *core_create(struct state *state, struct position position, const st
     core->now_ms = now_ms;
     answer_recover(core);
     calls_recover(core);
+    turn_advance(core);
     return core;
 }
 

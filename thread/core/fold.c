@@ -55,12 +55,18 @@ static bool fold_messages_queued(struct state *state, const cJSON *payload)
 static void unqueue(struct state *state, struct message *message)
 {
     LIST_EACH (struct arrival, arrival, &state->queue) {
+        if (list_index(&arrival->messages, message) == SIZE_MAX)
+            continue;
         list_remove(&arrival->messages, message);
+        bool asks = false;
+        LIST_EACH (const struct message, other, &arrival->messages)
+            asks |= other->role == ROLE_USER;
+        arrival->held |= !asks;
         if (arrival->messages.count == 0) {
             list_remove(&state->queue, arrival);
             state_free_arrival(arrival);
-            break;
         }
+        break;
     }
     message_free(message);
 }
@@ -69,9 +75,10 @@ static bool fold_rewound(struct state *state, const cJSON *payload)
 {
     const char *id = json_get_string(payload, "messageId");
     struct message *queued = state_find_queued(state, id);
+    /* Clients keep an edited message where it was, but it may come back behind others. */
+    state->disordered |= queued || json_get_boolean(payload, "reorders", false);
     if (queued) {
         unqueue(state, queued);
-        state->disordered = true; /* its replacement joins the end of the queue */
         return true;
     }
     if (!transcript_find(&state->transcript, id))
@@ -215,7 +222,11 @@ static bool fold_model_started(struct state *state, const cJSON *payload)
     start_attempt(&turn->model, state, payload);
     memory_replace_string(&turn->answer_id, json_get_string(payload, "messageId"));
     memory_replace_string(&turn->reasoning_id, json_get_string(payload, "reasoningId"));
-    return turn->answer_id && turn->reasoning_id;
+    if (!turn->answer_id || !turn->reasoning_id)
+        return false;
+    table_add(&state->message_ids, turn->answer_id);
+    table_add(&state->message_ids, turn->reasoning_id);
+    return true;
 }
 
 /* The record's messages take the place of whatever the attempt streamed. */
@@ -364,6 +375,7 @@ bool state_apply_record(struct state *state, const cJSON *record)
     if (!type || json_get_integer(record, "offset", 0) != state->offset + 1)
         return false;
     state->offset++;
+    state->was_disordered |= state->disordered;
     if (state->cue == CUE_REST)
         state->disordered = false;
     state->cue = CUE_NONE;

@@ -68,6 +68,17 @@ static bool check_answer(const struct judgement *judgement, const struct state *
                 : explain_closed(state, answer, error);
 }
 
+static void add_notice(struct verdict *verdict, const struct error *error, const char *interrupt_id)
+{
+    cJSON *notice = cJSON_CreateObject();
+    json_set_string(notice, "code", error->code);
+    json_set_string(notice, "message", error->message);
+    json_set_string(notice, "interruptId", interrupt_id);
+    if (!verdict->notices)
+        verdict->notices = cJSON_CreateArray();
+    json_append(verdict->notices, notice);
+}
+
 static void judge_answers(struct judgement *judgement, const struct state *state,
                           const struct list *agents, const struct signal *signal)
 {
@@ -82,13 +93,7 @@ static void judge_answers(struct judgement *judgement, const struct state *state
         if (signal->type == SIGNAL_RESUME && !text_equal(error.code, "answer_repeated"))
             verdict->refusal = error;
 
-        cJSON *notice = cJSON_CreateObject();
-        json_set_string(notice, "code", error.code);
-        json_set_string(notice, "message", error.message);
-        json_set_string(notice, "interruptId", answer->interrupt_id);
-        if (!verdict->notices)
-            verdict->notices = cJSON_CreateArray();
-        json_append(verdict->notices, notice);
+        add_notice(verdict, &error, answer->interrupt_id);
     }
 }
 
@@ -209,9 +214,30 @@ static void judge_queue(struct judgement *judgement, const struct state *state,
         error_set(refusal, "unknown_agent", "agent: is required, as there is no default agent");
 
     bool waits = state_turn_status(state) == TURN_OPEN && !judgement->edit;
-    if (waits && state->queue.count >= JUDGE_QUEUE_LENGTH_MAX)
-        error_set(refusal, "queue_full", "the thread already has %d queued messages",
-                  JUDGE_QUEUE_LENGTH_MAX);
+    if (!waits || state->queue.count < JUDGE_QUEUE_LENGTH_MAX)
+        return;
+    struct error full;
+    error_set(&full, "queue_full", "the thread already has %d queued messages",
+              JUDGE_QUEUE_LENGTH_MAX);
+    if (judgement->answers.count == 0 && judgement->results.count == 0) {
+        *refusal = full;
+        return;
+    }
+    /* A client sends a refused message again with every request, and must still be able to answer.
+     */
+    add_notice(&judgement->verdict, &full, NULL);
+    list_free(&judgement->messages);
+    judgement->starts_turn = false;
+}
+
+static void check_counts(const struct judgement *judgement, struct error *error)
+{
+    if (judgement->messages.count > JUDGE_NEW_MESSAGES_MAX)
+        error_set(error, "invalid_request", "messages: at most %d may be new to the thread",
+                  JUDGE_NEW_MESSAGES_MAX);
+    if (judgement->history.count > JUDGE_HISTORY_MESSAGES_MAX)
+        error_set(error, "invalid_request", "messages: a history may have at most %d",
+                  JUDGE_HISTORY_MESSAGES_MAX);
 }
 
 void judge(struct judgement *judgement, const struct state *state, const struct list *agents,
@@ -231,6 +257,7 @@ void judge(struct judgement *judgement, const struct state *state, const struct 
     judgement->starts_turn |= signal->type == SIGNAL_MESSAGE;
     if (judgement->starts_turn || judgement->messages.count)
         judge_queue(judgement, state, agents, signal);
+    check_counts(judgement, &verdict->refusal);
     bool stops = signal->type == SIGNAL_STOP && check_stop(state, signal, &verdict->refusal);
 
     if (verdict->refusal.code[0])

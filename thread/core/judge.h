@@ -8,7 +8,9 @@
 #include "core/verdict.h"
 
 enum {
-    JUDGE_QUEUE_LENGTH_MAX = 100
+    JUDGE_QUEUE_LENGTH_MAX = 100,
+    JUDGE_NEW_MESSAGES_MAX = 100,       /* in one request */
+    JUDGE_HISTORY_MESSAGES_MAX = 20000, /* in the first */
 };
 
 /* Apart from its verdict, it borrows from the signal and the configuration. */

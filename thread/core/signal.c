@@ -73,6 +73,9 @@ static bool parse_run(struct signal *signal, const cJSON *json, struct error *er
     signal->tools = json_get(json, "tools");
     signal->context = json_get(json, "context");
     signal->state = json_get(json, "state");
+    if (cJSON_GetArraySize(signal->tools) > SIGNAL_TOOLS_MAX)
+        return error_set(error, "invalid_request", ".tools: must have at most %d",
+                         SIGNAL_TOOLS_MAX);
     if (!fields_check_each(signal->tools, tool_fields, error))
         return error_prefix(error, ".tools");
     if (!fields_check_each(signal->context, context_fields, error))

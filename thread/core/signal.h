@@ -4,6 +4,10 @@
 
 #include "agui/message.h"
 
+enum {
+    SIGNAL_TOOLS_MAX = 1024
+};
+
 enum signal_type {
     SIGNAL_RUN, /* a RunAgentInput, with `type` and `agent` added */
     SIGNAL_MESSAGE,

@@ -91,7 +91,8 @@ struct state {
     bool turn_was_open;   /* since then */
     cJSON *usage;
     enum cue cue;
-    bool disordered; /* a CUE_REORDER is due, or comes with this CUE_REST */
+    bool disordered;     /* a CUE_REORDER is due, or comes with this CUE_REST */
+    bool was_disordered; /* ever */
 
     struct list outcomes;            /* struct outcome, of every turn */
     struct table outcome_of_message; /* by the ids of the messages that started it */

@@ -234,10 +234,10 @@ bool view_start_run(struct view *view, const struct state *state, const struct s
     return !state->awake;
 }
 
-void view_start_watch(struct view *view, const struct state *state)
+void view_start_watch(struct view *view, const struct state *state, bool holds_messages)
 {
     send_start(view, state, NULL);
-    send_snapshot(view, state, MESSAGE_BLANKED, false);
+    send_snapshot(view, state, MESSAGE_BLANKED, holds_messages && state->was_disordered);
     send_state(view, state, NULL);
     transcript_reopen(&state->transcript, send_event, view);
     if (!state->awake)
@@ -247,7 +247,7 @@ void view_start_watch(struct view *view, const struct state *state)
 bool view_follow_record(struct view *view, const struct state *state)
 {
     if (state->cue == CUE_WAKE) {
-        view_start_watch(view, state);
+        view_start_watch(view, state, false);
     } else if (state->cue == CUE_REST) {
         if (state->disordered)
             send_snapshot(view, state, MESSAGE_SHOWN, true);

@@ -20,8 +20,8 @@ bool view_start_run(struct view *view, const struct state *state, const struct s
                     const struct verdict *verdict);
 
 /* Starts a sequence of runs, one for each time that the thread is awake, with one that catches up.
- * What it sends depends only on the state. */
-void view_start_watch(struct view *view, const struct state *state);
+ * A client that `holds_messages` may have them in any order. Nothing else affects what it sends. */
+void view_start_watch(struct view *view, const struct state *state, bool holds_messages);
 
 /* Both send what follows from the entry that `state` has just taken in; for a record, the state
  * alone decides that. They return true if a run has ended. */

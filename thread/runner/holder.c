@@ -217,6 +217,5 @@ void holder_start(struct runner *runner, const char *thread_id, const char *toke
     table_put(&runner->holders, thread_id, holder);
 
     take_signals(holder, claim);
-    core_tick(holder->core, clock_wall_ms());
     wait_for(holder, 0);
 }

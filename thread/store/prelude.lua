@@ -9,9 +9,10 @@ local thread_id = ARGV[1]
 
 local FORMAT = '1'
 local SIGNALS_PER_REPLY = 16
+local LEASE_DOUBLINGS_MAX = 6
 
 local values = redis.call('HMGET', meta, 'format', 'epoch', 'position', 'settled', 'keptAfter',
-  'restedAt', 'lease', 'leaseNode', 'leaseUntilMs', 'batch')
+  'restedAt', 'lease', 'leaseNode', 'leaseUntilMs', 'batch', 'takeovers')
 local thread = {
   format = values[1],
   epoch = values[2] or '',
@@ -23,6 +24,7 @@ local thread = {
   lease_node = values[8],
   lease_until_ms = tonumber(values[9]),
   batch = values[10],
+  takeovers = tonumber(values[11]) or 0,
 }
 if thread.format and thread.format ~= FORMAT then
   return redis.error_reply('ERR the thread has format ' .. thread.format .. ', from a later release')
@@ -92,7 +94,11 @@ local function claim()
   end
   redis.call('HSET', meta, 'format', FORMAT, 'epoch', thread.epoch, 'lease', token,
     'leaseNode', node)
-  extend_lease(lease_ms)
+  -- A thread that takes longer than a lease to load would otherwise pass from node to node for ever.
+  extend_lease(lease_ms * 2 ^ math.min(thread.takeovers, LEASE_DOUBLINGS_MAX))
+  if thread.lease then
+    redis.call('HINCRBY', meta, 'takeovers', 1)
+  end
   if redis.call('EXISTS', events) == 1 then
     redis.call('PERSIST', events)
   else

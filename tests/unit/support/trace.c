@@ -198,7 +198,6 @@ void trace_take_over(void)
     load(&world.state, settled_offset);
     world.token[0]++;
     world.core = core_create(&world.state, position, &world.agents, world.token, world.now_ms);
-    core_tick(world.core, world.now_ms);
 }
 
 static char *print_messages(const struct state *state)

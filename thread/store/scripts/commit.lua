@@ -45,6 +45,9 @@ end
 if not repeated and lines ~= '' then
   append()
 end
+if thread.takeovers > 0 then
+  redis.call('HDEL', meta, 'takeovers')
+end
 if action == 'append' then
   return reply('kept')
 end

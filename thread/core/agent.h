@@ -29,6 +29,11 @@ struct agent {
     struct retry_policy model_retry;
     struct model *model; /* how to call it; the core does not look inside */
     struct list tools;   /* struct agent_tool */
+
+    /* In place of a model and tools. `model_retry` is then its policy for a request that did not
+     * reach it, and with `upstream_repeats` also for one that may have. */
+    struct upstream *upstream;
+    bool upstream_repeats;
 };
 
 /* Both return NULL for an unknown name. Without a name, agent_find() gives the agent called

@@ -41,3 +41,12 @@ struct tool_result {
     const char *text;       /* the result, or else what went wrong, for the model to read */
     int64_t retry_after_ms; /* or RETRY_NONE */
 };
+
+/* How an upstream agent's response ended. One that ends in RUN_ERROR has not `failed`. */
+struct upstream_result {
+    bool failed;
+    bool sent;              /* the agent may have received the request */
+    bool transient;         /* the same request could succeed later */
+    int64_t retry_after_ms; /* or RETRY_NONE */
+    struct error error;     /* its code reaches clients on RUN_ERROR */
+};

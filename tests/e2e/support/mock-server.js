@@ -55,8 +55,8 @@ export class MockServer {
     this.server.keepAliveTimeout = 0;
   }
 
-  async start(t) {
-    await once(this.server.listen(0, '127.0.0.1'), 'listening');
+  async start(t, port = 0) {
+    await once(this.server.listen(port, '127.0.0.1'), 'listening');
     this.url = `http://127.0.0.1:${this.server.address().port}`;
     t.defer(() => {
       this.server.close();

@@ -2,7 +2,9 @@
  *
  * What comes out is in a legal order and has the right types. It has no chunks, no retired events,
  * no unknown types or members and no null for an optional member, at any level that the protocol
- * defines. A continuation names its item, and RUN_STARTED, RUN_FINISHED and RUN_ERROR are there. */
+ * defines. A continuation names its item, and RUN_STARTED, RUN_FINISHED and RUN_ERROR are there.
+ * Every message's start has its `role`. The `input` of RUN_STARTED has only `messages`, so it is
+ * not fit to be sent on. */
 #pragma once
 
 #include "base/json.h"

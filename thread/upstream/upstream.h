@@ -34,7 +34,12 @@ struct upstream *upstream_create(const struct upstream_settings *settings, struc
 void upstream_free(struct upstream *upstream);
 
 /* Posts `input`, a RunAgentInput, at most once. Ids that have to be made up start with `id_prefix`.
- * Copies both. Every failure is reported through `finished`. */
+ * Copies both; `upstream` must outlive the call. Every failure is reported through `finished`:
+ *
+ *   upstream_unavailable  no response, too long a silence, or status 408, 429 or 5xx; transient
+ *   upstream_error        any other status but 2xx
+ *   upstream_truncated    the response ended or broke before a run's last event; transient
+ *   upstream_malformed    it is not SSE, or an event is too large, not JSON or not AG-UI */
 struct upstream_call *upstream_start(const struct upstream *upstream, uv_loop_t *loop,
                                      struct http_client *http, const struct buffer *input,
                                      const char *id_prefix, struct upstream_listener listener);

@@ -1,0 +1,26 @@
+/* Reads an agent's HTTP response from bytes that arrive in any pieces, and judges how it ended. */
+#pragma once
+
+#include "agui/intake.h"
+#include "base/http_client.h"
+#include "base/list.h"
+#include "core/report.h"
+
+struct response;
+
+/* `secrets` (upstream/secrets.h) is borrowed until the response is freed. The other arguments are
+ * those of intake_create(). */
+struct response *response_create(const struct list *secrets, const char *id_prefix,
+                                 intake_sink *sink, void *context);
+void response_free(struct response *response);
+
+/* Returns false once the rest of the body is of no use. */
+bool response_feed(struct response *response, int status, const char *bytes, size_t length);
+
+/* Whether the response could end here. */
+bool response_is_complete(const struct response *response);
+
+/* Call once, last. It may still give the sink events. `timed_out` says that silence is what made
+ * the transfer fail. */
+struct upstream_result response_finish(struct response *response, const struct http_result *http,
+                                       bool timed_out);

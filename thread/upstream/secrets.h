@@ -1,0 +1,18 @@
+/* Keeps an agent's credentials out of messages, which reach clients: servers quote what they were
+ * sent. The secrets are a list of strings that belong to it. */
+#pragma once
+
+#include "base/json.h"
+#include "base/list.h"
+
+enum {
+    SECRET_BYTES_MIN = 8 /* a shorter word is taken to be a setting, except in Authorization */
+};
+
+/* Adds the words of the query of `url`, and of the values in `headers`, which may be NULL. */
+void secrets_collect(struct list *secrets, const char *url, const cJSON *headers);
+void secrets_free(struct list *secrets);
+
+/* Appends `text` with each secret replaced, and stops soon after `output` has `limit_bytes`. */
+void secrets_redact(const struct list *secrets, const char *text, struct buffer *output,
+                    size_t limit_bytes);

@@ -1,0 +1,19 @@
+import '@copilotkit/react-core/v2/styles.css';
+import './page.css';
+
+import { CopilotKitProvider } from '@copilotkit/react-core/v2';
+import { createRoot } from 'react-dom/client';
+
+import { App } from './App';
+import { GATEWAY_URL, SINGLE_ROUTE } from './gateway';
+
+createRoot(document.getElementById('root')!).render(
+  <CopilotKitProvider
+    runtimeUrl={GATEWAY_URL}
+    useSingleEndpoint={SINGLE_ROUTE}
+    credentials="include"
+    enableInspector={false}
+  >
+    <App />
+  </CopilotKitProvider>,
+);

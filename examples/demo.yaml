@@ -7,6 +7,16 @@ agents:
       api: script
       pace: 40ms
       rules:
+        # CopilotKit asks for suggestions in a message that names this tool.
+        - when: {message: 'calling the `copilotkitSuggest` tool'}
+          toolCalls:
+            - name: copilotkitSuggest
+              arguments:
+                suggestions:
+                  - {title: Cancel an order, message: Cancel order O-12.}
+                  - {title: Pin an order, message: Pin order O-12.}
+                  - {title: Delivery options, message: "What are the delivery options?"}
+
         - when: {message: '\bcancel\b.{0,80}?\bO-(\d+)'}
           toolCalls:
             - {name: cancelOrder, arguments: {orderId: O-$1}}
@@ -14,6 +24,14 @@ agents:
         - when: {message: '\b(where|status|track)\b.{0,80}?\bO-(\d+)'}
           toolCalls:
             - {name: getOrder, arguments: {orderId: O-$2}}
+
+        # pinOrder runs in the browser: frontend-demo offers it with each request.
+        - when: {message: '\bpin\b.{0,80}?\bO-(\d+)'}
+          toolCalls:
+            - {name: pinOrder, arguments: {orderId: O-$1}}
+
+        - when: {tool: pinOrder, result: '"pinned":"([^"]*)"'}
+          text: I have pinned **$1** above our conversation.
 
         # The gateway writes these three results itself when a tool did not run or did not work.
         - when: {result: '"status":\s*"denied"'}
@@ -41,6 +59,19 @@ agents:
             We check each return within two working days and refund it to the way you paid. Banks usually take another three to five days to show the money. If you return the whole order, we refund standard delivery too. If you would rather exchange an item for another size or colour, we send the replacement as soon as the carrier scans your parcel.
 
             A few things cannot come back: gift cards, food, items made to your measurements, and sealed hygiene products once they are opened. If something arrives damaged or stops working within two years, none of these limits apply. Send us a photo, and we will repair it, replace it or refund it, whichever you prefer.
+
+        - when: {message: '\b(delivery|shipping)\b'}
+          text: |-
+            We deliver in **three ways**:
+
+            | Option | Arrives | Price |
+            |---|---|---|
+            | Standard | in three to five days | free |
+            | Parcel locker | in two days | 2.50 EUR |
+            | Express | tomorrow | 9.00 EUR |
+
+            - Order by **noon**, and your parcel leaves on the same day.
+            - You can change the address until the carrier has scanned it.
 
         - text: >-
             I am a scripted demo, not a language model. Try "Cancel order O-7.",

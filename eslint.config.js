@@ -1,8 +1,10 @@
 import js from '@eslint/js';
+import reactHooks from 'eslint-plugin-react-hooks';
 import globals from 'globals';
+import typescript from 'typescript-eslint';
 
 export default [
-  { ignores: ['build/', 'build-*/', 'agui-gateway-data/'] },
+  { ignores: ['build/', 'build-*/', 'agui-gateway-data/', 'frontend-demo/dist/'] },
   js.configs.recommended,
   {
     languageOptions: { ecmaVersion: 2023, globals: globals.nodeBuiltin },
@@ -19,4 +21,8 @@ export default [
       semi: 'error',
     },
   },
+  ...typescript.config({
+    files: ['frontend-demo/**/*.{ts,tsx}'],
+    extends: [typescript.configs.recommended, reactHooks.configs['recommended-latest']],
+  }),
 ];

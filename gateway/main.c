@@ -10,6 +10,7 @@
 #include "base/table.h"
 #include "core/agent.h"
 #include "gateway/config/config.h"
+#include "gateway/http/files.h"
 #include "gateway/private_redis.h"
 #include "gateway/routes/routes.h"
 
@@ -42,6 +43,8 @@ static void print_banner(void *context)
         printf("Its data is in %s\n", private_redis_directory(gateway->private_redis));
     else
         printf("Its data is in Redis at %s\n", gateway->address.label);
+    if (config->static_directory)
+        printf("Open %s in a browser\n", origin);
 
     const struct agent *first = list_at(&config->agents, 0);
     bool has_default = agent_find(&config->agents, NULL) != NULL;
@@ -51,6 +54,14 @@ static void print_banner(void *context)
            config->demo ? "Cancel order O-7." : "Hello.");
     fflush(stdout);
     free(origin);
+}
+
+static void on_request(void *context, struct http_exchange *exchange)
+{
+    struct gateway *gateway = context;
+    const char *directory = gateway->config->static_directory;
+    if (!directory || !http_files_answer(directory, exchange))
+        routes_handle(&gateway->routes, exchange);
 }
 
 static void on_stop_signal(uv_signal_t *handle, int number)
@@ -80,8 +91,14 @@ static bool start(struct gateway *gateway, struct error *error)
     if (!redis_address_parse(&gateway->address, redis_url, error))
         return false;
 
-    struct http_server_settings server = {config->listen_host, config->listen_port,
-                                          config->heartbeat_ms, routes_handle, &gateway->routes};
+    struct http_server_settings server = {
+        .host = config->listen_host,
+        .port = config->listen_port,
+        .heartbeat_ms = config->heartbeat_ms,
+        .handler = on_request,
+        .context = gateway,
+        .cors_origins = config->has_cors ? &config->cors_origins : NULL,
+    };
     gateway->server = http_server_start(&gateway->loop, &server, error);
     if (!gateway->server)
         return false;

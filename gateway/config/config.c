@@ -9,6 +9,7 @@
 #include "gateway/config/document.h"
 #include "gateway/config/environment.h"
 #include "gateway/config/flags.h"
+#include "gateway/config/front_end.h"
 #include "gateway/config/values.h"
 #include "store/redis_address.h"
 
@@ -77,6 +78,8 @@ static const struct setting top_keys[] = {
     {"listen", read_listen, 0, false},
     {"redis", read_redis, CONFIG(redis_url), false},
     {"data", read_directory, CONFIG(data_directory), false},
+    {"static", config_read_static, CONFIG(static_directory), false},
+    {"cors", config_read_cors, 0, false},
     {"heartbeat", config_read_period, CONFIG(heartbeat_ms), false},
     {"retention", read_retention, 0, false},
     {"agents", config_read_agents, CONFIG(agents), false},
@@ -116,7 +119,8 @@ bool config_load(struct config *config, int argument_count, char **arguments, st
     config->demo = flags.demo;
     if (valid && (flags.action == CONFIG_SERVE || flags.action == CONFIG_CHECK))
         valid = setting_read(flags.overrides, top_keys, config, error) &&
-                read_document(config, &flags, error);
+                read_document(config, &flags, error) &&
+                config_check_static(config, flags.file, error);
     config_node_free(flags.overrides);
     return valid;
 }
@@ -126,6 +130,10 @@ void config_free(struct config *config)
     free(config->listen_host);
     free(config->redis_url);
     free(config->data_directory);
+    free(config->static_directory);
+    LIST_EACH (char, origin, &config->cors_origins)
+        free(origin);
+    list_free(&config->cors_origins);
     config_free_agents(&config->agents);
     *config = (struct config){0};
 }

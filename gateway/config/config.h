@@ -20,6 +20,9 @@ struct config {
     int listen_port;
     char *redis_url; /* NULL asks for a private Redis */
     char *data_directory;
+    char *static_directory; /* may be NULL */
+    bool has_cors;
+    struct list cors_origins; /* char, as browsers spell them */
     int64_t heartbeat_ms;
     int64_t events_retention_ms;
     struct list agents; /* struct agent, with their models and tools */

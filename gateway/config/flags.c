@@ -18,6 +18,7 @@ const char config_help[] =
     "                      unix:///path; default: a private redis-server\n"
     "  --data DIR          where the private redis-server keeps its data;\n"
     "                      default ./agui-gateway-data\n"
+    "  --static DIR        serve a front end from the same origin\n"
     "  --help              print this and exit\n"
     "  --version           print the version and exit\n"
     "\n"
@@ -41,6 +42,7 @@ static const struct option options[] = {
     {"listen", required_argument, NULL, FLAG_OVERRIDE},
     {"redis", required_argument, NULL, FLAG_OVERRIDE},
     {"data", required_argument, NULL, FLAG_OVERRIDE},
+    {"static", required_argument, NULL, FLAG_OVERRIDE},
     {0},
 };
 

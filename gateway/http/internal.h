@@ -16,6 +16,7 @@ struct http_server {
     struct http_server_settings settings; /* without the host, and with the port that was bound */
     uv_loop_t *loop;
     struct MHD_Daemon *daemon;
+    bool on_loopback;
     struct list exchanges;
     struct list lingerers;
 
@@ -88,6 +89,11 @@ enum MHD_Result http_request_advance(void *context, struct MHD_Connection *conne
                                      const char *path, const char *method, const char *version,
                                      const char *upload, size_t *upload_bytes, void **slot);
 void http_request_free(struct http_exchange *exchange);
+
+/* cors.c: the first is for every request, before anything can answer it. The second returns false,
+ * having done nothing, unless the request is a preflight. */
+void http_cors_add_headers(struct http_exchange *exchange);
+bool http_cors_answer_preflight(struct http_exchange *exchange);
 
 /* response.c: takes `response` over, to be sent with the headers that were added. */
 void http_response_start(struct http_exchange *exchange, unsigned status,

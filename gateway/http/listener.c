@@ -16,6 +16,12 @@ enum {
     BIND_RETRY_MS = 10,
 };
 
+union socket_address {
+    struct sockaddr any;
+    struct sockaddr_in ipv4;
+    struct sockaddr_in6 ipv6;
+};
+
 static bool bind_patiently(int fd, const struct addrinfo *address)
 {
     for (int attempt = 1; bind(fd, address->ai_addr, address->ai_addrlen) != 0; attempt++) {
@@ -34,11 +40,7 @@ static int listen_on(const struct addrinfo *address, int *port)
         return -errno;
 
     int on = 1;
-    union {
-        struct sockaddr any;
-        struct sockaddr_in ipv4;
-        struct sockaddr_in6 ipv6;
-    } bound = {.ipv6 = {0}};
+    union socket_address bound = {.ipv6 = {0}};
     socklen_t size = sizeof bound;
     if (setsockopt(fd, SOL_SOCKET, SO_REUSEADDR, &on, sizeof on) != 0 ||
         !bind_patiently(fd, address) || listen(fd, SOMAXCONN) != 0 ||
@@ -86,4 +88,15 @@ int http_listener_open(const char *host, int *port, struct error *error)
                       "another with --listen",
                       error);
     return fd < 0 ? refuse(host, *port, strerror(-fd), error) : fd;
+}
+
+bool http_listener_is_loopback(int fd)
+{
+    union socket_address bound = {.ipv6 = {0}};
+    socklen_t size = sizeof bound;
+    if (getsockname(fd, &bound.any, &size) != 0)
+        return false;
+    if (bound.any.sa_family == AF_INET6)
+        return IN6_IS_ADDR_LOOPBACK(&bound.ipv6.sin6_addr);
+    return ntohl(bound.ipv4.sin_addr.s_addr) >> IN_CLASSA_NSHIFT == IN_LOOPBACKNET;
 }

@@ -73,7 +73,8 @@ static void dispatch(struct http_exchange *exchange)
     exchange->dispatched = true;
     MHD_get_connection_values(exchange->connection, MHD_GET_ARGUMENT_KIND, add_parameter,
                               &exchange->query);
-    settings->handler(settings->context, exchange);
+    if (!http_cors_answer_preflight(exchange))
+        settings->handler(settings->context, exchange);
     buffer_free(&exchange->body);
 }
 
@@ -105,6 +106,7 @@ enum MHD_Result http_request_advance(void *context, struct MHD_Connection *conne
         exchange->method = method;
         exchange->path = path;
         exchange->version = version;
+        http_cors_add_headers(exchange);
         if (!announces_too_much(exchange))
             return MHD_YES;
         exchange->upload_unread = true;

@@ -41,6 +41,17 @@ void http_respond(struct http_exchange *exchange, unsigned status, const char *c
     http_response_start(exchange, status, response);
 }
 
+void http_respond_file(struct http_exchange *exchange, unsigned status, const char *content_type,
+                       int fd, uint64_t length)
+{
+    exchange->closed = NULL;
+    http_add_header(exchange, MHD_HTTP_HEADER_CONTENT_TYPE, content_type);
+
+    /* The library reads it a block at a time. It would use sendfile() if told that SIGPIPE is
+     * handled, but then it stalls on a file that shrinks. */
+    http_response_start(exchange, status, MHD_create_response_from_fd64(length, fd));
+}
+
 void http_respond_error(struct http_exchange *exchange, unsigned status, const struct error *error)
 {
     struct buffer body = {0};

@@ -131,7 +131,8 @@ static void raise_descriptor_limit(void)
 static struct MHD_Daemon *start_daemon(struct http_server *server, int listener)
 {
     /* Without an option the library stops accepting at 1,020 connections. The process's limit on
-     * descriptors is the bound that we want. */
+     * descriptors is the bound that we want.
+     */
     /* clang-format off */
     return MHD_start_daemon(MHD_USE_EPOLL | MHD_ALLOW_SUSPEND_RESUME, 0, NULL, NULL,
                             http_request_advance, server,
@@ -173,6 +174,7 @@ struct http_server *http_server_start(uv_loop_t *loop, const struct http_server_
     server->settings = *settings;
     server->settings.host = NULL;
     server->settings.port = port;
+    server->on_loopback = http_listener_is_loopback(listener);
     server->daemon = start_daemon(server, listener);
     if (server->daemon && watch_daemon(server))
         return server;

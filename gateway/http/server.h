@@ -2,13 +2,16 @@
  *
  * The handler gets each request once its whole body is in, and owns the exchange until it calls
  * http_respond(), http_stream_end() or http_stream_abort(), now or in any later callback, or until
- * it is told that the exchange closed. After that the pointer is not its to use. */
+ * it is told that the exchange closed. After that the pointer is not its to use.
+ *
+ * The server answers CORS preflights itself and puts the CORS headers on every response. */
 #pragma once
 
 #include <uv.h>
 
 #include "base/buffer.h"
 #include "base/error.h"
+#include "base/list.h"
 
 struct http_server;
 struct http_exchange;
@@ -21,6 +24,10 @@ struct http_server_settings {
     int64_t heartbeat_ms;
     http_handler *handler;
     void *context;
+
+    /* Borrowed: the origins (gateway/http/origin.h) whose pages may call the server. NULL allows
+     * loopback origins if the server listens on loopback, and otherwise none. */
+    const struct list *cors_origins;
 };
 
 /* Raises the process's limit on descriptors as far as it may. Returns NULL with a message that says
@@ -53,6 +60,11 @@ void http_add_header(struct http_exchange *exchange, const char *name, const cha
 /* Copies the body. `content_type` may be NULL if there is none. */
 void http_respond(struct http_exchange *exchange, unsigned status, const char *content_type,
                   const char *body, size_t length);
+
+/* Sends the first `length` bytes of a regular file, as fast as the client reads. Takes `fd` over.
+ */
+void http_respond_file(struct http_exchange *exchange, unsigned status, const char *content_type,
+                       int fd, uint64_t length);
 
 /* Responds with {"error": {"code", "message"}}. */
 void http_respond_error(struct http_exchange *exchange, unsigned status, const struct error *error);

@@ -46,7 +46,8 @@ static int start(int64_t heartbeat_ms)
 {
     the = (struct fixture){0};
     uv_loop_init(&the.loop);
-    struct http_server_settings settings = {"127.0.0.1", 0, heartbeat_ms, on_request, NULL};
+    struct http_server_settings settings = {
+        .host = "127.0.0.1", .heartbeat_ms = heartbeat_ms, .handler = on_request};
     struct error error;
     the.server = http_server_start(&the.loop, &settings, &error);
     assert_non_null(the.server);

@@ -1,0 +1,14 @@
+/* The configuration's `cors` and `static`: where a front end comes from. */
+#pragma once
+
+#include "gateway/config/config.h"
+#include "gateway/config/setting.h"
+
+/* Fills the CORS fields of a struct config, which owns them also after a failure. */
+setting_reader config_read_cors;
+
+/* char *, the path of a folder that exists. */
+setting_reader config_read_static;
+
+/* Fails if the static folder holds the threads' data or `file`, which may be NULL. */
+bool config_check_static(const struct config *config, const char *file, struct error *error);

@@ -1,0 +1,52 @@
+/* Tells browsers which pages from other origins may call the gateway with their credentials. */
+#include "base/text.h"
+#include "gateway/http/internal.h"
+#include "gateway/http/origin.h"
+
+/* Two hours, which is the longest that Chromium remembers a preflight. */
+#define PREFLIGHT_MAX_AGE_SECONDS "7200"
+
+static bool allows(const struct http_server *server, const char *origin)
+{
+    if (!origin)
+        return false;
+    if (!server->settings.cors_origins)
+        return server->on_loopback && http_origin_is_loopback(origin);
+    LIST_EACH (const char, allowed, server->settings.cors_origins)
+        if (text_equal(allowed, origin))
+            return true;
+    return false;
+}
+
+void http_cors_add_headers(struct http_exchange *exchange)
+{
+    /* On every response, or a cache could hand an allowed page one that was made for another. */
+    http_add_header(exchange, "Vary", "Origin");
+
+    const char *origin = http_header(exchange, "Origin");
+    if (!allows(exchange->server, origin))
+        return;
+    http_add_header(exchange, "Access-Control-Allow-Origin", origin);
+    http_add_header(exchange, "Access-Control-Allow-Credentials", "true");
+    http_add_header(exchange, "Access-Control-Expose-Headers", "Retry-After");
+}
+
+bool http_cors_answer_preflight(struct http_exchange *exchange)
+{
+    const char *origin = http_header(exchange, "Origin");
+    if (!text_equal(exchange->method, "OPTIONS") || !origin ||
+        !http_header(exchange, "Access-Control-Request-Method"))
+        return false;
+
+    if (allows(exchange->server, origin)) {
+        /* With credentials, * is not a wildcard. */
+        const char *headers = http_header(exchange, "Access-Control-Request-Headers");
+        if (headers)
+            http_add_header(exchange, "Access-Control-Allow-Headers", headers);
+        http_add_header(exchange, "Access-Control-Allow-Methods", "GET, POST, PATCH, DELETE");
+        http_add_header(exchange, "Access-Control-Max-Age", PREFLIGHT_MAX_AGE_SECONDS);
+        http_add_header(exchange, "Vary", "Access-Control-Request-Headers");
+    }
+    http_respond(exchange, MHD_HTTP_NO_CONTENT, NULL, "", 0);
+    return true;
+}

@@ -97,11 +97,28 @@ static bool read_document(struct config *config, const struct config_flags *flag
     /* A value that a flag replaces is never looked at, so its variables need not be set. */
     LIST_EACH (const struct config_node, override, &flags->overrides->children)
         config_node_remove(root, override->key);
+    struct config_node *agents = config_node_member(root, "agents");
+    if (agents && flags->upstream_url)
+        config_node_remove(agents, "default");
+
     bool valid =
         config_environment_expand(root, error) && setting_read(root, top_keys, config, error) &&
         (config->agents.count || config_node_fail(root, error, "needs the key \"agents\""));
     config_node_free(root);
     return valid;
+}
+
+static bool read_sources(struct config *config, const struct config_flags *flags,
+                         struct error *error)
+{
+    if (!setting_read(flags->overrides, top_keys, config, error))
+        return false;
+    if (flags->upstream_url &&
+        !config_add_upstream_agent(&config->agents, flags->upstream_url, error))
+        return false;
+    if ((flags->demo || flags->file) && !read_document(config, flags, error))
+        return false;
+    return config_check_static(config, flags->file, error);
 }
 
 bool config_load(struct config *config, int argument_count, char **arguments, struct error *error)
@@ -118,9 +135,7 @@ bool config_load(struct config *config, int argument_count, char **arguments, st
     config->action = flags.action;
     config->demo = flags.demo;
     if (valid && (flags.action == CONFIG_SERVE || flags.action == CONFIG_CHECK))
-        valid = setting_read(flags.overrides, top_keys, config, error) &&
-                read_document(config, &flags, error) &&
-                config_check_static(config, flags.file, error);
+        valid = read_sources(config, &flags, error);
     config_node_free(flags.overrides);
     return valid;
 }

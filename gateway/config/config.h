@@ -25,13 +25,13 @@ struct config {
     struct list cors_origins; /* char, as browsers spell them */
     int64_t heartbeat_ms;
     int64_t events_retention_ms;
-    struct list agents; /* struct agent, with their models and tools */
+    struct list agents; /* struct agent, with their models, tools and upstreams */
 };
 
 /* What --help prints. */
 extern const char config_help[];
 
-/* Reads the flags, then the file or the demo that they name; flags win. Fails with a message that
+/* Reads the flags, then the file or the demo if they name one; flags win. Fails with a message that
  * names the flag, or the file, line and key. Call config_free() either way. */
 bool config_load(struct config *config, int argument_count, char **arguments, struct error *error);
 void config_free(struct config *config);

@@ -6,11 +6,13 @@
 #include "base/memory.h"
 
 const char config_help[] =
-    "Usage: agui-gateway (--demo | --config FILE) [options]\n"
+    "Usage: agui-gateway (--demo | --upstream URL | --config FILE) [options]\n"
     "\n"
     "A durable AG-UI gateway: turns survive closed tabs, deploys and crashes.\n"
     "\n"
     "  --demo              serve an order desk on a scripted model; needs no key\n"
+    "  --upstream URL      make an existing AG-UI agent durable; with --config,\n"
+    "                      it is the agent named default\n"
     "  --config FILE       serve the agents in a YAML or JSON file\n"
     "  --check             check the configuration and exit\n"
     "  --listen HOST:PORT  default 127.0.0.1:9081; port 0 picks a free one\n"
@@ -29,6 +31,7 @@ enum flag {
     FLAG_VERSION = 256, /* beyond the short flags */
     FLAG_CHECK,
     FLAG_DEMO,
+    FLAG_UPSTREAM,
     FLAG_CONFIG,
     FLAG_OVERRIDE,
 };
@@ -38,6 +41,7 @@ static const struct option options[] = {
     {"version", no_argument, NULL, FLAG_VERSION},
     {"check", no_argument, NULL, FLAG_CHECK},
     {"demo", no_argument, NULL, FLAG_DEMO},
+    {"upstream", required_argument, NULL, FLAG_UPSTREAM},
     {"config", required_argument, NULL, FLAG_CONFIG},
     {"listen", required_argument, NULL, FLAG_OVERRIDE},
     {"redis", required_argument, NULL, FLAG_OVERRIDE},
@@ -63,11 +67,13 @@ static bool fail_flag(const char *argument, const char *problem, struct error *e
 
 static bool check_source(const struct config_flags *flags, struct error *error)
 {
-    if (flags->demo && flags->file)
-        return error_set(error, "invalid_configuration", "give --demo or --config, not both");
-    return flags->demo || flags->file ||
+    if (flags->demo && (flags->file || flags->upstream_url))
+        return error_set(error, "invalid_configuration", "give --demo or %s, not both",
+                         flags->file ? "--config" : "--upstream");
+    return flags->demo || flags->file || flags->upstream_url ||
            error_set(error, "invalid_configuration",
-                     "no agents to serve: try --demo, give --config FILE, or see --help");
+                     "no agents to serve: try --demo, give --upstream URL or --config FILE, or see "
+                     "--help");
 }
 
 bool config_flags_parse(struct config_flags *flags, int argument_count, char **arguments,
@@ -89,6 +95,9 @@ bool config_flags_parse(struct config_flags *flags, int argument_count, char **a
             break;
         case FLAG_DEMO:
             flags->demo = true;
+            break;
+        case FLAG_UPSTREAM:
+            flags->upstream_url = optarg;
             break;
         case FLAG_CONFIG:
             flags->file = optarg;

@@ -7,7 +7,8 @@
 struct config_flags {
     enum config_action action;
     bool demo;
-    const char *file; /* points into the arguments; may be NULL */
+    const char *file; /* these two point into the arguments, and may be NULL */
+    const char *upstream_url;
 
     /* A mapping of the flags that stand for a top-level key of the same name, not yet checked. */
     struct config_node *overrides;

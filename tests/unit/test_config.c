@@ -11,12 +11,13 @@
 
 #define FLAGS(...) ((char *[]){"agui-gateway", __VA_ARGS__, NULL})
 
-/* Beginnings of files. AGENT and MODEL end on line 4, and the others on line 6. */
+/* Beginnings of files. AGENT, UPSTREAM and MODEL end on line 4, and the others on line 6. */
 #define SCRIPT "{api: script, rules: [{text: hi}]}"
 #define AGENT "agents:\n a:\n  model: " SCRIPT "\n  "
 #define MODEL "agents:\n a:\n  model:\n   "
 #define OPENAI MODEL "api: openai-chat\n   name: m\n   "
 #define RULES MODEL "api: script\n   rules:\n   - "
+#define UPSTREAM "agents:\n a:\n  upstream: {url: 'http://127.0.0.1:1'}\n  "
 #define TOOL AGENT "tools:\n   t:\n    "
 
 static char path[] = "/tmp/test_config.XXXXXX";
@@ -99,6 +100,8 @@ TEST(the_demo_has_the_defaults)
     assert_int_equal(config.listen_port, 9081);
     assert_null(config.redis_url);
     assert_string_equal(config.data_directory, "./agui-gateway-data");
+    assert_null(config.static_directory);
+    assert_false(config.has_cors);
     assert_int_equal(config.heartbeat_ms, 15000);
     assert_int_equal(config.events_retention_ms, 600000);
 
@@ -137,8 +140,13 @@ TEST(flags_override_the_file)
 
 TEST(bad_flags_are_named)
 {
-    expect_error((char *[]){"agui-gateway", NULL}, "try --demo, give --config FILE, or see --help");
+    expect_error((char *[]){"agui-gateway", NULL},
+                 "try --demo, give --upstream URL or --config FILE");
     expect_error(FLAGS("--demo", "--config", "x"), "not both");
+    expect_error(FLAGS("--demo", "--upstream", "http://h"), "give --demo or --upstream, not both");
+    expect_error(FLAGS("--upstream", "u:hunter2@h:8000"), "--upstream: url: must start with http");
+    expect_error(FLAGS("--upstream", ""), "--upstream: url: ");
+    expect_error(FLAGS("--demo", "--static", ""), "--static: cannot open the folder");
     expect_error(FLAGS("--demo", "--key=hunter2"), "--key: unknown flag");
     expect_error(FLAGS("-xy"), "-xy: unknown flag");
     expect_error(FLAGS("--demo=1"), "--demo: takes no value");
@@ -213,6 +221,67 @@ TEST(the_openai_example_needs_only_its_key)
     config_free(&config);
 }
 
+TEST(an_upstream_repeats_only_if_retry_is_given)
+{
+    struct config config = load(
+        file_with(UPSTREAM "description: d\n"
+                           " b: {upstream: {url: 'http://127.0.0.1:1', retry: {}}}\n"
+                           " c: {upstream: {url: 'http://127.0.0.1:1', retry: {maxAttempts: 5},\n"
+                           "                headers: {A: b}, idleTimeout: 1s}}"));
+    const struct agent *agent = agent_find(&config.agents, "a");
+    assert_non_null(agent->upstream);
+    assert_null(agent->model);
+    assert_false(agent->upstream_repeats);
+    assert_int_equal(agent->model_retry.attempts_max, 3);
+
+    assert_true(agent_find(&config.agents, "b")->upstream_repeats);
+    assert_true(agent_find(&config.agents, "c")->upstream_repeats);
+    assert_int_equal(agent_find(&config.agents, "c")->model_retry.attempts_max, 5);
+    config_free(&config);
+}
+
+static void expect_default_upstream(char **arguments, size_t agent_count)
+{
+    struct config config = load(arguments);
+    const struct agent *agent = agent_find(&config.agents, "default");
+    assert_non_null(agent->upstream);
+    assert_null(agent->model);
+    assert_false(agent->upstream_repeats);
+    assert_int_equal(agent->model_retry.attempts_max, 3);
+    assert_int_equal(config.agents.count, agent_count);
+    config_free(&config);
+}
+
+TEST(the_upstream_flag_makes_or_replaces_the_default_agent)
+{
+    expect_default_upstream(FLAGS("--upstream", "http://127.0.0.1:1"), 1);
+
+    char **both = FLAGS("--upstream", "http://127.0.0.1:1", "--config", path);
+    unsetenv("NONE");
+    file_with("heartbeat: 1s");
+    expect_default_upstream(both, 1);
+    file_with(AGENT);
+    expect_default_upstream(both, 2);
+    file_with("agents: {default: {instructions: '${NONE}', model: " SCRIPT "}}");
+    expect_default_upstream(both, 1);
+    file_with("agents: {default: {upstream: {url: 'http://127.0.0.1:2', retry: {}}}}");
+    expect_default_upstream(both, 1);
+}
+
+TEST(the_upstream_example_needs_only_its_key)
+{
+    unsetenv("AGENT_KEY");
+    unsetenv("AGENT_URL");
+    unsetenv("APP_ORIGIN");
+    expect_error(FLAGS("--config", "examples/upstream.yaml"), "AGENT_KEY is not set");
+    setenv("AGENT_KEY", "hunter2", 1);
+    struct config config = load(FLAGS("--config", "examples/upstream.yaml"));
+    assert_non_null(agent_find(&config.agents, "default")->upstream);
+    assert_true(config.has_cors);
+    assert_string_equal(list_at(&config.cors_origins, 0), "http://localhost:5173");
+    config_free(&config);
+}
+
 static const char *const mistakes[][2] = {
     {"", ":1: needs the key \"agents\""},
     {"hunter2", ":1: must be a mapping"},
@@ -225,7 +294,23 @@ static const char *const mistakes[][2] = {
     {"redis:", ":1: redis: has no value"},
     {"redis: redis://:hunter2@h:x", ":1: redis: the Redis URL"},
     {"agents: {a/b: {}}", "agents.a/b: a name must be"},
-    {"agents:\n a: {}", ":2: agents.a: needs the key \"model\""},
+    {"agents:\n a: {}", ":2: agents.a: needs the key \"model\" or \"upstream\""},
+    {"agents:\n a: {upstrem: {}}", "the nearest is \"upstream\""},
+    {UPSTREAM "model: " SCRIPT, ":2: agents.a: takes either \"model\" or \"upstream\", not both"},
+    {UPSTREAM "instructions: i", ":4: agents.a.instructions: cannot go with \"upstream\": that"},
+    {UPSTREAM "tools: {}", ":4: agents.a.tools: cannot go with \"upstream\": that agent runs"},
+    {UPSTREAM "maxSteps: 1", ":4: agents.a.maxSteps: cannot go with \"upstream\""},
+    {"agents: {a: {upstream: }}", "agents.a.upstream: needs the key \"url\""},
+    {"agents: {a: {upstream: 'http://h'}}", "agents.a.upstream: must be a mapping, as in {url"},
+    {"agents: {a: {upstream: {\nurl: 'ftp://u:hunter2@h'}}}", ":2: agents.a.upstream.url: must"},
+    {"agents: {a: {upstream: {url: 'http://h', retry: }}}", "upstream.retry: has no value"},
+    {"agents: {a: {upstream: {url: 'http://h', idleTimeout: 0}}}", "must be longer than 0"},
+    {"agents: {a: {upstream: {url: 'http://h', headers: {A: \"hunter2\\n\"}}}}", "m.headers"},
+    {"cors:", ":1: cors: needs the key \"origins\""},
+    {"cors: {origins: 'https://a'}", "cors.origins: must be a list"},
+    {"cors: {origins: '*'}", "cors.origins: must not have a *: requests carry"},
+    {"cors:\n origins:\n - https://a\n - '*'", ":4: cors.origins[1]: must not have a *"},
+    {"static: absent", ":1: static: cannot open the folder: No such file"},
     {AGENT "maxSteps: 0", ":4: agents.a.maxSteps: must be a whole number from 1"},
     {AGENT "whenBusy: steer", ":4: agents.a.whenBusy: must be queue"},
     {AGENT "instructions: [a]", ":4: agents.a.instructions: must be a string"},
@@ -272,6 +357,9 @@ int main(void)
         cmocka_unit_test(every_key_reaches_its_field),
         cmocka_unit_test(a_fixed_result_is_its_string_or_compact_json),
         cmocka_unit_test(the_openai_example_needs_only_its_key),
+        cmocka_unit_test(an_upstream_repeats_only_if_retry_is_given),
+        cmocka_unit_test(the_upstream_flag_makes_or_replaces_the_default_agent),
+        cmocka_unit_test(the_upstream_example_needs_only_its_key),
         cmocka_unit_test(each_mistake_names_its_line_and_key),
     };
     return cmocka_run_group_tests(tests, create_file, remove_file);

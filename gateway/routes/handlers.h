@@ -3,7 +3,17 @@
 
 #include "gateway/routes/request.h"
 
+void handle_root(struct request *request);
 void handle_run(struct request *request);
+void handle_work(struct request *request);
+void handle_connect(struct request *request);
+void handle_suggest(struct request *request);
+void handle_stop(struct request *request);
+void handle_info(struct request *request);
+void handle_list(struct request *request);
+void handle_describe(struct request *request);
+void handle_archive(struct request *request);
+void handle_delete(struct request *request);
 void handle_ask(struct request *request);
 void handle_thread(struct request *request);
 void handle_messages(struct request *request);
@@ -12,3 +22,6 @@ void handle_events(struct request *request);
 void handle_signal(struct request *request);
 void handle_health(struct request *request);
 void handle_readiness(struct request *request);
+
+/* Routes a request that came in another's body. `target` is a path with an optional query. */
+void routes_dispatch(struct request *request, const char *method, const char *target);

@@ -4,21 +4,30 @@
 
 #include "base/memory.h"
 #include "base/text.h"
+#include "runner/suggestion.h"
 
 static const struct {
     const char *code;
     unsigned status;
 } statuses[] = {
-    {"invalid_json", 400},      {"invalid_request", 400},    {"not_found", 404},
-    {"unknown_agent", 404},     {"method_not_allowed", 405}, {"queue_full", 429},
-    {"store_unavailable", 503},
+    {"invalid_json", 400},  {"invalid_request", 400},   {"not_found", 404},
+    {"unknown_agent", 404}, {"unknown_thread", 404},    {"method_not_allowed", 405},
+    {"queue_full", 429},    {"store_unavailable", 503},
 };
+
+void request_leave_work(struct request *request)
+{
+    if (request->work)
+        request->leave_work(request->work);
+    request->work = NULL;
+}
 
 static void release(void *context)
 {
     struct request *request = context;
-    if (request->visit)
-        visit_leave(request->visit);
+    request_leave_work(request);
+    json_free(request->body);
+    json_free(request->query);
     view_free(request->view);
     free(request->agent_name);
     free(request->thread_id);
@@ -45,10 +54,12 @@ const struct agent *request_agent(const struct request *request, struct error *e
     return agent;
 }
 
-cJSON *request_parse_body(const struct request *request, struct error *error)
+cJSON *request_parse_body(struct request *request, struct error *error)
 {
     const struct buffer *body = http_body(request->exchange);
-    cJSON *json = json_parse(buffer_string(body), body->length, error);
+    cJSON *json =
+        request->body ? request->body : json_parse(buffer_string(body), body->length, error);
+    request->body = NULL;
     if (cJSON_IsObject(json))
         return json;
     if (json)
@@ -58,13 +69,24 @@ cJSON *request_parse_body(const struct request *request, struct error *error)
     return NULL;
 }
 
+cJSON *request_parse_options(struct request *request, struct error *error)
+{
+    return http_body(request->exchange)->length ? request_parse_body(request, error)
+                                                : cJSON_CreateObject();
+}
+
+const char *request_query(const struct request *request, const char *name)
+{
+    const char *value = request->query ? json_get_string(request->query, name)
+                                       : http_query(request->exchange, name);
+    return value && value[0] ? value : NULL;
+}
+
 bool request_require_store(struct request *request)
 {
     if (runner_is_ready(request->routes->runner))
         return true;
-    struct error error;
-    error_set(&error, "store_unavailable", "Redis is unavailable");
-    request_fail(request, &error);
+    request_fail_for_store(request);
     return false;
 }
 
@@ -86,7 +108,21 @@ static void on_entry(void *context, const struct thread_sight *sight, const stru
 
 static void on_failure(void *context, const struct error *error)
 {
-    request_fail(context, error);
+    struct request *request = context;
+    if (request->steps->unreadable && text_equal(error->code, "thread_unreadable"))
+        request->steps->unreadable(request);
+    else
+        request_fail(request, error);
+}
+
+static void leave_visit(void *work)
+{
+    visit_leave(work);
+}
+
+static void leave_suggestion(void *work)
+{
+    suggestion_leave(work);
 }
 
 void request_visit(struct request *request, struct signal *signal,
@@ -97,9 +133,19 @@ void request_visit(struct request *request, struct signal *signal,
         return;
     }
     request->steps = steps;
-    request->visit =
-        visit_start(request->routes->runner, request->thread_id, signal, resume,
-                    (struct visit_listener){on_arrived, on_entry, on_failure, request});
+    request->leave_work = leave_visit;
+    request->work = visit_start(request->routes->runner, request->thread_id, signal, resume,
+                                (struct visit_listener){on_arrived, on_entry, on_failure, request});
+}
+
+void request_suggest(struct request *request, const struct agent *agent, struct signal *signal,
+                     const struct request_steps *steps)
+{
+    request->steps = steps;
+    request->leave_work = leave_suggestion;
+    request->work =
+        suggestion_start(request->routes->runner, agent, signal,
+                         (struct visit_listener){on_arrived, on_entry, on_failure, request});
 }
 
 void request_open_stream(struct request *request, view_sink *sink)
@@ -134,6 +180,13 @@ void request_fail(struct request *request, const struct error *error)
         http_respond_error(request->exchange, status, error);
     }
     release(request);
+}
+
+void request_fail_for_store(struct request *request)
+{
+    struct error error;
+    error_set(&error, "store_unavailable", "Redis is unavailable");
+    request_fail(request, &error);
 }
 
 void request_end_stream(struct request *request)

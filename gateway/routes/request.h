@@ -18,6 +18,7 @@ struct request_steps {
                    const struct signal *signal, const struct verdict *verdict);
     void (*entry)(struct request *request, const struct thread_sight *sight,
                   const struct entry *entry);
+    void (*unreadable)(struct request *request); /* may be NULL, to fail the request */
 };
 
 /* Owns what it points to, except for the routes, the exchange and the steps. */
@@ -26,8 +27,11 @@ struct request {
     struct http_exchange *exchange;
     char *agent_name; /* from the path, or NULL */
     char *thread_id;
+    cJSON *body;  /* in place of the exchange's, until it is parsed; or NULL */
+    cJSON *query; /* the same for a request that came in another's body */
     const struct request_steps *steps;
-    struct visit *visit;
+    void *work; /* what it waits for, such as a visit; or NULL */
+    void (*leave_work)(void *work);
     struct view *view; /* of a response that has become a stream */
     void *data;        /* the route's own, released with free() */
 };
@@ -38,7 +42,13 @@ struct request *request_create(const struct routes *routes, struct http_exchange
 const struct agent *request_agent(const struct request *request, struct error *error);
 
 /* The body, which must be a JSON object, for the caller to free. Returns NULL with the reason. */
-cJSON *request_parse_body(const struct request *request, struct error *error);
+cJSON *request_parse_body(struct request *request, struct error *error);
+
+/* The same for a body that may be empty. */
+cJSON *request_parse_options(struct request *request, struct error *error);
+
+/* Borrowed. Returns NULL for a parameter that is absent or empty. */
+const char *request_query(const struct request *request, const char *name);
 
 /* While Redis is away, fails the request and returns false. */
 bool request_require_store(struct request *request);
@@ -47,6 +57,12 @@ bool request_require_store(struct request *request);
 void request_visit(struct request *request, struct signal *signal,
                    const struct thread_place *resume, const struct request_steps *steps);
 
+/* The same for a run that is not stored. */
+void request_suggest(struct request *request, const struct agent *agent, struct signal *signal,
+                     const struct request_steps *steps);
+
+void request_leave_work(struct request *request);
+
 /* Makes the response a stream, with a view whose sink is given the request. */
 void request_open_stream(struct request *request, view_sink *sink);
 
@@ -54,4 +70,5 @@ void request_open_stream(struct request *request, view_sink *sink);
  * request_respond() takes `json` over. */
 void request_respond(struct request *request, unsigned status, cJSON *json);
 void request_fail(struct request *request, const struct error *error);
+void request_fail_for_store(struct request *request);
 void request_end_stream(struct request *request);

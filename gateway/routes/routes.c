@@ -1,5 +1,6 @@
 #include "gateway/routes/routes.h"
 
+#include <stdlib.h>
 #include <string.h>
 
 #include "agui/fields.h"
@@ -13,10 +14,19 @@ static const struct route {
     const char *pattern;
     void (*handle)(struct request *request);
 } table[] = {
-    {"POST", "/", handle_run},
+    {"POST", "/", handle_root},
+    {"GET", "/info", handle_info},
     {"POST", "/agent/{agent}", handle_run},
     {"POST", "/agent/{agent}/ask", handle_ask},
+    {"POST", "/agent/{agent}/run", handle_work},
+    {"POST", "/agent/{agent}/connect", handle_connect},
+    {"POST", "/agent/{agent}/suggest", handle_suggest},
+    {"POST", "/agent/{agent}/stop/{thread}", handle_stop},
+    {"GET", "/threads", handle_list},
     {"GET", "/threads/{thread}", handle_thread},
+    {"PATCH", "/threads/{thread}", handle_describe},
+    {"DELETE", "/threads/{thread}", handle_delete},
+    {"POST", "/threads/{thread}/archive", handle_archive},
     {"GET", "/threads/{thread}/messages", handle_messages},
     {"GET", "/threads/{thread}/state", handle_state},
     {"GET", "/threads/{thread}/events", handle_events},
@@ -75,15 +85,14 @@ static void dispatch(struct request *request, const struct route *route,
         request_fail(request, &error);
 }
 
-void routes_handle(void *context, struct http_exchange *exchange)
+static void find_route(struct request *request, const char *method, const char *path)
 {
-    struct request *request = request_create(context, exchange);
     struct buffer allowed = {0};
     for (size_t index = 0; index < COUNT_OF(table); index++) {
         struct segments segments;
-        if (!match(table[index].pattern, http_path(exchange), &segments))
+        if (!match(table[index].pattern, path, &segments))
             continue;
-        if (strcmp(table[index].method, http_method(exchange)) == 0) {
+        if (strcmp(table[index].method, method) == 0) {
             buffer_free(&allowed);
             dispatch(request, &table[index], &segments);
             return;
@@ -93,11 +102,32 @@ void routes_handle(void *context, struct http_exchange *exchange)
 
     struct error error;
     if (allowed.length) {
-        http_add_header(exchange, "Allow", allowed.data);
+        http_add_header(request->exchange, "Allow", allowed.data);
         error_set(&error, "method_not_allowed", "this route takes %s", allowed.data);
     } else {
         error_set(&error, "not_found", "there is no such route; runs are posted to /");
     }
     buffer_free(&allowed);
     request_fail(request, &error);
+}
+
+void routes_handle(void *context, struct http_exchange *exchange)
+{
+    find_route(request_create(context, exchange), http_method(exchange), http_path(exchange));
+}
+
+void routes_dispatch(struct request *request, const char *method, const char *target)
+{
+    char *query = memory_copy_string(target);
+    char *path = strsep(&query, "?");
+    request->query = cJSON_CreateObject();
+    for (char *value; (value = strsep(&query, "&"));) {
+        const char *name = strsep(&value, "=");
+        struct buffer text = {0};
+        if (value && text_percent_decode(&text, value, strlen(value)))
+            json_set_string(request->query, name, buffer_string(&text));
+        buffer_free(&text);
+    }
+    find_route(request, method, path);
+    free(path);
 }

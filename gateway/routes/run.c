@@ -1,5 +1,6 @@
-/* AG-UI's HTTP transport: a RunAgentInput in, one run out. */
+/* A RunAgentInput in, one run out: AG-UI's HTTP transport, and CopilotKit's variations on it. */
 #include "base/memory.h"
+#include "base/text.h"
 #include "gateway/routes/handlers.h"
 
 static void send_event(void *context, const char *json, size_t length)
@@ -27,22 +28,45 @@ static void on_entry(struct request *request, const struct thread_sight *sight,
         request_end_stream(request);
 }
 
-static struct signal *parse_input(const struct request *request, struct error *error)
-{
-    const struct agent *agent = request_agent(request, error);
-    cJSON *input = agent ? request_parse_body(request, error) : NULL;
-    return input ? signal_parse_run(input, agent->name, error) : NULL;
-}
-
-void handle_run(struct request *request)
+static void start(struct request *request, enum run_mode mode, bool suggests)
 {
     static const struct request_steps steps = {.judged = on_judged, .entry = on_entry};
     struct error error;
-    struct signal *signal = parse_input(request, &error);
+    const struct agent *agent = request_agent(request, &error);
+    cJSON *input = agent ? request_parse_body(request, &error) : NULL;
+    struct signal *signal = input ? signal_parse_run(input, agent->name, mode, &error) : NULL;
     if (!signal) {
         request_fail(request, &error);
         return;
     }
-    request->thread_id = memory_copy_string(signal->thread_id);
-    request_visit(request, signal, NULL, &steps);
+    memory_replace_string(&request->thread_id, signal->thread_id);
+
+    /* CopilotKit sends suggestions as ordinary runs in single-route mode and through its runtime.
+     */
+    suggests |=
+        mode != RUN_ONLY_CONNECTS && text_equal(signal_forced_tool(signal), "copilotkitSuggest");
+    if (suggests)
+        request_suggest(request, agent, signal, &steps);
+    else
+        request_visit(request, signal, NULL, &steps);
+}
+
+void handle_run(struct request *request)
+{
+    start(request, RUN_RECONNECTS, false);
+}
+
+void handle_work(struct request *request)
+{
+    start(request, RUN_ASKS_FOR_WORK, false);
+}
+
+void handle_connect(struct request *request)
+{
+    start(request, RUN_ONLY_CONNECTS, false);
+}
+
+void handle_suggest(struct request *request)
+{
+    start(request, RUN_ASKS_FOR_WORK, true);
 }

@@ -19,6 +19,8 @@ static const struct layout {
     [EVENT_REASONING_MESSAGE_CONTENT] = {"REASONING_MESSAGE_CONTENT", "messageId", .text = "delta"},
     [EVENT_REASONING_MESSAGE_END] = {"REASONING_MESSAGE_END", .id = "messageId"},
     [EVENT_REASONING_END] = {"REASONING_END", .id = "messageId"},
+    [EVENT_REASONING_ENCRYPTED_VALUE] = {"REASONING_ENCRYPTED_VALUE", "entityId",
+                                         .text = "encryptedValue"},
     [EVENT_TOOL_CALL_START] = {"TOOL_CALL_START", "toolCallId", "toolCallName",
                                .owner_id = "parentMessageId"},
     [EVENT_TOOL_CALL_ARGS] = {"TOOL_CALL_ARGS", "toolCallId", .text = "delta"},
@@ -26,6 +28,17 @@ static const struct layout {
     [EVENT_TOOL_CALL_RESULT] = {"TOOL_CALL_RESULT", "messageId", "content", "toolCallId",
                                 "content"},
     [EVENT_STATE_SNAPSHOT] = {"STATE_SNAPSHOT", .value = "snapshot"},
+    [EVENT_STATE_DELTA] = {"STATE_DELTA", .value = "delta"},
+    [EVENT_MESSAGES_SNAPSHOT] = {"MESSAGES_SNAPSHOT", .value = "messages"},
+    [EVENT_ACTIVITY_SNAPSHOT] = {"ACTIVITY_SNAPSHOT", "messageId", "activityType",
+                                 .value = "content"},
+    [EVENT_ACTIVITY_DELTA] = {"ACTIVITY_DELTA", "messageId", "activityType", .value = "patch"},
+    [EVENT_STEP_STARTED] = {"STEP_STARTED", .id = "stepName"},
+    [EVENT_STEP_FINISHED] = {"STEP_FINISHED", .id = "stepName"},
+    [EVENT_SUBAGENT_STARTED] = {"SUBAGENT_STARTED", "subagentRunId", .text = "name"},
+    [EVENT_SUBAGENT_FINISHED] = {"SUBAGENT_FINISHED", .id = "subagentRunId"},
+    [EVENT_SUBAGENT_ERROR] = {"SUBAGENT_ERROR", "subagentRunId", .text = "message"},
+    [EVENT_RAW] = {"RAW", .value = "event"},
     [EVENT_CUSTOM] = {"CUSTOM", .text = "name", .value = "value"},
 };
 
@@ -37,6 +50,10 @@ bool event_is_delta(const struct event *event)
 
 void event_write(struct buffer *output, const struct event *event)
 {
+    if (event->json) {
+        json_write(output, event->json);
+        return;
+    }
     const struct layout *layout = &layouts[event->type];
     buffer_append_string(output, "{\"type\":");
     json_write_string(output, layout->name);
@@ -64,6 +81,19 @@ bool event_read(struct event *event, const cJSON *json)
         .text = layout->text ? json_get_string(json, layout->text) : NULL,
         .value = layout->value ? json_member(json, layout->value) : NULL,
     };
-    return (!layout->id || event->id) && (!layout->owner_id || event->owner_id) &&
-           (!layout->text || event->text || event->value);
+    bool is_bare_delta = event_is_delta(event) && cJSON_GetArraySize(json) == 3;
+    if (!is_bare_delta)
+        event->json = json;
+    return (!layout->id || event->id) && (event->owner_id || type != EVENT_TOOL_CALL_RESULT) &&
+           (!layout->text || event->text || type == EVENT_TOOL_CALL_RESULT);
+}
+
+cJSON *event_to_json(const struct event *event)
+{
+    struct buffer text = {0};
+    struct error error;
+    event_write(&text, event);
+    cJSON *json = json_parse_stored(text.data, text.length, &error);
+    buffer_free(&text);
+    return json;
 }

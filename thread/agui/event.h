@@ -1,5 +1,5 @@
-/* The AG-UI events that a turn is made of. A run's envelope and its message snapshots are not among
- * them, because each response makes its own. */
+/* The AG-UI events that a turn is made of. A run's envelope is not among them, because each
+ * response makes its own, and neither are chunks, which are expanded on the way in. */
 #pragma once
 
 #include "base/json.h"
@@ -13,21 +13,33 @@ enum event_type {
     EVENT_REASONING_MESSAGE_CONTENT,
     EVENT_REASONING_MESSAGE_END,
     EVENT_REASONING_END,
+    EVENT_REASONING_ENCRYPTED_VALUE,
     EVENT_TOOL_CALL_START,
     EVENT_TOOL_CALL_ARGS,
     EVENT_TOOL_CALL_END,
     EVENT_TOOL_CALL_RESULT,
     EVENT_STATE_SNAPSHOT,
+    EVENT_STATE_DELTA,
+    EVENT_MESSAGES_SNAPSHOT,
+    EVENT_ACTIVITY_SNAPSHOT,
+    EVENT_ACTIVITY_DELTA,
+    EVENT_STEP_STARTED,
+    EVENT_STEP_FINISHED,
+    EVENT_SUBAGENT_STARTED,
+    EVENT_SUBAGENT_FINISHED,
+    EVENT_SUBAGENT_ERROR,
+    EVENT_RAW,
     EVENT_CUSTOM,
 };
 
 /* Borrows all that it points to. Members that a type does not have are NULL. */
 struct event {
     enum event_type type;
-    const char *id;       /* of the message or call that the event builds */
-    const char *owner_id; /* a call's message, or a result's call */
+    const char *id;       /* of the message, call, step or subagent that the event is about */
+    const char *owner_id; /* a call's message, which is optional, or a result's call */
     const char *text;     /* a delta, a role, a name or a result's content */
-    const cJSON *value;   /* a state, a custom value or a result's parts */
+    const cJSON *value;   /* a snapshot, a patch, a custom value or a result's parts */
+    const cJSON *json;    /* the whole event, if it has members beyond these; or NULL */
 };
 
 /* The name of the CUSTOM event that tells a client something without failing its run. */
@@ -35,8 +47,11 @@ struct event {
 
 bool event_is_delta(const struct event *event);
 
-/* Appends one line of JSON. A delta's text is its last member. */
+/* Appends one line of JSON. In a delta without `json`, the text is the last member. */
 void event_write(struct buffer *output, const struct event *event);
 
-/* Reads what event_write() wrote, borrowing from `json`. Returns false for anything else. */
+/* Reads a clean event, borrowing from `json`. Returns false for anything else. */
 bool event_read(struct event *event, const cJSON *json);
+
+/* The caller frees the result. */
+cJSON *event_to_json(const struct event *event);

@@ -87,18 +87,39 @@ struct tool_call *message_add_call(struct message *message, const char *id, cons
     return call;
 }
 
+void message_remove_call(struct message *message, struct tool_call *call)
+{
+    list_remove(&message->calls, call);
+    free(call->id);
+    free(call->name);
+    buffer_free(&call->arguments);
+    json_free(call->extra);
+    json_free(call->provider_data);
+    free(call);
+}
+
+struct message *message_copy(const struct message *message)
+{
+    struct message *copy = message_create(message->id, message->role,
+                                          message->has_text ? buffer_string(&message->text) : NULL);
+    copy->parts = json_copy(message->parts);
+    copy->tool_call_id = memory_copy_string(message->tool_call_id);
+    copy->extra = json_copy(message->extra);
+    LIST_EACH (const struct tool_call, call, &message->calls) {
+        struct tool_call *call_copy = message_add_call(copy, call->id, call->name);
+        buffer_append_string(&call_copy->arguments, buffer_string(&call->arguments));
+        call_copy->extra = json_copy(call->extra);
+        call_copy->provider_data = json_copy(call->provider_data);
+    }
+    return copy;
+}
+
 void message_free(struct message *message)
 {
     if (!message)
         return;
-    LIST_EACH (struct tool_call, call, &message->calls) {
-        free(call->id);
-        free(call->name);
-        buffer_free(&call->arguments);
-        json_free(call->extra);
-        json_free(call->provider_data);
-        free(call);
-    }
+    while (message->calls.count)
+        message_remove_call(message, list_last(&message->calls));
     list_free(&message->calls);
     free(message->id);
     buffer_free(&message->text);
@@ -183,7 +204,7 @@ static void copy_members(cJSON *json, const cJSON *extra)
 
 static cJSON *call_to_json(const struct tool_call *call, enum message_form form)
 {
-    bool blank = call->open && form == MESSAGE_BLANKED;
+    bool blank = call->open && !call->restarted && form == MESSAGE_BLANKED;
     cJSON *function = cJSON_CreateObject();
     json_set_string(function, "name", call->name);
     json_set_string(function, "arguments", blank ? "" : buffer_string(&call->arguments));
@@ -229,6 +250,16 @@ void message_list_write(struct buffer *output, const struct list *messages, enum
         json_free(json);
     }
     buffer_append_byte(output, ']');
+}
+
+bool message_equal(const struct message *left, const struct message *right)
+{
+    cJSON *left_json = message_to_json(left, MESSAGE_SHOWN);
+    cJSON *right_json = message_to_json(right, MESSAGE_SHOWN);
+    bool equal = json_equal(left_json, right_json);
+    json_free(left_json);
+    json_free(right_json);
+    return equal;
 }
 
 bool message_same_content(const struct message *left, const struct message *right)

@@ -25,6 +25,7 @@ struct tool_call {
     cJSON *extra;            /* optional members that only travel, such as `metadata` */
     cJSON *provider_data;    /* what the provider wants back with this call; clients never see it */
     bool open;               /* its arguments are still arriving */
+    bool restarted;          /* its next delta replaces them, as it does in the reference client */
 };
 
 struct message {
@@ -37,6 +38,7 @@ struct message {
     char *tool_call_id; /* of a tool result */
     cJSON *extra;       /* optional members that only travel, such as `name` and `metadata` */
     bool open;          /* its text is still arriving */
+    bool drafted;       /* it belongs to its transcript's draft */
 };
 
 enum message_form {
@@ -51,6 +53,8 @@ bool message_role_parse(const char *name, enum message_role *role);
 /* `text` may be NULL, for a message without content. */
 struct message *message_create(const char *id, enum message_role role, const char *text);
 struct tool_call *message_add_call(struct message *message, const char *id, const char *name);
+void message_remove_call(struct message *message, struct tool_call *call);
+struct message *message_copy(const struct message *message);
 void message_free(struct message *message);
 
 /* Frees the messages and leaves the list empty. */
@@ -64,6 +68,8 @@ cJSON *message_to_json(const struct message *message, enum message_form form);
 /* Appends a JSON array of the messages. */
 void message_list_write(struct buffer *output, const struct list *messages, enum message_form form);
 
+/* The first compares all that clients see. */
+bool message_equal(const struct message *left, const struct message *right);
 bool message_same_content(const struct message *left, const struct message *right);
 
 /* Appends the message's text, or that of its text parts with a line break between them. */

@@ -1,8 +1,7 @@
 #include "agui/transcript.h"
 
-#include <stdlib.h>
+#include <assert.h>
 
-#include "base/memory.h"
 #include "base/text.h"
 
 struct message *transcript_find(const struct transcript *transcript, const char *id)
@@ -12,15 +11,16 @@ struct message *transcript_find(const struct transcript *transcript, const char 
 
 /* Searches from the end, where the calls that are still changing are. */
 static struct tool_call *find_call(const struct transcript *transcript, const char *id,
-                                   size_t *owner_index)
+                                   size_t *caller_index)
 {
+    *caller_index = transcript->messages.count;
     if (!id || !table_get(&transcript->call_ids, id))
         return NULL;
     for (size_t index = transcript->messages.count; index-- > 0;) {
         const struct message *message = transcript->messages.items[index];
         LIST_EACH (struct tool_call, call, &message->calls) {
             if (text_equal(call->id, id)) {
-                *owner_index = index;
+                *caller_index = index;
                 return call;
             }
         }
@@ -28,17 +28,66 @@ static struct tool_call *find_call(const struct transcript *transcript, const ch
     return NULL;
 }
 
-struct tool_call *transcript_find_call(const struct transcript *transcript, const char *id)
+struct message *transcript_find_caller(const struct transcript *transcript, const char *call_id)
 {
-    size_t owner_index;
-    return find_call(transcript, id, &owner_index);
+    size_t index;
+    find_call(transcript, call_id, &index);
+    return list_at(&transcript->messages, index);
+}
+
+struct tool_call *transcript_find_call(const struct transcript *transcript, const char *call_id)
+{
+    size_t index;
+    return find_call(transcript, call_id, &index);
+}
+
+struct message *transcript_find_result(const struct transcript *transcript, const char *call_id,
+                                       const char *except_id)
+{
+    size_t index;
+    find_call(transcript, call_id, &index);
+    for (struct message *message; (message = list_at(&transcript->messages, index)); index++) {
+        if (text_equal(message->tool_call_id, call_id) && !text_equal(message->id, except_id))
+            return message;
+    }
+    return NULL;
+}
+
+static void prepare_change(struct transcript *transcript)
+{
+    struct draft *draft = &transcript->draft;
+    if (!draft->open || draft->changes_messages)
+        return;
+    draft->changes_messages = true;
+    LIST_EACH (struct message, message, &transcript->messages)
+        list_append(&draft->messages_before, message);
+}
+
+static void adopt(struct transcript *transcript, struct message *message)
+{
+    message->drafted = transcript->draft.open;
+    table_put(&transcript->by_id, message->id, message);
+    LIST_EACH (const struct tool_call, call, &message->calls)
+        table_add(&transcript->call_ids, call->id);
+}
+
+/* For a message that has left the list. One from before the draft stays in `messages_before`. */
+static void release(struct transcript *transcript, struct message *message)
+{
+    if (transcript_find(transcript, message->id) == message)
+        table_remove(&transcript->by_id, message->id);
+    transcript->draft.strands_items |= message->open;
+    LIST_EACH (const struct tool_call, call, &message->calls)
+        transcript->draft.strands_items |= call->open;
+    if (message->drafted || !transcript->draft.open)
+        message_free(message);
 }
 
 static size_t place_of(const struct transcript *transcript, const struct message *message)
 {
     size_t index;
-    if (message->role != ROLE_TOOL || !find_call(transcript, message->tool_call_id, &index))
-        return transcript->messages.count;
+    if (!find_call(transcript, message->tool_call_id, &index))
+        return index;
     const struct message *next;
     do
         next = list_at(&transcript->messages, ++index);
@@ -48,187 +97,138 @@ static size_t place_of(const struct transcript *transcript, const struct message
 
 void transcript_put(struct transcript *transcript, struct message *message)
 {
+    prepare_change(transcript);
     struct message *old = transcript_find(transcript, message->id);
-    if (old)
+    if (old) {
         transcript->messages.items[list_index(&transcript->messages, old)] = message;
-    else
+        release(transcript, old);
+    } else {
         list_insert(&transcript->messages, place_of(transcript, message), message);
-    table_put(&transcript->by_id, message->id, message);
-    LIST_EACH (const struct tool_call, call, &message->calls)
-        table_add(&transcript->call_ids, call->id);
-    message_free(old);
+    }
+    adopt(transcript, message);
 }
 
-static void discard(struct transcript *transcript, struct message *message)
+struct message *transcript_edit(struct transcript *transcript, struct message *message)
 {
-    list_remove(&transcript->messages, message);
-    table_remove(&transcript->by_id, message->id);
-    message_free(message);
+    if (!message || message->drafted || !transcript->draft.open)
+        return message;
+    struct message *copy = message_copy(message);
+    transcript_put(transcript, copy);
+    return copy;
+}
+
+struct tool_call *transcript_add_call(struct transcript *transcript, struct message *message,
+                                      const char *id, const char *name)
+{
+    table_add(&transcript->call_ids, id);
+    return message_add_call(message, id, name);
+}
+
+void transcript_replace_tail(struct transcript *transcript, size_t keep_count,
+                             const struct list *messages)
+{
+    prepare_change(transcript);
+    struct list former = {0};
+    while (transcript->messages.count > keep_count)
+        list_append(&former, list_remove_at(&transcript->messages, transcript->messages.count - 1));
+
+    struct table staying = {0};
+    LIST_EACH (struct message, message, messages) {
+        list_append(&transcript->messages, message);
+        if (transcript_find(transcript, message->id) == message)
+            table_add(&staying, message->id);
+        else
+            adopt(transcript, message);
+    }
+    LIST_EACH (struct message, message, &former) {
+        if (!table_get(&staying, message->id))
+            release(transcript, message);
+    }
+    table_free(&staying);
+    list_free(&former);
 }
 
 void transcript_remove(struct transcript *transcript, const char *id)
 {
     struct message *message = transcript_find(transcript, id);
-    if (message)
-        discard(transcript, message);
+    if (!message)
+        return;
+    prepare_change(transcript);
+    list_remove(&transcript->messages, message);
+    release(transcript, message);
 }
 
 void transcript_rewind(struct transcript *transcript, const char *id)
 {
-    size_t count = list_index(&transcript->messages, transcript_find(transcript, id));
-    while (transcript->messages.count > count)
-        discard(transcript, list_last(&transcript->messages));
+    size_t index = list_index(&transcript->messages, transcript_find(transcript, id));
+    transcript_replace_tail(transcript, index, &(struct list){0});
 }
 
-static struct message *find_or_add(struct transcript *transcript, const char *id,
-                                   enum message_role role, const char *text)
+void transcript_set_state(struct transcript *transcript, cJSON *state, bool lasting)
 {
-    struct message *message = transcript_find(transcript, id);
-    if (!message) {
-        message = message_create(id, role, text);
-        transcript_put(transcript, message);
+    struct draft *draft = &transcript->draft;
+    if (draft->open && !draft->changes_state) {
+        draft->changes_state = true;
+        draft->state_before = json_copy(transcript->state);
     }
-    return message;
+    if (draft->open && lasting)
+        json_replace(&draft->state_before, state);
+    json_free(transcript->state);
+    transcript->state = state;
 }
 
-static void continue_message(struct transcript *transcript, const struct event *event)
+void transcript_open_draft(struct transcript *transcript)
 {
-    struct message *message = transcript_find(transcript, event->id);
-    if (!message)
-        return;
-    message->open = event_is_delta(event);
-    if (message->open) {
-        message->has_text = true;
-        buffer_append_string(&message->text, event->text);
+    transcript_discard_draft(transcript);
+    transcript->draft.open = true;
+}
+
+size_t transcript_count_intact(const struct transcript *transcript)
+{
+    if (!transcript->draft.changes_messages)
+        return transcript->messages.count;
+    size_t count = 0;
+    while (count < transcript->messages.count &&
+           transcript->messages.items[count] == list_at(&transcript->draft.messages_before, count))
+        count++;
+    return count;
+}
+
+static void restore_messages(struct transcript *transcript)
+{
+    struct list *before = &transcript->draft.messages_before;
+    size_t intact_count = transcript_count_intact(transcript);
+    for (size_t index = intact_count; index < transcript->messages.count; index++)
+        release(transcript, transcript->messages.items[index]);
+    for (size_t index = intact_count; index < before->count; index++) {
+        struct message *message = before->items[index];
+        assert(!message->drafted);
+        table_put(&transcript->by_id, message->id, message);
     }
+    list_free(&transcript->messages);
+    transcript->messages = *before;
 }
 
-static void continue_call(struct transcript *transcript, const struct event *event)
+void transcript_discard_draft(struct transcript *transcript)
 {
-    struct tool_call *call = transcript_find_call(transcript, event->id);
-    if (!call)
-        return;
-    call->open = event_is_delta(event);
-    if (call->open)
-        buffer_append_string(&call->arguments, event->text);
-}
-
-static void add_result(struct transcript *transcript, const struct event *event)
-{
-    if (transcript_find(transcript, event->id))
-        return;
-    struct message *message = message_create(event->id, ROLE_TOOL, event->text);
-    message->tool_call_id = memory_copy_string(event->owner_id);
-    if (!event->text)
-        message->parts = json_copy(event->value);
-    transcript_put(transcript, message);
-}
-
-static void end_span(struct transcript *transcript, const char *id)
-{
-    for (size_t index = 0; index < transcript->spans.count; index++) {
-        if (text_equal(transcript->spans.items[index], id)) {
-            free(list_remove_at(&transcript->spans, index));
-            return;
-        }
+    if (transcript->draft.changes_messages)
+        restore_messages(transcript);
+    if (transcript->draft.changes_state) {
+        json_free(transcript->state);
+        transcript->state = transcript->draft.state_before;
     }
-}
-
-void transcript_apply(struct transcript *transcript, const struct event *event)
-{
-    switch (event->type) {
-    case EVENT_TEXT_MESSAGE_START:
-        find_or_add(transcript, event->id, ROLE_ASSISTANT, "")->open = true;
-        break;
-    case EVENT_REASONING_MESSAGE_START:
-        find_or_add(transcript, event->id, ROLE_REASONING, "")->open = true;
-        break;
-    case EVENT_TEXT_MESSAGE_CONTENT:
-    case EVENT_TEXT_MESSAGE_END:
-    case EVENT_REASONING_MESSAGE_CONTENT:
-    case EVENT_REASONING_MESSAGE_END:
-        continue_message(transcript, event);
-        break;
-    case EVENT_REASONING_START:
-        list_append(&transcript->spans, memory_copy_string(event->id));
-        break;
-    case EVENT_REASONING_END:
-        end_span(transcript, event->id);
-        break;
-    case EVENT_TOOL_CALL_START: {
-        struct message *owner = find_or_add(transcript, event->owner_id, ROLE_ASSISTANT, NULL);
-        message_add_call(owner, event->id, event->text)->open = true;
-        table_add(&transcript->call_ids, event->id);
-        break;
-    }
-    case EVENT_TOOL_CALL_ARGS:
-    case EVENT_TOOL_CALL_END:
-        continue_call(transcript, event);
-        break;
-    case EVENT_TOOL_CALL_RESULT:
-        add_result(transcript, event);
-        break;
-    case EVENT_STATE_SNAPSHOT:
-        json_replace(&transcript->state, event->value);
-        break;
-    case EVENT_CUSTOM:
-        break;
-    }
-}
-
-static void reopen_item(const struct event *start, enum event_type delta_type,
-                        const struct buffer *text, transcript_visitor *visit, void *context)
-{
-    visit(context, start);
-    if (text->length)
-        visit(context, &(struct event){delta_type, start->id, .text = text->data});
-}
-
-void transcript_reopen(const struct transcript *transcript, transcript_visitor *visit,
-                       void *context)
-{
-    LIST_EACH (const char, span, &transcript->spans)
-        visit(context, &(struct event){EVENT_REASONING_START, .id = span});
-    LIST_EACH (const struct message, message, &transcript->messages) {
-        bool reasons = message->role == ROLE_REASONING;
-        struct event start = {reasons ? EVENT_REASONING_MESSAGE_START : EVENT_TEXT_MESSAGE_START,
-                              message->id, .text = message_role_name(message->role)};
-        if (message->open)
-            reopen_item(&start,
-                        reasons ? EVENT_REASONING_MESSAGE_CONTENT : EVENT_TEXT_MESSAGE_CONTENT,
-                        &message->text, visit, context);
-        LIST_EACH (const struct tool_call, call, &message->calls) {
-            start = (struct event){EVENT_TOOL_CALL_START, call->id, message->id, call->name, NULL};
-            if (call->open)
-                reopen_item(&start, EVENT_TOOL_CALL_ARGS, &call->arguments, visit, context);
-        }
-    }
-}
-
-void transcript_close(const struct transcript *transcript, transcript_visitor *visit, void *context)
-{
-    LIST_EACH (const struct message, message, &transcript->messages) {
-        enum event_type end =
-            message->role == ROLE_REASONING ? EVENT_REASONING_MESSAGE_END : EVENT_TEXT_MESSAGE_END;
-        if (message->open)
-            visit(context, &(struct event){end, .id = message->id});
-        LIST_EACH (const struct tool_call, call, &message->calls) {
-            if (call->open)
-                visit(context, &(struct event){EVENT_TOOL_CALL_END, .id = call->id});
-        }
-    }
-    for (size_t index = transcript->spans.count; index-- > 0;)
-        visit(context, &(struct event){EVENT_REASONING_END, .id = transcript->spans.items[index]});
+    transcript->draft = (struct draft){0};
+    LIST_EACH (cJSON, opener, &transcript->openers)
+        json_free(opener);
+    list_free(&transcript->openers);
 }
 
 void transcript_free(struct transcript *transcript)
 {
+    transcript_discard_draft(transcript);
     message_list_free(&transcript->messages);
     table_free(&transcript->by_id);
     table_free(&transcript->call_ids);
-    LIST_EACH (char, span, &transcript->spans)
-        free(span);
-    list_free(&transcript->spans);
     json_free(transcript->state);
     transcript->state = NULL;
 }

@@ -1,43 +1,69 @@
-/* A conversation as an AG-UI client holds it. Events change it as they change the reference client,
- * so the two agree on ids, order and content. A zeroed struct is an empty transcript. */
+/* A conversation as an AG-UI client holds it. A zeroed struct is an empty transcript.
+ *
+ * What one attempt of an agent changes is a draft: the messages that it replaces or removes are
+ * kept aside, so that it can be told what changed, and be undone. */
 #pragma once
 
-#include "agui/event.h"
 #include "agui/message.h"
 #include "base/table.h"
 
-/* Owns all that it points to. Others may read it, and change it only through these functions. */
+struct draft {
+    bool open;
+    bool changes_messages;
+    struct list messages_before;
+    bool changes_state;
+    cJSON *state_before;
+    bool strands_items; /* it replaced or removed a message while something in it was open */
+};
+
+/* Owns all that it points to. Others may read it, and change it only through this folder. */
 struct transcript {
     struct list messages; /* struct message */
     struct table by_id;
     struct table call_ids; /* a set of all that it has had, which saves searching for others */
-    struct list spans;     /* the ids of open reasoning spans */
+    struct list openers;   /* cJSON: the events that started the items now open, in order */
     cJSON *state;          /* NULL until it is first set */
+    struct draft draft;
 };
 
-typedef void transcript_visitor(void *context, const struct event *event);
-
-/* Both return NULL for an unknown id or NULL. Of calls that share an id, the latest is found. */
+/* These return NULL for an unknown id or NULL. Of calls that share an id, the latest is found. */
 struct message *transcript_find(const struct transcript *transcript, const char *id);
-struct tool_call *transcript_find_call(const struct transcript *transcript, const char *id);
+struct message *transcript_find_caller(const struct transcript *transcript, const char *call_id);
+struct tool_call *transcript_find_call(const struct transcript *transcript, const char *call_id);
+
+/* The first result behind the call, other than the message `except_id`, which may be NULL. */
+struct message *transcript_find_result(const struct transcript *transcript, const char *call_id,
+                                       const char *except_id);
+
+/* Returns the message in a form that may be changed, or NULL for NULL. */
+struct message *transcript_edit(struct transcript *transcript, struct message *message);
+
+/* Adds a call to a message that transcript_edit() returned. */
+struct tool_call *transcript_add_call(struct transcript *transcript, struct message *message,
+                                      const char *id, const char *name);
 
 /* Takes the message over. It replaces one with the same id in place. Otherwise a tool result goes
  * behind its call and the results already there, and anything else goes last. */
 void transcript_put(struct transcript *transcript, struct message *message);
 
+/* Makes `messages` all that follows the first `keep_count`. Each is one of those that were there,
+ * or is taken over; no two have the same id. */
+void transcript_replace_tail(struct transcript *transcript, size_t keep_count,
+                             const struct list *messages);
+
 /* Both do nothing for an unknown id. Rewinding removes that message and all after it. */
 void transcript_remove(struct transcript *transcript, const char *id);
 void transcript_rewind(struct transcript *transcript, const char *id);
 
-/* An event whose target is missing changes nothing, and neither does a result that is there. */
-void transcript_apply(struct transcript *transcript, const struct event *event);
+/* Takes `state` over. A state that is `lasting` stays when the draft is discarded. */
+void transcript_set_state(struct transcript *transcript, cJSON *state, bool lasting);
 
-/* Visits the events that bring a client from a snapshot in which open items are blank to now. */
-void transcript_reopen(const struct transcript *transcript, transcript_visitor *visit,
-                       void *context);
+void transcript_open_draft(struct transcript *transcript);
 
-/* Visits the events that end every open item. The visitor may apply them. */
-void transcript_close(const struct transcript *transcript, transcript_visitor *visit,
-                      void *context);
+/* How many messages at the start the draft has left as they were. */
+size_t transcript_count_intact(const struct transcript *transcript);
+
+/* Goes back to where the draft was opened, with no item open. */
+void transcript_discard_draft(struct transcript *transcript);
 
 void transcript_free(struct transcript *transcript);

@@ -4,6 +4,7 @@
 
 #include "agui/parts.h"
 #include "base/memory.h"
+#include "base/text.h"
 #include "core/judge.h"
 #include "core/step.h"
 
@@ -17,7 +18,7 @@ static cJSON *payload_with_messages(const struct list *messages)
     return payload;
 }
 
-static void admit_answer(struct core *core, const struct answer *answer)
+static void admit_approval(struct core *core, const struct answer *answer)
 {
     bool approved = judge_approves(answer);
     const cJSON *edited = approved ? json_get(answer->payload, "editedArgs") : NULL;
@@ -32,6 +33,57 @@ static void admit_answer(struct core *core, const struct answer *answer)
     json_set_string(payload, "arguments", arguments);
     core_record(core, RECORD_CALL_ANSWERED, payload);
     free(arguments);
+}
+
+/* CopilotKit makes up a result for the call that it answers, and some agents rely on that. */
+static const struct message *find_stand_in(const struct state *state, const struct signal *signal,
+                                           const struct question *question)
+{
+    const char *call_id = json_get_string(question->interrupt, "toolCallId");
+    if (!transcript_find_call(&state->transcript, call_id) ||
+        transcript_find_result(&state->transcript, call_id, NULL))
+        return NULL;
+    for (size_t index = signal->messages.count; index-- > 0;) {
+        const struct message *message = signal->messages.items[index];
+        if (text_equal(message->tool_call_id, call_id) &&
+            !transcript_find(&state->transcript, message->id) &&
+            !state_find_queued(state, message->id))
+            return message;
+    }
+    return NULL;
+}
+
+static void admit_answer(struct core *core, const struct signal *signal,
+                         const struct answer *answer)
+{
+    const struct question *question = state_find_question(core->state, answer->interrupt_id);
+    if (!question) {
+        admit_approval(core, answer);
+        return;
+    }
+    cJSON *entry = cJSON_CreateObject();
+    json_set_string(entry, "interruptId", answer->interrupt_id);
+    json_set_string(entry, "status", answer->status);
+    json_set_copy(entry, "payload", answer->payload);
+    json_set_copy(entry, "metadata", json_get(answer->json, "metadata"));
+
+    cJSON *messages = cJSON_CreateArray();
+    const struct message *stand_in = find_stand_in(core->state, signal, question);
+    if (stand_in)
+        json_append(messages, message_to_json(stand_in, MESSAGE_STORED));
+    cJSON *payload = cJSON_CreateObject();
+    json_set(payload, "answer", entry);
+    json_set(payload, "messages", messages);
+    core_record(core, RECORD_INTERRUPT_ANSWERED, payload);
+}
+
+/* They are journaled only for an agent that will be sent them. */
+static void add_forwarded(cJSON *payload, const struct core *core, const char *agent_name,
+                          const struct signal *signal)
+{
+    const struct agent *agent = agent_find(core->agents, agent_name);
+    if (agent && agent->upstream)
+        json_set_copy(payload, "forwardedProps", signal->forwarded);
 }
 
 static void admit_client(struct core *core, const struct signal *signal)
@@ -53,9 +105,9 @@ static void admit_client(struct core *core, const struct signal *signal)
     core_event(core, &(struct event){EVENT_STATE_SNAPSHOT, .value = signal->state});
 }
 
-static void rewind_for_edit(struct core *core, const struct judgement *judgement)
+static void rewind_thread(struct core *core, const struct judgement *judgement)
 {
-    const char *message_id = judgement->edit->id;
+    const char *message_id = judgement->rewind_id;
     if (state_turn_status(core->state) == TURN_OPEN && !state_find_queued(core->state, message_id))
         turn_cancel(core, "rewound", "An earlier message was edited.", false);
     cJSON *payload = cJSON_CreateObject();
@@ -75,6 +127,7 @@ static void queue_messages(struct core *core, const struct signal *signal,
     cJSON *payload = payload_with_messages(&judgement->messages);
     json_set_string(payload, "agent", judgement->agent);
     json_set_string(payload, "runId", signal->run_id);
+    add_forwarded(payload, core, judgement->agent, signal);
     if (!judgement->starts_turn)
         json_set_boolean(payload, "held", true);
     core_record(core, RECORD_MESSAGES_QUEUED, payload);
@@ -101,21 +154,39 @@ static void record_acceptance(struct core *core, const struct signal *signal,
     cJSON *payload = cJSON_CreateObject();
     json_set_string(payload, "type", signal->type_name);
     json_set_string(payload, "id", signal->id);
+    json_set_string(payload, "agent", judgement->agent ? judgement->agent : signal->agent);
     json_set_string(payload, "runId", is_run ? signal->run_id : NULL);
     json_set_string(payload, "messageId", judgement->verdict.message_id);
     if (is_run &&
         (judgement->answers.count || judgement->results.count || judgement->resumes_turn)) {
         json_set_boolean(payload, "joinsTurn", true);
+        add_forwarded(payload, core, core->state->turn.agent, signal);
         /* An approver who posts nothing but the answer leaves the page's tools as they are. */
         json_set_boolean(payload, "replacesClient", signal->tools || signal->context);
     }
     core_record(core, RECORD_SIGNAL_ACCEPTED, payload);
 }
 
+static void resume_turn(struct core *core, const struct judgement *judgement)
+{
+    cJSON *payload = cJSON_CreateObject();
+    if (judgement->regenerates)
+        json_set_boolean(payload, "regenerates", true);
+    core_record(core, RECORD_TURN_RESUMED, payload);
+}
+
+static void describe(struct core *core, const struct signal *signal)
+{
+    cJSON *payload = cJSON_CreateObject();
+    json_set_string(payload, "name", signal->name);
+    json_set_copy(payload, "archived", signal->archived);
+    core_record(core, RECORD_THREAD_DESCRIBED, payload);
+}
+
 static void admit(struct core *core, const struct signal *signal, struct judgement *judgement)
 {
     LIST_EACH (const struct answer, answer, &judgement->answers)
-        admit_answer(core, answer);
+        admit_answer(core, signal, answer);
     LIST_EACH (const struct message, result, &judgement->results)
         calls_finish(core, state_find_call(core->state, result->tool_call_id), result);
     if (signal->type == SIGNAL_RUN)
@@ -123,13 +194,13 @@ static void admit(struct core *core, const struct signal *signal, struct judgeme
 
     if (judgement->history.count)
         core_record(core, RECORD_HISTORY_ADDED, payload_with_messages(&judgement->history));
-    if (judgement->edit)
-        rewind_for_edit(core, judgement);
+    if (judgement->rewind_id)
+        rewind_thread(core, judgement);
     if (judgement->resumes_turn)
-        core_record(core, RECORD_TURN_RESUMED, cJSON_CreateObject());
+        resume_turn(core, judgement);
     if (signal->type == SIGNAL_MESSAGE)
         queue_content(core, signal, judgement);
-    else if (judgement->messages.count)
+    else if (judgement->messages.count || judgement->starts_turn)
         queue_messages(core, signal, judgement);
     record_acceptance(core, signal, judgement);
 }
@@ -137,8 +208,8 @@ static void admit(struct core *core, const struct signal *signal, struct judgeme
 static bool awaits_only_client(const struct state *state)
 {
     return state_count_calls(state, CALL_AWAITS_CLIENT) &&
-           !state_count_calls(state, CALL_ALLOWED) &&
-           !state_count_calls(state, CALL_AWAITS_APPROVAL);
+           !state_count_calls(state, CALL_ALLOWED) && !state_has_open_interrupt(state) &&
+           !state_has_questions(state);
 }
 
 static void send_verdict(struct core *core, const struct verdict *verdict, const char *ticket)
@@ -159,7 +230,9 @@ void core_signal(struct core *core, const char *ticket, const char *json, size_t
         judge(&judgement, core->state, core->agents, signal);
 
     bool accepted = signal && judgement.verdict.kind == VERDICT_ACCEPTED;
-    if (accepted)
+    if (accepted && signal->type == SIGNAL_DESCRIBE)
+        describe(core, signal);
+    else if (accepted)
         admit(core, signal, &judgement);
     send_verdict(core, &judgement.verdict, ticket);
 

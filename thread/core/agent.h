@@ -27,8 +27,9 @@ struct agent {
     char *model_api;
     char *model_name; /* may be NULL */
     struct retry_policy model_retry;
-    struct model *model; /* how to call it; the core does not look inside */
-    struct list tools;   /* struct agent_tool */
+    struct model *model;     /* how to call it; the core does not look inside */
+    struct list tools;       /* struct agent_tool */
+    const char *forced_tool; /* that the model must call, or NULL */
 
     /* In place of a model and tools. `model_retry` is then its policy for a request that did not
      * reach it, and with `upstream_repeats` also for one that may have. */

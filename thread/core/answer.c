@@ -4,6 +4,7 @@
 #include <string.h>
 
 #include "agui/fields.h"
+#include "agui/items.h"
 #include "base/memory.h"
 #include "base/text.h"
 #include "core/step.h"
@@ -87,7 +88,7 @@ static void add_call(struct core *core, const struct model_output *output)
         core_event(core, &(struct event){EVENT_TEXT_MESSAGE_END, .id = answer_id});
     char *id = is_usable_call_id(core, output->call_id) ? memory_copy_string(output->call_id)
                                                         : core_make_id(core, "call");
-    core_event(core, &(struct event){EVENT_TOOL_CALL_START, id, answer_id, output->text, NULL});
+    core_event(core, &(struct event){EVENT_TOOL_CALL_START, id, answer_id, .text = output->text});
     free(id);
 }
 
@@ -128,7 +129,7 @@ static cJSON *keep_message(const struct message *message, enum keep keep, bool *
 static cJSON *settle(struct core *core, enum keep keep, const struct usage *usage)
 {
     const struct state *state = core->state;
-    transcript_close(&state->transcript, emit, core);
+    items_close(&state->transcript, emit, core);
 
     cJSON *messages = cJSON_CreateArray();
     bool retracts = false;
@@ -146,8 +147,12 @@ static cJSON *settle(struct core *core, enum keep keep, const struct usage *usag
     if (retracts)
         json_set_boolean(payload, "retracts", true);
     const struct agent *agent = core_agent(core);
-    if (agent)
-        json_set(payload, "usage", usage_to_json(usage, agent->model_api, agent->model_name));
+    cJSON *entry = agent ? usage_to_json(usage, agent->model_api, agent->model_name) : NULL;
+    if (entry) {
+        cJSON *entries = cJSON_CreateArray();
+        json_append(entries, entry);
+        json_set(payload, "usage", entries);
+    }
     return payload;
 }
 
@@ -172,8 +177,6 @@ static void fail(struct core *core, const struct model_result *result)
 
 void answer_recover(struct core *core)
 {
-    if (!core->state->turn.model.running_offset)
-        return;
     struct model_result result = {.failed = true, .retryable = true, .usage = USAGE_UNKNOWN};
     error_set(&result.error, "node_lost", "the gateway stopped while the model was answering");
     fail(core, &result);
@@ -181,8 +184,6 @@ void answer_recover(struct core *core)
 
 void answer_cut(struct core *core)
 {
-    if (!core->state->turn.model.running_offset)
-        return;
     cJSON *payload = settle(core, KEEP_TEXT, &USAGE_UNKNOWN);
     json_set_string(payload, "code", "cancelled");
     core_record(core, RECORD_MODEL_FAILED, payload);

@@ -38,7 +38,8 @@ void calls_finish(struct core *core, const struct call *call, const struct messa
     json_set(payload, "message", message);
     core_record(core, RECORD_CALL_FINISHED, payload);
     const char *text = result->has_text ? buffer_string(&result->text) : NULL;
-    core_event(core, &(struct event){EVENT_TOOL_CALL_RESULT, id, call->id, text, result->parts});
+    core_event(core,
+               &(struct event){EVENT_TOOL_CALL_RESULT, id, call->id, text, .value = result->parts});
     free(id);
 }
 
@@ -91,18 +92,16 @@ static bool check_arguments(const struct tool_call *call, const struct schema *s
 static bool check_client_call(const struct core *core, const struct tool_call *call,
                               struct error *error)
 {
-    JSON_EACH (tool, json_get(core->state->turn.client, "tools")) {
-        if (!text_equal(json_get_string(tool, "name"), call->name))
-            continue;
-        /* The client runs this tool, so a schema that we cannot use is left for it to enforce. */
-        const cJSON *parameters = json_get(tool, "parameters");
-        struct schema *schema = parameters ? schema_compile(parameters, error) : NULL;
-        bool fits = check_arguments(call, schema, error);
-        if (schema)
-            schema_free(schema);
-        return fits;
-    }
-    return error_set(error, "unknown_tool", "There is no tool named %s.", call->name);
+    const cJSON *tool = state_find_client_tool(core->state, call->name);
+    if (!tool)
+        return error_set(error, "unknown_tool", "There is no tool named %s.", call->name);
+    /* The client runs this tool, so a schema that we cannot use is left for it to enforce. */
+    const cJSON *parameters = json_get(tool, "parameters");
+    struct schema *schema = parameters ? schema_compile(parameters, error) : NULL;
+    bool fits = check_arguments(call, schema, error);
+    if (schema)
+        schema_free(schema);
+    return fits;
 }
 
 static cJSON *make_interrupt(struct core *core, const struct tool_call *call)
@@ -223,6 +222,23 @@ void calls_cancel(struct core *core, const char *reason)
         else
             finish_with_status(core, call, "cancelled", NULL, reason);
     }
+}
+
+void calls_await_client(struct core *core, const char *call_id)
+{
+    cJSON *payload = payload_for(call_id);
+    json_set_boolean(payload, "client", true);
+    core_record(core, RECORD_CALL_PLANNED, payload);
+}
+
+void calls_close_foreign(struct core *core, const char *call_id, bool maybe_ran, const char *reason)
+{
+    core_record(core, RECORD_CALL_PLANNED, payload_for(call_id));
+    const struct call *call = list_last(&core->state->turn.calls);
+    if (maybe_ran)
+        finish_as_unknown(core, call, reason);
+    else
+        finish_with_status(core, call, "cancelled", NULL, reason);
 }
 
 void core_tool_finished(struct core *core, const char *call_id, const struct tool_result *result,

@@ -18,7 +18,10 @@ struct core *core_create(struct state *state, struct position position, const st
     core->batch.position = position;
     core->token = memory_copy_string(token);
     core->now_ms = now_ms;
-    answer_recover(core);
+    if (state->turn.model.running_offset && state->turn.upstream_run_id)
+        upstream_recover(core);
+    else if (state->turn.model.running_offset)
+        answer_recover(core);
     calls_recover(core);
     turn_advance(core);
     return core;
@@ -26,6 +29,7 @@ struct core *core_create(struct state *state, struct position position, const st
 
 void core_free(struct core *core)
 {
+    upstream_forget(core);
     batch_free(&core->batch);
     free(core->token);
     free(core);
@@ -81,7 +85,8 @@ void core_record(struct core *core, const char *type, cJSON *payload)
 void core_event(struct core *core, const struct event *event)
 {
     batch_add_event(&core->batch, event);
-    transcript_apply(&core->state->transcript, event);
+    struct error error;
+    state_apply_event(core->state, event, &error);
 }
 
 void core_notice(struct core *core, const char *code, const char *message)
@@ -98,7 +103,9 @@ char *core_make_id(struct core *core, const char *prefix)
     /* A client that has seen one id can guess the next, and may have taken it. */
     for (;;) {
         char *id = memory_format("%s_%s_%" PRId64, prefix, core->token, ++core->id_count);
-        if (!table_get(&core->state->message_ids, id) && !table_get(&core->state->call_ids, id))
+        const struct state *state = core->state;
+        if (!table_get(&state->message_ids, id) && !table_get(&state->call_ids, id) &&
+            !table_get(&state->answers, id) && !transcript_find(&state->transcript, id))
             return id;
         free(id);
     }

@@ -5,12 +5,14 @@
  * lease's token, so the same inputs always give the same log. */
 #pragma once
 
+#include "core/agent.h"
 #include "core/report.h"
 #include "core/state.h"
 
 enum {
     CORE_ANSWER_BYTES_MAX = 8 * 1024 * 1024,
     CORE_ANSWER_CALLS_MAX = 256,
+    CORE_UPSTREAM_BYTES_MAX = 64 * 1024 * 1024, /* of the events of one attempt */
     CORE_NO_DEADLINE = -1,
 };
 
@@ -30,6 +32,9 @@ void core_signal(struct core *core, const char *ticket, const char *json, size_t
  * the attempts that no longer are, and it starts a new one once that record has been stored. */
 void core_model_output(struct core *core, const struct model_output *output, int64_t now_ms);
 void core_model_finished(struct core *core, const struct model_result *result, int64_t now_ms);
+void core_upstream_event(struct core *core, const cJSON *json, int64_t now_ms);
+void core_upstream_finished(struct core *core, const struct upstream_result *result,
+                            int64_t now_ms);
 void core_tool_finished(struct core *core, const char *call_id, const struct tool_result *result,
                         int64_t now_ms);
 
@@ -38,6 +43,9 @@ int64_t core_deadline_ms(const struct core *core);
 void core_tick(struct core *core, int64_t now_ms);
 
 struct batch *core_batch(struct core *core);
+
+/* The turn's agent, or NULL if the configuration no longer has it. */
+const struct agent *core_agent(const struct core *core);
 
 /* The JSON that a call's tool is given. Borrowed from the state. */
 const char *core_call_arguments(const struct tool_call *call);

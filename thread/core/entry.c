@@ -88,7 +88,8 @@ static void merge_delta(struct buffer *lines, const char *text)
 
 void batch_add_event(struct batch *batch, const struct event *event)
 {
-    if (batch->delta_id.length && event->type == batch->delta_type &&
+    bool merges = event_is_delta(event) && !event->json;
+    if (merges && batch->delta_id.length && event->type == batch->delta_type &&
         text_equal(event->id, batch->delta_id.data)) {
         merge_delta(&batch->lines, event->text);
         return;
@@ -96,7 +97,7 @@ void batch_add_event(struct batch *batch, const struct event *event)
     begin_line(batch, ENTRY_EVENT);
     event_write(&batch->lines, event);
     buffer_append_byte(&batch->lines, '\n');
-    if (event_is_delta(event)) {
+    if (merges) {
         batch->delta_type = event->type;
         buffer_append_string(&batch->delta_id, event->id);
     }

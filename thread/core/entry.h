@@ -46,7 +46,7 @@ bool entry_parse(struct entry *entry, const char **cursor);
 
 void batch_add(struct batch *batch, enum entry_kind kind, const cJSON *json);
 
-/* A delta that continues the last line's item is merged into that line. */
+/* A bare delta that continues the last line's item is merged into that line. */
 void batch_add_event(struct batch *batch, const struct event *event);
 
 /* Moves the lines to `*lines`, which must be empty. */

@@ -1,16 +1,14 @@
-/* What each record does to the state. A record that settles what events have streamed carries all
- * of it, so the result is the same with or without those events. */
+/* What the records of signals, messages and turns do to the state. */
+#include "core/fold.h"
+
 #include <stdlib.h>
 #include <string.h>
 
-#include "agui/usage.h"
 #include "base/memory.h"
 #include "base/text.h"
 #include "core/record.h"
-#include "core/state.h"
 
-/* Parses a stored message, and remembers its ids for the life of the thread. */
-static struct message *take_message(struct state *state, const cJSON *json)
+struct message *fold_take_message(struct state *state, const cJSON *json)
 {
     struct error error;
     struct message *message = message_parse(json, MESSAGE_STORED, &error);
@@ -22,10 +20,10 @@ static struct message *take_message(struct state *state, const cJSON *json)
     return message;
 }
 
-static bool put_messages(struct state *state, const cJSON *payload)
+bool fold_messages(struct state *state, const cJSON *payload)
 {
     JSON_EACH (json, json_get(payload, "messages")) {
-        struct message *message = take_message(state, json);
+        struct message *message = fold_take_message(state, json);
         if (!message)
             return false;
         transcript_put(&state->transcript, message);
@@ -40,9 +38,10 @@ static bool fold_messages_queued(struct state *state, const cJSON *payload)
     arrival->agent = memory_copy_string(json_get_string(payload, "agent"));
     arrival->run_id = memory_copy_string(json_get_string(payload, "runId"));
     arrival->client = arrival->run_id ? json_copy(state->client) : NULL;
+    arrival->forwarded = json_copy(json_get(payload, "forwardedProps"));
     arrival->held = json_get_boolean(payload, "held", false);
     JSON_EACH (json, json_get(payload, "messages")) {
-        struct message *message = take_message(state, json);
+        struct message *message = fold_take_message(state, json);
         if (!message)
             return false;
         list_append(&arrival->messages, message);
@@ -92,7 +91,7 @@ static bool fold_rewound(struct state *state, const cJSON *payload)
 
 static bool fold_state_replaced(struct state *state, const cJSON *payload)
 {
-    json_replace(&state->transcript.state, json_member(payload, "state"));
+    transcript_set_state(&state->transcript, json_copy(json_member(payload, "state")), true);
     return true;
 }
 
@@ -117,10 +116,15 @@ static bool fold_signal_accepted(struct state *state, const cJSON *payload)
     const char *run_id = json_get_string(payload, "runId");
     if (id && !table_get(&state->signals, id))
         table_put(&state->signals, id, memory_copy_string(message_id ? message_id : ""));
-    if (json_get_boolean(payload, "joinsTurn", false))
+    if (run_id)
+        table_add(&state->run_ids, run_id);
+    if (json_get_boolean(payload, "joinsTurn", false)) {
         join_turn(state, run_id);
+        json_replace(&state->turn.forwarded, json_get(payload, "forwardedProps"));
+    }
     if (json_get_boolean(payload, "replacesClient", false))
         json_replace(&state->turn.client, state->client);
+    state->turn.set_back = false;
 
     if (!state->awake) {
         state->awake = true;
@@ -129,6 +133,7 @@ static bool fold_signal_accepted(struct state *state, const cJSON *payload)
         state->turn_was_open = state_turn_status(state) == TURN_OPEN;
         memory_replace_string(&state->run_id, run_id);
         json_replace(&state->run_usage, NULL);
+        table_free(&state->subagent_ids);
     } else if (!text_equal(json_get_string(payload, "type"), "stop")) {
         state->cue = CUE_SNAPSHOT;
     }
@@ -156,6 +161,7 @@ static bool fold_turn_started(struct state *state, const cJSON *payload)
         }
         list_free(&arrival->messages);
         json_replace(&turn->client, arrival->client);
+        json_replace(&turn->forwarded, arrival->forwarded);
         if (!arrival->held)
             join_turn(state, arrival->run_id);
         state_free_arrival(arrival);
@@ -168,9 +174,10 @@ static bool fold_turn_started(struct state *state, const cJSON *payload)
 
 static bool fold_turn_resumed(struct state *state, const cJSON *payload)
 {
-    (void)payload;
-    if (state_turn_status(state) != TURN_FAILED)
+    if (state_turn_status(state) == TURN_NONE || state_turn_status(state) == TURN_OPEN)
         return false;
+    if (json_get_boolean(payload, "regenerates", false))
+        state->turn.steps = 0;
     state->turn.outcome->status = TURN_OPEN;
     state->turn.model = (struct attempts){0};
     return true;
@@ -189,6 +196,7 @@ static bool fold_turn_ended(struct state *state, const cJSON *payload)
     memory_replace_string(&outcome->message, json_get_string(payload, "message"));
 
     state_clear_calls(&state->turn);
+    fold_abandon_questions(state);
     LIST_EACH (const char, run_id, &state->turn.run_ids)
         table_add(&state->ended_run_ids, run_id);
     if (json_get_boolean(payload, "holdsQueue", false)) {
@@ -198,142 +206,6 @@ static bool fold_turn_ended(struct state *state, const cJSON *payload)
                 table_add(&state->ended_run_ids, arrival->run_id);
         }
     }
-    return true;
-}
-
-static void start_attempt(struct attempts *attempts, const struct state *state,
-                          const cJSON *payload)
-{
-    if (attempts->count++ == 0)
-        attempts->first_started_ms = json_get_integer(payload, "startedAtMs", 0);
-    attempts->running_offset = state->offset;
-}
-
-static void fail_attempt(struct attempts *attempts, const cJSON *payload)
-{
-    attempts->running_offset = 0;
-    attempts->next_ms = json_get_integer(payload, "retryAtMs", 0);
-}
-
-static bool fold_model_started(struct state *state, const cJSON *payload)
-{
-    struct turn *turn = &state->turn;
-    state_clear_calls(turn);
-    start_attempt(&turn->model, state, payload);
-    memory_replace_string(&turn->answer_id, json_get_string(payload, "messageId"));
-    memory_replace_string(&turn->reasoning_id, json_get_string(payload, "reasoningId"));
-    if (!turn->answer_id || !turn->reasoning_id)
-        return false;
-    table_add(&state->message_ids, turn->answer_id);
-    table_add(&state->message_ids, turn->reasoning_id);
-    return true;
-}
-
-/* The record's messages take the place of whatever the attempt streamed. */
-static bool settle_attempt(struct state *state, const cJSON *payload)
-{
-    const cJSON *usage = json_get(payload, "usage");
-    if (usage) {
-        usage_add(&state->usage, usage);
-        usage_add(&state->run_usage, usage);
-    }
-    state->disordered |= state->queue.count > 0;
-    transcript_remove(&state->transcript, state->turn.answer_id);
-    transcript_remove(&state->transcript, state->turn.reasoning_id);
-    return put_messages(state, payload);
-}
-
-static bool fold_model_failed(struct state *state, const cJSON *payload)
-{
-    fail_attempt(&state->turn.model, payload);
-    if (json_get_boolean(payload, "retracts", false))
-        state->cue = CUE_SNAPSHOT;
-    return settle_attempt(state, payload);
-}
-
-static bool fold_model_finished(struct state *state, const cJSON *payload)
-{
-    state->turn.model = (struct attempts){0};
-    state->turn.steps++;
-    return settle_attempt(state, payload);
-}
-
-static bool fold_call_planned(struct state *state, const cJSON *payload)
-{
-    const char *id = json_get_string(payload, "toolCallId");
-    if (!transcript_find_call(&state->transcript, id))
-        return false;
-    struct call *call = memory_allocate(sizeof *call);
-    list_append(&state->turn.calls, call);
-    call->id = memory_copy_string(id);
-    call->idempotency_key = memory_copy_string(json_get_string(payload, "idempotencyKey"));
-    call->interrupt = json_copy(json_get(payload, "interrupt"));
-    call->status = json_get_boolean(payload, "client", false) ? CALL_AWAITS_CLIENT : CALL_ALLOWED;
-    if (!call->interrupt)
-        return true;
-
-    const char *interrupt_id = json_get_string(call->interrupt, "id");
-    if (!interrupt_id || table_get(&state->answers, interrupt_id))
-        return false;
-    call->status = CALL_AWAITS_APPROVAL;
-    table_put(&state->answers, interrupt_id, cJSON_CreateObject());
-    return true;
-}
-
-static struct call *call_of(const struct state *state, const cJSON *payload)
-{
-    return state_find_call(state, json_get_string(payload, "toolCallId"));
-}
-
-static bool fold_call_answered(struct state *state, const cJSON *payload)
-{
-    struct call *call = call_of(state, payload);
-    if (!call || call->status != CALL_AWAITS_APPROVAL)
-        return false;
-    call->status = json_get_boolean(payload, "approved", false) ? CALL_ALLOWED : CALL_DENIED;
-    cJSON *answer = table_get(&state->answers, json_get_string(call->interrupt, "id"));
-    json_set_copy(answer, "status", json_get(payload, "status"));
-    json_set_copy(answer, "payload", json_get(payload, "payload"));
-
-    const char *edited = json_get_string(payload, "arguments");
-    if (edited) {
-        struct buffer *arguments = &transcript_find_call(&state->transcript, call->id)->arguments;
-        buffer_truncate(arguments, 0);
-        buffer_append_string(arguments, edited);
-    }
-    return true;
-}
-
-static bool fold_call_started(struct state *state, const cJSON *payload)
-{
-    struct call *call = call_of(state, payload);
-    if (!call || call->status != CALL_ALLOWED || !call->idempotency_key)
-        return false;
-    start_attempt(&call->attempts, state, payload);
-    return true;
-}
-
-static bool fold_call_failed(struct state *state, const cJSON *payload)
-{
-    struct call *call = call_of(state, payload);
-    if (!call)
-        return false;
-    fail_attempt(&call->attempts, payload);
-    call->maybe_ran |= json_get_boolean(payload, "unanswered", false);
-    return true;
-}
-
-static bool fold_call_finished(struct state *state, const cJSON *payload)
-{
-    struct call *call = call_of(state, payload);
-    if (!call || call->status == CALL_FINISHED)
-        return false;
-    struct message *result = take_message(state, json_get(payload, "message"));
-    if (!result)
-        return false;
-    call->status = CALL_FINISHED;
-    call->attempts.running_offset = 0;
-    transcript_put(&state->transcript, result);
     return true;
 }
 
@@ -349,7 +221,7 @@ static const struct {
     const char *type;
     bool (*fold)(struct state *state, const cJSON *payload);
 } folds[] = {
-    {RECORD_HISTORY_ADDED, put_messages},
+    {RECORD_HISTORY_ADDED, fold_messages},
     {RECORD_MESSAGES_QUEUED, fold_messages_queued},
     {RECORD_REWOUND, fold_rewound},
     {RECORD_STATE_REPLACED, fold_state_replaced},
@@ -366,8 +238,19 @@ static const struct {
     {RECORD_CALL_STARTED, fold_call_started},
     {RECORD_CALL_FAILED, fold_call_failed},
     {RECORD_CALL_FINISHED, fold_call_finished},
+    {RECORD_INTERRUPT_ANSWERED, fold_interrupt_answered},
+    {RECORD_ANSWERS_DELIVERED, fold_answers_delivered},
     {RECORD_RESTED, fold_rested},
 };
+
+static void touch_listing(struct state *state, const cJSON *record)
+{
+    struct list messages = {0};
+    if (!state->listing.name)
+        state_list_messages(state, &messages);
+    listing_touch(&state->listing, record, &messages);
+    list_free(&messages);
+}
 
 bool state_apply_record(struct state *state, const cJSON *record)
 {
@@ -380,6 +263,12 @@ bool state_apply_record(struct state *state, const cJSON *record)
         state->disordered = false;
     state->cue = CUE_NONE;
 
+    if (text_equal(type, RECORD_THREAD_DESCRIBED)) {
+        listing_describe(&state->listing, record);
+        return true;
+    }
+    if (text_equal(type, RECORD_SIGNAL_ACCEPTED))
+        touch_listing(state, record);
     for (size_t index = 0; index < COUNT_OF(folds); index++) {
         if (text_equal(type, folds[index].type))
             return folds[index].fold(state, json_get(record, "payload"));

@@ -63,6 +63,9 @@ static bool check_answer(const struct judgement *judgement, const struct state *
         if (text_equal(earlier->interrupt_id, answer->interrupt_id))
             return error_set(error, "already_answered", "this request has answered it before");
     }
+    const struct question *question = state_find_question(state, answer->interrupt_id);
+    if (question && !question->answer)
+        return true;
     const struct call *call = judge_find_interrupt(state, answer->interrupt_id);
     return call ? check_payload(state, agents, call, answer, error)
                 : explain_closed(state, answer, error);
@@ -112,86 +115,6 @@ static void judge_results(struct judgement *judgement, const struct state *state
     }
 }
 
-static bool is_instruction(const struct message *message)
-{
-    return message->role == ROLE_SYSTEM || message->role == ROLE_DEVELOPER;
-}
-
-/* The message that a request ends with, if it is the user's. Instructions, and the reasoning and
- * activity that a client keeps from an attempt that failed, do not count. */
-static struct message *last_question(const struct signal *signal)
-{
-    for (size_t index = signal->messages.count; index-- > 0;) {
-        struct message *message = signal->messages.items[index];
-        if (message->role == ROLE_USER)
-            return message;
-        if (message->role == ROLE_ASSISTANT || message->role == ROLE_TOOL)
-            break;
-    }
-    return NULL;
-}
-
-static void judge_import(struct judgement *judgement, const struct signal *signal)
-{
-    const struct message *question = last_question(signal);
-    LIST_EACH (struct message, message, &signal->messages) {
-        judgement->starts_turn |= message == question;
-        if (!judgement->starts_turn)
-            list_append(&judgement->history, message);
-        else if (message == question || is_instruction(message))
-            list_append(&judgement->messages, message);
-    }
-}
-
-/* For a request that ends with a user message whose id the thread knows. */
-static void judge_known(struct judgement *judgement, const struct state *state,
-                        const struct signal *signal, struct message *question)
-{
-    const struct message *known = transcript_find(&state->transcript, question->id);
-    if (!known)
-        known = state_find_queued(state, question->id);
-    if (!known || known->role != ROLE_USER)
-        return;
-
-    if (message_same_content(known, question)) {
-        judgement->verdict.message_id = memory_copy_string(question->id);
-        judgement->resumes_turn =
-            !judgement->starts_turn && state_turn_status(state) == TURN_FAILED &&
-            table_get(&state->outcome_of_message, question->id) == state->turn.outcome &&
-            !table_get(&state->ended_run_ids, signal->run_id);
-    } else if (!state_was_delivered(state, signal->run_id, question)) {
-        /* The exception is a late retry of a request that an edit has overtaken. */
-        list_append(&judgement->messages, question);
-        judgement->edit = question;
-        judgement->starts_turn = true;
-    }
-}
-
-static void judge_messages(struct judgement *judgement, const struct state *state,
-                           const struct signal *signal)
-{
-    if (state->message_ids.count == 0) {
-        judge_import(judgement, signal);
-        return;
-    }
-    LIST_EACH (struct message, message, &signal->messages) {
-        bool wanted = message->role == ROLE_USER || is_instruction(message);
-        if (wanted && !table_get(&state->message_ids, message->id)) {
-            list_append(&judgement->messages, message);
-            judgement->starts_turn |= message->role == ROLE_USER;
-        }
-    }
-    struct message *question = last_question(signal);
-    if (question && table_get(&state->message_ids, question->id))
-        judge_known(judgement, state, signal, question);
-
-    bool idle = state_turn_status(state) != TURN_OPEN && state->queue.count == 0;
-    if (idle && !judgement->starts_turn) {
-        judgement->history = judgement->messages;
-        judgement->messages = (struct list){0};
-    }
-}
-
 static bool check_stop(const struct state *state, const struct signal *signal, struct error *error)
 {
     if (signal->run_id && table_get(&state->ended_run_ids, signal->run_id))
@@ -213,7 +136,7 @@ static void judge_queue(struct judgement *judgement, const struct state *state,
     else
         error_set(refusal, "unknown_agent", "agent: is required, as there is no default agent");
 
-    bool waits = state_turn_status(state) == TURN_OPEN && !judgement->edit;
+    bool waits = state_turn_status(state) == TURN_OPEN && !judgement->rewind_id;
     if (!waits || state->queue.count < JUDGE_QUEUE_LENGTH_MAX)
         return;
     struct error full;
@@ -240,31 +163,51 @@ static void check_counts(const struct judgement *judgement, struct error *error)
                   JUDGE_HISTORY_MESSAGES_MAX);
 }
 
+static bool check_description(const struct state *state, const struct signal *signal,
+                              struct error *error)
+{
+    const struct listing *listing = &state->listing;
+    if (!listing->created_at)
+        return error_set(error, "unknown_thread", "there is no such thread");
+    return (signal->name && !text_equal(signal->name, listing->name)) ||
+           (signal->archived && cJSON_IsTrue(signal->archived) != listing->archived);
+}
+
+static bool brings_work(const struct judgement *judgement)
+{
+    return judgement->starts_turn || judgement->resumes_turn || judgement->answers.count ||
+           judgement->results.count || judgement->history.count || judgement->messages.count;
+}
+
 void judge(struct judgement *judgement, const struct state *state, const struct list *agents,
            const struct signal *signal)
 {
     *judgement = (struct judgement){.verdict.kind = VERDICT_REPEAT};
     struct verdict *verdict = &judgement->verdict;
     const char *message_id = signal->id ? table_get(&state->signals, signal->id) : NULL;
-    if (message_id) {
-        verdict->message_id = message_id[0] ? memory_copy_string(message_id) : NULL;
+    if (message_id && message_id[0])
+        verdict->message_id = memory_copy_string(message_id);
+    if (message_id || signal->mode == RUN_ONLY_CONNECTS)
         return;
-    }
 
     judge_answers(judgement, state, agents, signal);
     judge_results(judgement, state, signal);
     judge_messages(judgement, state, signal);
+    if (signal->mode == RUN_ASKS_FOR_WORK && !brings_work(judgement))
+        judge_work(judgement, state, signal);
     judgement->starts_turn |= signal->type == SIGNAL_MESSAGE;
     if (judgement->starts_turn || judgement->messages.count)
         judge_queue(judgement, state, agents, signal);
     check_counts(judgement, &verdict->refusal);
-    bool stops = signal->type == SIGNAL_STOP && check_stop(state, signal, &verdict->refusal);
 
+    bool acts = brings_work(judgement);
+    if (signal->type == SIGNAL_STOP)
+        acts = check_stop(state, signal, &verdict->refusal);
+    else if (signal->type == SIGNAL_DESCRIBE)
+        acts = check_description(state, signal, &verdict->refusal);
     if (verdict->refusal.code[0])
         verdict->kind = VERDICT_REFUSED;
-    else if (stops || judgement->starts_turn || judgement->resumes_turn ||
-             judgement->answers.count || judgement->results.count || judgement->history.count ||
-             judgement->messages.count)
+    else if (acts)
         verdict->kind = VERDICT_ACCEPTED;
 }
 

@@ -13,17 +13,18 @@ enum {
     JUDGE_HISTORY_MESSAGES_MAX = 20000, /* in the first */
 };
 
-/* Apart from its verdict, it borrows from the signal and the configuration. */
+/* Apart from its verdict, it borrows from the signal, the state and the configuration. */
 struct judgement {
     struct verdict verdict;
-    const char *agent;          /* for a new turn */
-    struct list answers;        /* struct answer: those that win */
-    struct list results;        /* struct message: those of awaited client tools */
-    struct list history;        /* struct message: to be kept but never acted on */
-    struct list messages;       /* struct message: to be queued */
-    const struct message *edit; /* the last of `messages`, if it replaces a known one */
+    const char *agent;     /* for a new turn */
+    struct list answers;   /* struct answer: those that win */
+    struct list results;   /* struct message: those of awaited client tools */
+    struct list history;   /* struct message: to be kept but never acted on */
+    struct list messages;  /* struct message: to be queued */
+    const char *rewind_id; /* the first message to go, for an edit or a regeneration */
     bool starts_turn;
     bool resumes_turn;
+    bool regenerates;
 };
 
 void judge(struct judgement *judgement, const struct state *state, const struct list *agents,
@@ -35,3 +36,9 @@ struct call *judge_find_interrupt(const struct state *state, const char *interru
 
 /* Whether a valid answer lets the tool run. */
 bool judge_approves(const struct answer *answer);
+
+/* The parts of judge() that look at a run's messages, and at a run that asks for work. */
+void judge_messages(struct judgement *judgement, const struct state *state,
+                    const struct signal *signal);
+void judge_work(struct judgement *judgement, const struct state *state,
+                const struct signal *signal);

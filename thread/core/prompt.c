@@ -75,10 +75,7 @@ static struct message *repair_arguments(struct prompt *prompt, struct message *m
         if (has_object_arguments(message->calls.items[index]))
             continue;
         if (!copy) {
-            struct error error;
-            cJSON *json = message_to_json(message, MESSAGE_STORED);
-            copy = message_parse(json, MESSAGE_STORED, &error);
-            json_free(json);
+            copy = message_copy(message);
             list_append(&prompt->repairs, copy);
         }
         struct tool_call *call = copy->calls.items[index];
@@ -139,6 +136,8 @@ void prompt_build(struct prompt *prompt, const struct state *state, const struct
     JSON_EACH (tool, json_get(state->turn.client, "tools"))
         add_tool(prompt, json_get_string(tool, "name"), json_get_string(tool, "description"),
                  json_get(tool, "parameters"));
+    if (agent->forced_tool && state_find_client_tool(state, agent->forced_tool))
+        prompt->forced_tool = agent->forced_tool;
 }
 
 void prompt_free(struct prompt *prompt)

@@ -19,9 +19,10 @@ struct prompt {
      * assistant message is followed by one result for each of its calls, in the calls' order. */
     struct list messages;
 
-    struct list tools;    /* struct prompt_tool */
-    struct list repairs;  /* the messages that were made up to keep these rules */
-    cJSON *no_parameters; /* the schema of a tool that has none */
+    struct list tools;       /* struct prompt_tool */
+    const char *forced_tool; /* one of them that must be called, or NULL */
+    struct list repairs;     /* the messages that were made up to keep these rules */
+    cJSON *no_parameters;    /* the schema of a tool that has none */
 };
 
 struct state;

@@ -21,4 +21,7 @@
 #define RECORD_CALL_STARTED RECORD_PREFIX "call_started"
 #define RECORD_CALL_FAILED RECORD_PREFIX "call_failed"
 #define RECORD_CALL_FINISHED RECORD_PREFIX "call_finished"
+#define RECORD_INTERRUPT_ANSWERED RECORD_PREFIX "interrupt_answered"
+#define RECORD_ANSWERS_DELIVERED RECORD_PREFIX "answers_delivered"
+#define RECORD_THREAD_DESCRIBED RECORD_PREFIX "thread_described"
 #define RECORD_RESTED RECORD_PREFIX "rested"

@@ -20,13 +20,21 @@ static const struct field tool_fields[] = {
     {"name", FIELD_ID, true}, {"description", FIELD_STRING, false}, {0}};
 static const struct field context_fields[] = {
     {"description", FIELD_STRING, true}, {"value", FIELD_STRING, true}, {0}};
-static const struct field answer_fields[] = {
-    {"interruptId", FIELD_ID, true}, {"status", FIELD_STRING, true}, {0}};
+static const struct field answer_fields[] = {{"interruptId", FIELD_ID, true},
+                                             {"status", FIELD_STRING, true},
+                                             {"metadata", FIELD_OBJECT, false},
+                                             {0}};
 static const struct field signal_fields[] = {
     {"type", FIELD_STRING, true}, {"id", FIELD_ID, false}, {0}};
 static const struct field message_fields[] = {
     {"content", FIELD_CONTENT, true}, {"agent", FIELD_STRING, false}, {0}};
 static const struct field stop_fields[] = {{"runId", FIELD_ID, false}, {0}};
+
+static const struct field description_fields[] = {
+    {"name", FIELD_ID, false}, {"archived", FIELD_BOOLEAN, false}, {0}};
+
+static const char *const mode_names[] = {
+    [RUN_RECONNECTS] = "reconnect", [RUN_ASKS_FOR_WORK] = "work", [RUN_ONLY_CONNECTS] = "connect"};
 
 static bool parse_answer(struct signal *signal, const cJSON *json, struct error *error)
 {
@@ -36,8 +44,8 @@ static bool parse_answer(struct signal *signal, const cJSON *json, struct error 
     if (!text_equal(status, "resolved") && !text_equal(status, "cancelled"))
         return error_set(error, "invalid_request", ".status: must be resolved or cancelled");
     struct answer *answer = memory_allocate(sizeof *answer);
-    *answer =
-        (struct answer){json_get_string(json, "interruptId"), status, json_get(json, "payload")};
+    *answer = (struct answer){json_get_string(json, "interruptId"), status,
+                              json_get(json, "payload"), json};
     list_append(&signal->answers, answer);
     return true;
 }
@@ -73,6 +81,11 @@ static bool parse_run(struct signal *signal, const cJSON *json, struct error *er
     signal->tools = json_get(json, "tools");
     signal->context = json_get(json, "context");
     signal->state = json_get(json, "state");
+    signal->forwarded = json_get(json, "forwardedProps");
+    for (size_t mode = 0; mode < COUNT_OF(mode_names); mode++) {
+        if (text_equal(json_get_string(json, "mode"), mode_names[mode]))
+            signal->mode = (enum run_mode)mode;
+    }
     if (cJSON_GetArraySize(signal->tools) > SIGNAL_TOOLS_MAX)
         return error_set(error, "invalid_request", ".tools: must have at most %d",
                          SIGNAL_TOOLS_MAX);
@@ -94,6 +107,13 @@ static bool parse_message(struct signal *signal, const cJSON *json, struct error
     return fields_check(json, message_fields, error);
 }
 
+static bool parse_description(struct signal *signal, const cJSON *json, struct error *error)
+{
+    signal->name = json_get_string(json, "name");
+    signal->archived = json_get(json, "archived");
+    return fields_check(json, description_fields, error);
+}
+
 static bool parse_stop(struct signal *signal, const cJSON *json, struct error *error)
 {
     signal->run_id = json_get_string(json, "runId");
@@ -105,6 +125,7 @@ static const struct {
     bool (*parse)(struct signal *signal, const cJSON *json, struct error *error);
 } types[] = {
     [SIGNAL_RUN] = {"run", parse_run},
+    [SIGNAL_DESCRIBE] = {"describe", parse_description},
     [SIGNAL_MESSAGE] = {"message", parse_message},
     [SIGNAL_RESUME] = {"resume", parse_answer},
     [SIGNAL_STOP] = {"stop", parse_stop},
@@ -143,12 +164,21 @@ struct signal *signal_parse(cJSON *json, struct error *error)
     return create(json, SIGNAL_MESSAGE, error);
 }
 
-struct signal *signal_parse_run(cJSON *json, const char *agent, struct error *error)
+struct signal *signal_parse_run(cJSON *json, const char *agent, enum run_mode mode,
+                                struct error *error)
 {
     json_remove(json, "id");
     json_set_string(json, "type", types[SIGNAL_RUN].name);
     json_set_string(json, "agent", agent);
+    json_set_string(json, "mode", mode_names[mode]);
     return create(json, SIGNAL_RUN, error);
+}
+
+struct signal *signal_parse_description(cJSON *json, struct error *error)
+{
+    json_remove(json, "id");
+    json_set_string(json, "type", types[SIGNAL_DESCRIBE].name);
+    return create(json, SIGNAL_DESCRIBE, error);
 }
 
 struct signal *signal_parse_stored(cJSON *json, struct error *error)
@@ -166,4 +196,10 @@ void signal_free(struct signal *signal)
     list_free(&signal->answers);
     json_free(signal->json);
     free(signal);
+}
+
+const char *signal_forced_tool(const struct signal *signal)
+{
+    const cJSON *choice = json_get(signal->forwarded, "toolChoice");
+    return json_get_string(json_get(choice, "function"), "name");
 }

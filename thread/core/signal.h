@@ -9,10 +9,18 @@ enum {
 };
 
 enum signal_type {
-    SIGNAL_RUN, /* a RunAgentInput, with `type` and `agent` added */
+    SIGNAL_RUN,      /* a RunAgentInput, with `type`, `agent` and `mode` added */
+    SIGNAL_DESCRIBE, /* renames or archives the thread */
     SIGNAL_MESSAGE,
     SIGNAL_RESUME,
     SIGNAL_STOP,
+};
+
+/* What a run does when it brings nothing new. */
+enum run_mode {
+    RUN_RECONNECTS,
+    RUN_ASKS_FOR_WORK,
+    RUN_ONLY_CONNECTS, /* and it brings nothing, whatever it carries */
 };
 
 /* An answer to an interrupt. */
@@ -20,6 +28,7 @@ struct answer {
     const char *interrupt_id;
     const char *status;   /* `resolved` or `cancelled` */
     const cJSON *payload; /* may be NULL */
+    const cJSON *json;    /* the object that holds these */
 };
 
 /* The pointers borrow from `json`, and are NULL for what was not given. */
@@ -27,6 +36,7 @@ struct signal {
     cJSON *json;
     enum signal_type type;
     const char *type_name;
+    enum run_mode mode;
     const char *id;
     const char *agent;
     const char *thread_id; /* of a run */
@@ -38,13 +48,21 @@ struct signal {
     const cJSON *tools;
     const cJSON *context;
     const cJSON *state;
+    const cJSON *forwarded;
+    const char *name; /* of the thread */
+    const cJSON *archived;
 };
 
-/* These take `json` over: a signal as it is posted, a RunAgentInput for `agent`, or the `json` of
- * either as it was stored. They return NULL with the code `invalid_request` and a message that
- * starts with the member at fault. */
+/* These take `json` over: a signal as it is posted, a RunAgentInput for `agent`, a change of `name`
+ * or `archived`, or the `json` of any of them as it was stored. They return NULL with the code
+ * `invalid_request` and a message that starts with the member at fault. */
 struct signal *signal_parse(cJSON *json, struct error *error);
-struct signal *signal_parse_run(cJSON *json, const char *agent, struct error *error);
+struct signal *signal_parse_run(cJSON *json, const char *agent, enum run_mode mode,
+                                struct error *error);
+struct signal *signal_parse_description(cJSON *json, struct error *error);
 struct signal *signal_parse_stored(cJSON *json, struct error *error);
 
 void signal_free(struct signal *signal);
+
+/* The tool that a run's `forwardedProps.toolChoice` forces, or NULL. */
+const char *signal_forced_tool(const struct signal *signal);

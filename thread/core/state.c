@@ -3,15 +3,29 @@
 #include <inttypes.h>
 #include <stdlib.h>
 
+#include "agui/apply.h"
 #include "base/memory.h"
 #include "base/text.h"
+#include "core/fold.h"
+
+bool state_apply_event(struct state *state, const struct event *event, struct error *error)
+{
+    if (event->type == EVENT_SUBAGENT_STARTED) {
+        table_add(&state->subagent_ids, event->id);
+        if (!state->subagents)
+            state->subagents = cJSON_CreateArray();
+        json_append(state->subagents, cJSON_CreateString(event->id));
+    }
+    return apply_event(&state->transcript, event, error);
+}
 
 bool state_apply(struct state *state, const struct entry *entry)
 {
     if (entry->kind == ENTRY_RECORD)
         return state_apply_record(state, entry->json);
+    struct error error;
     if (entry->kind == ENTRY_EVENT)
-        transcript_apply(&state->transcript, &entry->event);
+        state_apply_event(state, &entry->event, &error);
     return true;
 }
 
@@ -38,6 +52,49 @@ struct message *state_find_queued(const struct state *state, const char *id)
         }
     }
     return NULL;
+}
+
+const cJSON *state_find_client_tool(const struct state *state, const char *name)
+{
+    JSON_EACH (tool, json_get(state->turn.client, "tools")) {
+        if (text_equal(json_get_string(tool, "name"), name))
+            return tool;
+    }
+    return NULL;
+}
+
+static struct question *find_question(const struct state *state, const char *key, const char *value)
+{
+    LIST_EACH (struct question, question, &state->questions) {
+        if (!question->abandoned && text_equal(json_get_string(question->interrupt, key), value))
+            return question;
+    }
+    return NULL;
+}
+
+struct question *state_find_question(const struct state *state, const char *interrupt_id)
+{
+    return find_question(state, "id", interrupt_id);
+}
+
+struct question *state_find_question_of_call(const struct state *state, const char *call_id)
+{
+    return find_question(state, "toolCallId", call_id);
+}
+
+bool state_has_questions(const struct state *state)
+{
+    const struct question *first = list_at(&state->questions, 0);
+    return first && !first->abandoned;
+}
+
+bool state_has_open_interrupt(const struct state *state)
+{
+    LIST_EACH (const struct question, question, &state->questions) {
+        if (!question->answer)
+            return true;
+    }
+    return state_count_calls(state, CALL_AWAITS_APPROVAL) > 0;
 }
 
 size_t state_count_calls(const struct state *state, enum call_status status)
@@ -103,6 +160,10 @@ cJSON *state_interrupts(const struct state *state)
         if (call->status == CALL_AWAITS_APPROVAL)
             json_append(interrupts, json_copy(call->interrupt));
     }
+    LIST_EACH (const struct question, question, &state->questions) {
+        if (!question->answer)
+            json_append(interrupts, json_copy(question->interrupt));
+    }
     return interrupts;
 }
 
@@ -127,6 +188,7 @@ void state_free_arrival(struct arrival *arrival)
     free(arrival->agent);
     free(arrival->run_id);
     json_free(arrival->client);
+    json_free(arrival->forwarded);
     free(arrival);
 }
 
@@ -149,9 +211,24 @@ void state_clear_turn(struct turn *turn)
     list_free(&turn->run_ids);
     free(turn->agent);
     json_free(turn->client);
+    json_free(turn->forwarded);
+    json_free(turn->result);
+    free(turn->upstream_run_id);
     free(turn->answer_id);
     free(turn->reasoning_id);
     *turn = (struct turn){0};
+}
+
+void state_clear_questions(struct state *state)
+{
+    LIST_EACH (struct question, question, &state->questions) {
+        json_free(question->interrupt);
+        json_free(question->answer);
+        free(question->stand_in_id);
+        free(question);
+    }
+    list_free(&state->questions);
+    state->answers_delivered = false;
 }
 
 static void free_memories(struct state *state)
@@ -176,7 +253,10 @@ static void free_memories(struct state *state)
     table_free(&state->outcome_of_message);
     table_free(&state->message_ids);
     table_free(&state->call_ids);
+    table_free(&state->client_call_ids);
+    table_free(&state->run_ids);
     table_free(&state->ended_run_ids);
+    table_free(&state->subagent_ids);
     table_free(&state->deliveries);
     table_free(&state->signals);
     table_free(&state->answers);
@@ -190,6 +270,9 @@ void state_free(struct state *state)
     list_free(&state->queue);
     state_clear_turn(&state->turn);
     json_free(state->client);
+    listing_free(&state->listing);
+    state_clear_questions(state);
+    json_free(state->subagents);
     free(state->run_id);
     json_free(state->run_usage);
     json_free(state->usage);

@@ -5,6 +5,7 @@
 
 #include "agui/transcript.h"
 #include "core/entry.h"
+#include "core/listing.h"
 
 /* The tries at one model answer or one tool call. */
 struct attempts {
@@ -32,6 +33,15 @@ struct call {
     bool maybe_ran; /* some attempt was sent and never answered */
 };
 
+/* An upstream agent's interrupt, from when it is raised until the agent has heard its answer. */
+struct question {
+    cJSON *interrupt;
+    cJSON *answer;     /* a resume entry, or NULL while it is open */
+    char *stand_in_id; /* the tool message that came with the answer, or NULL */
+    bool reopened;     /* an earlier answer may have reached the agent */
+    bool abandoned; /* its turn has ended, so the next run tells the agent that it is cancelled */
+};
+
 enum turn_status {
     TURN_NONE,
     TURN_OPEN,
@@ -51,12 +61,16 @@ struct turn {
     struct outcome *outcome; /* one of state.outcomes; NULL before the first turn */
     char *agent;
     cJSON *client;       /* {tools, context}, or NULL */
+    cJSON *forwarded;    /* the forwardedProps for an upstream agent, or NULL */
     struct list run_ids; /* of the runs that brought it work */
     int steps;           /* model answers so far */
     struct attempts model;
     char *answer_id; /* the messages that the latest model attempt writes */
     char *reasoning_id;
-    struct list calls; /* struct call, of the latest answer */
+    char *upstream_run_id; /* or else the run that the latest attempt asks of an upstream agent */
+    struct list calls;     /* struct call, of the latest answer */
+    cJSON *result;         /* of that answer, or NULL */
+    bool set_back; /* it waits again because answers could not be delivered; the outcome says why */
 };
 
 /* Messages that were accepted together and wait for their turn. */
@@ -65,6 +79,7 @@ struct arrival {
     char *agent;
     char *run_id; /* may be NULL */
     cJSON *client;
+    cJSON *forwarded;
     bool held; /* starts no turn, but joins the next one */
 };
 
@@ -83,12 +98,17 @@ struct state {
     struct list queue; /* struct arrival */
     struct turn turn;  /* the latest */
     cJSON *client;     /* what the last run declared */
+    struct listing listing;
+    struct list questions;
+    bool answers_delivered; /* those of the questions */
 
-    bool awake;           /* there is work that needs no one's answer */
-    int64_t woken_offset; /* of the signal that last woke the thread */
-    char *run_id;         /* of that signal; may be NULL */
-    cJSON *run_usage;     /* since then */
-    bool turn_was_open;   /* since then */
+    bool awake;                /* there is work that needs no one's answer */
+    int64_t woken_offset;      /* of the signal that last woke the thread */
+    char *run_id;              /* of that signal; may be NULL */
+    cJSON *run_usage;          /* since then */
+    bool turn_was_open;        /* since then */
+    struct table subagent_ids; /* a set of those announced since then */
+    cJSON *subagents;          /* the ids of those that the running attempt announced, or NULL */
     cJSON *usage;
     enum cue cue;
     bool disordered;     /* a CUE_REORDER is due, or comes with this CUE_REST */
@@ -98,6 +118,8 @@ struct state {
     struct table outcome_of_message; /* by the ids of the messages that started it */
     struct table message_ids;        /* sets of all that were ever used */
     struct table call_ids;
+    struct table client_call_ids;
+    struct table run_ids;
     struct table ended_run_ids;
     struct table deliveries;
     struct table signals; /* by id: the id of the message that it brought, or "" */
@@ -107,13 +129,24 @@ struct state {
 /* Returns false if the entry is malformed or out of order; the state can then only be freed. */
 bool state_apply(struct state *state, const struct entry *entry);
 bool state_apply_record(struct state *state, const cJSON *record);
+
+/* Fails as apply_event() does. */
+bool state_apply_event(struct state *state, const struct event *event, struct error *error);
+
 void state_free(struct state *state);
 
 enum turn_status state_turn_status(const struct state *state);
 
-/* Both return NULL if there is none. Calls are those of the latest answer. */
+/* These return NULL if there is none. Calls are those of the latest answer. */
 struct call *state_find_call(const struct state *state, const char *id);
 struct message *state_find_queued(const struct state *state, const char *id);
+const cJSON *state_find_client_tool(const struct state *state, const char *name);
+struct question *state_find_question(const struct state *state, const char *interrupt_id);
+struct question *state_find_question_of_call(const struct state *state, const char *call_id);
+
+/* Whether the turn has questions, answered or not; and whether anyone's answer is awaited. */
+bool state_has_questions(const struct state *state);
+bool state_has_open_interrupt(const struct state *state);
 
 size_t state_count_calls(const struct state *state, enum call_status status);
 bool state_has_running_attempt(const struct state *state);
@@ -131,9 +164,3 @@ cJSON *state_pending_call_ids(const struct state *state);
 
 /* The offset after which events are needed, beside the journal, to rebuild the state. */
 int64_t state_settled_offset(const struct state *state);
-
-/* For the fold. */
-void state_note_delivery(struct state *state, const char *run_id, const struct message *message);
-void state_free_arrival(struct arrival *arrival);
-void state_clear_calls(struct turn *turn);
-void state_clear_turn(struct turn *turn);

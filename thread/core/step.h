@@ -12,7 +12,12 @@ struct core {
     char *token;
     int64_t id_count;
     int64_t now_ms;
-    size_t answer_bytes; /* of the running model attempt */
+    size_t answer_bytes; /* of the running attempt */
+
+    /* Of the running attempt of an upstream agent. */
+    cJSON *upstream_ending; /* its last RUN_FINISHED or RUN_ERROR */
+    cJSON *upstream_usage;
+    struct list cut_call_ids; /* calls that the core had to end for it */
 };
 
 /* core.c. These add to the batch and apply what they add. core_record() takes `payload` over. */
@@ -23,21 +28,26 @@ void core_notice(struct core *core, const char *code, const char *message);
 /* An id that no thread has used or will use, for the caller to free. */
 char *core_make_id(struct core *core, const char *prefix);
 
-/* The turn's agent, or NULL if the configuration no longer has it. */
-const struct agent *core_agent(const struct core *core);
-
 /* turn.c */
 void turn_advance(struct core *core);
 void turn_complete(struct core *core);
 void turn_fail(struct core *core, const struct error *error);
 void turn_cancel(struct core *core, const char *code, const char *message, bool holds_queue);
 
-/* answer.c */
+/* answer.c and upstream_run.c. Recovering fails the attempt that the last holder left running.
+ * Cutting ends the running attempt: its text stays, and its unfinished calls go. */
 void answer_start(struct core *core);
 void answer_recover(struct core *core);
-
-/* Ends the running attempt, if there is one. Its text stays, and its unfinished calls go. */
 void answer_cut(struct core *core);
+void upstream_begin(struct core *core);
+void upstream_recover(struct core *core);
+void upstream_cut(struct core *core);
+
+void upstream_close_items(struct core *core);
+void upstream_forget(struct core *core);
+
+/* Gives a result to each call that the agent left without one. */
+void upstream_close_calls(struct core *core, const char *reason);
 
 /* calls.c */
 void calls_plan(struct core *core, const struct message *answer);
@@ -47,3 +57,8 @@ void calls_finish(struct core *core, const struct call *call, const struct messa
 
 /* Gives each call that has no result one that says why. */
 void calls_cancel(struct core *core, const char *reason);
+
+/* For the calls of an upstream agent. */
+void calls_await_client(struct core *core, const char *call_id);
+void calls_close_foreign(struct core *core, const char *call_id, bool maybe_ran,
+                         const char *reason);

@@ -42,8 +42,14 @@ void turn_fail(struct core *core, const struct error *error)
 
 void turn_cancel(struct core *core, const char *code, const char *message, bool holds_queue)
 {
-    answer_cut(core);
+    const struct turn *turn = &core->state->turn;
+    if (turn->model.running_offset && turn->upstream_run_id)
+        upstream_cut(core);
+    else if (turn->model.running_offset)
+        answer_cut(core);
     calls_cancel(core, message);
+    if (turn->upstream_run_id)
+        upstream_close_calls(core, message);
     end_turn(core, "cancelled", code, message, holds_queue);
 }
 
@@ -65,16 +71,18 @@ static void ask_model(struct core *core)
     const struct turn *turn = &core->state->turn;
     const struct agent *agent = core_agent(core);
     struct error error;
+    if (turn->model.running_offset)
+        return;
     if (!agent) {
         error_set(&error, "unknown_agent", "the agent %s is no longer configured", turn->agent);
         turn_fail(core, &error);
-    } else if (turn->steps >= agent->steps_max) {
+    } else if (!agent->upstream && turn->steps >= agent->steps_max) {
         error_set(&error, "max_steps", "the turn reached its limit of %d model answers (maxSteps)",
                   agent->steps_max);
         core_notice(core, error.code, error.message);
         turn_cancel(core, error.code, error.message, false);
-    } else if (!turn->model.running_offset && turn->model.next_ms <= core->now_ms) {
-        answer_start(core);
+    } else if (turn->model.next_ms <= core->now_ms) {
+        (agent->upstream ? upstream_begin : answer_start)(core);
     }
 }
 
@@ -84,7 +92,12 @@ static bool advance_open_turn(struct core *core)
 {
     const struct state *state = core->state;
     calls_advance(core);
-    if (state_count_calls(state, CALL_FINISHED) < state->turn.calls.count)
+    /* An upstream agent that has interrupted hears back once its interrupts are answered, with the
+     * results that the client has sent by then. */
+    bool waits = state_has_questions(state)
+                     ? state_has_open_interrupt(state)
+                     : state_count_calls(state, CALL_FINISHED) < state->turn.calls.count;
+    if (waits)
         return state_count_calls(state, CALL_ALLOWED) > 0;
     ask_model(core);
     return state_turn_status(state) == TURN_OPEN;

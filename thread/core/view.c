@@ -3,8 +3,15 @@
 #include <inttypes.h>
 #include <stdlib.h>
 
+#include "agui/items.h"
 #include "base/memory.h"
 #include "base/text.h"
+
+static const char reasoning_placeholder[] =
+    "{\"id\":\"agui-gateway.reasoning\",\"role\":\"reasoning\",\"content\":\"\"}";
+static const char activity_placeholder[] =
+    "{\"id\":\"agui-gateway.activity\",\"role\":\"activity\","
+    "\"activityType\":\"agui-gateway.placeholder\",\"content\":{}}";
 
 struct view {
     char *thread_id;
@@ -87,17 +94,29 @@ static void send_messages(struct view *view, const struct list *messages, enum m
     finish(view);
 }
 
+static bool has_role(const struct list *messages, enum message_role role)
+{
+    LIST_EACH (const struct message, message, messages) {
+        if (message->role == role)
+            return true;
+    }
+    return false;
+}
+
 /* A snapshot never moves a message that the client has, so to reorder them it must lose them first.
- * It gives up its reasoning only for other reasoning, which the next snapshot then replaces. */
+ * It gives up reasoning or activity only for more of that kind, which the next snapshot replaces.
+ */
 static void send_clearing(struct view *view, const struct list *messages)
 {
-    struct list placeholders = {0};
-    LIST_EACH (const struct message, message, messages) {
-        if (message->role == ROLE_REASONING && placeholders.count == 0)
-            list_append(&placeholders, message_create("agui-gateway.clear", ROLE_REASONING, ""));
-    }
-    send_messages(view, &placeholders, MESSAGE_SHOWN);
-    message_list_free(&placeholders);
+    bool has_reasoning = has_role(messages, ROLE_REASONING);
+    begin(view, "MESSAGES_SNAPSHOT");
+    buffer_append_string(&view->event, ",\"messages\":[");
+    if (has_reasoning)
+        buffer_append_string(&view->event, reasoning_placeholder);
+    if (has_role(messages, ROLE_ACTIVITY))
+        buffer_format(&view->event, "%s%s", has_reasoning ? "," : "", activity_placeholder);
+    buffer_append_byte(&view->event, ']');
+    finish(view);
 }
 
 static void send_snapshot(struct view *view, const struct state *state, enum message_form form,
@@ -125,7 +144,7 @@ static void send_state(struct view *view, const struct state *state, const cJSON
 static cJSON *make_outcome(const struct state *state, bool reports)
 {
     cJSON *outcome = cJSON_CreateObject();
-    if (state_count_calls(state, CALL_AWAITS_APPROVAL)) {
+    if (state_has_open_interrupt(state)) {
         json_set_string(outcome, "type", "interrupt");
         json_set(outcome, "interrupts", state_interrupts(state));
     } else if (reports && state_turn_status(state) == TURN_CANCELLED) {
@@ -142,14 +161,16 @@ static cJSON *make_outcome(const struct state *state, bool reports)
  * run's, so that it is told of a stop or a failure. */
 static void send_end(struct view *view, const struct state *state, bool followed, bool reports)
 {
-    bool fails = reports && state_turn_status(state) == TURN_FAILED;
+    bool fails = reports && (state_turn_status(state) == TURN_FAILED || state->turn.set_back);
+    bool completes = reports && state_turn_status(state) == TURN_COMPLETED;
     const cJSON *usage = followed ? state->run_usage : NULL;
 
     /* Only RUN_FINISHED makes the reference client forget the interrupts that it has answered. */
-    if (!fails || view->carried_resume) {
+    if (!fails || view->carried_resume || state->turn.set_back) {
         cJSON *outcome = make_outcome(state, reports);
         begin_envelope(view, "RUN_FINISHED", state, followed);
         json_write_member(&view->event, "outcome", outcome);
+        json_write_member(&view->event, "result", completes ? state->turn.result : NULL);
         json_write_member(&view->event, "usage", fails ? NULL : usage);
         finish(view);
         json_free(outcome);
@@ -169,16 +190,6 @@ enum likeness {
     LIKENESS_DISORDERED,
 };
 
-static bool same_message(const struct message *left, const struct message *right)
-{
-    cJSON *left_json = message_to_json(left, MESSAGE_SHOWN);
-    cJSON *right_json = message_to_json(right, MESSAGE_BLANKED);
-    bool same = json_equal(left_json, right_json);
-    json_free(left_json);
-    json_free(right_json);
-    return same;
-}
-
 /* A snapshot keeps the ids that it knows where they are and appends the others, so those that the
  * client has must be the thread's first ones, in order. */
 static enum likeness compare(const struct list *held, const struct state *state)
@@ -191,7 +202,7 @@ static enum likeness compare(const struct list *held, const struct state *state)
         const struct message *expected = list_at(&messages, index);
         if (expected && text_equal(expected->id, message->id)) {
             index++;
-            if (likeness == LIKENESS_EQUAL && !same_message(message, expected))
+            if (likeness == LIKENESS_EQUAL && !message_equal(message, expected))
                 likeness = LIKENESS_IN_ORDER;
         } else if (transcript_find(&state->transcript, message->id) ||
                    state_find_queued(state, message->id)) {
@@ -215,16 +226,16 @@ bool view_start_run(struct view *view, const struct state *state, const struct s
                     const struct verdict *verdict)
 {
     view->run_id = memory_copy_string(request->run_id);
-    view->carried_resume = request->answers.count > 0;
+    view->carried_resume = request->answers.count > 0 && request->mode != RUN_ONLY_CONNECTS;
     send_start(view, state, request->parent_run_id);
 
     bool reconnects = verdict->kind != VERDICT_ACCEPTED;
     enum likeness likeness = compare(&request->messages, state);
-    if (reconnects || likeness != LIKENESS_EQUAL)
+    if (reconnects || likeness != LIKENESS_EQUAL || state->transcript.openers.count)
         send_snapshot(view, state, MESSAGE_BLANKED, likeness == LIKENESS_DISORDERED);
     if (reconnects || !json_equal(request->state, state->transcript.state))
         send_state(view, state, request->state);
-    transcript_reopen(&state->transcript, send_event, view);
+    items_reopen(&state->transcript, send_event, view);
     JSON_EACH (notice, verdict->notices)
         send_event(view, &(struct event){EVENT_CUSTOM, .text = EVENT_NOTICE_NAME, .value = notice});
 
@@ -239,7 +250,7 @@ void view_start_watch(struct view *view, const struct state *state, bool holds_m
     send_start(view, state, NULL);
     send_snapshot(view, state, MESSAGE_BLANKED, holds_messages && state->was_disordered);
     send_state(view, state, NULL);
-    transcript_reopen(&state->transcript, send_event, view);
+    items_reopen(&state->transcript, send_event, view);
     if (!state->awake)
         send_end(view, state, false, false);
 }
@@ -261,7 +272,11 @@ bool view_follow_record(struct view *view, const struct state *state)
 bool view_follow(struct view *view, const struct state *state, const struct entry *entry)
 {
     /* Events that come just before the thread wakes are covered by the snapshot that follows. */
-    if (entry->kind == ENTRY_EVENT && state->awake)
+    bool shows = entry->kind == ENTRY_EVENT && state->awake;
+    /* An agent's own snapshot would take the queued messages away. */
+    if (shows && entry->event.type == EVENT_MESSAGES_SNAPSHOT)
+        send_snapshot(view, state, MESSAGE_SHOWN, false);
+    else if (shows)
         view->sink(view->context, entry->bytes, entry->length);
     return entry->kind == ENTRY_RECORD && view_follow_record(view, state);
 }

@@ -247,6 +247,18 @@ static void apply_options(cJSON *body, const cJSON *options)
     }
 }
 
+static cJSON *build_tool_choice(const struct prompt *prompt)
+{
+    if (!prompt->forced_tool)
+        return NULL;
+    cJSON *function = cJSON_CreateObject();
+    json_set_string(function, "name", prompt->forced_tool);
+    cJSON *choice = cJSON_CreateObject();
+    json_set_string(choice, "type", "function");
+    json_set(choice, "function", function);
+    return choice;
+}
+
 cJSON *openai_chat_request_build(const struct openai_chat_settings *settings,
                                  const struct prompt *prompt)
 {
@@ -257,6 +269,7 @@ cJSON *openai_chat_request_build(const struct openai_chat_settings *settings,
     json_set_string(body, "model", settings->name);
     json_set(body, "messages", build_messages(prompt, settings->send_reasoning));
     json_set(body, "tools", build_tools(prompt));
+    json_set(body, "tool_choice", build_tool_choice(prompt));
     json_set_boolean(body, "stream", true);
     json_set(body, "stream_options", stream_options);
     apply_options(body, settings->options);

@@ -5,9 +5,12 @@
 #include "base/clock.h"
 #include "base/log.h"
 #include "base/memory.h"
+#include "base/random.h"
 #include "core/agent.h"
+#include "core/upstream_input.h"
 #include "model/model.h"
 #include "tool/tool.h"
+#include "upstream/upstream.h"
 
 struct effects {
     struct runner *runner;
@@ -23,7 +26,8 @@ struct effects {
 struct effect {
     struct effects *effects;
     int64_t offset;
-    struct model_call *model_call; /* or else: */
+    struct model_call *model_call; /* one of these three */
+    struct upstream_call *upstream_call;
     struct tool_attempt *tool_attempt;
     char *call_id;
 };
@@ -56,6 +60,8 @@ static void cancel(struct effect *effect)
 {
     if (effect->model_call)
         model_cancel(effect->model_call);
+    else if (effect->upstream_call)
+        upstream_cancel(effect->upstream_call);
     else
         tool_cancel(effect->tool_attempt);
     discard(effect);
@@ -72,7 +78,7 @@ void effects_free(struct effects *effects)
 static bool is_wanted(const struct effect *effect)
 {
     const struct state *state = effect->effects->state;
-    if (effect->model_call)
+    if (!effect->call_id)
         return state->turn.model.running_offset == effect->offset;
     const struct call *call = state_find_call(state, effect->call_id);
     return call && call->attempts.running_offset == effect->offset;
@@ -110,6 +116,24 @@ static void on_model_finished(void *context, const struct model_result *result)
     reported(effects);
 }
 
+static void on_upstream_event(void *context, const cJSON *event)
+{
+    struct effects *effects = ((struct effect *)context)->effects;
+    core_upstream_event(effects->core, event, clock_wall_ms());
+    reported(effects);
+}
+
+static void on_upstream_finished(void *context, const struct upstream_result *result)
+{
+    struct effect *effect = context;
+    struct effects *effects = effect->effects;
+    if (result->failed)
+        log_warning("thread %s: the agent failed: %s", effects->thread_id, result->error.message);
+    core_upstream_finished(effects->core, result, clock_wall_ms());
+    discard(effect);
+    reported(effects);
+}
+
 static void on_tool_finished(void *context, const struct tool_result *result)
 {
     struct effect *effect = context;
@@ -128,6 +152,19 @@ static void start_model(struct effects *effects, const struct agent *agent)
         model_start(agent->model, effects->runner->loop, effects->runner->http, &prompt,
                     (struct model_listener){on_model_output, on_model_finished, effect});
     prompt_free(&prompt);
+}
+
+static void start_upstream(struct effects *effects, const struct agent *agent)
+{
+    struct effect *effect = add(effects, effects->state->turn.model.running_offset, NULL);
+    struct buffer input = {0};
+    char id_prefix[RANDOM_TOKEN_BYTES];
+    upstream_input_write(&input, effects->state, effects->thread_id);
+    random_token(id_prefix);
+    effect->upstream_call = upstream_start(
+        agent->upstream, effects->runner->loop, effects->runner->http, &input, id_prefix,
+        (struct upstream_listener){on_upstream_event, on_upstream_finished, effect});
+    buffer_free(&input);
 }
 
 static void start_tool(struct effects *effects, const struct agent *agent, const struct call *call)
@@ -153,9 +190,9 @@ void effects_start(struct effects *effects, int64_t stored_offset)
     if (stored_offset == effects->started_offset)
         return;
     const struct turn *turn = &effects->state->turn;
-    const struct agent *agent = agent_find(effects->runner->settings.agents, turn->agent);
+    const struct agent *agent = core_agent(effects->core);
     if (is_new(effects, &turn->model, stored_offset))
-        start_model(effects, agent);
+        (agent->upstream ? start_upstream : start_model)(effects, agent);
     LIST_EACH (const struct call, call, &turn->calls) {
         if (is_new(effects, &call->attempts, stored_offset))
             start_tool(effects, agent, call);

@@ -44,6 +44,8 @@ static void clear_commit(struct store_commit *commit)
 {
     buffer_free(&commit->lines);
     free_ids(&commit->signal_ids);
+    memory_replace_string(&commit->updated_at, NULL);
+    memory_replace_string(&commit->row, NULL);
 }
 
 void holder_drop(struct holder *holder)
@@ -134,6 +136,12 @@ static void make_commit(struct holder *holder, enum store_action action, int64_t
     commit->settled_offset = state_settled_offset(&holder->state);
     batch_take(batch, &commit->lines);
     commit->signal_ids = holder->signal_ids;
+    if (holder->state.listing.changed_offset > commit->from.offset) {
+        cJSON *row = listing_to_json(&holder->state.listing, holder->thread_id);
+        commit->updated_at = memory_copy_string(holder->state.listing.updated_at);
+        commit->row = json_print(row);
+        json_free(row);
+    }
     commit->action = action;
     commit->wait_ms = wait_ms;
 

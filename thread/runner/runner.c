@@ -97,6 +97,11 @@ bool runner_is_ready(const struct runner *runner)
     return store_is_ready(runner->store) && feed_is_live(runner->wakes);
 }
 
+struct store *runner_store(const struct runner *runner)
+{
+    return runner->store;
+}
+
 static void announce(void *context)
 {
     struct runner *runner = context;

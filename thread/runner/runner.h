@@ -24,3 +24,6 @@ struct runner *runner_start(uv_loop_t *loop, const struct runner_settings *setti
 void runner_stop(struct runner *runner);
 
 bool runner_is_ready(const struct runner *runner);
+
+/* For what needs no lease: listing and deleting threads. */
+struct store *runner_store(const struct runner *runner);

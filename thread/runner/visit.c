@@ -112,9 +112,10 @@ static void on_ready(void *context, const struct thread_sight *sight)
     struct judgement judgement;
     judge(&judgement, sight->state, visit->runner->settings.agents, visit->signal);
 
-    /* A stop can overtake the acknowledgement of the message that it means to stop. */
-    bool may_stop = visit->signal->type == SIGNAL_STOP && sight->has_signals;
-    if (judgement.verdict.kind == VERDICT_ACCEPTED || may_stop)
+    /* A stop or a name can overtake the acknowledgement of the message that it is meant for. */
+    enum signal_type type = visit->signal->type;
+    bool may_apply = sight->has_signals && (type == SIGNAL_STOP || type == SIGNAL_DESCRIBE);
+    if (judgement.verdict.kind == VERDICT_ACCEPTED || may_apply)
         submit(visit);
     else
         arrive(visit, &judgement.verdict);

@@ -29,13 +29,14 @@ void keys_add_thread(struct redis_command *command, const char *thread_id)
         redis_command_add_bytes(command, key.data, key.length);
     }
     buffer_free(&key);
-    keys_add_due(command, partition);
+    keys_add_partition(command, partition, "due");
+    keys_add_partition(command, partition, "threads");
 }
 
-void keys_add_due(struct redis_command *command, unsigned partition)
+void keys_add_partition(struct redis_command *command, unsigned partition, const char *kind)
 {
     struct buffer key = {0};
-    buffer_format(&key, "agui:{%u}:due", partition);
+    buffer_format(&key, "agui:{%u}:%s", partition, kind);
     redis_command_add_bytes(command, key.data, key.length);
     buffer_free(&key);
 }

@@ -5,12 +5,13 @@
 
 enum {
     KEYS_PARTITION_COUNT = 256,
-    KEYS_PER_THREAD = 5,
+    KEYS_PER_THREAD = 6,
 };
 
-/* Adds the thread's meta, journal, events and signals keys, and its partition's due key. */
+/* Adds the thread's meta, journal, events and signals keys, and its partition's due and threads
+ * keys. */
 void keys_add_thread(struct redis_command *command, const char *thread_id);
-void keys_add_due(struct redis_command *command, unsigned partition);
+void keys_add_partition(struct redis_command *command, unsigned partition, const char *kind);
 
 /* The caller frees these. Channels are shared by all of a server's databases, so a thread's channel
  * names its own. */

@@ -4,7 +4,7 @@
 -- A script that fails is not rolled back, so each checks first and writes last. Redis refuses only
 -- a script's first write when it is out of memory, so that write is one that needs memory.
 
-local meta, journal, events, signals, due = KEYS[1], KEYS[2], KEYS[3], KEYS[4], KEYS[5]
+local meta, journal, events, signals, due, threads = unpack(KEYS)
 local thread_id = ARGV[1]
 
 local FORMAT = '1'
@@ -74,6 +74,13 @@ local function list_signals()
     list[index] = {entry[1], entry[2][2], entry[2][4]}
   end
   return list
+end
+
+local function unlist()
+  local listing = redis.call('HGET', meta, 'listing')
+  if listing then
+    redis.call('ZREM', threads, listing)
+  end
 end
 
 local function extend_lease(lease_ms)

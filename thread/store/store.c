@@ -22,6 +22,7 @@ enum script {
     SCRIPT_CLAIM,
     SCRIPT_COMMIT,
     SCRIPT_READ,
+    SCRIPT_DELETE,
     SCRIPT_COUNT,
 };
 
@@ -42,12 +43,16 @@ static const char *const sources[SCRIPT_COUNT] = {
         (const char[]){
 #include "embedded/read.lua.inc"
         },
+    [SCRIPT_DELETE] =
+        (const char[]){
+#include "embedded/delete.lua.inc"
+        },
 };
 
 static const char *const status_names[] = {
-    [STORE_CLAIMED] = "claimed",     [STORE_HELD] = "held",        [STORE_KEPT] = "kept",
-    [STORE_RELEASED] = "released",   [STORE_FENCED] = "fenced",    [STORE_WHOLE] = "whole",
-    [STORE_CONTINUED] = "continued", [STORE_REPLAYED] = "replayed"};
+    [STORE_CLAIMED] = "claimed",     [STORE_HELD] = "held",         [STORE_KEPT] = "kept",
+    [STORE_RELEASED] = "released",   [STORE_FENCED] = "fenced",     [STORE_WHOLE] = "whole",
+    [STORE_CONTINUED] = "continued", [STORE_REPLAYED] = "replayed", [STORE_DELETED] = "deleted"};
 
 static const char *const action_names[] = {[STORE_APPEND] = "append",
                                            [STORE_RENEW] = "renew",
@@ -284,8 +289,20 @@ struct store_request *store_commit(struct store *store, const char *thread_id,
     redis_command_add(arguments, action_names[commit->action]);
     redis_command_add_integer(arguments, STORE_LEASE_MS);
     redis_command_add_integer(arguments, commit->wait_ms);
+    redis_command_add(arguments, commit->row ? commit->updated_at : "");
+    redis_command_add(arguments, commit->row ? commit->row : "");
     LIST_EACH (const char, id, &commit->signal_ids)
         redis_command_add(arguments, id);
+    free(channel);
+    return submit(request);
+}
+
+struct store_request *store_delete(struct store *store, const char *thread_id,
+                                   store_answered *answered, void *context)
+{
+    struct store_request *request = begin(store, SCRIPT_DELETE, thread_id, answered, context);
+    char *channel = keys_thread_channel(store->address->database, thread_id);
+    redis_command_add(&request->arguments, channel);
     free(channel);
     return submit(request);
 }

@@ -12,10 +12,11 @@ enum {
 enum store_status {
     STORE_FAILED, /* Redis was lost or refused; the script may or may not have run */
     STORE_CLAIMED,
-    STORE_HELD,      /* by someone else */
-    STORE_KEPT,      /* the batch is stored, and the lease goes on */
-    STORE_RELEASED,  /* the batch is stored, and the lease has ended */
-    STORE_FENCED,    /* the lease was lost, and nothing was stored */
+    STORE_HELD,     /* by someone else */
+    STORE_KEPT,     /* the batch is stored, and the lease goes on */
+    STORE_RELEASED, /* the batch is stored, and the lease has ended */
+    STORE_FENCED,   /* the lease was lost, and nothing was stored */
+    STORE_DELETED,
     STORE_WHOLE,     /* the lines rebuild the present state */
     STORE_CONTINUED, /* the lines are all that follows the reader's position */
     STORE_REPLAYED,  /* the lines rebuild the state at the reader's position, and all after it */
@@ -61,6 +62,8 @@ struct store_commit {
     int64_t settled_offset;
     struct buffer lines;
     struct list signal_ids; /* of the signals that the lines judge */
+    char *updated_at;       /* with `row`, if the thread's row in the list has changed; or NULL */
+    char *row;
     enum store_action action;
     int64_t wait_ms;
 };
@@ -91,6 +94,8 @@ struct store_request *store_claim(struct store *store, const char *thread_id,
 struct store_request *store_commit(struct store *store, const char *thread_id,
                                    const struct store_commit *commit, store_answered *answered,
                                    void *context);
+struct store_request *store_delete(struct store *store, const char *thread_id,
+                                   store_answered *answered, void *context);
 
 /* A reader that wants STORE_CONTINUED or STORE_REPLAYED gets STORE_WHOLE if that is all there is.
  */

@@ -2,7 +2,8 @@
 
 local token, batch, from, to, settled, lines = ARGV[2], ARGV[3], ARGV[4], ARGV[5], ARGV[6], ARGV[7]
 local channel, action, lease_ms, wait_ms = ARGV[8], ARGV[9], tonumber(ARGV[10]), tonumber(ARGV[11])
-local FIRST_JUDGED_SIGNAL = 12
+local updated_at, row = ARGV[12], ARGV[13]
+local FIRST_JUDGED_SIGNAL = 14
 
 local EVENTS_BEFORE_TRIM = 10000
 local FIELDS = {r = 'record', e = 'event', v = 'verdict'}
@@ -20,6 +21,12 @@ local function append()
   end
   for index = FIRST_JUDGED_SIGNAL, #ARGV do
     redis.call('XDEL', signals, ARGV[index])
+  end
+  if row ~= '' then
+    local listing = updated_at .. '_' .. thread.epoch .. ' ' .. row
+    unlist()
+    redis.call('ZADD', threads, 0, listing)
+    redis.call('HSET', meta, 'listing', listing)
   end
   redis.call('PUBLISH', channel, thread.epoch .. ' ' .. from .. '\n' .. lines)
 end

@@ -1,0 +1,140 @@
+/* The list of threads as CopilotKit reads it, and what can be done to a row. */
+#include <stdlib.h>
+
+#include "base/text.h"
+#include "gateway/routes/handlers.h"
+#include "store/catalog.h"
+#include "store/store.h"
+
+enum {
+    PAGE_LENGTH_DEFAULT = 100,
+    PAGE_LENGTH_MAX = 1000,
+};
+
+static void on_page(void *context, cJSON *page)
+{
+    struct request *request = context;
+    request->work = NULL;
+    if (page)
+        request_respond(request, 200, page);
+    else
+        request_fail_for_store(request);
+}
+
+static void forget_page(void *work)
+{
+    catalog_forget(work);
+}
+
+static bool parse_query(struct request *request, struct catalog_query *query, struct error *error)
+{
+    *query = (struct catalog_query){
+        .agent = request_query(request, "agentId"),
+        .cursor = request_query(request, "cursor"),
+        .includes_archived = text_equal(request_query(request, "includeArchived"), "true"),
+        .limit = PAGE_LENGTH_DEFAULT,
+    };
+    if (query->cursor && !catalog_cursor_is_valid(query->cursor))
+        return error_set(error, "invalid_request", "cursor: must be the nextCursor of a page");
+    const char *limit = request_query(request, "limit");
+    if (!limit)
+        return true;
+    char *end;
+    long length = strtol(limit, &end, 10);
+    query->limit = length > PAGE_LENGTH_MAX ? PAGE_LENGTH_MAX : (size_t)length;
+    return (length > 0 && !*end) ||
+           error_set(error, "invalid_request", "limit: must be a positive whole number");
+}
+
+void handle_list(struct request *request)
+{
+    struct error error;
+    struct catalog_query query;
+    if (!parse_query(request, &query, &error)) {
+        request_fail(request, &error);
+        return;
+    }
+    struct redis *redis = store_connection(runner_store(request->routes->runner));
+    request->work = catalog_read(redis, &query, on_page, request);
+    request->leave_work = forget_page;
+    if (!request->work)
+        request_fail_for_store(request);
+}
+
+static void on_described(struct request *request, const struct thread_sight *sight,
+                         const struct signal *signal, const struct verdict *verdict)
+{
+    (void)signal;
+    if (verdict->kind == VERDICT_REFUSED)
+        request_fail(request, &verdict->refusal);
+    else
+        request_respond(request, 200, listing_to_json(&sight->state->listing, request->thread_id));
+}
+
+static void describe(struct request *request, bool archives)
+{
+    static const struct request_steps steps = {.judged = on_described};
+    struct error error;
+    cJSON *body = request_parse_options(request, &error);
+    if (body && archives)
+        json_set_boolean(body, "archived", true);
+    struct signal *signal = body ? signal_parse_description(body, &error) : NULL;
+    if (signal)
+        request_visit(request, signal, NULL, &steps);
+    else
+        request_fail(request, &error);
+}
+
+void handle_describe(struct request *request)
+{
+    describe(request, false);
+}
+
+void handle_archive(struct request *request)
+{
+    describe(request, true);
+}
+
+static void on_deleted(void *context, const struct store_reply *reply)
+{
+    struct request *request = context;
+    request->work = NULL;
+    if (reply->status == STORE_DELETED)
+        request_respond(request, 200, cJSON_CreateObject());
+    else
+        request_fail_for_store(request);
+}
+
+static void forget_deletion(void *work)
+{
+    store_forget(work);
+}
+
+static void delete_thread(struct request *request)
+{
+    request_leave_work(request);
+    request->work = store_delete(runner_store(request->routes->runner), request->thread_id,
+                                 on_deleted, request);
+    request->leave_work = forget_deletion;
+    if (!request->work)
+        request_fail_for_store(request);
+}
+
+static void on_stopped(struct request *request, const struct thread_sight *sight,
+                       const struct signal *signal, const struct verdict *verdict)
+{
+    (void)sight;
+    (void)signal;
+    (void)verdict;
+    delete_thread(request);
+}
+
+/* The stop lets the runs that follow the thread end properly. One that cannot be read has none. */
+void handle_delete(struct request *request)
+{
+    static const struct request_steps steps = {.judged = on_stopped, .unreadable = delete_thread};
+    struct error error;
+    cJSON *stop = cJSON_CreateObject();
+    json_set_string(stop, "type", "stop");
+    request_visit(request, signal_parse(stop, &error), NULL, &steps);
+}

@@ -1,0 +1,242 @@
+/* What the records of an agent's attempts, its interrupts and its calls do to the state. One that
+ * settles what events have streamed carries all of it, so the result is the same without them. */
+#include "agui/usage.h"
+#include "base/memory.h"
+#include "core/fold.h"
+
+static void start_attempt(struct attempts *attempts, const struct state *state,
+                          const cJSON *payload)
+{
+    if (attempts->count++ == 0)
+        attempts->first_started_ms = json_get_integer(payload, "startedAtMs", 0);
+    attempts->running_offset = state->offset;
+}
+
+static void fail_attempt(struct attempts *attempts, const cJSON *payload)
+{
+    attempts->running_offset = 0;
+    attempts->next_ms = json_get_integer(payload, "retryAtMs", 0);
+}
+
+bool fold_model_started(struct state *state, const cJSON *payload)
+{
+    struct turn *turn = &state->turn;
+    state_clear_calls(turn);
+    start_attempt(&turn->model, state, payload);
+    transcript_open_draft(&state->transcript);
+    memory_replace_string(&turn->answer_id, json_get_string(payload, "messageId"));
+    memory_replace_string(&turn->reasoning_id, json_get_string(payload, "reasoningId"));
+    memory_replace_string(&turn->upstream_run_id, json_get_string(payload, "runId"));
+    if (!turn->answer_id || !turn->reasoning_id)
+        return turn->upstream_run_id != NULL;
+    table_add(&state->message_ids, turn->answer_id);
+    table_add(&state->message_ids, turn->reasoning_id);
+    return true;
+}
+
+/* After the first `keeps` messages come the payload's, where an id stands for one that is
+ * unchanged. */
+static bool replace_tail(struct state *state, const cJSON *payload)
+{
+    struct list tail = {0};
+    bool valid = true;
+    JSON_EACH (json, json_get(payload, "messages")) {
+        struct message *message = cJSON_IsString(json)
+                                      ? transcript_find(&state->transcript, json->valuestring)
+                                      : fold_take_message(state, json);
+        if (message)
+            list_append(&tail, message);
+        valid &= message != NULL;
+    }
+    transcript_replace_tail(&state->transcript, (size_t)json_get_integer(payload, "keeps", 0),
+                            &tail);
+    list_free(&tail);
+    return valid;
+}
+
+/* The record takes the place of whatever the attempt streamed. */
+static bool settle_attempt(struct state *state, const cJSON *payload)
+{
+    JSON_EACH (usage, json_get(payload, "usage")) {
+        usage_add(&state->usage, usage);
+        usage_add(&state->run_usage, usage);
+    }
+    JSON_EACH (id, json_get(payload, "subagents")) {
+        if (cJSON_IsString(id))
+            table_add(&state->subagent_ids, id->valuestring);
+    }
+    json_replace(&state->subagents, NULL);
+    state->disordered |= state->queue.count > 0;
+    if (json_get_boolean(payload, "retracts", false))
+        state->cue = CUE_SNAPSHOT;
+
+    transcript_discard_draft(&state->transcript);
+    if (json_member(payload, "state"))
+        transcript_set_state(&state->transcript, json_copy(json_member(payload, "state")), true);
+    return json_get(payload, "keeps") ? replace_tail(state, payload)
+                                      : fold_messages(state, payload);
+}
+
+/* Makes the payload's interrupts the open questions, whatever answers they have had. */
+static bool raise_questions(struct state *state, const cJSON *payload, bool reopened)
+{
+    state_clear_questions(state);
+    JSON_EACH (interrupt, json_get(payload, "interrupts")) {
+        const char *id = json_get_string(interrupt, "id");
+        if (!id)
+            return false;
+        if (state_find_question(state, id))
+            continue;
+        struct question *question = memory_allocate(sizeof *question);
+        question->interrupt = json_copy(interrupt);
+        question->reopened = reopened;
+        list_append(&state->questions, question);
+        json_free(table_get(&state->answers, id));
+        table_put(&state->answers, id, cJSON_CreateObject());
+    }
+    return true;
+}
+
+bool fold_model_failed(struct state *state, const cJSON *payload)
+{
+    struct turn *turn = &state->turn;
+    fail_attempt(&turn->model, payload);
+    if (!settle_attempt(state, payload) || !turn->outcome)
+        return false;
+    if (!json_get(payload, "interrupts"))
+        return true;
+    turn->model = (struct attempts){0};
+    turn->set_back = true;
+    memory_replace_string(&turn->outcome->code, json_get_string(payload, "code"));
+    memory_replace_string(&turn->outcome->message, json_get_string(payload, "message"));
+    return raise_questions(state, payload, true);
+}
+
+bool fold_model_finished(struct state *state, const cJSON *payload)
+{
+    state->turn.model = (struct attempts){0};
+    state->turn.steps++;
+    json_replace(&state->turn.result, json_get(payload, "result"));
+    return settle_attempt(state, payload) && raise_questions(state, payload, false);
+}
+
+static void remember_answer(struct state *state, const cJSON *interrupt, const cJSON *answer)
+{
+    cJSON *winner = table_get(&state->answers, json_get_string(interrupt, "id"));
+    json_set_copy(winner, "status", json_get(answer, "status"));
+    json_set_copy(winner, "payload", json_get(answer, "payload"));
+}
+
+bool fold_interrupt_answered(struct state *state, const cJSON *payload)
+{
+    const cJSON *answer = json_get(payload, "answer");
+    struct question *question = state_find_question(state, json_get_string(answer, "interruptId"));
+    if (!question || question->answer)
+        return false;
+    question->answer = json_copy(answer);
+    remember_answer(state, question->interrupt, answer);
+    const cJSON *stand_in = json_first(json_get(payload, "messages"));
+    question->stand_in_id = memory_copy_string(json_get_string(stand_in, "id"));
+    return fold_messages(state, payload);
+}
+
+bool fold_answers_delivered(struct state *state, const cJSON *payload)
+{
+    (void)payload;
+    state->answers_delivered = true;
+    return true;
+}
+
+void fold_abandon_questions(struct state *state)
+{
+    /* The agent is told once, so one that refuses to hear of it cannot block the thread. */
+    if (state->answers_delivered || !state_has_questions(state))
+        state_clear_questions(state);
+    LIST_EACH (struct question, question, &state->questions) {
+        question->abandoned = true;
+        memory_replace_string(&question->stand_in_id, NULL);
+        json_free(question->answer);
+        question->answer = cJSON_CreateObject();
+        json_set_copy(question->answer, "interruptId", json_get(question->interrupt, "id"));
+        json_set_string(question->answer, "status", "cancelled");
+    }
+}
+
+bool fold_call_planned(struct state *state, const cJSON *payload)
+{
+    const char *id = json_get_string(payload, "toolCallId");
+    if (!transcript_find_call(&state->transcript, id))
+        return false;
+    struct call *call = memory_allocate(sizeof *call);
+    list_append(&state->turn.calls, call);
+    call->id = memory_copy_string(id);
+    call->idempotency_key = memory_copy_string(json_get_string(payload, "idempotencyKey"));
+    call->interrupt = json_copy(json_get(payload, "interrupt"));
+    call->status = json_get_boolean(payload, "client", false) ? CALL_AWAITS_CLIENT : CALL_ALLOWED;
+    if (call->status == CALL_AWAITS_CLIENT)
+        table_add(&state->client_call_ids, id);
+    if (!call->interrupt)
+        return true;
+
+    const char *interrupt_id = json_get_string(call->interrupt, "id");
+    if (!interrupt_id || table_get(&state->answers, interrupt_id))
+        return false;
+    call->status = CALL_AWAITS_APPROVAL;
+    table_put(&state->answers, interrupt_id, cJSON_CreateObject());
+    return true;
+}
+
+static struct call *call_of(const struct state *state, const cJSON *payload)
+{
+    return state_find_call(state, json_get_string(payload, "toolCallId"));
+}
+
+bool fold_call_answered(struct state *state, const cJSON *payload)
+{
+    struct call *call = call_of(state, payload);
+    if (!call || call->status != CALL_AWAITS_APPROVAL)
+        return false;
+    call->status = json_get_boolean(payload, "approved", false) ? CALL_ALLOWED : CALL_DENIED;
+    remember_answer(state, call->interrupt, payload);
+
+    const char *edited = json_get_string(payload, "arguments");
+    if (edited) {
+        struct buffer *arguments = &transcript_find_call(&state->transcript, call->id)->arguments;
+        buffer_truncate(arguments, 0);
+        buffer_append_string(arguments, edited);
+    }
+    return true;
+}
+
+bool fold_call_started(struct state *state, const cJSON *payload)
+{
+    struct call *call = call_of(state, payload);
+    if (!call || call->status != CALL_ALLOWED || !call->idempotency_key)
+        return false;
+    start_attempt(&call->attempts, state, payload);
+    return true;
+}
+
+bool fold_call_failed(struct state *state, const cJSON *payload)
+{
+    struct call *call = call_of(state, payload);
+    if (!call)
+        return false;
+    fail_attempt(&call->attempts, payload);
+    call->maybe_ran |= json_get_boolean(payload, "unanswered", false);
+    return true;
+}
+
+bool fold_call_finished(struct state *state, const cJSON *payload)
+{
+    struct call *call = call_of(state, payload);
+    if (!call || call->status == CALL_FINISHED)
+        return false;
+    struct message *result = fold_take_message(state, json_get(payload, "message"));
+    if (!result)
+        return false;
+    call->status = CALL_FINISHED;
+    call->attempts.running_offset = 0;
+    transcript_put(&state->transcript, result);
+    return true;
+}

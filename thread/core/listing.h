@@ -1,0 +1,26 @@
+/* A thread's row in the list of threads. A zeroed struct is that of a thread that does not exist.
+ */
+#pragma once
+
+#include "base/json.h"
+#include "base/list.h"
+
+struct listing {
+    char *agent; /* the first that was asked for */
+    char *name;  /* given, or else the start of the first user message; may be NULL */
+    bool archived;
+    char *created_at; /* as in records */
+    char *updated_at; /* of the last accepted signal */
+    int64_t changed_offset;
+};
+
+/* Folds a record that accepts a signal. `messages` is needed only while there is no name. */
+void listing_touch(struct listing *listing, const cJSON *record, const struct list *messages);
+
+/* Folds a record that renames or archives. */
+void listing_describe(struct listing *listing, const cJSON *record);
+
+/* The row as CopilotKit reads it, for the caller to free. */
+cJSON *listing_to_json(const struct listing *listing, const char *thread_id);
+
+void listing_free(struct listing *listing);

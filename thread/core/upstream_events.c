@@ -1,0 +1,174 @@
+/* Takes an upstream agent's events into the thread. They are valid as one run, but a client's run
+ * may span several, start in the middle of one, and hold messages that the agent has never seen. */
+#include <assert.h>
+#include <stdlib.h>
+
+#include "agui/apply.h"
+#include "agui/items.h"
+#include "agui/usage.h"
+#include "base/text.h"
+#include "core/step.h"
+
+static void replace_id(struct core *core, cJSON *json, const char *key)
+{
+    char *id = core_make_id(core, "msg");
+    json_set_string(json, key, id);
+    free(id);
+}
+
+/* The message that an event adds to, if it exists. */
+static const struct message *target_of(const struct transcript *transcript,
+                                       const struct event *event)
+{
+    const struct message *caller = transcript_find_caller(transcript, event->id);
+    switch (event->type) {
+    case EVENT_TOOL_CALL_START:
+        return caller ? caller
+                      : transcript_find(transcript, event->owner_id ? event->owner_id : event->id);
+    case EVENT_TOOL_CALL_ARGS:
+    case EVENT_TOOL_CALL_END:
+        return caller;
+    case EVENT_REASONING_ENCRYPTED_VALUE:
+        return caller ? caller : transcript_find(transcript, event->id);
+    case EVENT_TEXT_MESSAGE_START:
+    case EVENT_TEXT_MESSAGE_CONTENT:
+    case EVENT_TEXT_MESSAGE_END:
+    case EVENT_REASONING_START:
+    case EVENT_REASONING_MESSAGE_START:
+    case EVENT_REASONING_MESSAGE_CONTENT:
+    case EVENT_REASONING_MESSAGE_END:
+    case EVENT_REASONING_END:
+    case EVENT_ACTIVITY_DELTA:
+        return transcript_find(transcript, event->id);
+    default:
+        return NULL;
+    }
+}
+
+/* Returns a copy of the event that every client can take, or NULL if it is fine as it is. */
+static cJSON *mend(struct core *core, const struct event *event)
+{
+    const struct transcript *transcript = &core->state->transcript;
+    const struct message *target = target_of(transcript, event);
+    const char *subagent_id = json_get_string(event->json, "subagentRunId");
+    const char *parent_id = json_get_string(event->json, "parentSubagentRunId");
+    const struct message *namesake = transcript_find(transcript, event->id);
+
+    /* Some agents give a result the id of the message that made the call. */
+    bool id_taken = event->type == EVENT_TOOL_CALL_RESULT && namesake &&
+                    !text_equal(namesake->tool_call_id, event->owner_id);
+    bool cannot_call = event->type == EVENT_TOOL_CALL_START && target &&
+                       !transcript_find_call(transcript, event->id) &&
+                       (target->role == ROLE_ASSISTANT ? target->calls.count >= MESSAGE_CALLS_MAX
+                                                       : namesake != NULL);
+    bool misattributed = subagent_id && target &&
+                         !text_equal(subagent_id, json_get_string(target->extra, "subagentRunId"));
+    bool parent_gone = parent_id && !items_has_subagent(transcript, parent_id);
+    if (!id_taken && !cannot_call && !misattributed && !parent_gone)
+        return NULL;
+
+    cJSON *json = json_copy(event->json);
+    if (id_taken || cannot_call)
+        replace_id(core, json, id_taken ? "messageId" : "parentMessageId");
+    if (misattributed)
+        json_remove(json, "subagentRunId");
+    if (parent_gone)
+        json_remove(json, "parentSubagentRunId");
+    return json;
+}
+
+/* A client's run may announce a subagent only once. Its events keep their attribution. */
+static bool is_repeated_subagent(const struct core *core, const struct event *event)
+{
+    if (event->type == EVENT_SUBAGENT_STARTED)
+        return table_get(&core->state->subagent_ids, event->id) != NULL;
+    return (event->type == EVENT_SUBAGENT_FINISHED || event->type == EVENT_SUBAGENT_ERROR) &&
+           !items_has_subagent(&core->state->transcript, event->id);
+}
+
+/* Emits a snapshot of the transcript, without the message `except_id` and with those `added`. */
+static void emit_snapshot(struct core *core, const char *except_id, const cJSON *added)
+{
+    const struct transcript *transcript = &core->state->transcript;
+    cJSON *messages = cJSON_CreateArray();
+    LIST_EACH (const struct message, message, &transcript->messages) {
+        if (!text_equal(message->id, except_id))
+            json_append(messages, message_to_json(message, MESSAGE_SHOWN));
+    }
+    bool changes = except_id != NULL;
+    JSON_EACH (message, added) {
+        if (!transcript_find(transcript, json_get_string(message, "id"))) {
+            json_append(messages, json_copy(message));
+            changes = true;
+        }
+    }
+    if (changes)
+        core_event(core, &(struct event){EVENT_MESSAGES_SNAPSHOT, .value = messages});
+    json_free(messages);
+}
+
+static void retire_stand_ins(struct core *core)
+{
+    const struct transcript *transcript = &core->state->transcript;
+    LIST_EACH (const struct question, question, &core->state->questions) {
+        const struct message *stand_in = transcript_find(transcript, question->stand_in_id);
+        if (stand_in && transcript_find_result(transcript, stand_in->tool_call_id, stand_in->id))
+            emit_snapshot(core, question->stand_in_id, NULL);
+    }
+}
+
+static void take(struct core *core, struct event event)
+{
+    if (is_repeated_subagent(core, &event))
+        return;
+    cJSON *mended = mend(core, &event);
+    if (mended)
+        event_read(&event, mended);
+
+    struct error error;
+    if (state_apply_event(core->state, &event, &error))
+        batch_add_event(&core->batch, &event);
+    else
+        core_notice(core, error.code, error.message);
+    if (event.type == EVENT_TOOL_CALL_RESULT || event.type == EVENT_MESSAGES_SNAPSHOT)
+        retire_stand_ins(core);
+    json_free(mended);
+}
+
+static void take_envelope(struct core *core, const cJSON *json)
+{
+    if (text_equal(json_get_string(json, "type"), "RUN_STARTED")) {
+        if (core->state->questions.count && !core->state->answers_delivered)
+            core_record(core, RECORD_ANSWERS_DELIVERED, cJSON_CreateObject());
+        const cJSON *messages = json_get(json_get(json, "input"), "messages");
+        if (messages)
+            emit_snapshot(core, NULL, messages);
+        return;
+    }
+    /* The response may go on to another run, so only its end says which of these counts. */
+    json_replace(&core->upstream_ending, json);
+    JSON_EACH (entry, json_get(json, "usage"))
+        usage_add(&core->upstream_usage, entry);
+    if (text_equal(json_get_string(json, "type"), "RUN_ERROR"))
+        upstream_close_items(core);
+}
+
+void core_upstream_event(struct core *core, const cJSON *json, int64_t now_ms)
+{
+    assert(core->state->turn.model.running_offset);
+    core->now_ms = now_ms;
+    size_t length_before = core->batch.lines.length;
+    struct event event;
+    if (event_read(&event, json))
+        take(core, event);
+    else
+        take_envelope(core, json);
+
+    core->answer_bytes += core->batch.lines.length - length_before;
+    if (core->answer_bytes > CORE_UPSTREAM_BYTES_MAX) {
+        struct upstream_result result = {.failed = true, .sent = true};
+        error_set(&result.error, "upstream_malformed", "the agent's answer is longer than %d bytes",
+                  CORE_UPSTREAM_BYTES_MAX);
+        core_upstream_finished(core, &result, now_ms);
+    }
+}

@@ -1,0 +1,54 @@
+#include "core/upstream_input.h"
+
+static void write_or(struct buffer *output, const char *key, const cJSON *value, const char *absent)
+{
+    if (value)
+        json_write_member(output, key, value);
+    else
+        buffer_format(output, ",\"%s\":%s", key, absent);
+}
+
+/* The protocol requires a description, which clients may leave out here. */
+static void write_tools(struct buffer *output, const cJSON *declared)
+{
+    cJSON *tools = cJSON_CreateArray();
+    JSON_EACH (source, declared) {
+        cJSON *tool = cJSON_CreateObject();
+        const char *description = json_get_string(source, "description");
+        json_set_copy(tool, "name", json_get(source, "name"));
+        json_set_string(tool, "description", description ? description : "");
+        json_set_copy(tool, "parameters", json_get(source, "parameters"));
+        json_set_copy(tool, "metadata", json_get(source, "metadata"));
+        json_append(tools, tool);
+    }
+    json_write_member(output, "tools", tools);
+    json_free(tools);
+}
+
+void upstream_input_write(struct buffer *output, const struct state *state, const char *thread_id)
+{
+    const struct turn *turn = &state->turn;
+    buffer_append_string(output, "{\"protocolVersion\":\"1.0\"");
+    json_write_string_member(output, "threadId", thread_id);
+    json_write_string_member(output, "runId", turn->upstream_run_id);
+    write_or(output, "state", state->transcript.state, "{}");
+    write_tools(output, json_get(turn->client, "tools"));
+    write_or(output, "context", json_get(turn->client, "context"), "[]");
+    write_or(output, "forwardedProps", turn->forwarded, "{}");
+
+    struct list messages = {0};
+    LIST_EACH (struct message, message, &state->transcript.messages) {
+        if (message->role != ROLE_ACTIVITY)
+            list_append(&messages, message);
+    }
+    buffer_append_string(output, ",\"messages\":");
+    message_list_write(output, &messages, MESSAGE_SHOWN);
+    list_free(&messages);
+
+    cJSON *resume = cJSON_CreateArray();
+    LIST_EACH (const struct question, question, &state->questions)
+        json_append(resume, json_copy(question->answer));
+    json_write_member(output, "resume", state->questions.count ? resume : NULL);
+    json_free(resume);
+    buffer_append_byte(output, '}');
+}

@@ -1,0 +1,7 @@
+/* What an upstream agent is asked. */
+#pragma once
+
+#include "core/state.h"
+
+/* Appends the RunAgentInput of the attempt that is running. */
+void upstream_input_write(struct buffer *output, const struct state *state, const char *thread_id);

@@ -1,0 +1,284 @@
+/* One run of an upstream agent: its attempts, and what its ending means for the turn. */
+#include <assert.h>
+#include <stdlib.h>
+
+#include "agui/items.h"
+#include "base/memory.h"
+#include "base/text.h"
+#include "core/step.h"
+
+void upstream_begin(struct core *core)
+{
+    /* The agent sees the id of the client's run, if that is one that it has not seen. */
+    const struct turn *turn = &core->state->turn;
+    const char *run_id = turn->model.count ? turn->upstream_run_id : list_last(&turn->run_ids);
+    bool usable = run_id && (turn->model.count || !text_equal(run_id, turn->upstream_run_id));
+    char *chosen = usable ? memory_copy_string(run_id) : core_make_id(core, "run");
+
+    cJSON *payload = cJSON_CreateObject();
+    json_set_string(payload, "runId", chosen);
+    json_set_integer(payload, "startedAtMs", core->now_ms);
+    core_record(core, RECORD_MODEL_STARTED, payload);
+    core->answer_bytes = 0;
+    free(chosen);
+}
+
+static void emit(void *context, const struct event *event)
+{
+    struct core *core = context;
+    if (event->type == EVENT_TOOL_CALL_END)
+        list_append(&core->cut_call_ids, memory_copy_string(event->id));
+    core_event(core, event);
+}
+
+void upstream_close_items(struct core *core)
+{
+    items_close(&core->state->transcript, emit, core);
+}
+
+void upstream_forget(struct core *core)
+{
+    json_replace(&core->upstream_ending, NULL);
+    json_replace(&core->upstream_usage, NULL);
+    LIST_EACH (char, id, &core->cut_call_ids)
+        free(id);
+    list_free(&core->cut_call_ids);
+}
+
+/* The next two change the holder's draft without an event, just before it is journaled. They return
+ * true if clients then need a snapshot. */
+static bool drop_cut_calls(struct core *core)
+{
+    struct transcript *transcript = &core->state->transcript;
+    LIST_EACH (const char, id, &core->cut_call_ids) {
+        struct message *caller = transcript_find_caller(transcript, id);
+        if (!caller || transcript_find_result(transcript, id, NULL))
+            continue;
+        caller = transcript_edit(transcript, caller);
+        message_remove_call(caller, transcript_find_call(transcript, id));
+        if (!caller->has_text && caller->calls.count == 0)
+            transcript_remove(transcript, caller->id);
+    }
+    return core->cut_call_ids.count > 0;
+}
+
+/* A call whose interrupt is `raised` again has had no result after all. */
+static bool drop_stand_ins(struct core *core, const cJSON *raised)
+{
+    struct transcript *transcript = &core->state->transcript;
+    bool dropped = false;
+    LIST_EACH (const struct question, question, &core->state->questions) {
+        const struct message *stand_in = transcript_find(transcript, question->stand_in_id);
+        JSON_EACH (interrupt, stand_in ? raised : NULL) {
+            if (text_equal(json_get_string(interrupt, "toolCallId"), stand_in->tool_call_id)) {
+                transcript_remove(transcript, question->stand_in_id);
+                dropped = true;
+                break;
+            }
+        }
+    }
+    return dropped;
+}
+
+static void describe_draft(cJSON *payload, const struct transcript *transcript)
+{
+    size_t intact_count = transcript_count_intact(transcript);
+    cJSON *messages = cJSON_CreateArray();
+    for (size_t index = intact_count; index < transcript->messages.count; index++) {
+        const struct message *message = transcript->messages.items[index];
+        json_append(messages, message->drafted ? message_to_json(message, MESSAGE_STORED)
+                                               : cJSON_CreateString(message->id));
+    }
+    json_set_integer(payload, "keeps", (int64_t)intact_count);
+    json_set(payload, "messages", messages);
+    if (transcript->draft.changes_state)
+        json_set_copy(payload, "state", transcript->state);
+}
+
+static cJSON *begin_payload(struct core *core)
+{
+    upstream_close_items(core);
+    cJSON *payload = cJSON_CreateObject();
+    json_set_copy(payload, "usage", core->upstream_usage);
+    json_set_copy(payload, "subagents", core->state->subagents);
+    return payload;
+}
+
+/* The payload that keeps what the attempt wrote, as far as it is whole. */
+static cJSON *keep_draft(struct core *core, const cJSON *raised)
+{
+    const struct transcript *transcript = &core->state->transcript;
+    cJSON *payload = begin_payload(core);
+    bool retracts = drop_cut_calls(core);
+    retracts |= drop_stand_ins(core, raised);
+    if (retracts || transcript->draft.strands_items)
+        json_set_boolean(payload, "retracts", true);
+    describe_draft(payload, transcript);
+    return payload;
+}
+
+static cJSON *retract_draft(struct core *core)
+{
+    const struct draft *draft = &core->state->transcript.draft;
+    cJSON *payload = begin_payload(core);
+    if (draft->changes_messages)
+        json_set_boolean(payload, "retracts", true);
+    if (draft->changes_state) {
+        cJSON *state = draft->state_before ? json_copy(draft->state_before) : cJSON_CreateObject();
+        core_event(core, &(struct event){EVENT_STATE_SNAPSHOT, .value = state});
+        json_free(state);
+    }
+    return payload;
+}
+
+static void settle(struct core *core, const char *type, cJSON *payload)
+{
+    core_record(core, type, payload);
+    upstream_forget(core);
+}
+
+/* The ids of the calls since the last user message that have no result, in order. */
+static cJSON *list_unanswered(const struct state *state, bool only_new)
+{
+    const struct list *messages = &state->transcript.messages;
+    size_t index = messages->count;
+    while (index > 0 && ((const struct message *)messages->items[index - 1])->role != ROLE_USER)
+        index--;
+    cJSON *ids = cJSON_CreateArray();
+    for (const struct message *message; (message = list_at(messages, index)); index++) {
+        LIST_EACH (const struct tool_call, call, &message->calls) {
+            if (!(only_new && table_get(&state->call_ids, call->id)) &&
+                !transcript_find_result(&state->transcript, call->id, NULL))
+                json_append(ids, cJSON_CreateString(call->id));
+        }
+    }
+    return ids;
+}
+
+void upstream_close_calls(struct core *core, const char *reason)
+{
+    const struct state *state = core->state;
+    cJSON *ids = list_unanswered(state, false);
+    JSON_EACH (id, ids) {
+        const struct question *question = state_find_question_of_call(state, id->valuestring);
+        bool maybe_ran = !question || question->reopened || state->turn.model.count > 0;
+        if (!state_find_call(state, id->valuestring))
+            calls_close_foreign(core, id->valuestring, maybe_ran, reason);
+    }
+    json_free(ids);
+}
+
+static int64_t choose_retry_ms(const struct core *core, const struct upstream_result *result)
+{
+    const struct agent *agent = core_agent(core);
+    const struct attempts *attempts = &core->state->turn.model;
+    if (!agent || !result->transient || (result->sent && !agent->upstream_repeats))
+        return RETRY_NONE;
+    return retry_next_ms(&agent->model_retry, attempts->count, attempts->first_started_ms,
+                         core->now_ms, result->retry_after_ms);
+}
+
+static void fail(struct core *core, const struct upstream_result *result)
+{
+    const struct state *state = core->state;
+    int64_t retry_ms = choose_retry_ms(core, result);
+    bool reopens =
+        retry_ms == RETRY_NONE && state_has_questions(state) && !state->answers_delivered;
+
+    cJSON *raised = cJSON_CreateArray();
+    LIST_EACH (const struct question, question, &state->questions) {
+        if (reopens && !question->abandoned)
+            json_append(raised, json_copy(question->interrupt));
+    }
+    cJSON *payload = retry_ms == RETRY_NONE ? keep_draft(core, raised) : retract_draft(core);
+    json_set_string(payload, "code", result->error.code);
+    json_set_string(payload, "message", result->error.message);
+    json_set_copy(payload, "interrupts", reopens ? raised : NULL);
+    if (retry_ms != RETRY_NONE)
+        json_set_integer(payload, "retryAtMs", retry_ms);
+    settle(core, RECORD_MODEL_FAILED, payload);
+    json_free(raised);
+
+    if (retry_ms == RETRY_NONE && !reopens) {
+        upstream_close_calls(core, "the agent's run failed");
+        turn_fail(core, &result->error);
+    }
+}
+
+void upstream_recover(struct core *core)
+{
+    struct upstream_result result = {.failed = true, .sent = true, .transient = true};
+    error_set(&result.error, "node_lost", "the gateway stopped while the agent was answering");
+    fail(core, &result);
+}
+
+void upstream_cut(struct core *core)
+{
+    cJSON *payload = keep_draft(core, NULL);
+    json_set_string(payload, "code", "cancelled");
+    settle(core, RECORD_MODEL_FAILED, payload);
+}
+
+static bool is_client_tool(const struct state *state, const char *call_id)
+{
+    const struct tool_call *call = transcript_find_call(&state->transcript, call_id);
+    return call && state_find_client_tool(state, call->name);
+}
+
+/* Waits for the calls that the run left to the client. One that the agent has not named, to a tool
+ * that the client has not declared, may be the agent's own, and must not hold up other work. */
+static void await_client(struct core *core, const cJSON *ids, bool named)
+{
+    const struct state *state = core->state;
+    bool is_free = state->questions.count == 0 && state->queue.count == 0;
+    JSON_EACH (item, ids) {
+        const char *id = item->valuestring;
+        if (transcript_find_call(&state->transcript, id) && !state_find_call(state, id) &&
+            !state_find_question_of_call(state, id) &&
+            (named || is_free || is_client_tool(state, id)))
+            calls_await_client(core, id);
+    }
+}
+
+static void finish(struct core *core, const cJSON *ending)
+{
+    const struct state *state = core->state;
+    const cJSON *outcome = json_get(ending, "outcome");
+    const cJSON *interrupts = json_get(outcome, "interrupts");
+    const cJSON *named = json_get(outcome, "pendingToolCallIds");
+
+    cJSON *payload = keep_draft(core, interrupts);
+    cJSON *unanswered = list_unanswered(state, true);
+    json_set_copy(payload, "interrupts", interrupts);
+    json_set_copy(payload, "result", json_get(ending, "result"));
+    settle(core, RECORD_MODEL_FINISHED, payload);
+
+    if (text_equal(json_get_string(outcome, "type"), "cancelled")) {
+        turn_cancel(core, "upstream_cancelled", "The agent cancelled its run.", false);
+    } else {
+        await_client(core, json_is_empty(named) ? unanswered : named, !json_is_empty(named));
+        if (state->questions.count == 0 && state->turn.calls.count == 0)
+            turn_complete(core);
+    }
+    json_free(unanswered);
+}
+
+void core_upstream_finished(struct core *core, const struct upstream_result *result, int64_t now_ms)
+{
+    assert(core->state->turn.model.running_offset);
+    core->now_ms = now_ms;
+    cJSON *ending = json_copy(core->upstream_ending);
+    if (result->failed) {
+        fail(core, result);
+    } else if (text_equal(json_get_string(ending, "type"), "RUN_ERROR")) {
+        struct upstream_result failure = {.failed = true, .sent = true};
+        const char *code = json_get_string(ending, "code");
+        error_set(&failure.error, code && code[0] ? code : "upstream_error", "%s",
+                  json_get_string(ending, "message"));
+        fail(core, &failure);
+    } else {
+        finish(core, ending);
+    }
+    json_free(ending);
+    turn_advance(core);
+}

@@ -1,0 +1,120 @@
+#include "runner/suggestion.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+#include "base/clock.h"
+#include "base/memory.h"
+#include "base/timer.h"
+#include "runner/effects.h"
+
+enum {
+    STEPS_MAX = 2 /* one more answer may repair the arguments of the first */
+};
+
+struct suggestion {
+    uv_timer_t timer;
+    struct signal *signal;
+    struct visit_listener listener;
+    bool left;
+    bool arrived;
+
+    struct agent agent; /* a shallow copy */
+    struct list agents;
+    char token[RANDOM_TOKEN_BYTES];
+    struct state state;
+    struct core *core;
+    struct effects *effects;
+
+    /* The core runs ahead by a whole batch, and a listener needs the state at each entry. */
+    struct state shown;
+    struct thread_place place;
+};
+
+static void show(struct suggestion *suggestion, const struct entry *entry)
+{
+    const struct visit_listener *listener = &suggestion->listener;
+    struct thread_sight sight = {&suggestion->shown, .place = &suggestion->place};
+    struct verdict verdict;
+    state_apply(&suggestion->shown, entry);
+    if (suggestion->arrived) {
+        listener->entry(listener->context, &sight, entry);
+    } else if (entry->kind == ENTRY_VERDICT &&
+               verdict_read(&verdict, entry->json, suggestion->token)) {
+        suggestion->arrived = true;
+        listener->arrived(listener->context, &sight, suggestion->signal, &verdict);
+        verdict_free(&verdict);
+    }
+}
+
+static void end(struct suggestion *suggestion)
+{
+    core_free(suggestion->core);
+    state_free(&suggestion->state);
+    state_free(&suggestion->shown);
+    signal_free(suggestion->signal);
+    list_free(&suggestion->agents);
+    timer_close(&suggestion->timer);
+}
+
+static void on_timer(uv_timer_t *timer)
+{
+    struct suggestion *suggestion = timer->data;
+    if (!suggestion->left)
+        core_tick(suggestion->core, clock_wall_ms());
+    struct buffer lines = {0};
+    batch_take(core_batch(suggestion->core), &lines);
+    struct entry entry;
+    for (const char *cursor = buffer_string(&lines);
+         !suggestion->left && entry_parse(&entry, &cursor); json_free(entry.json))
+        show(suggestion, &entry);
+    buffer_free(&lines);
+
+    if (suggestion->left) {
+        end(suggestion);
+        return;
+    }
+    effects_start(suggestion->effects, suggestion->state.offset);
+    int64_t deadline_ms = core_deadline_ms(suggestion->core);
+    int64_t wait_ms = deadline_ms - clock_wall_ms();
+    if (deadline_ms != CORE_NO_DEADLINE)
+        uv_timer_start(timer, on_timer, wait_ms > 0 ? (uint64_t)wait_ms : 0, 0);
+}
+
+static void on_change(void *context)
+{
+    struct suggestion *suggestion = context;
+    uv_timer_start(&suggestion->timer, on_timer, 0, 0);
+}
+
+struct suggestion *suggestion_start(struct runner *runner, const struct agent *agent,
+                                    struct signal *signal, struct visit_listener listener)
+{
+    struct suggestion *suggestion = memory_allocate(sizeof *suggestion);
+    timer_open(&suggestion->timer, runner->loop, suggestion);
+    suggestion->signal = signal;
+    suggestion->listener = listener;
+    suggestion->agent = *agent;
+    suggestion->agent.tools = (struct list){0};
+    suggestion->agent.steps_max = STEPS_MAX;
+    suggestion->agent.forced_tool = signal_forced_tool(signal);
+    list_append(&suggestion->agents, &suggestion->agent);
+
+    random_token(suggestion->token);
+    suggestion->core = core_create(&suggestion->state, (struct position){0}, &suggestion->agents,
+                                   suggestion->token, clock_wall_ms());
+    suggestion->effects = effects_create(runner, signal->thread_id, suggestion->core,
+                                         &suggestion->state, on_change, suggestion);
+    char *json = json_print(signal->json);
+    core_signal(suggestion->core, suggestion->token, json, strlen(json), clock_wall_ms());
+    free(json);
+    on_change(suggestion);
+    return suggestion;
+}
+
+void suggestion_leave(struct suggestion *suggestion)
+{
+    suggestion->left = true;
+    effects_free(suggestion->effects);
+    on_change(suggestion);
+}

@@ -48,6 +48,7 @@ export function Chat({ threadId, feed }: { threadId: string; feed: Feed }) {
         <p className="problem" role="alert">The gateway cannot be reached. Trying again…</p>
       )}
       {failure && <p className="problem" role="alert">{failure}</p>}
+      {agent.messages.length === 0 && <h2 className="greeting">How can we help?</h2>}
       <CopilotChat
         key={chatKey}
         threadId={threadId}

@@ -1,4 +1,5 @@
-// Takes the place of CopilotKit's renderer, through an alias in vite.config.ts.
+// CopilotKit's renderer, streamdown 1.6.11, freezes a paragraph at its first delta. This takes its
+// place through an alias in vite.config.ts, which also keeps its 14 MB out of the build.
 import Markdown from 'react-markdown';
 import remarkGfm from 'remark-gfm';
 

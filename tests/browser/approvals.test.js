@@ -1,0 +1,62 @@
+import assert from 'node:assert/strict';
+
+import { cancel } from '../e2e/support/desk.js';
+import { test } from '../e2e/support/test.js';
+import { finishCancelling, reachApproval, startApp } from './support/app.js';
+
+test('an open approval is there after a reload, and can be given', async (t) => {
+  const app = await startApp(t);
+  const tab = await app.open();
+  await reachApproval(app, tab);
+
+  await tab.page.reload();
+
+  assert.equal(await tab.approval.getByLabel('orderId').inputValue(), 'O-7');
+  assert.equal(await tab.input.isDisabled(), true);
+  assert.equal(app.tools.requests.length, 0);
+  await tab.button('Approve').click();
+  await tab.shows(...(await finishCancelling(app)));
+  assert.equal(await tab.approval.count(), 0);
+});
+
+test('edited arguments reach the tool and replace the call on the page', async (t) => {
+  const app = await startApp(t);
+  const tab = await app.open();
+  await reachApproval(app, tab);
+
+  await tab.approval.getByLabel('orderId').fill('O-8');
+  await tab.button('Approve').click();
+
+  const conversation = await finishCancelling(app, 'O-8');
+  await tab.shows(...conversation);
+  await tab.page.reload();
+  await tab.shows(...conversation);
+});
+
+test('a denial runs nothing, and the model is told', async (t) => {
+  const app = await startApp(t);
+  const tab = await app.open();
+  await reachApproval(app, tab);
+
+  await tab.button('Deny').click();
+
+  const { body } = await app.model.answer('Left as it is.');
+  assert.equal(JSON.parse(body.messages.at(-1).content).status, 'denied');
+  await tab.answer.getByText('Left as it is.').waitFor();
+  assert.equal(app.tools.requests.length, 0);
+});
+
+test('two approvals in one answer get a card each', async (t) => {
+  const { model, tools, open } = await startApp(t);
+  const tab = await open();
+  await tab.say('Cancel both.');
+  await model.callTools(cancel('c1', 'O-1'), cancel('c2', 'O-2'));
+
+  await tab.button('Deny').nth(0).click();
+  await tab.button('Approve').nth(1).click();
+
+  await tools.answer('cancel', { ok: true }, 'O-2');
+  await model.answer('One is cancelled.');
+  await tab.answer.getByText('One is cancelled.').waitFor();
+  assert.equal(tools.requests.length, 1);
+});

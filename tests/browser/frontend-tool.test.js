@@ -1,0 +1,66 @@
+// pinOrder runs in the page, and writes the state that the page shares with the thread.
+import assert from 'node:assert/strict';
+
+import { THREAD } from '../e2e/support/desk.js';
+import { test } from '../e2e/support/test.js';
+import { chat, startApp } from './support/app.js';
+
+const PIN = { id: 'c1', name: 'pinOrder', input: { orderId: 'O-7' } };
+const PINNED = [
+  'user: Pin O-7.',
+  'call: pinOrder {"orderId":"O-7"} {"pinned":"O-7"}',
+  'assistant: Pinned.',
+];
+
+async function pinOrder({ model }, tab) {
+  await tab.say('Pin O-7.');
+  await model.callTools(PIN);
+  const request = await model.answer('Pinned.');
+  await tab.shows(...PINNED);
+  return request;
+}
+
+test('a frontend tool runs in the page, and the model gets its result', async (t) => {
+  const app = await startApp(t);
+  const tab = await app.open();
+
+  const { body } = await pinOrder(app, tab);
+
+  assert.equal(body.messages.at(-1).content, '{"pinned":"O-7"}');
+  await tab.pins('O-7');
+  await tab.page.reload();
+  await tab.shows(...PINNED);
+  await tab.pins('O-7');
+});
+
+test('a call that is made while no page is open runs in the next one', async (t) => {
+  const { model, gateway, open } = await startApp(t);
+  const first = await open();
+  await first.say('Pin O-7.');
+  const completion = await model.next();
+  await first.page.close();
+  completion.call(PIN).finish();
+  await gateway.untilStatus(THREAD, 'waiting');
+
+  const second = await open();
+
+  await model.answer('Pinned.');
+  await second.shows(...PINNED);
+  await second.pins('O-7');
+});
+
+test("the user's change to the state reaches the thread and a second tab", async (t) => {
+  const app = await startApp(t);
+  const [first, second] = [await app.open(), await app.open()];
+  await pinOrder(app, first);
+  await second.shows(...PINNED);
+  await second.pins('O-7');
+  await first.idle();
+
+  await first.button('Unpin O-7').click();
+  await chat(app, first, 'Thanks', 'Welcome');
+
+  assert.deepEqual(await app.gateway.state(THREAD), { pinned: [] });
+  await second.shows(...PINNED, 'user: Thanks', 'assistant: Welcome');
+  await second.pins();
+});

@@ -67,14 +67,18 @@ void handle_stop(struct request *request)
 static const struct method {
     const char *name;
     struct field parameters[3];
+    bool needs_body;
     void (*handle)(struct request *request); /* NULL for a route that the parameters name */
 } methods[] = {
-    {"info", {{0}}, handle_info},
-    {"agent/run", {{"agentId", FIELD_ID, true}}, handle_work},
-    {"agent/connect", {{"agentId", FIELD_ID, true}}, handle_connect},
-    {"agent/suggest", {{"agentId", FIELD_ID, true}}, handle_suggest},
-    {"agent/stop", {{"agentId", FIELD_ID, true}, {"threadId", FIELD_ID, true}}, handle_stop},
-    {"resource/request", {{"path", FIELD_STRING, true}, {"httpMethod", FIELD_STRING, true}}, NULL},
+    {"info", {{0}}, false, handle_info},
+    {"agent/run", {{"agentId", FIELD_ID, true}}, true, handle_work},
+    {"agent/connect", {{"agentId", FIELD_ID, true}}, true, handle_connect},
+    {"agent/suggest", {{"agentId", FIELD_ID, true}}, true, handle_suggest},
+    {"agent/stop", {{"agentId", FIELD_ID, true}, {"threadId", FIELD_ID, true}}, false, handle_stop},
+    {"resource/request",
+     {{"path", FIELD_STRING, true}, {"httpMethod", FIELD_STRING, true}},
+     false,
+     NULL},
 };
 
 static const struct method *check_envelope(const cJSON *envelope, struct error *error)
@@ -82,6 +86,10 @@ static const struct method *check_envelope(const cJSON *envelope, struct error *
     for (const struct method *method = methods; method < methods + COUNT_OF(methods); method++) {
         if (!text_equal(json_get_string(envelope, "method"), method->name))
             continue;
+        if (method->needs_body && !json_get(envelope, "body")) {
+            error_set(error, "invalid_request", "body: is required");
+            return NULL;
+        }
         if (!method->parameters[0].name ||
             fields_check(json_get(envelope, "params"), method->parameters, error))
             return method;

@@ -8,10 +8,6 @@
 #include "base/timer.h"
 #include "runner/effects.h"
 
-enum {
-    STEPS_MAX = 2 /* one more answer may repair the arguments of the first */
-};
-
 struct suggestion {
     uv_timer_t timer;
     struct signal *signal;
@@ -96,7 +92,7 @@ struct suggestion *suggestion_start(struct runner *runner, const struct agent *a
     suggestion->listener = listener;
     suggestion->agent = *agent;
     suggestion->agent.tools = (struct list){0};
-    suggestion->agent.steps_max = STEPS_MAX;
+    suggestion->agent.steps_max = 1;
     suggestion->agent.forced_tool = signal_forced_tool(signal);
     list_append(&suggestion->agents, &suggestion->agent);
 

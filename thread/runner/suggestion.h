@@ -1,5 +1,5 @@
-/* A run that is streamed and never stored. It has the core to itself, in memory, and its agent has
- * none of the gateway's tools. It lasts only as long as its request. */
+/* A run that is streamed and never stored. It has the core to itself, in memory, and its agent
+ * answers once, with none of the gateway's tools. It lasts only as long as its request. */
 #pragma once
 
 #include "core/agent.h"

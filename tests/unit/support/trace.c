@@ -6,6 +6,7 @@
 #include "base/memory.h"
 #include "core/prompt.h"
 #include "core/record.h"
+#include "core/upstream_input.h"
 
 static struct {
     struct agent agent;
@@ -157,6 +158,34 @@ void trace_tool_ends(const char *call_id, enum tool_outcome outcome, const char 
     core_tool_finished(world.core, call_id, &result, world.now_ms);
 }
 
+void trace_use_upstream(void)
+{
+    world.agent.upstream = (struct upstream *)&world; /* the core never looks inside */
+}
+
+void trace_upstream_sends(const char *events)
+{
+    cJSON *json = test_json(events);
+    JSON_EACH (event, json)
+        core_upstream_event(world.core, event, world.now_ms);
+    json_free(json);
+}
+
+void trace_upstream_ends(const char *last_event)
+{
+    cJSON *json = test_json(last_event);
+    core_upstream_event(world.core, json, world.now_ms);
+    core_upstream_finished(world.core, &(struct upstream_result){0}, world.now_ms);
+    json_free(json);
+}
+
+void trace_upstream_breaks(bool sent)
+{
+    struct upstream_result result = {true, sent, true, .retry_after_ms = RETRY_NONE};
+    error_set(&result.error, "upstream_truncated", "it broke");
+    core_upstream_finished(world.core, &result, world.now_ms);
+}
+
 void trace_wait(int64_t duration_ms)
 {
     world.now_ms += duration_ms;
@@ -264,6 +293,19 @@ static void assert_text(struct buffer *text, const char *expected)
         *quote = '\'';
     assert_string_equal(buffer_string(text), expected);
     buffer_free(text);
+}
+
+void trace_expect_posted(const char *member, const char *expected)
+{
+    struct buffer text = {0};
+    struct error error;
+    assert_true(world.state.turn.model.running_offset);
+    upstream_input_write(&text, &world.state, "t");
+    cJSON *input = json_parse(text.data, text.length, &error);
+    buffer_truncate(&text, 0);
+    json_write(&text, json_get(input, member));
+    json_free(input);
+    assert_text(&text, expected);
 }
 
 void trace_expect(const char *expected)

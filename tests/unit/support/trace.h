@@ -35,6 +35,13 @@ void trace_model_finishes(void);
 void trace_model_fails(bool retryable, int64_t retry_after_ms);
 void trace_tool_ends(const char *call_id, enum tool_outcome outcome, const char *text);
 
+/* Makes `desk` an upstream agent, whose events are then given as a JSON array. */
+void trace_use_upstream(void);
+void trace_upstream_sends(const char *events);
+void trace_upstream_ends(const char *last_event);
+void trace_upstream_breaks(bool sent);
+void trace_expect_posted(const char *member, const char *expected);
+
 void trace_wait(int64_t duration_ms);
 int64_t trace_deadline_in_ms(void);
 

@@ -237,13 +237,14 @@ replay(
   ['suggest-route', 'run-suggestions-fallback'],
   async (t, suggest, fallback) => {
     const { gateway, model, redis } = await startDesk(t);
+    const input = '{"suggestions":[{"title":"Say hello","message":"hello"}]}';
 
     await checkEach({ suggest, run: fallback }, async (body, action) => {
       const run = post(gateway, `/agent/default/${action}`, body);
-      const completion = await model.callTools({ id: 'c1', name: SUGGEST.name, input: {} });
+      const completion = await model.callTools({ id: 'c1', name: SUGGEST.name, input });
       await run.endsWithoutComparing('success');
       assert.deepEqual(completion.body.tools.map((tool) => tool.function), body.tools);
-      assert.equal(run.client.outline.at(-1), `call: ${SUGGEST.name} {}`);
+      assert.equal(run.client.outline.at(-1), `call: ${SUGGEST.name} ${input}`);
     });
 
     await redis.assertEmpty();

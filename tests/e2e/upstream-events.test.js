@@ -2,8 +2,8 @@
 import assert from 'node:assert/strict';
 
 import {
-  activity, activityDelta, assistant, call, endText, messagesSnapshot, moreText, openText, replace,
-  result, stateDelta, stateSnapshot, text,
+  activity, activityDelta, assistant, by, call, endText, messagesSnapshot, moreText, openText,
+  replace, result, stateDelta, stateSnapshot, text,
 } from './support/agui-events.js';
 import { Client, user } from './support/client.js';
 import { THREAD } from './support/desk.js';
@@ -254,4 +254,22 @@ test('a later turn can reopen a message and patch an activity of an earlier one'
   const expected = ['user: One', 'assistant: Hello', 'activity: {"found":2}', 'user: Two'];
   assert.deepEqual(client.outline, expected);
   await assertThreadHolds(await startOnJournals(upstream), THREAD, client.agent);
+});
+
+test('two turns in one response may use the same subagent id', async (t) => {
+  const upstream = await startUpstream(t);
+  const { agent, client, gateway } = upstream;
+  const delegate = (id) => {
+    const started = { type: 'SUBAGENT_STARTED', name: 'Scout' };
+    return by('scout', started, text(id, 'Found'), { type: 'SUBAGENT_FINISHED' });
+  };
+  const { run, attempt } = await startUpstreamAnswer(upstream);
+  await gateway.accept(THREAD, { type: 'message', content: 'Again' });
+
+  attempt.send(endText('m1'), delegate('s1')).finish();
+  await agent.play(delegate('s2'));
+  await run.endsIn('success');
+
+  const said = ['assistant: Found', 'user: Again', 'assistant: Found'];
+  assert.deepEqual(client.outline.slice(2), said);
 });

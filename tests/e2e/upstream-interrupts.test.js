@@ -1,7 +1,7 @@
 // An upstream agent's interrupts are durable waits, and it hears one answer to each.
 import assert from 'node:assert/strict';
 
-import { call, result, text } from './support/agui-events.js';
+import { by, call, result, text } from './support/agui-events.js';
 import { checkEach } from './support/cases.js';
 import { approve, Client, deny } from './support/client.js';
 import { Tab, withTab } from './support/copilotkit.js';
@@ -245,18 +245,30 @@ test('a message waits behind an open interrupt, and goes out after the answer', 
 
 test('interrupts that a stop cancelled go to the agent as cancelled, once', async (t) => {
   const upstream = await startInterrupted(t, REFUND, ADDRESS);
-  const { agent, client } = upstream;
+  const { client } = upstream;
 
   await client.stop();
   await client.moveTo(await startOnJournals(upstream)).connect().endsIn('success');
-  const refused = client.say('Never mind.');
-  await agent.refuse(503);
-  await refused.failsWith('upstream_unavailable');
-  const next = await converse(upstream, 'Hello?', 'All right.');
+  const next = await converse(upstream, 'Never mind.', 'All right.');
   const later = await converse(upstream, 'Thanks', 'Welcome');
 
   assert.deepEqual(next.body.resume, [cancelled(REFUND), cancelled(ADDRESS)]);
   assert.equal(later.body.resume, undefined);
+});
+
+test('a cancellation that may not have reached the agent goes with the next run too', async (t) => {
+  const upstream = await startInterrupted(t, REFUND);
+  const { agent, client } = upstream;
+  await client.stop();
+  await client.connect().endsIn('success');
+
+  const refused = client.say('Never mind.');
+  const first = await agent.refuse(503);
+  await refused.failsWith('upstream_unavailable');
+  const second = await converse(upstream, 'Hello?', 'All right.');
+
+  assert.deepEqual(first.body.resume, [cancelled(REFUND)]);
+  assert.deepEqual(second.body.resume, [cancelled(REFUND)]);
 });
 
 test('interrupts that an edit cancelled go to the agent with the edited message', async (t) => {
@@ -271,4 +283,41 @@ test('interrupts that an edit cancelled go to the agent with the edited message'
   assert.deepEqual(attempt.body.resume, [cancelled(REFUND)]);
   assert.deepEqual(attempt.conversation, ['user: Keep O-7.']);
   assert.equal(late.notices.length, 1);
+});
+
+test('an interrupt is open again if the holder dies before the agent starts', async (t) => {
+  const { agent, client, gateway, startNode } = await startInterrupted(t, REFUND);
+  const other = await startNode();
+  const lost = client.addResult('c1', '{"approved":true}').resume(approve(REFUND));
+  await agent.next();
+
+  await gateway.kill();
+  await lost.ended();
+  await other.untilStatus(THREAD, 'waiting');
+
+  const shown = await client.moveTo(other).connect().endsIn('interrupt');
+  assert.deepEqual([shown.interrupts, client.outline], [[REFUND], ASKED]);
+  const run = client.resume(approve(REFUND));
+  await refund(agent);
+  await run.endsIn('success');
+});
+
+test('a subagent that was suspended goes on under the same id', async (t) => {
+  const { agent, client, gateway } = await startUpstream(t);
+  const interrupt = { ...REFUND, subagentRunId: 'clerk' };
+  const started = { type: 'SUBAGENT_STARTED', name: 'Clerk' };
+  const finished = (outcome) => ({ type: 'SUBAGENT_FINISHED', outcome });
+  const suspended = finished({ type: 'suspended', interruptIds: [interrupt.id] });
+  const asked = client.say('Refund O-7.');
+  (await agent.begin(by('clerk', started, call('c1', 'refund'), suspended))).interrupt(interrupt);
+  await asked.endsIn('interrupt');
+
+  const reloaded = new Tab(gateway, THREAD);
+  assert.deepEqual((await reloaded.connect().endsIn('interrupt')).interrupts, [interrupt]);
+  const run = reloaded.resume(approve(interrupt));
+  await agent.play(by('clerk', started, result('c1', 'refunded'), finished({ type: 'success' })));
+  await run.endsIn('success');
+
+  assert.deepEqual(reloaded.outline, [...ASKED, 'tool: refunded']);
+  assert.equal(reloaded.messages.at(-1).subagentRunId, 'clerk');
 });

@@ -3,7 +3,8 @@
 import assert from 'node:assert/strict';
 
 import {
-  call, messagesSnapshot, moreText, openCall, openText, replace, result, stateDelta, text,
+  activity, call, messagesSnapshot, moreText, openCall, openText, reasoning, replace, result,
+  stateDelta, text,
 } from './support/agui-events.js';
 import { checkEach } from './support/cases.js';
 import { approve, Client, user } from './support/client.js';
@@ -203,4 +204,19 @@ test('a retry carries the same answers to interrupts', async (t) => {
   assert.deepEqual(first.body.resume, [approve(interrupt)]);
   assert.deepEqual(repeated.body, first.body);
   assert.deepEqual(client.outline, ['user: Refund O-7.', 'call: refund {}', 'tool: refunded']);
+});
+
+test('a retry that reuses the ids of reasoning and activity does not double them', async (t) => {
+  const { agent, client } = await startUpstream(t, { retry: QUICK_RETRY });
+  const work = [...reasoning('r1', 'Hmm'), activity('progress', { found: 1 })];
+
+  const run = client.say('Hi');
+  const attempt = await agent.begin(openText('m0', 'Hel'), work);
+  await run.shows('activity: {"found":1}');
+  attempt.hangUp();
+  await agent.play(work, text('m1', 'Hello'));
+  await run.endsIn('success');
+
+  const kept = ['reasoning: Hmm', 'activity: {"found":1}', 'assistant: Hello'];
+  assert.deepEqual(client.outline, ['user: Hi', ...kept]);
 });

@@ -16,7 +16,7 @@ test('an open approval is there after a reload, and can be given', async (t) => 
   assert.equal(app.tools.requests.length, 0);
   await tab.button('Approve').click();
   await tab.shows(...(await finishCancelling(app)));
-  assert.equal(await tab.approval.count(), 0);
+  await tab.approval.waitFor({ state: 'detached' });
 });
 
 test('edited arguments reach the tool and replace the call on the page', async (t) => {
@@ -31,6 +31,22 @@ test('edited arguments reach the tool and replace the call on the page', async (
   await tab.shows(...conversation);
   await tab.page.reload();
   await tab.shows(...conversation);
+});
+
+test("an edit that does not fit the tool's schema is refused, and can be corrected", async (t) => {
+  const parameters = { type: 'object', properties: { orderId: { pattern: '^O-[0-9]+$' } } };
+  const app = await startApp(t, { cancel: { parameters } });
+  const tab = await app.open();
+  await reachApproval(app, tab);
+
+  await tab.approval.getByLabel('orderId').fill('eight');
+  await tab.button('Approve').click();
+
+  await tab.page.getByRole('alert').getByText('orderId').waitFor();
+  await tab.shows('user: Cancel O-7.', 'call: cancel {"orderId":"O-7"}');
+  await tab.approval.getByLabel('orderId').fill('O-8');
+  await tab.button('Approve').click();
+  await tab.shows(...(await finishCancelling(app, 'O-8')));
 });
 
 test('a denial runs nothing, and the model is told', async (t) => {

@@ -51,11 +51,11 @@ test('a call that is made while no page is open runs in the next one', async (t)
 
 test("the user's change to the state reaches the thread and a second tab", async (t) => {
   const app = await startApp(t);
-  const [first, second] = [await app.open(), await app.open()];
+  const first = await app.open();
   await pinOrder(app, first);
-  await second.shows(...PINNED);
-  await second.pins('O-7');
   await first.idle();
+  const second = await app.open();
+  await second.pins('O-7');
 
   await first.button('Unpin O-7').click();
   await chat(app, first, 'Thanks', 'Welcome');

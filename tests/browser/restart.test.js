@@ -1,15 +1,15 @@
 // kill -9 under an open page, which is never reloaded after that.
 import assert from 'node:assert/strict';
 
+import { THREAD } from '../e2e/support/desk.js';
 import { test } from '../e2e/support/test.js';
 import { chat, finishCancelling, reachApproval, startAnswer, startApp } from './support/app.js';
 
 async function killAndRestart({ gateway, startNode }, tab) {
-  const warning = tab.page.getByRole('alert').getByText('The gateway cannot be reached');
   await gateway.kill();
-  await warning.waitFor();
+  await tab.offlineWarning.waitFor();
   await startNode();
-  await warning.waitFor({ state: 'detached' });
+  await tab.offlineWarning.waitFor({ state: 'detached' });
 }
 
 for (const [stream, reloadsFirst] of [['run', false], ['connect', true]]) {
@@ -41,4 +41,21 @@ test('an approval that was open during a restart can be given', async (t) => {
 
   await tab.button('Approve').click();
   await tab.shows(...(await finishCancelling(app)));
+});
+
+test('a page that is opened while Redis is down fills in once it is back', async (t) => {
+  const app = await startApp(t, { redis: { persistent: true } });
+  const asked = app.gateway.post('/agent/default/ask', { threadId: THREAD, message: 'Hi' });
+  await Promise.all([asked, app.model.answer('Hello')]);
+  await app.redis.kill();
+  await app.gateway.untilReadiness(503);
+  const tab = await app.open();
+  await tab.offlineWarning.waitFor();
+
+  await app.redis.start();
+
+  await tab.shows('user: Hi', 'assistant: Hello');
+  await tab.lists('Hi');
+  const { conversation } = await chat(app, tab, 'Thanks', 'Welcome');
+  assert.deepEqual(conversation, ['user: Hi', 'assistant: Hello', 'user: Thanks']);
 });

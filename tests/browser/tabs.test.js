@@ -57,7 +57,7 @@ test('an approval that is given by a signal leaves the page', async (t) => {
   await app.gateway.accept(THREAD, { type: 'resume', ...answer });
 
   await tab.shows(...(await finishCancelling(app)));
-  assert.equal(await tab.approval.count(), 0);
+  await tab.approval.waitFor({ state: 'detached' });
 });
 
 test('an approval that is stopped by a signal leaves the page usable', async (t) => {

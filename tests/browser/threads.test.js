@@ -11,8 +11,8 @@ async function startTwoThreads(t) {
   const tab = await app.open();
   await chat(app, tab, 'First', 'One');
   await tab.button('New conversation').click();
-  await tab.shows();
-  await chat(app, tab, 'Second', 'Two');
+  const { conversation } = await chat(app, tab, 'Second', 'Two');
+  assert.deepEqual(conversation, ['user: Second']);
   await tab.lists('Second', 'First');
   return { app, tab };
 }
@@ -103,7 +103,7 @@ test('an answer and an approval each wait in their thread while another is open'
   await tab.button('Hi').click();
 
   await tab.shows('user: Hi', 'assistant: Hello');
-  assert.equal(await tab.approval.count(), 0);
+  await tab.approval.waitFor({ state: 'detached' });
   completion.finish();
   await tab.button('Cancel O-7.').click();
   await tab.approval.waitFor();

@@ -25,12 +25,13 @@ function argumentsOf(messages: Message[], toolCallId?: string): Arguments {
 export function ApprovalCard({ interrupt, onAnswer }: Props) {
   const { agent } = useAgent();
   const [edits, setEdits] = useState<Arguments>();
-  // CopilotKit holds an answer back until every open approval has one.
-  const [isAnswered, setAnswered] = useState(false);
+  // CopilotKit holds an answer back until every open approval has one. An interrupt that comes
+  // back, because its answer was refused, is a new object and so opens the card again.
+  const [answered, setAnswered] = useState<Interrupt>();
   const values = edits ?? argumentsOf(agent.messages, interrupt.toolCallId);
 
   function answer(approval: Approval) {
-    setAnswered(true);
+    setAnswered(interrupt);
     onAnswer(approval);
   }
 
@@ -41,7 +42,7 @@ export function ApprovalCard({ interrupt, onAnswer }: Props) {
 
   return (
     <form className="approval" aria-label="Approval" onSubmit={approve}>
-      <fieldset disabled={isAnswered}>
+      <fieldset disabled={answered === interrupt}>
         <h3><ShieldCheck size={18} /> {interrupt.message}</h3>
         {Object.entries(values).map(([name, value]) => (
           <label key={name}>

@@ -19,7 +19,7 @@ const LABELS = {
 };
 
 export function Chat({ threadId, feed }: { threadId: string; feed: Feed }) {
-  const { agent } = useAgent();
+  const { agent, isReady } = useAgent();
   const chatKey = useRejoin(feed);
   const failure = useFailure();
   // CopilotKit would show a message that it cannot send, and then lose it.
@@ -49,13 +49,16 @@ export function Chat({ threadId, feed }: { threadId: string; feed: Feed }) {
       )}
       {failure && <p className="problem" role="alert">{failure}</p>}
       {agent.messages.length === 0 && <h2 className="greeting">How can we help?</h2>}
-      <CopilotChat
-        key={chatKey}
-        threadId={threadId}
-        labels={LABELS}
-        messageView={MESSAGE_VIEW}
-        input={{ textArea: { disabled: !canSend } }}
-      />
+      {/* The chat connects after the feed has begun, so that nothing can fall between the two. */}
+      {isReady && feed.latestRun && (
+        <CopilotChat
+          key={chatKey}
+          threadId={threadId}
+          labels={LABELS}
+          messageView={MESSAGE_VIEW}
+          input={{ textArea: { disabled: !canSend } }}
+        />
+      )}
     </main>
   );
 }

@@ -17,6 +17,11 @@ const EMPTY: Feed = { status: 'connecting', rows: [] };
 /** Everything that happens in a thread, whichever tab, script or webhook causes it. */
 export function useFeed(threadId: string): Feed {
   const [feed, setFeed] = useState(EMPTY);
+  const [followedId, setFollowedId] = useState(threadId);
+  if (followedId !== threadId) {
+    setFollowedId(threadId);
+    setFeed(EMPTY);
+  }
 
   useEffect(() => {
     const url = `${GATEWAY_URL}/threads/${encodeURIComponent(threadId)}/events`;
@@ -47,7 +52,6 @@ export function useFeed(threadId: string): Feed {
     return () => {
       source.close();
       clearTimeout(timer);
-      setFeed(EMPTY);
     };
   }, [threadId]);
 

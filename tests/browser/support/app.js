@@ -25,12 +25,13 @@ function suggestByItself(model) {
   };
 }
 
-export async function startApp(t) {
+/** `changes` is deskAgent()'s, plus `redis` for startRedis(). */
+export async function startApp(t, changes = {}) {
   const model = await startModel(t);
   suggestByItself(model);
   const tools = await startTools(t);
-  const redis = await startRedis(t);
-  const config = writeConfig(t, { agents: { default: deskAgent(model.url, tools.url) } });
+  const redis = await startRedis(t, changes.redis);
+  const config = writeConfig(t, { agents: { default: deskAgent(model.url, tools.url, changes) } });
   // A page can only find a restarted gateway at the same address.
   const listen = `127.0.0.1:${await freePort()}`;
   const args = ['--config', config, '--redis', redis.url, '--listen', listen, '--static', APP];
@@ -45,7 +46,7 @@ export async function startApp(t) {
   const gateway = await startNode();
   const browser = await startBrowser(t);
   const open = (query = `thread=${THREAD}`) => Tab.open(browser, `${gateway.url}/?${query}`);
-  return { model, tools, gateway, browser, startNode, open };
+  return { model, tools, redis, gateway, browser, startNode, open };
 }
 
 /** One whole turn of text. Resolves with the model's request. */

@@ -33,6 +33,7 @@ export class Tab {
     this.input = page.getByTestId('copilot-chat-textarea');
     this.approval = page.getByRole('form', { name: 'Approval' });
     this.answer = page.getByTestId('copilot-assistant-message').last();
+    this.offlineWarning = page.getByRole('alert').getByText('The gateway cannot be reached');
     this.threadList = page.getByRole('navigation', { name: 'Conversations' });
     this.eventPanel = page.getByRole('complementary', { name: 'Stored events' });
   }

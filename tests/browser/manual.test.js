@@ -1,0 +1,86 @@
+// The examples in docs/clients.md, run as they are written.
+import assert from 'node:assert/strict';
+import { readFileSync, writeFileSync } from 'node:fs';
+import { join } from 'node:path';
+import { fileURLToPath } from 'node:url';
+
+import { build } from 'esbuild';
+
+import { startGateway } from '../e2e/support/gateway.js';
+import { Process } from '../e2e/support/process.js';
+import { test } from '../e2e/support/test.js';
+import { eventually } from '../e2e/support/wait.js';
+import { startBrowser } from './support/browser.js';
+import { startSite } from './support/site.js';
+import { Tab } from './support/tab.js';
+
+const ROOT = fileURLToPath(new URL('../..', import.meta.url));
+const PAGE = `<!doctype html><meta charset="utf-8"><link rel="stylesheet" href="stdin.css">
+  <div id="root" style="height: 95vh"></div><script type="module" src="stdin.js"></script>`;
+
+/** Starts the demo, and resolves with a function that gives a section's code, aimed at it. */
+async function startExamples(t) {
+  const gateway = await startGateway(t, ['--demo', '--data', t.directory()]);
+  const manual = readFileSync(join(ROOT, 'docs/clients.md'), 'utf8');
+  return (heading) => {
+    const [, code] = manual.split(`\n## ${heading}\n`)[1].match(/^```\w+\n(.*?)^```/ms);
+    return code.replaceAll('localhost:9081', new URL(gateway.url).host);
+  };
+}
+
+/** Bundles `code` with the demo app's packages, and resolves with the URL of a page for it. */
+async function publish(t, code) {
+  const outdir = t.directory();
+  const stdin = { contents: code, loader: 'tsx', resolveDir: join(ROOT, 'frontend-demo') };
+  const loader = { '.ttf': 'empty', '.woff': 'empty', '.woff2': 'empty' };
+  const options = { bundle: true, minify: true, splitting: true, format: 'esm', jsx: 'automatic' };
+  await build({ stdin, outdir, loader, ...options });
+  writeFileSync(join(outdir, 'index.html'), PAGE);
+  return startSite(t, outdir);
+}
+
+async function outputOf(t, program, ...args) {
+  const child = new Process(t, program, args, { cwd: ROOT });
+  assert.equal((await child.ended()).code, 0, child.stderr);
+  return child.stdout;
+}
+
+test('the CopilotKit example chats, and keeps its thread through a reload', async (t) => {
+  const example = await startExamples(t);
+  const tab = await Tab.open(await startBrowser(t), await publish(t, example('CopilotKit')));
+  const conversation = [
+    'user: Where is order O-7?',
+    'assistant: Your order is at the Leipzig depot and should arrive on Friday.',
+  ];
+
+  await tab.say('Where is order O-7?');
+
+  await tab.shows(...conversation);
+  await tab.page.reload();
+  await tab.shows(...conversation);
+});
+
+test('the @ag-ui/client example approves a call', async (t) => {
+  const code = (await startExamples(t))('@ag-ui/client');
+
+  const output = await outputOf(t, process.execPath, '--input-type=module', '--eval', code);
+
+  assert.match(output, /^Your order is cancelled\./);
+});
+
+test('the EventSource example follows the two turns of the curl example', async (t) => {
+  const example = await startExamples(t);
+  const page = await (await startBrowser(t)).newPage();
+  const logged = [];
+  page.on('console', (message) => logged.push(message.text()));
+  const count = (type) => logged.filter((line) => line === type).length;
+  await page.goto(await publish(t, example('EventSource')));
+  await eventually('the catch-up', () => count('RUN_FINISHED') === 1);
+
+  const output = await outputOf(t, 'sh', '-ec', example('curl'));
+
+  assert.match(output, /^data: .*"RUN_FINISHED"/m);
+  assert.equal(JSON.parse(output.split('\n\n').at(-1)).status, 'completed');
+  await eventually('both turns', () => count('RUN_FINISHED') === 3);
+  assert.equal(count('TOOL_CALL_RESULT'), 2);
+});

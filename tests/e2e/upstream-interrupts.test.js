@@ -289,10 +289,10 @@ test('an interrupt is open again if the holder dies before the agent starts', as
   const { agent, client, gateway, startNode } = await startInterrupted(t, REFUND);
   const other = await startNode();
   const lost = client.addResult('c1', '{"approved":true}').resume(approve(REFUND));
-  await agent.next();
+  await Promise.all([agent.next(), lost.started()]);
 
   await gateway.kill();
-  await lost.ended();
+  await lost.broken();
   await other.untilStatus(THREAD, 'waiting');
 
   const shown = await client.moveTo(other).connect().endsIn('interrupt');

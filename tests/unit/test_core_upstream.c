@@ -137,7 +137,7 @@ TEST(an_interrupt_that_is_raised_again_is_open_again)
     trace_expect_posted("resume", "[{'interruptId':'i1','status':'cancelled'}]");
 }
 
-TEST(the_next_run_tells_the_agent_of_a_stopped_interrupt_once)
+TEST(two_runs_at_most_tell_the_agent_of_a_stopped_interrupt)
 {
     ask();
     trace_upstream_sends(whole_call);
@@ -148,6 +148,9 @@ TEST(the_next_run_tells_the_agent_of_a_stopped_interrupt_once)
     trace_expect_posted("resume", "[{'interruptId':'i1','status':'cancelled'}]");
     trace_upstream_breaks(true);
     trace_ask("r3", "m3", "Again");
+    trace_expect_posted("resume", "[{'interruptId':'i1','status':'cancelled'}]");
+    trace_upstream_breaks(true);
+    trace_ask("r4", "m4", "Again");
     trace_expect_posted("resume", "null");
 }
 
@@ -189,7 +192,7 @@ int main(void)
         TRACE_TEST(an_answer_that_may_not_have_arrived_is_asked_for_again),
         TRACE_TEST(an_answer_that_arrived_is_not),
         TRACE_TEST(an_interrupt_that_is_raised_again_is_open_again),
-        TRACE_TEST(the_next_run_tells_the_agent_of_a_stopped_interrupt_once),
+        TRACE_TEST(two_runs_at_most_tell_the_agent_of_a_stopped_interrupt),
         TRACE_TEST(a_result_under_its_callers_id_gets_its_own),
         TRACE_TEST(a_subagent_is_announced_once_while_clients_follow),
     };

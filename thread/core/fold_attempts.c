@@ -4,6 +4,10 @@
 #include "base/memory.h"
 #include "core/fold.h"
 
+enum {
+    ABANDONED_TURNS_MAX = 2
+};
+
 static void start_attempt(struct attempts *attempts, const struct state *state,
                           const cJSON *payload)
 {
@@ -69,6 +73,10 @@ static bool settle_attempt(struct state *state, const cJSON *payload)
     state->disordered |= state->queue.count > 0;
     if (json_get_boolean(payload, "retracts", false))
         state->cue = CUE_SNAPSHOT;
+    if (json_get_boolean(payload, "reorders", false)) {
+        state->cue = CUE_REORDER;
+        state->was_disordered = true;
+    }
 
     transcript_discard_draft(&state->transcript);
     if (json_member(payload, "state"))
@@ -149,8 +157,8 @@ bool fold_answers_delivered(struct state *state, const cJSON *payload)
 
 void fold_abandon_questions(struct state *state)
 {
-    /* The agent is told once, so one that refuses to hear of it cannot block the thread. */
-    if (state->answers_delivered || !state_has_questions(state))
+    /* An agent that fails on hearing of them must not block the thread for ever. */
+    if (state->answers_delivered || ++state->abandoned_turns > ABANDONED_TURNS_MAX)
         state_clear_questions(state);
     LIST_EACH (struct question, question, &state->questions) {
         question->abandoned = true;

@@ -229,6 +229,7 @@ void state_clear_questions(struct state *state)
     }
     list_free(&state->questions);
     state->answers_delivered = false;
+    state->abandoned_turns = 0;
 }
 
 static void free_memories(struct state *state)

@@ -101,6 +101,7 @@ struct state {
     struct listing listing;
     struct list questions;
     bool answers_delivered; /* those of the questions */
+    int abandoned_turns;    /* that have ended since the questions were raised */
 
     bool awake;                /* there is work that needs no one's answer */
     int64_t woken_offset;      /* of the signal that last woke the thread */

@@ -38,7 +38,9 @@ void upstream_input_write(struct buffer *output, const struct state *state, cons
 
     struct list messages = {0};
     LIST_EACH (struct message, message, &state->transcript.messages) {
-        if (message->role != ROLE_ACTIVITY)
+        bool retracted =
+            message->role == ROLE_REASONING && !message->text.length && !message->extra;
+        if (message->role != ROLE_ACTIVITY && !retracted)
             list_append(&messages, message);
     }
     buffer_append_string(output, ",\"messages\":");

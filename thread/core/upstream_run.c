@@ -117,12 +117,29 @@ static cJSON *keep_draft(struct core *core, const cJSON *raised)
     return payload;
 }
 
+/* A client cannot be made to drop reasoning, and the next attempt may write to the same ids. */
+static cJSON *blank_new_reasoning(const struct state *state)
+{
+    cJSON *messages = cJSON_CreateArray();
+    LIST_EACH (const struct message, message, &state->transcript.messages) {
+        if (message->role != ROLE_REASONING || table_get(&state->message_ids, message->id))
+            continue;
+        struct message *blank = message_create(message->id, ROLE_REASONING, "");
+        json_append(messages, message_to_json(blank, MESSAGE_STORED));
+        message_free(blank);
+    }
+    return messages;
+}
+
 static cJSON *retract_draft(struct core *core)
 {
     const struct draft *draft = &core->state->transcript.draft;
     cJSON *payload = begin_payload(core);
+    json_set(payload, "messages", blank_new_reasoning(core->state));
     if (draft->changes_messages)
         json_set_boolean(payload, "retracts", true);
+    if (transcript_count_intact(&core->state->transcript) < draft->messages_before.count)
+        json_set_boolean(payload, "reorders", true);
     if (draft->changes_state) {
         cJSON *state = draft->state_before ? json_copy(draft->state_before) : cJSON_CreateObject();
         core_event(core, &(struct event){EVENT_STATE_SNAPSHOT, .value = state});

@@ -1,7 +1,13 @@
+import { fileURLToPath } from 'node:url';
+
 import { defineConfig } from 'vite';
 
+const markdown = fileURLToPath(new URL('src/chat/Markdown.tsx', import.meta.url));
+
 export default defineConfig({
-  resolve: { alias: { streamdown: '/src/chat/Markdown.tsx' } },
+  resolve: { alias: { streamdown: markdown } },
+  // The dev server bundles that file along with CopilotKit, where tsconfig.json does not apply.
+  optimizeDeps: { esbuildOptions: { jsx: 'automatic' } },
   build: {
     // CopilotKit alone is far above the usual limit.
     chunkSizeWarningLimit: 3000,

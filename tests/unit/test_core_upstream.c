@@ -123,7 +123,9 @@ TEST(an_answer_that_arrived_is_not)
     approve_as_copilotkit_does();
     trace_upstream_sends(started);
     trace_take_over();
-    trace_expect("answers_delivered model_failed(node_lost) turn_ended(failed)(node_lost) rested");
+    trace_expect("answers_delivered model_failed(node_lost) message_removed call_planned(c1) "
+                 "call_finished(c1) TOOL_CALL_RESULT turn_ended(failed)(node_lost) rested");
+    trace_expect_messages("user:Hi | assistant:(c1 {}) | tool:tool_outcome_unknown");
     assert_false(state_has_open_interrupt(trace_state()));
 }
 
@@ -133,6 +135,8 @@ TEST(an_interrupt_that_is_raised_again_is_open_again)
     trace_upstream_sends(started);
     trace_upstream_ends(interrupted);
     trace_expect_messages("user:Hi | assistant:(c1 {})");
+    trace_run("r2", "'resume':[{'interruptId':'i1','status':'resolved','payload':[1.50]}]");
+    trace_expect("=repeat(answer_repeated)");
     trace_run("r3", "'resume':[{'interruptId':'i1','status':'cancelled'}]");
     trace_expect_posted("resume", "[{'interruptId':'i1','status':'cancelled'}]");
 }
@@ -179,6 +183,51 @@ TEST(a_subagent_is_announced_once_while_clients_follow)
     trace_expect("");
 }
 
+TEST(each_run_has_an_id_of_its_own)
+{
+    static const char answer[] = "{'type':'resume','interruptId':'i1','status':'cancelled'}";
+    ask();
+    trace_upstream_ends(interrupted);
+    trace_signal(answer);
+    trace_expect_posted("runId", "'run_a_1'");
+    trace_upstream_ends(interrupted);
+    trace_signal(answer);
+    trace_expect_posted("runId", "'run_a_2'");
+}
+
+TEST(a_call_id_from_a_rewound_branch_is_awaited_again)
+{
+    ask();
+    trace_upstream_sends(whole_call);
+    trace_upstream_ends(finished);
+    trace_ask("r2", "m1", "Edited");
+    trace_upstream_sends(whole_call);
+    trace_skip();
+    trace_upstream_ends(finished);
+    trace_expect("model_finished call_planned(c1) rested");
+}
+
+TEST(a_reconnect_does_not_write_over_a_first_answer)
+{
+    trace_use_upstream();
+    trace_run("r1", "'mode':'work'");
+    trace_upstream_sends(half_text);
+    trace_skip();
+    trace_run("r2", "'messages':[{'id':'a1','role':'assistant','content':'H'}]");
+    trace_expect("=repeat");
+}
+
+TEST(a_plain_run_resumes_an_agent_that_paused_in_its_own_tool)
+{
+    ask();
+    trace_upstream_sends(whole_call);
+    trace_upstream_ends(finished);
+    trace_run("r2", "'mode':'work','forwardedProps':{'go':1},'messages':["
+                    "{'id':'m1','role':'user','content':'Hi'},{'id':'a1','role':'assistant'}]");
+    trace_expect_posted("forwardedProps", "{'go':1}");
+    trace_expect_messages("user:Hi | assistant:(c1 {})");
+}
+
 int main(void)
 {
     json_initialize();
@@ -195,6 +244,10 @@ int main(void)
         TRACE_TEST(two_runs_at_most_tell_the_agent_of_a_stopped_interrupt),
         TRACE_TEST(a_result_under_its_callers_id_gets_its_own),
         TRACE_TEST(a_subagent_is_announced_once_while_clients_follow),
+        TRACE_TEST(each_run_has_an_id_of_its_own),
+        TRACE_TEST(a_call_id_from_a_rewound_branch_is_awaited_again),
+        TRACE_TEST(a_reconnect_does_not_write_over_a_first_answer),
+        TRACE_TEST(a_plain_run_resumes_an_agent_that_paused_in_its_own_tool),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

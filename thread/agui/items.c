@@ -96,7 +96,8 @@ static struct event delta_of(const struct transcript *transcript, const struct e
         delta.type = EVENT_TOOL_CALL_ARGS;
         delta.text = call && call->open && !call->restarted ? call->arguments.data : NULL;
     } else if (start->type == EVENT_TEXT_MESSAGE_START ||
-               start->type == EVENT_REASONING_MESSAGE_START) {
+               (start->type == EVENT_REASONING_MESSAGE_START &&
+                !find_opener(transcript, EVENT_TEXT_MESSAGE_START, start->id, NULL))) {
         const struct message *message = transcript_find(transcript, start->id);
         delta.type = start->type == EVENT_TEXT_MESSAGE_START ? EVENT_TEXT_MESSAGE_CONTENT
                                                              : EVENT_REASONING_MESSAGE_CONTENT;

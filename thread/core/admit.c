@@ -73,6 +73,7 @@ static void admit_answer(struct core *core, const struct signal *signal,
         json_append(messages, message_to_json(stand_in, MESSAGE_STORED));
     cJSON *payload = cJSON_CreateObject();
     json_set(payload, "answer", entry);
+    json_set_string(payload, "runId", signal->run_id);
     json_set(payload, "messages", messages);
     core_record(core, RECORD_INTERRUPT_ANSWERED, payload);
 }
@@ -212,6 +213,16 @@ static bool awaits_only_client(const struct state *state)
            !state_has_questions(state);
 }
 
+static void supersede(struct core *core, const struct signal *signal,
+                      const struct judgement *judgement)
+{
+    /* A run with no message hands the calls back to the upstream agent as they are. */
+    if (signal->type == SIGNAL_RUN && judgement->messages.count == 0)
+        turn_complete(core);
+    else
+        turn_cancel(core, "superseded", "The client sent a new message without answering.", false);
+}
+
 static void send_verdict(struct core *core, const struct verdict *verdict, const char *ticket)
 {
     cJSON *json = verdict_to_json(verdict, ticket);
@@ -239,7 +250,7 @@ void core_signal(struct core *core, const char *ticket, const char *json, size_t
     if (accepted && signal->type == SIGNAL_STOP)
         turn_cancel(core, "stopped", "The turn was stopped.", true);
     else if (accepted && judgement.starts_turn && awaits_only_client(core->state))
-        turn_cancel(core, "superseded", "The client sent a new message without answering.", false);
+        supersede(core, signal, &judgement);
     turn_advance(core);
     judgement_free(&judgement);
     signal_free(signal);

@@ -89,6 +89,13 @@ static bool fold_rewound(struct state *state, const cJSON *payload)
     return true;
 }
 
+static bool fold_message_removed(struct state *state, const cJSON *payload)
+{
+    transcript_remove(&state->transcript, json_get_string(payload, "messageId"));
+    state->cue = CUE_SNAPSHOT;
+    return true;
+}
+
 static bool fold_state_replaced(struct state *state, const cJSON *payload)
 {
     transcript_set_state(&state->transcript, json_copy(json_member(payload, "state")), true);
@@ -107,6 +114,7 @@ static void join_turn(struct state *state, const char *run_id)
         return;
     list_append(&state->turn.run_ids, memory_copy_string(run_id));
     table_remove(&state->ended_run_ids, run_id);
+    state->turn.has_new_run = true;
 }
 
 static bool fold_signal_accepted(struct state *state, const cJSON *payload)
@@ -224,6 +232,7 @@ static const struct {
     {RECORD_HISTORY_ADDED, fold_messages},
     {RECORD_MESSAGES_QUEUED, fold_messages_queued},
     {RECORD_REWOUND, fold_rewound},
+    {RECORD_MESSAGE_REMOVED, fold_message_removed},
     {RECORD_STATE_REPLACED, fold_state_replaced},
     {RECORD_CLIENT_DECLARED, fold_client_declared},
     {RECORD_SIGNAL_ACCEPTED, fold_signal_accepted},

@@ -5,6 +5,7 @@
 
 /* state.c */
 void state_note_delivery(struct state *state, const char *run_id, const struct message *message);
+void state_note_answer(struct state *state, const char *run_id, const char *interrupt_id);
 void state_free_arrival(struct arrival *arrival);
 void state_clear_calls(struct turn *turn);
 void state_clear_turn(struct turn *turn);

@@ -27,6 +27,7 @@ bool fold_model_started(struct state *state, const cJSON *payload)
     struct turn *turn = &state->turn;
     state_clear_calls(turn);
     start_attempt(&turn->model, state, payload);
+    turn->has_new_run = false;
     transcript_open_draft(&state->transcript);
     memory_replace_string(&turn->answer_id, json_get_string(payload, "messageId"));
     memory_replace_string(&turn->reasoning_id, json_get_string(payload, "reasoningId"));
@@ -143,6 +144,8 @@ bool fold_interrupt_answered(struct state *state, const cJSON *payload)
         return false;
     question->answer = json_copy(answer);
     remember_answer(state, question->interrupt, answer);
+    state_note_answer(state, json_get_string(payload, "runId"),
+                      json_get_string(answer, "interruptId"));
     const cJSON *stand_in = json_first(json_get(payload, "messages"));
     question->stand_in_id = memory_copy_string(json_get_string(stand_in, "id"));
     return fold_messages(state, payload);

@@ -56,7 +56,7 @@ static bool explain_closed(const struct state *state, const struct answer *answe
 }
 
 static bool check_answer(const struct judgement *judgement, const struct state *state,
-                         const struct list *agents, const struct answer *answer,
+                         const struct list *agents, const char *run_id, const struct answer *answer,
                          struct error *error)
 {
     LIST_EACH (const struct answer, earlier, &judgement->answers) {
@@ -64,8 +64,11 @@ static bool check_answer(const struct judgement *judgement, const struct state *
             return error_set(error, "already_answered", "this request has answered it before");
     }
     const struct question *question = state_find_question(state, answer->interrupt_id);
+    /* A retried request must not answer a later question that has the same id. */
     if (question && !question->answer)
-        return true;
+        return question->reopened || !state_was_answered(state, run_id, answer->interrupt_id) ||
+               error_set(error, "answer_repeated",
+                         "this run answered it before it was raised again");
     const struct call *call = judge_find_interrupt(state, answer->interrupt_id);
     return call ? check_payload(state, agents, call, answer, error)
                 : explain_closed(state, answer, error);
@@ -88,7 +91,7 @@ static void judge_answers(struct judgement *judgement, const struct state *state
     struct verdict *verdict = &judgement->verdict;
     LIST_EACH (struct answer, answer, &signal->answers) {
         struct error error;
-        if (check_answer(judgement, state, agents, answer, &error)) {
+        if (check_answer(judgement, state, agents, signal->run_id, answer, &error)) {
             list_append(&judgement->answers, answer);
             continue;
         }
@@ -100,6 +103,13 @@ static void judge_answers(struct judgement *judgement, const struct state *state
     }
 }
 
+/* An upstream agent may use a call's id again, and then the request has both results. */
+static bool repeats_result(const struct state *state, const struct message *result)
+{
+    const struct message *known = transcript_find(&state->transcript, result->id);
+    return known && text_equal(known->tool_call_id, result->tool_call_id);
+}
+
 static void judge_results(struct judgement *judgement, const struct state *state,
                           const struct signal *signal)
 {
@@ -107,7 +117,7 @@ static void judge_results(struct judgement *judgement, const struct state *state
         if (call->status != CALL_AWAITS_CLIENT)
             continue;
         LIST_EACH (struct message, message, &signal->messages) {
-            if (text_equal(message->tool_call_id, call->id)) {
+            if (text_equal(message->tool_call_id, call->id) && !repeats_result(state, message)) {
                 list_append(&judgement->results, message);
                 break;
             }

@@ -60,7 +60,7 @@ static void judge_known(struct judgement *judgement, const struct state *state,
 void judge_messages(struct judgement *judgement, const struct state *state,
                     const struct signal *signal)
 {
-    if (state->message_ids.count == 0) {
+    if (state->message_ids.count == 0 && state_turn_status(state) == TURN_NONE) {
         judge_import(judgement, signal);
         return;
     }
@@ -139,12 +139,23 @@ static void judge_regeneration(struct judgement *judgement, const struct state *
     judgement->resumes_turn = true;
 }
 
+/* An upstream agent that pauses in its own tool without an interrupt is resumed by a plain run. */
+static bool awaits_only_undeclared(const struct state *state)
+{
+    LIST_EACH (const struct call, call, &state->turn.calls) {
+        if (state_is_client_call(state, call->id))
+            return false;
+    }
+    return !state->awake && !state_has_open_interrupt(state);
+}
+
 void judge_work(struct judgement *judgement, const struct state *state, const struct signal *signal)
 {
-    if (state_turn_status(state) == TURN_OPEN || table_get(&state->run_ids, signal->run_id) ||
+    bool is_open = state_turn_status(state) == TURN_OPEN;
+    if ((is_open && !awaits_only_undeclared(state)) || table_get(&state->run_ids, signal->run_id) ||
         signal->answers.count || ends_with_result(signal))
         return;
-    if (judgement->verdict.message_id)
+    if (judgement->verdict.message_id && !is_open)
         judge_regeneration(judgement, state, judgement->verdict.message_id);
     judgement->starts_turn = !judgement->regenerates && holds_conversation(state, signal);
 }

@@ -7,6 +7,7 @@
 #define RECORD_HISTORY_ADDED RECORD_PREFIX "history_added"
 #define RECORD_MESSAGES_QUEUED RECORD_PREFIX "messages_queued"
 #define RECORD_REWOUND RECORD_PREFIX "rewound"
+#define RECORD_MESSAGE_REMOVED RECORD_PREFIX "message_removed"
 #define RECORD_STATE_REPLACED RECORD_PREFIX "state_replaced"
 #define RECORD_CLIENT_DECLARED RECORD_PREFIX "client_declared"
 #define RECORD_SIGNAL_ACCEPTED RECORD_PREFIX "signal_accepted"

@@ -63,6 +63,12 @@ const cJSON *state_find_client_tool(const struct state *state, const char *name)
     return NULL;
 }
 
+bool state_is_client_call(const struct state *state, const char *call_id)
+{
+    const struct tool_call *call = transcript_find_call(&state->transcript, call_id);
+    return call && state_find_client_tool(state, call->name);
+}
+
 static struct question *find_question(const struct state *state, const char *key, const char *value)
 {
     LIST_EACH (struct question, question, &state->questions) {
@@ -141,6 +147,22 @@ bool state_was_delivered(const struct state *state, const char *run_id,
     bool delivered = table_get(&state->deliveries, key) != NULL;
     free(key);
     return delivered;
+}
+
+void state_note_answer(struct state *state, const char *run_id, const char *interrupt_id)
+{
+    char *key = run_id ? memory_format("%s\xff%s", run_id, interrupt_id) : NULL;
+    if (key)
+        table_add(&state->deliveries, key);
+    free(key);
+}
+
+bool state_was_answered(const struct state *state, const char *run_id, const char *interrupt_id)
+{
+    char *key = run_id ? memory_format("%s\xff%s", run_id, interrupt_id) : NULL;
+    bool answered = key && table_get(&state->deliveries, key);
+    free(key);
+    return answered;
 }
 
 void state_list_messages(const struct state *state, struct list *messages)

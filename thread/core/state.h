@@ -63,6 +63,7 @@ struct turn {
     cJSON *client;       /* {tools, context}, or NULL */
     cJSON *forwarded;    /* the forwardedProps for an upstream agent, or NULL */
     struct list run_ids; /* of the runs that brought it work */
+    bool has_new_run;    /* since its latest attempt began */
     int steps;           /* model answers so far */
     struct attempts model;
     char *answer_id; /* the messages that the latest model attempt writes */
@@ -149,12 +150,18 @@ struct question *state_find_question_of_call(const struct state *state, const ch
 bool state_has_questions(const struct state *state);
 bool state_has_open_interrupt(const struct state *state);
 
+/* Whether the call is to a tool that the turn's client has declared. */
+bool state_is_client_call(const struct state *state, const char *call_id);
+
 size_t state_count_calls(const struct state *state, enum call_status status);
 bool state_has_running_attempt(const struct state *state);
 
 /* Whether this run has brought this message, with this content, before. */
 bool state_was_delivered(const struct state *state, const char *run_id,
                          const struct message *message);
+
+/* Whether this run, which may be NULL, has answered an interrupt with this id before. */
+bool state_was_answered(const struct state *state, const char *run_id, const char *interrupt_id);
 
 /* Appends the conversation as clients see it, borrowed: the transcript, then the queue. */
 void state_list_messages(const struct state *state, struct list *messages);

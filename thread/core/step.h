@@ -46,7 +46,7 @@ void upstream_cut(struct core *core);
 void upstream_close_items(struct core *core);
 void upstream_forget(struct core *core);
 
-/* Gives a result to each call that the agent left without one. */
+/* Gives a result to each call that the agent left without one, or with only a stand-in. */
 void upstream_close_calls(struct core *core, const char *reason);
 
 /* calls.c */

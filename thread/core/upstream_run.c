@@ -11,9 +11,10 @@ void upstream_begin(struct core *core)
 {
     /* The agent sees the id of the client's run, if that is one that it has not seen. */
     const struct turn *turn = &core->state->turn;
-    const char *run_id = turn->model.count ? turn->upstream_run_id : list_last(&turn->run_ids);
-    bool usable = run_id && (turn->model.count || !text_equal(run_id, turn->upstream_run_id));
-    char *chosen = usable ? memory_copy_string(run_id) : core_make_id(core, "run");
+    const char *run_id = turn->has_new_run ? list_last(&turn->run_ids) : NULL;
+    if (turn->model.count && turn->upstream_run_id)
+        run_id = turn->upstream_run_id;
+    char *chosen = run_id ? memory_copy_string(run_id) : core_make_id(core, "run");
 
     cJSON *payload = cJSON_CreateObject();
     json_set_string(payload, "runId", chosen);
@@ -154,27 +155,44 @@ static void settle(struct core *core, const char *type, cJSON *payload)
     upstream_forget(core);
 }
 
-/* The ids of the calls since the last user message that have no result, in order. */
-static cJSON *list_unanswered(const struct state *state, bool only_new)
+/* The ids of the latest calls since the last user message that have no result, in order. Those that
+ * the running attempt has not touched may be left to the agent, unless they are the client's. */
+static cJSON *list_unanswered(const struct state *state, bool leaves_old)
 {
     const struct list *messages = &state->transcript.messages;
-    size_t index = messages->count;
-    while (index > 0 && ((const struct message *)messages->items[index - 1])->role != ROLE_USER)
-        index--;
-    cJSON *ids = cJSON_CreateArray();
-    for (const struct message *message; (message = list_at(messages, index)); index++) {
-        LIST_EACH (const struct tool_call, call, &message->calls) {
-            if (!(only_new && table_get(&state->call_ids, call->id)) &&
-                !transcript_find_result(&state->transcript, call->id, NULL))
-                json_append(ids, cJSON_CreateString(call->id));
+    struct table answered = {0};
+    struct list calls = {0};
+    for (size_t index = messages->count; index-- > 0;) {
+        const struct message *message = messages->items[index];
+        if (message->role == ROLE_USER || calls.count >= MESSAGE_CALLS_MAX)
+            break;
+        if (message->tool_call_id)
+            table_add(&answered, message->tool_call_id);
+        for (size_t place = message->calls.count; place-- > 0;) {
+            struct tool_call *call = message->calls.items[place];
+            if (!table_get(&answered, call->id) &&
+                (!leaves_old || message->drafted || state_find_client_tool(state, call->name)))
+                list_append(&calls, call);
         }
     }
+    cJSON *ids = cJSON_CreateArray();
+    for (size_t index = calls.count; index-- > 0;)
+        json_append(ids, cJSON_CreateString(((const struct tool_call *)calls.items[index])->id));
+    list_free(&calls);
+    table_free(&answered);
     return ids;
 }
 
 void upstream_close_calls(struct core *core, const char *reason)
 {
     const struct state *state = core->state;
+    LIST_EACH (const struct question, question, &state->questions) {
+        if (!transcript_find(&state->transcript, question->stand_in_id))
+            continue;
+        cJSON *payload = cJSON_CreateObject();
+        json_set_string(payload, "messageId", question->stand_in_id);
+        core_record(core, RECORD_MESSAGE_REMOVED, payload);
+    }
     cJSON *ids = list_unanswered(state, false);
     JSON_EACH (id, ids) {
         const struct question *question = state_find_question_of_call(state, id->valuestring);
@@ -236,12 +254,6 @@ void upstream_cut(struct core *core)
     settle(core, RECORD_MODEL_FAILED, payload);
 }
 
-static bool is_client_tool(const struct state *state, const char *call_id)
-{
-    const struct tool_call *call = transcript_find_call(&state->transcript, call_id);
-    return call && state_find_client_tool(state, call->name);
-}
-
 /* Waits for the calls that the run left to the client. One that the agent has not named, to a tool
  * that the client has not declared, may be the agent's own, and must not hold up other work. */
 static void await_client(struct core *core, const cJSON *ids, bool named)
@@ -252,7 +264,7 @@ static void await_client(struct core *core, const cJSON *ids, bool named)
         const char *id = item->valuestring;
         if (transcript_find_call(&state->transcript, id) && !state_find_call(state, id) &&
             !state_find_question_of_call(state, id) &&
-            (named || is_free || is_client_tool(state, id)))
+            (named || is_free || state_is_client_call(state, id)))
             calls_await_client(core, id);
     }
 }

@@ -202,7 +202,11 @@ static enum likeness compare(const struct list *held, const struct state *state)
         const struct message *expected = list_at(&messages, index);
         if (expected && text_equal(expected->id, message->id)) {
             index++;
-            if (likeness == LIKENESS_EQUAL && !message_equal(message, expected))
+            /* A client moves its own results behind their calls in a request, but in its own list
+             * only when it gets a snapshot. */
+            bool is_own_result =
+                message->tool_call_id && table_get(&state->client_call_ids, message->tool_call_id);
+            if (likeness == LIKENESS_EQUAL && (is_own_result || !message_equal(message, expected)))
                 likeness = LIKENESS_IN_ORDER;
         } else if (transcript_find(&state->transcript, message->id) ||
                    state_find_queued(state, message->id)) {
@@ -231,7 +235,8 @@ bool view_start_run(struct view *view, const struct state *state, const struct s
 
     bool reconnects = verdict->kind != VERDICT_ACCEPTED;
     enum likeness likeness = compare(&request->messages, state);
-    if (reconnects || likeness != LIKENESS_EQUAL || state->transcript.openers.count)
+    if (reconnects || likeness != LIKENESS_EQUAL ||
+        (view->carried_resume && state->questions.count) || state->transcript.openers.count)
         send_snapshot(view, state, MESSAGE_BLANKED, likeness == LIKENESS_DISORDERED);
     if (reconnects || !json_equal(request->state, state->transcript.state))
         send_state(view, state, request->state);

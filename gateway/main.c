@@ -103,9 +103,15 @@ static bool start(struct gateway *gateway, struct error *error)
     if (!gateway->server)
         return false;
 
-    struct runner_settings runner = {&gateway->address, &config->agents,
-                                     config->events_retention_ms, print_banner, gateway};
-    gateway->routes = (struct routes){runner_start(&gateway->loop, &runner), &config->agents};
+    struct runner_settings runner = {&gateway->address,
+                                     &config->agents,
+                                     config->events_retention_ms,
+                                     config->threads_retention_ms,
+                                     config->webhook,
+                                     print_banner,
+                                     gateway};
+    gateway->routes =
+        (struct routes){runner_start(&gateway->loop, &runner), .agents = &config->agents};
     return true;
 }
 

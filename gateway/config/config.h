@@ -5,6 +5,7 @@
 
 #include "base/error.h"
 #include "base/list.h"
+#include "gateway/auth/auth_settings.h"
 
 enum config_action {
     CONFIG_SERVE,
@@ -25,7 +26,12 @@ struct config {
     struct list cors_origins; /* char, as browsers spell them */
     int64_t heartbeat_ms;
     int64_t events_retention_ms;
-    struct list agents; /* struct agent, with their models, tools and upstreams */
+    int64_t threads_retention_ms; /* 0 keeps them */
+    int64_t drain_delay_ms;
+    int64_t drain_grace_ms;
+    struct auth_settings auth;
+    struct tool *webhook; /* may be NULL */
+    struct list agents;   /* struct agent, with their models, tools and upstreams */
 };
 
 /* What --help prints. */

@@ -12,6 +12,7 @@
 #include "base/buffer.h"
 #include "base/error.h"
 #include "base/list.h"
+#include "core/sender.h"
 
 struct http_server;
 struct http_exchange;
@@ -46,6 +47,13 @@ const char *http_method(const struct http_exchange *exchange);
 const char *http_path(const struct http_exchange *exchange);
 const char *http_header(const struct http_exchange *exchange, const char *name);
 const char *http_query(const struct http_exchange *exchange, const char *name);
+
+/* Who sent the request, borrowed from the exchange. Returns NULL with the code `unauthorized`, or
+ * `auth_unavailable` if that could not be found out. */
+const struct sender *http_sender(const struct http_exchange *exchange, struct error *error);
+
+/* Adds a member, copied, to the request's log line. Does nothing for a NULL value. */
+void http_annotate(struct http_exchange *exchange, const char *key, const char *value);
 
 /* Valid only until the handler returns, so that a long stream does not hold its request. */
 const struct buffer *http_body(const struct http_exchange *exchange);

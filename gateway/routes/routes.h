@@ -8,6 +8,7 @@
 struct routes {
     struct runner *runner;
     const struct list *agents;
+    bool leaving; /* the node is about to drain, so /readyz fails */
 };
 
 /* An http_handler whose context is a struct routes. */

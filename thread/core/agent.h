@@ -15,6 +15,8 @@ struct agent_tool {
     cJSON *parameters;     /* never NULL */
     struct schema *schema; /* `parameters`, compiled */
     bool needs_approval;
+    bool needs_operator;         /* to give it */
+    int64_t approval_timeout_ms; /* 0 waits for ever */
     struct retry_policy retry;
     struct tool *tool; /* how to call it; the core does not look inside */
 };

@@ -13,11 +13,19 @@ struct runner_settings {
     const struct redis_address *address;
     const struct list *agents;
     int64_t events_retention_ms;
+    int64_t threads_retention_ms; /* 0 keeps them */
+    const struct tool *webhook;   /* told of each new approval; may be NULL */
     void (*ready)(void *context); /* runs once, when Redis can first be used */
     void *context;
 };
 
 struct runner *runner_start(uv_loop_t *loop, const struct runner_settings *settings);
+
+/* Takes on no more work, and hands each thread over as soon as it has no call in flight. Calls that
+ * outlast `grace_ms` are abandoned. `drained` runs once, later, when nothing is held. Calling it
+ * again only shortens the grace. */
+void runner_drain(struct runner *runner, int64_t grace_ms, void (*drained)(void *context),
+                  void *context);
 
 /* Drops the turns in progress, which other nodes or the next start continue. Every visit must have
  * been left. The last of the memory goes when the loop next runs. */

@@ -1,0 +1,19 @@
+#include "base/limits.h"
+
+#define MEBIBYTES(count) ((int64_t)(count)*1024 * 1024)
+
+struct limits limits = {
+    .body_bytes = MEBIBYTES(16),
+    .json_depth = 128,
+    .json_values = 1000000,
+    .id_bytes = 1024,
+    .connections = 20000,
+    .request_ms = 60000,
+    .backlog_bytes = MEBIBYTES(8),
+    .queued_signals = 100,
+    .turns_per_minute = 120,
+    .model_calls = 2000,
+    .model_event_bytes = MEBIBYTES(8),
+    .tool_result_bytes = MEBIBYTES(1),
+    .snapshot_bytes = MEBIBYTES(9), /* the reference client cannot read an event above 10 MiB */
+};

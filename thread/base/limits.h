@@ -1,0 +1,23 @@
+/* The bounds that an operator can set. They are set once, before any work begins. They apply to
+ * what comes from outside, never to what is already stored. */
+#pragma once
+
+#include <stdint.h>
+
+struct limits {
+    int64_t body_bytes;
+    int64_t json_depth;
+    int64_t json_values; /* in one request */
+    int64_t id_bytes;
+    int64_t connections;
+    int64_t request_ms; /* to send a whole request */
+    int64_t backlog_bytes;
+    int64_t queued_signals;   /* of one thread */
+    int64_t turns_per_minute; /* of one user, across all nodes */
+    int64_t model_calls;      /* at once on one node, upstream agents included */
+    int64_t model_event_bytes;
+    int64_t tool_result_bytes;
+    int64_t snapshot_bytes;
+};
+
+extern struct limits limits;

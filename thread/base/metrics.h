@@ -1,0 +1,32 @@
+/* The process's counters, gauges and histograms, for Prometheus. */
+#pragma once
+
+#include <stdint.h>
+
+#include "base/buffer.h"
+
+/* The comment names a metric's one label, if it has one. */
+enum metric {
+    METRIC_REQUESTS, /* status */
+    METRIC_REFUSALS, /* code */
+    METRIC_RUNS,     /* verdict */
+    METRIC_TURNS,    /* outcome */
+    METRIC_TOKENS,   /* kind */
+    METRIC_WAITS,    /* kind */
+    METRIC_TAKEOVERS,
+    METRIC_RETRIES,     /* kind */
+    METRIC_CONNECTIONS, /* a gauge, like the next two */
+    METRIC_HELD_THREADS,
+    METRIC_MODEL_CALLS,
+    METRIC_FIRST_TOKEN, /* a histogram of seconds, like the next */
+    METRIC_STORE_LATENCY,
+    METRIC_COUNT,
+};
+
+/* `label` is one of a small set of our own words, or NULL for a metric that has none. Only a gauge
+ * takes a negative amount. */
+void metrics_add(enum metric metric, const char *label, int64_t amount);
+void metrics_observe(enum metric metric, double seconds);
+
+/* Appends them all in the text exposition format. */
+void metrics_write(struct buffer *output);

@@ -15,6 +15,7 @@ const BINARY = process.env.GATEWAY_BINARY
 
 const LISTENING = /^agui-gateway \S+ is listening on (http:\/\/127\.0\.0\.1:\d+)\n/;
 const SANITIZER_REPORT = /Sanitizer|runtime error:/;
+const REQUEST_LINE = /^\{.*"event":"request".*\n/gm;
 
 export const ANY_PORT = ['--listen', '127.0.0.1:0'];
 
@@ -27,7 +28,10 @@ class Gateway extends Process {
 
   constructor(t, args, env) {
     super(t, BINARY, args, { cwd: t.directory(), env });
-    t.onFailure(() => this.stderr.replace(/^(?=.)/gm, `gateway ${this.child.pid}: `));
+    t.onFailure(() => {
+      const notable = this.stderr.replace(REQUEST_LINE, '');
+      return notable.replace(/^(?=.)/gm, `gateway ${this.child.pid}: `);
+    });
     t.defer(() => assert.doesNotMatch(this.stderr, SANITIZER_REPORT));
   }
 
@@ -37,11 +41,11 @@ class Gateway extends Process {
     this.url = this.stdout.match(LISTENING)[1];
   }
 
-  /** Stops it as a deploy does. A crash, or a leak under a sanitizer, shows in the exit status. */
+  /** Stops it at once. A crash, or a leak under a sanitizer, shows in the exit status. */
   async stop() {
     if (this.killed) return;
     this.signal('SIGCONT');
-    this.signal('SIGTERM');
+    this.signal('SIGINT');
     assert.deepEqual(await this.ended(), { code: 0, signal: null }, 'The gateway exited badly.');
   }
 

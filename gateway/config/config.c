@@ -6,17 +6,22 @@
 
 #include "base/memory.h"
 #include "gateway/config/agents.h"
+#include "gateway/config/auth.h"
 #include "gateway/config/document.h"
 #include "gateway/config/environment.h"
 #include "gateway/config/flags.h"
 #include "gateway/config/front_end.h"
+#include "gateway/config/limits.h"
+#include "gateway/config/tools.h"
 #include "gateway/config/values.h"
 #include "store/redis_address.h"
+#include "tool/tool.h"
 
 enum {
     LISTEN_PORT_DEFAULT = 9081,
     HEARTBEAT_MS_DEFAULT = 15 * 1000,
     EVENTS_RETENTION_MS_DEFAULT = 10 * 60 * 1000,
+    DRAIN_GRACE_MS_DEFAULT = 25 * 1000,
 };
 
 static const char demo[] = {
@@ -57,18 +62,23 @@ static bool read_redis(const struct config_node *node, void *field, struct error
     return true;
 }
 
-static bool read_directory(const struct config_node *node, void *field, struct error *error)
-{
-    return config_read_string(node, field, error) &&
-           (node->text[0] || config_node_fail(node, error, "must not be empty"));
-}
-
 #define CONFIG(field) offsetof(struct config, field)
 
 static bool read_retention(const struct config_node *node, void *config, struct error *error)
 {
     static const struct setting keys[] = {
         {"events", config_read_period, CONFIG(events_retention_ms), false},
+        {"threads", config_read_period, CONFIG(threads_retention_ms), false},
+        {0},
+    };
+    return setting_read(node, keys, config, error);
+}
+
+static bool read_drain(const struct config_node *node, void *config, struct error *error)
+{
+    static const struct setting keys[] = {
+        {"delay", config_read_duration, CONFIG(drain_delay_ms), false},
+        {"grace", config_read_duration, CONFIG(drain_grace_ms), false},
         {0},
     };
     return setting_read(node, keys, config, error);
@@ -77,11 +87,15 @@ static bool read_retention(const struct config_node *node, void *config, struct 
 static const struct setting top_keys[] = {
     {"listen", read_listen, 0, false},
     {"redis", read_redis, CONFIG(redis_url), false},
-    {"data", read_directory, CONFIG(data_directory), false},
+    {"data", config_read_filled, CONFIG(data_directory), false},
     {"static", config_read_static, CONFIG(static_directory), false},
     {"cors", config_read_cors, 0, false},
+    {"auth", config_read_auth, CONFIG(auth), false},
+    {"limits", config_read_limits, 0, false},
     {"heartbeat", config_read_period, CONFIG(heartbeat_ms), false},
     {"retention", read_retention, 0, false},
+    {"drain", read_drain, 0, false},
+    {"webhook", config_read_webhook, CONFIG(webhook), false},
     {"agents", config_read_agents, CONFIG(agents), false},
     {0},
 };
@@ -118,7 +132,7 @@ static bool read_sources(struct config *config, const struct config_flags *flags
         return false;
     if ((flags->demo || flags->file) && !read_document(config, flags, error))
         return false;
-    return config_check_static(config, flags->file, error);
+    return config_check_static(config, flags->file, error) && config_check_exposure(config, error);
 }
 
 bool config_load(struct config *config, int argument_count, char **arguments, struct error *error)
@@ -129,6 +143,7 @@ bool config_load(struct config *config, int argument_count, char **arguments, st
         .data_directory = memory_copy_string("./agui-gateway-data"),
         .heartbeat_ms = HEARTBEAT_MS_DEFAULT,
         .events_retention_ms = EVENTS_RETENTION_MS_DEFAULT,
+        .drain_grace_ms = DRAIN_GRACE_MS_DEFAULT,
     };
     struct config_flags flags;
     bool valid = config_flags_parse(&flags, argument_count, arguments, error);
@@ -149,6 +164,8 @@ void config_free(struct config *config)
     LIST_EACH (char, origin, &config->cors_origins)
         free(origin);
     list_free(&config->cors_origins);
+    config_free_auth(&config->auth);
+    tool_free(config->webhook);
     config_free_agents(&config->agents);
     *config = (struct config){0};
 }

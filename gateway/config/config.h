@@ -37,7 +37,8 @@ struct config {
 /* What --help prints. */
 extern const char config_help[];
 
-/* Reads the flags, then the file or the demo if they name one; flags win. Fails with a message that
- * names the flag, or the file, line and key. Call config_free() either way. */
+/* Reads the flags, then the file or the demo if they name one; flags win. The file's `limits` go
+ * to base/limits.h. Fails with a message that names the flag, or the file, line and key. Call
+ * config_free() either way. */
 bool config_load(struct config *config, int argument_count, char **arguments, struct error *error);
 void config_free(struct config *config);

@@ -1,8 +1,6 @@
 /* Built from libyaml's events: its own tree accepts repeated keys and aliases that form a cycle. */
 #include "gateway/config/document.h"
 
-#include <errno.h>
-#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -319,25 +317,11 @@ struct config_node *config_document_parse(const char *file, const char *bytes, s
     return root;
 }
 
-/* Returns 0, or else an errno value. */
-static int read_file(struct buffer *contents, const char *file)
-{
-    FILE *stream = fopen(file, "rbe");
-    if (!stream)
-        return errno;
-    char block[4096];
-    while (!feof(stream) && !ferror(stream) && contents->length <= CONFIG_FILE_BYTES_MAX)
-        buffer_append(contents, block, fread(block, 1, sizeof block, stream));
-    int cause = ferror(stream) ? errno : 0;
-    fclose(stream);
-    return contents->length > CONFIG_FILE_BYTES_MAX ? EFBIG : cause;
-}
-
 struct config_node *config_document_read(const char *file, struct error *error)
 {
     struct buffer contents = {0};
     struct config_node *root = NULL;
-    int cause = read_file(&contents, file);
+    int cause = config_file_read(&contents, file);
     if (cause)
         error_set(error, "invalid_configuration", "cannot read %s: %s", file, strerror(cause));
     else

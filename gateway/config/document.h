@@ -1,10 +1,10 @@
 /* Reads YAML, and so JSON, into a tree. Aliases and merge keys are resolved, within bounds. */
 #pragma once
 
+#include "gateway/config/file.h"
 #include "gateway/config/node.h"
 
 enum {
-    CONFIG_FILE_BYTES_MAX = 4 * 1024 * 1024,
     CONFIG_TEXT_BYTES_MAX = 16 * 1024 * 1024, /* once aliases and variables are replaced */
     CONFIG_NODES_MAX = 100000,
     CONFIG_DEPTH_MAX = 64,

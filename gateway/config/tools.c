@@ -3,6 +3,7 @@
 #include <stdlib.h>
 
 #include "base/memory.h"
+#include "base/text.h"
 #include "core/agent.h"
 #include "gateway/config/values.h"
 #include "tool/fixed_tool.h"
@@ -18,15 +19,38 @@ static const struct setting http_keys[] = {
     {0},
 };
 
+static bool read_http(const struct config_node *node, const struct setting *keys,
+                      struct tool **tool, struct error *error)
+{
+    struct http_tool_settings settings = {0};
+    bool valid = setting_apply(node, keys, &settings, error) &&
+                 ((*tool = http_tool_create(&settings, error)) || config_node_blame(node, error));
+    json_free((cJSON *)settings.headers);
+    return valid;
+}
+
 static bool create_http(const struct config_node *node, void *target, struct error *error)
 {
     struct agent_tool *tool = target;
-    struct http_tool_settings settings = {0};
-    bool valid =
-        setting_apply(node, http_keys, &settings, error) &&
-        ((tool->tool = http_tool_create(&settings, error)) || config_node_blame(node, error));
-    json_free((cJSON *)settings.headers);
-    return valid;
+    return read_http(node, http_keys, &tool->tool, error);
+}
+
+static const struct setting webhook_keys[] = {
+    {"url", config_read_text, HTTP(url), true},
+    {"headers", config_read_headers, HTTP(headers), false},
+    {0},
+};
+
+static bool create_webhook(const struct config_node *node, void *field, struct error *error)
+{
+    return read_http(node, webhook_keys, field, error);
+}
+
+bool config_read_webhook(const struct config_node *node, void *field, struct error *error)
+{
+    static const struct setting no_keys[] = {{0}};
+    static const struct setting_kind kind = {"webhook", webhook_keys, create_webhook};
+    return setting_read_kind(node, no_keys, &kind, field, error);
 }
 
 static const struct setting fixed_keys[] = {
@@ -52,12 +76,29 @@ static const struct setting_kind kinds[] = {
     {0},
 };
 
+static bool read_approval(const struct config_node *node, void *target, struct error *error)
+{
+    struct agent_tool *tool = target;
+    tool->needs_approval = tool->needs_operator = text_equal(node->text, "operator");
+    return tool->needs_operator || config_read_boolean(node, &tool->needs_approval, error) ||
+           config_node_fail(node, error, "must be true or false, or operator");
+}
+
+static bool read_approval_timeout(const struct config_node *node, void *target, struct error *error)
+{
+    struct agent_tool *tool = target;
+    if (!tool->needs_approval)
+        return config_node_fail(node, error, "needs \"needsApproval\" to be true or operator");
+    return config_read_period(node, &tool->approval_timeout_ms, error);
+}
+
 #define TOOL(field) offsetof(struct agent_tool, field)
 
 static const struct setting shared_keys[] = {
     {"description", config_read_string, TOOL(description), false},
     {"parameters", config_read_object, TOOL(parameters), false},
-    {"needsApproval", config_read_boolean, TOOL(needs_approval), false},
+    {"needsApproval", read_approval, 0, false},
+    {"approvalTimeout", read_approval_timeout, 0, false}, /* after the key that it depends on */
     {"retry", config_read_retry, TOOL(retry), false},
     {0},
 };

@@ -42,6 +42,12 @@ bool config_read_string(const struct config_node *node, void *field, struct erro
     return true;
 }
 
+bool config_read_filled(const struct config_node *node, void *field, struct error *error)
+{
+    return config_read_string(node, field, error) &&
+           (node->text[0] || config_node_fail(node, error, "must not be empty"));
+}
+
 bool config_read_name(const struct config_node *node, void *field, struct error *error)
 {
     size_t length = 0;
@@ -64,12 +70,22 @@ bool config_read_boolean(const struct config_node *node, void *field, struct err
     return true;
 }
 
-bool config_read_count(const struct config_node *node, void *field, struct error *error)
+bool config_read_integer(const struct config_node *node, int least, int most, int64_t *field,
+                         struct error *error)
 {
     char *end;
-    long count = strtol(scalar(node), &end, 10);
-    if (*end || count < 1 || count > COUNT_MAX)
-        return config_node_fail(node, error, "must be a whole number from 1 to %d", COUNT_MAX);
+    int64_t value = strtoll(scalar(node), &end, 10);
+    if (end == scalar(node) || *end || value < least || value > most)
+        return config_node_fail(node, error, "must be a whole number from %d to %d", least, most);
+    *field = value;
+    return true;
+}
+
+bool config_read_count(const struct config_node *node, void *field, struct error *error)
+{
+    int64_t count = 0;
+    if (!config_read_integer(node, 1, COUNT_MAX, &count, error))
+        return false;
     *(int *)field = (int)count;
     return true;
 }

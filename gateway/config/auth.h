@@ -1,0 +1,12 @@
+/* The configuration's `auth`: who may call the gateway. */
+#pragma once
+
+#include "gateway/config/config.h"
+#include "gateway/config/setting.h"
+
+/* Fills a struct auth_settings. Call config_free_auth(), also after a failure. */
+setting_reader config_read_auth;
+void config_free_auth(struct auth_settings *auth);
+
+/* Fails if other machines could reach a gateway that has no `auth`. */
+bool config_check_exposure(const struct config *config, struct error *error);

@@ -1,6 +1,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "base/limits.h"
 #include "base/memory.h"
 #include "support/loopback.h"
 #include "support/test.h"
@@ -113,9 +114,9 @@ static void a_result_becomes_text_and_is_bounded(void **state)
     loopback_reply_bytes(loopback, 200, "x\0y\xFF", 4);
     assert_string_equal(call(loopback).text, "x\xC0\x80y\uFFFD");
 
-    char *large = memory_format("%*s", HTTP_TOOL_RESULT_BYTES_MAX + 1, "");
+    char *large = memory_format("%*s", (int)limits.tool_result_bytes + 1, "");
     loopback_reply(loopback, 200, "", large + 1);
-    assert_int_equal(call(loopback).text_bytes, HTTP_TOOL_RESULT_BYTES_MAX);
+    assert_int_equal(call(loopback).text_bytes, limits.tool_result_bytes);
     loopback_reply(loopback, 200, "", large);
     struct report report = call(loopback);
     assert_int_equal(report.outcome, TOOL_REFUSED);

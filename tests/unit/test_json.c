@@ -4,6 +4,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "base/limits.h"
 #include "base/memory.h"
 
 /* Parses from an allocation of the exact size, so that the sanitizer sees a read past the end. */
@@ -142,6 +143,32 @@ TEST(depth_is_bounded)
     assert_false(parses_at_depth(json_parse, 1000000));
     assert_true(parses_at_depth(json_parse_stored, JSON_STORED_DEPTH_MAX));
     assert_false(parses_at_depth(json_parse_stored, JSON_STORED_DEPTH_MAX + 1));
+}
+
+static void expect_too_large(const char *text, const char *key)
+{
+    struct error error;
+    assert_null(json_parse_request(text, strlen(text), &error));
+    assert_string_equal(error.code, "request_too_large");
+    assert_non_null(strstr(error.message, key));
+    assert_null(json_parse_request_text(text, &error));
+    assert_non_null(strstr(error.message, key));
+    expect_printed(json_parse_stored(text, strlen(text), &error), text);
+    expect_printed(json_parse_text(text, &error), text);
+}
+
+TEST(the_limits_bind_only_requests)
+{
+    struct limits defaults = limits;
+    limits.json_depth = 2;
+    limits.json_values = 4;
+    struct error error;
+    expect_printed(json_parse_request("{\"a\":[1,2]}", 11, &error), "{\"a\":[1,2]}");
+    expect_too_large("{\"a\":[1,2,3]}", "limits.jsonValues");
+    expect_too_large("{\"a\":[[]]}", "limits.jsonDepth");
+    assert_null(json_parse_request("[1,", 3, &error));
+    assert_string_equal(error.code, "invalid_json");
+    limits = defaults;
 }
 
 TEST(one_byte_order_mark_is_skipped)
@@ -310,6 +337,7 @@ int main(void)
         cmocka_unit_test(numbers_that_we_make_print_exactly),
         cmocka_unit_test(the_last_of_equal_keys_wins),
         cmocka_unit_test(depth_is_bounded),
+        cmocka_unit_test(the_limits_bind_only_requests),
         cmocka_unit_test(one_byte_order_mark_is_skipped),
         cmocka_unit_test(errors_give_the_cause_and_the_place),
         cmocka_unit_test(only_text_may_hold_our_additions_to_utf8),

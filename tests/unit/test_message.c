@@ -106,7 +106,8 @@ TEST(an_id_has_a_greatest_length)
     char *longest = memory_format(format, FIELD_ID_BYTES_MAX, "");
     char *too_long = memory_format(format, FIELD_ID_BYTES_MAX + 1, "");
     expect_shown(longest, longest);
-    expect_refusal(too_long, ".id: must be at most 1024 bytes long");
+    expect_refusal(too_long,
+                   ".id: must be at most 1024 bytes long (the ceiling of limits.idLength)");
     free(longest);
     free(too_long);
 }

@@ -1,6 +1,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "base/limits.h"
 #include "base/memory.h"
 #include "base/sse.h"
 #include "base/text.h"
@@ -351,11 +352,11 @@ TEST(calls_events_and_documents_are_bounded)
         buffer_append_string(&body, CALL(FUNCTION("f", "{}")));
     assert_non_null(strstr(result_of(body.data).error.message, "too many tool calls"));
     buffer_truncate(&body, 0);
-    buffer_format(&body, "data: %*s", SSE_EVENT_BYTES_MAX, "");
-    assert_non_null(strstr(result_of(body.data).error.message, "event that is too large"));
+    buffer_format(&body, "data: %*s", (int)limits.model_event_bytes, "");
+    assert_non_null(strstr(result_of(body.data).error.message, "limits.modelEventSize"));
     buffer_truncate(&body, 0);
-    buffer_format(&body, "{%*s", OPENAI_CHAT_DOCUMENT_BYTES_MAX, "");
-    assert_non_null(strstr(result_of(body.data).error.message, "answer is too large"));
+    buffer_format(&body, "{%*s", (int)limits.model_event_bytes, "");
+    assert_non_null(strstr(result_of(body.data).error.message, "limits.modelEventSize"));
     buffer_free(&body);
 }
 

@@ -1,6 +1,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "base/limits.h"
 #include "base/memory.h"
 #include "base/sse.h"
 #include "support/test.h"
@@ -93,7 +94,7 @@ static enum sse_status flood(const char *head, const char *tail)
     char *piece = memory_format("%s%65536s%s", head, "x", tail);
     struct sse_reader *reader = sse_reader_create();
     struct buffer trace = {0};
-    for (size_t total = 0; total < (size_t)2 * SSE_EVENT_BYTES_MAX; total += strlen(piece))
+    for (size_t total = 0; total < 2 * (size_t)limits.model_event_bytes; total += strlen(piece))
         feed(reader, piece, strlen(piece), &trace);
     enum sse_status status = feed(reader, "\n\n", 2, &trace);
     buffer_free(&trace);

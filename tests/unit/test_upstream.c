@@ -2,6 +2,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "base/limits.h"
 #include "base/memory.h"
 #include "base/sse.h"
 #include "support/loopback.h"
@@ -176,7 +177,7 @@ static void a_malformed_stream_is_dropped_at_once(void **state)
     assert_int_equal(probe.event_count, 1);
     assert_failed(call_raw(loopback, OPEN_STREAM STARTED FINISHED FINISHED, LOOPBACK_KEEP),
                   "upstream_malformed", "event 3 is not valid: RUN_FINISHED");
-    char *huge = memory_format(OPEN_STREAM "data: %*s", SSE_EVENT_BYTES_MAX, "");
+    char *huge = memory_format(OPEN_STREAM "data: %*s", (int)limits.model_event_bytes, "");
     assert_failed(call_raw(loopback, huge, LOOPBACK_KEEP), "upstream_malformed", "more than");
     free(huge);
     LOOPBACK_RUN_UNTIL(loopback, loopback->closed_count == 3);

@@ -1,8 +1,12 @@
 #include "agui/fields.h"
 
+#include <inttypes.h>
 #include <string.h>
 
 #include "agui/parts.h"
+#include "base/limits.h"
+#include "base/memory.h"
+#include "base/text.h"
 
 static bool invalid(struct error *error, const char *problem)
 {
@@ -23,7 +27,8 @@ static bool check_id(const cJSON *id, struct error *error)
     if (!id->valuestring[0])
         return invalid(error, "must not be empty");
     return strlen(id->valuestring) <= FIELD_ID_BYTES_MAX ||
-           error_set(error, "invalid_request", ": must be at most %d bytes long",
+           error_set(error, "invalid_request",
+                     ": must be at most %d bytes long (the ceiling of limits.idLength)",
                      FIELD_ID_BYTES_MAX);
 }
 
@@ -72,6 +77,30 @@ bool fields_check_each(const cJSON *array, const struct field *fields, struct er
     JSON_EACH (element, array) {
         if (!fields_check(element, fields, error))
             return error_prefix(error, "[%zu]", index);
+        index++;
+    }
+    return true;
+}
+
+bool fields_check_id_length(const char *id, struct error *error)
+{
+    return !id || strlen(id) <= (size_t)limits.id_bytes ||
+           error_set(error, "invalid_request",
+                     ": must be at most %" PRId64 " bytes long (limits.idLength)", limits.id_bytes);
+}
+
+bool fields_check_id_lengths(const cJSON *body, struct error *error)
+{
+    static const char *const names[] = {"threadId", "runId", "id"};
+    for (size_t index = 0; index < COUNT_OF(names); index++)
+        if (!fields_check_id_length(json_get_string(body, names[index]), error))
+            return error_prefix(error, ".%s", names[index]);
+
+    size_t index = 0;
+    JSON_EACH (message, json_get(body, "messages")) {
+        if (text_equal(json_get_string(message, "role"), "user") &&
+            !fields_check_id_length(json_get_string(message, "id"), error))
+            return error_prefix(error, ".messages[%zu].id", index);
         index++;
     }
     return true;

@@ -4,7 +4,7 @@
 #include "base/json.h"
 
 enum {
-    FIELD_ID_BYTES_MAX = 1024
+    FIELD_ID_BYTES_MAX = 1024 /* in the stored format; `limits.idLength` may be lower */
 };
 
 enum field_type {
@@ -31,6 +31,15 @@ bool fields_check(const cJSON *object, const struct field *fields, struct error 
 
 /* The same for each element of `array`, which may be NULL. The path starts with the index. */
 bool fields_check_each(const cJSON *array, const struct field *fields, struct error *error);
+
+/* Holds the ids that a request's `body` coins to `limits.idLength`: `threadId`, `runId`, `id` and
+ * those of the user's `messages`. Ids that only name what a thread has already, such as a tool
+ * call, are left to fields_check(), and so is every other fault. Never call it on what was stored.
+ * Fails as fields_check() does. */
+bool fields_check_id_lengths(const cJSON *body, struct error *error);
+
+/* The same for one id, which may be NULL. The message starts with `: `. */
+bool fields_check_id_length(const char *id, struct error *error);
 
 /* Copies the members that are in the table and present to `*copy`, creating it when needed. */
 void fields_copy(cJSON **copy, const cJSON *object, const struct field *fields);

@@ -33,6 +33,12 @@ cJSON *json_parse(const char *bytes, size_t length, struct error *error);
 cJSON *json_parse_stored(const char *bytes, size_t length, struct error *error);
 cJSON *json_parse_text(const char *text, struct error *error);
 
+/* json_parse() within `limits.jsonDepth` and `limits.jsonValues`, for what has just come from
+ * outside and never for what was stored. Past either, nothing is built: it fails with the code
+ * `request_too_large` and a message that names the key. The second does so for text. */
+cJSON *json_parse_request(const char *bytes, size_t length, struct error *error);
+cJSON *json_parse_request_text(const char *text, struct error *error);
+
 /* These append compact JSON in valid UTF-8. NULL is written as null. */
 void json_write(struct buffer *output, const cJSON *value);
 void json_write_string(struct buffer *output, const char *text);

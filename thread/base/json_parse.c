@@ -4,9 +4,11 @@
 #include "base/json.h"
 
 #include <ctype.h>
+#include <inttypes.h>
 #include <stdlib.h>
 #include <string.h>
 
+#include "base/limits.h"
 #include "base/table.h"
 #include "base/text.h"
 
@@ -18,14 +20,23 @@ enum {
     NARROW_OBJECT_MAX = 16,
 };
 
+struct rules {
+    bool is_text;
+    bool is_limited; /* by the operator, and then `depth_max` is theirs too */
+    int64_t depth_max;
+};
+
+static const char too_deep[] = "values are nested too deeply";
+static const char too_many[] = "there are too many values";
+
 struct scanner {
     const char *start;
     const char *cursor;
     const char *end;
     const char *copied; /* input before this is in `output` already */
     struct buffer output;
-    bool is_text;
-    int depth_max;
+    struct rules rules;
+    int64_t value_count;
     const char *problem;
 };
 
@@ -110,7 +121,7 @@ static bool scan_string(struct scanner *scanner)
                 return false;
         } else if (byte < ' ') {
             return fail(scanner, "a string has a raw line break or control character");
-        } else if (byte < 0x80 || scanner->is_text) {
+        } else if (byte < 0x80 || scanner->rules.is_text) {
             scanner->cursor++;
         } else {
             size_t length =
@@ -180,8 +191,8 @@ static bool scan_key(struct scanner *scanner)
 
 static bool scan_children(struct scanner *scanner, char closer, int depth)
 {
-    if (depth >= scanner->depth_max)
-        return fail(scanner, "values are nested too deeply");
+    if (depth >= scanner->rules.depth_max)
+        return fail(scanner, too_deep);
     scanner->cursor++;
     skip_space(scanner);
     if (accept(scanner, closer))
@@ -197,6 +208,8 @@ static bool scan_children(struct scanner *scanner, char closer, int depth)
 
 static bool scan_value(struct scanner *scanner, int depth)
 {
+    if (scanner->rules.is_limited && ++scanner->value_count > limits.json_values)
+        return fail(scanner, too_many);
     skip_space(scanner);
     char byte = peek(scanner);
     if (byte == '"')
@@ -209,7 +222,7 @@ static bool scan_value(struct scanner *scanner, int depth)
            accept_word(scanner, "false") || fail(scanner, "expected a value");
 }
 
-static void report(const struct scanner *scanner, struct error *error)
+static void report_syntax(const struct scanner *scanner, struct error *error)
 {
     size_t line = 1, column = 1;
     for (const char *byte = scanner->start; byte < scanner->cursor; byte++) {
@@ -226,6 +239,18 @@ static void report(const struct scanner *scanner, struct error *error)
     else if (peek(scanner) == '/' || peek(scanner) == '#')
         problem = "JSON has no comments";
     error_set(error, "invalid_json", "%s (line %zu, column %zu)", problem, line, column);
+}
+
+static void report(const struct scanner *scanner, struct error *error)
+{
+    if (scanner->problem == too_many)
+        error_set(error, "request_too_large", "%s: more than %" PRId64 " (limits.jsonValues)",
+                  too_many, limits.json_values);
+    else if (scanner->problem == too_deep && scanner->rules.is_limited)
+        error_set(error, "request_too_large", "%s: more than %" PRId64 " levels (limits.jsonDepth)",
+                  too_deep, limits.json_depth);
+    else
+        report_syntax(scanner, error);
 }
 
 static bool may_repeat_keys(const cJSON *object)
@@ -266,14 +291,10 @@ static void restore(cJSON *value)
         restore(child);
 }
 
-static cJSON *parse(const char *bytes, size_t length, bool is_text, int depth_max,
-                    struct error *error)
+static cJSON *parse(const char *bytes, size_t length, struct rules rules, struct error *error)
 {
-    struct scanner scanner = {.start = bytes,
-                              .cursor = bytes,
-                              .end = bytes + length,
-                              .is_text = is_text,
-                              .depth_max = depth_max};
+    struct scanner scanner = {
+        .start = bytes, .cursor = bytes, .end = bytes + length, .rules = rules};
     accept_word(&scanner, "\xEF\xBB\xBF");
     scanner.copied = scanner.cursor;
     if (scan_value(&scanner, 0)) {
@@ -301,15 +322,28 @@ static cJSON *parse(const char *bytes, size_t length, bool is_text, int depth_ma
 
 cJSON *json_parse(const char *bytes, size_t length, struct error *error)
 {
-    return parse(bytes, length, false, JSON_DEPTH_MAX, error);
+    return parse(bytes, length, (struct rules){.depth_max = JSON_DEPTH_MAX}, error);
 }
 
 cJSON *json_parse_stored(const char *bytes, size_t length, struct error *error)
 {
-    return parse(bytes, length, false, JSON_STORED_DEPTH_MAX, error);
+    return parse(bytes, length, (struct rules){.depth_max = JSON_STORED_DEPTH_MAX}, error);
 }
 
 cJSON *json_parse_text(const char *text, struct error *error)
 {
-    return parse(text, strlen(text), true, JSON_DEPTH_MAX, error);
+    struct rules rules = {.is_text = true, .depth_max = JSON_DEPTH_MAX};
+    return parse(text, strlen(text), rules, error);
+}
+
+cJSON *json_parse_request(const char *bytes, size_t length, struct error *error)
+{
+    struct rules rules = {.is_limited = true, .depth_max = limits.json_depth};
+    return parse(bytes, length, rules, error);
+}
+
+cJSON *json_parse_request_text(const char *text, struct error *error)
+{
+    struct rules rules = {.is_text = true, .is_limited = true, .depth_max = limits.json_depth};
+    return parse(text, strlen(text), rules, error);
 }

@@ -5,6 +5,7 @@
 #include <string.h>
 
 #include "base/buffer.h"
+#include "base/limits.h"
 #include "base/memory.h"
 
 struct sse_reader {
@@ -43,7 +44,8 @@ static bool read_line(struct sse_reader *reader, const char **cursor, const char
     while (stop < end && *stop != '\n' && *stop != '\r')
         stop++;
     size_t length = (size_t)(stop - *cursor);
-    reader->too_large = reader->data.length + reader->line.length + length > SSE_EVENT_BYTES_MAX;
+    size_t held_bytes = reader->data.length + reader->line.length + length;
+    reader->too_large = held_bytes > (size_t)limits.model_event_bytes;
     if (reader->too_large)
         return false;
     buffer_append(&reader->line, *cursor, length);

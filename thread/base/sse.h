@@ -3,10 +3,6 @@
 
 #include <stddef.h>
 
-enum {
-    SSE_EVENT_BYTES_MAX = 8 * 1024 * 1024 /* of one event's data and the line being read */
-};
-
 struct sse_reader;
 
 /* Borrowed from the reader until its next call. Both strings are raw bytes followed by a NUL. */
@@ -19,7 +15,7 @@ struct sse_event {
 enum sse_status {
     SSE_EVENT,     /* `event` is filled; call again for the next */
     SSE_EXHAUSTED, /* every byte was taken; call again when there are more */
-    SSE_TOO_LARGE, /* the stream is of no further use */
+    SSE_TOO_LARGE, /* past `limits.modelEventSize`; the stream is of no further use */
 };
 
 struct sse_reader *sse_reader_create(void);

@@ -1,8 +1,10 @@
 #include "model/openai_chat_decoder.h"
 
+#include <inttypes.h>
 #include <stdlib.h>
 #include <string.h>
 
+#include "base/limits.h"
 #include "base/memory.h"
 #include "base/sse.h"
 #include "base/text.h"
@@ -171,14 +173,33 @@ static void read_chunk(struct openai_chat_decoder *decoder, const cJSON *chunk)
             read_choice(decoder, choice);
 }
 
+static void fail_for_size(struct openai_chat_decoder *decoder)
+{
+    char *message = memory_format("the model sent an event of more than %" PRId64
+                                  " bytes (limits.modelEventSize)",
+                                  limits.model_event_bytes);
+    fail(decoder, OPENAI_CHAT_ERROR, message);
+    free(message);
+}
+
+static void fail_for_json(struct openai_chat_decoder *decoder, struct error *cause)
+{
+    if (text_equal(cause->code, "request_too_large")) {
+        error_prefix(cause, "the model sent an event in which ");
+        fail(decoder, OPENAI_CHAT_ERROR, cause->message);
+    } else if (!decoder->flushing) {
+        fail(decoder, OPENAI_CHAT_ERROR, "the model sent an event that is not JSON");
+    }
+}
+
 /* A byte that is not UTF-8 costs one character, as it does in a browser, and not the answer. */
 static void read_json(struct openai_chat_decoder *decoder, const char *bytes, size_t length,
                       bool is_error)
 {
-    struct error ignored;
+    struct error cause;
     struct buffer text = {0};
     text_from_bytes(&text, bytes, length);
-    cJSON *chunk = json_parse_text(buffer_string(&text), &ignored);
+    cJSON *chunk = json_parse_request_text(buffer_string(&text), &cause);
     if (is_error && !chunk)
         chunk = cJSON_CreateString(buffer_string(&text));
     buffer_free(&text);
@@ -187,8 +208,8 @@ static void read_json(struct openai_chat_decoder *decoder, const char *bytes, si
         openai_chat_failure_from_chunk(&decoder->result, chunk, decoder->secrets);
     else if (chunk)
         read_chunk(decoder, chunk);
-    else if (!decoder->flushing)
-        fail(decoder, OPENAI_CHAT_ERROR, "the model sent an event that is not JSON");
+    else
+        fail_for_json(decoder, &cause);
     json_free(chunk);
 }
 
@@ -210,7 +231,7 @@ static void read_stream(struct openai_chat_decoder *decoder, const char *cursor,
             read_event(decoder, &event);
     }
     if (status == SSE_TOO_LARGE)
-        fail(decoder, OPENAI_CHAT_ERROR, "the model sent an event that is too large");
+        fail_for_size(decoder);
 }
 
 /* Goes by the first byte that counts, because servers label both forms wrongly. Returns that byte's
@@ -234,9 +255,9 @@ bool openai_chat_decoder_feed(struct openai_chat_decoder *decoder, const char *b
         bytes = detect_form(decoder, bytes, end);
 
     decoder->body_bytes += length;
-    size_t limit_bytes = decoder->form == FORM_STREAM ? OPENAI_CHAT_STREAM_BYTES_MAX
-                                                      : OPENAI_CHAT_DOCUMENT_BYTES_MAX;
-    if (decoder->body_bytes > limit_bytes)
+    if (decoder->form == FORM_DOCUMENT && decoder->body_bytes > (size_t)limits.model_event_bytes)
+        fail_for_size(decoder);
+    else if (decoder->body_bytes > OPENAI_CHAT_STREAM_BYTES_MAX)
         fail(decoder, OPENAI_CHAT_ERROR, "the model's answer is too large");
     else if (decoder->form == FORM_DOCUMENT)
         buffer_append(&decoder->document, bytes, (size_t)(end - bytes));

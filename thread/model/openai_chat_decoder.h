@@ -6,9 +6,8 @@
 #include "model/openai_chat_calls.h"
 
 enum {
-    /* Of the whole body. A stream spends some 300 bytes on each token. */
+    /* Of a whole stream, which spends some 300 bytes on each token. A document is one event. */
     OPENAI_CHAT_STREAM_BYTES_MAX = 256 * 1024 * 1024,
-    OPENAI_CHAT_DOCUMENT_BYTES_MAX = 8 * 1024 * 1024,
 };
 
 struct openai_chat_decoder;

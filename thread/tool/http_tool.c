@@ -1,8 +1,10 @@
 #include "tool/http_tool.h"
 
+#include <inttypes.h>
 #include <stdlib.h>
 #include <strings.h>
 
+#include "base/limits.h"
 #include "base/memory.h"
 #include "base/text.h"
 #include "tool/kind.h"
@@ -62,9 +64,11 @@ static enum tool_outcome judge(const struct http_result *result, const struct bu
 {
     if (result->status && !http_status_is_success(result->status))
         return judge_error(result->status, body, text);
-    if (body->length > HTTP_TOOL_RESULT_BYTES_MAX) {
-        buffer_format(text, "The tool ran, but its result is larger than the limit of %d bytes.",
-                      HTTP_TOOL_RESULT_BYTES_MAX);
+    if (body->length > (size_t)limits.tool_result_bytes) {
+        buffer_format(text,
+                      "The tool ran, but its result is larger than %" PRId64
+                      " bytes (limits.toolResultSize).",
+                      limits.tool_result_bytes);
         return TOOL_REFUSED;
     }
     if (!result->failure) {
@@ -99,7 +103,7 @@ static void on_data(void *context, int status, const char *bytes, size_t length)
 {
     struct http_attempt *attempt = context;
     buffer_append(&attempt->body, bytes, length);
-    if (attempt->body.length <= HTTP_TOOL_RESULT_BYTES_MAX)
+    if (attempt->body.length <= (size_t)limits.tool_result_bytes)
         return;
     http_transfer_cancel(attempt->transfer);
     on_finished(attempt, &(struct http_result){

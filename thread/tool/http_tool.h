@@ -1,12 +1,11 @@
 /* A tool that is an HTTP endpoint. It gets the arguments as its JSON body, or in the query for GET
- * and DELETE, and a 2xx body is its result. */
+ * and DELETE, and a 2xx body within `limits.toolResultSize` is its result. */
 #pragma once
 
 #include "tool/tool.h"
 
 enum {
     HTTP_TOOL_TIMEOUT_MS_DEFAULT = 30000,
-    HTTP_TOOL_RESULT_BYTES_MAX = 1024 * 1024,
 };
 
 struct http_tool_settings {

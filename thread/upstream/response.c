@@ -1,8 +1,10 @@
 #include "upstream/response.h"
 
+#include <inttypes.h>
 #include <stdlib.h>
 #include <string.h>
 
+#include "base/limits.h"
 #include "base/memory.h"
 #include "base/sse.h"
 #include "base/text.h"
@@ -62,7 +64,9 @@ static bool take_event(struct response *response, const struct sse_event *event)
     buffer_free(&response->head);
     if (is_filler(event))
         return true;
-    cJSON *json = json_parse(event->data, event->data_length, &response->error);
+    cJSON *json = json_parse_request(event->data, event->data_length, &response->error);
+    if (!json && text_equal(response->error.code, "request_too_large"))
+        return error_prefix(&response->error, "the agent sent an event in which ");
     if (!json)
         return response->ending ||
                error_prefix(&response->error, "the agent sent an event that is not JSON: ");
@@ -80,9 +84,10 @@ static bool read_events(struct response *response, const char *bytes, size_t len
         if (!take_event(response, &event))
             return false;
     }
-    return status == SSE_EXHAUSTED ||
-           error_set(&response->error, "upstream_malformed",
-                     "the agent sent an event of more than %d bytes", SSE_EVENT_BYTES_MAX);
+    return status == SSE_EXHAUSTED || error_set(&response->error, "upstream_malformed",
+                                                "the agent sent an event of more than %" PRId64
+                                                " bytes (limits.modelEventSize)",
+                                                limits.model_event_bytes);
 }
 
 bool response_feed(struct response *response, int status, const char *bytes, size_t length)

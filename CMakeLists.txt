@@ -68,3 +68,5 @@ if(GATEWAY_TESTS)
     enable_testing()
     add_subdirectory(tests/unit)
 endif()
+
+include(cmake/package.cmake)

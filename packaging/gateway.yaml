@@ -1,0 +1,22 @@
+# yaml-language-server: $schema=/usr/share/agui-gateway/configuration.schema.json
+#
+# The configuration of agui-gateway.service. Every user can read this file, so secrets go in
+# /etc/agui-gateway/environment, with mode 600, as lines of NAME=value.
+# /usr/share/doc/agui-gateway/docs/configuration.md describes every key.
+listen: 127.0.0.1:9081
+
+# The folder of a private Redis. For replicas, replace it with `redis: ${REDIS_URL}`.
+data: /var/lib/agui-gateway
+
+auth:
+  keys:
+    - ${GATEWAY_KEY}
+
+# The origins of the pages that may call the gateway, such as https://app.example.com.
+cors:
+  origins: []
+
+agents:
+  default:
+    upstream:
+      url: ${AGENT_URL}

@@ -21,6 +21,7 @@ export default [
       semi: 'error',
     },
   },
+  { files: ['gateway/console/*.js'], languageOptions: { globals: globals.browser } },
   ...typescript.config({
     files: ['frontend-demo/**/*.{ts,tsx}'],
     extends: [typescript.configs.recommended, reactHooks.configs['recommended-latest']],

@@ -174,6 +174,7 @@ export class Client {
   moveTo(gateway, proxy) {
     this.gateway = gateway;
     this.agent.url = (proxy ?? gateway.url) + this.path;
+    this.agent.headers = { ...gateway.headers };
     return this;
   }
 

@@ -75,6 +75,12 @@ class Follower {
     return this.until(`${count} ended runs`, () => this.events.filter(isTerminal).length >= count);
   }
 
+  /** Waits for the connection to break, which is not the same as a response that ends. */
+  async broken() {
+    await eventually('the event stream to break', () => this.ending);
+    assert.equal(this.ending.message, 'terminated');
+  }
+
   close() {
     this.abort.abort();
   }
@@ -83,7 +89,8 @@ class Follower {
 export async function follow(t, gateway, threadId, lastEventId) {
   const follower = new Follower();
   t.defer(() => follower.close());
-  const headers = lastEventId === undefined ? {} : { 'last-event-id': lastEventId };
+  const headers = { ...gateway.headers };
+  if (lastEventId !== undefined) headers['last-event-id'] = lastEventId;
   const url = gateway.url + threadPath(threadId, '/events');
   const opening = fetch(url, { headers, signal: follower.abort.signal });
   const response = await bounded('the event stream to open', opening);

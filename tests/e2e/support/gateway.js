@@ -25,6 +25,7 @@ export function threadPath(threadId, rest = '') {
 
 class Gateway extends Process {
   killed = false;
+  headers = {};
 
   constructor(t, args, env) {
     super(t, BINARY, args, { cwd: t.directory(), env });
@@ -39,6 +40,26 @@ class Gateway extends Process {
     await this.until('the gateway listens', () => this.stdout.includes('\n'));
     assert.match(this.stdout, LISTENING);
     this.url = this.stdout.match(LISTENING)[1];
+  }
+
+  /** A view for requests alone, whose clients and followers send these headers too. */
+  sending(headers) {
+    return Object.assign(Object.create(this), { headers: { ...this.headers, ...headers } });
+  }
+
+  as(token) {
+    return this.sending({ authorization: `Bearer ${token}` });
+  }
+
+  /** The complete lines logged so far, each of which has to be JSON. */
+  get log() {
+    return this.stderr.split('\n').slice(0, -1).map((line) => JSON.parse(line));
+  }
+
+  /** Waits for a log line that has these members. */
+  logged(members) {
+    const fits = (line) => Object.entries(members).every(([name, value]) => line[name] === value);
+    return eventually(`a log line with ${JSON.stringify(members)}`, () => this.log.find(fits));
   }
 
   /** Stops it at once. A crash, or a leak under a sanitizer, shows in the exit status. */
@@ -58,7 +79,8 @@ class Gateway extends Process {
   }
 
   /** Sends `path` untouched, which fetch() would not. A string or Buffer body is sent as it is. */
-  async request(method, path, body, headers = { 'content-type': 'application/json' }) {
+  async request(method, path, body, ownHeaders = { 'content-type': 'application/json' }) {
+    const headers = { ...this.headers, ...ownHeaders };
     const signal = AbortSignal.timeout(DEADLINE_MS);
     const request = httpRequest(this.url, { method, path, headers, signal, agent: false });
     request.end(typeof body === 'string' || Buffer.isBuffer(body) ? body : JSON.stringify(body));

@@ -8,6 +8,18 @@ import { DEADLINE_MS } from './wait.js';
 
 const execute = promisify(execFile);
 
+const DUMP = `
+  local readers = {
+    string = {'GET'}, hash = {'HGETALL'}, set = {'SMEMBERS'}, list = {'LRANGE', 0, -1},
+    zset = {'ZRANGE', 0, -1}, stream = {'XRANGE', '-', '+'},
+  }
+  local contents = {}
+  for _, key in ipairs(redis.call('KEYS', ARGV[1])) do
+    local reader = readers[redis.call('TYPE', key).ok]
+    contents[key] = redis.call(reader[1], key, unpack(reader, 2))
+  end
+  return cjson.encode(contents)`;
+
 class Redis {
   constructor(t, port, { persistent = false, password, settings = [] }) {
     const directory = t.directory();
@@ -40,7 +52,7 @@ class Redis {
   /** Runs redis-cli and resolves with the lines of the reply. */
   async command(...args) {
     const env = { ...process.env, REDISCLI_AUTH: this.password };
-    const options = { env, timeout: DEADLINE_MS };
+    const options = { env, timeout: DEADLINE_MS, maxBuffer: Infinity };
     const { stdout } = await execute('redis-cli', ['-e', '-s', this.socket, ...args], options);
     return stdout.split('\n').filter(Boolean);
   }
@@ -55,6 +67,17 @@ class Redis {
     const keys = await this.threadKeys(kind);
     assert.equal(keys.length, 1, `Expected one ${kind} stream.`);
     return Number(await this.command('XLEN', keys[0]));
+  }
+
+  /** The contents of the keys that match, by key. */
+  async dump(pattern = '*') {
+    return JSON.parse(await this.command('EVAL', DUMP, '0', pattern));
+  }
+
+  /** The records of a thread whose id needs no encoding. */
+  async journal(threadId) {
+    const [entries = []] = Object.values(await this.dump(`agui:{*}:journal:${threadId}`));
+    return entries.map(([, [, record]]) => JSON.parse(record));
   }
 
   async assertEmpty() {

@@ -80,19 +80,23 @@ export class AgentMock extends MockServer {
   }
 }
 
-/** Starts Redis and one gateway for `upstream`, the agent's settings, with a client for THREAD. */
-export async function startGatewayFor(t, upstream) {
+/**
+ * Starts Redis and one gateway for `upstream`, the agent's settings, with a client for THREAD.
+ * `topLevel` has the configuration's other keys.
+ */
+export async function startGatewayFor(t, upstream, topLevel) {
   const redis = await startRedis(t);
-  const config = writeConfig(t, { agents: { default: { upstream } } });
+  const config = writeConfig(t, { agents: { default: { upstream } }, ...topLevel });
   const startNode = () => startGateway(t, ['--config', config, '--redis', redis.url]);
   const gateway = await startNode();
   return { redis, gateway, startNode, client: new Client(gateway, THREAD) };
 }
 
 /** The same, with a mock as the agent. */
-export async function startUpstream(t, settings) {
+export async function startUpstream(t, settings, topLevel) {
   const agent = await new AgentMock().start(t);
-  return { agent, ...(await startGatewayFor(t, { url: `${agent.url}/agui`, ...settings })) };
+  const upstream = { url: `${agent.url}/agui`, ...settings };
+  return { agent, ...(await startGatewayFor(t, upstream, topLevel)) };
 }
 
 /** One whole turn of text. Resolves with the agent's request. */

@@ -47,9 +47,11 @@ test('a thread is listed with its agent and times, under its first message', asy
 
   const first = await talk(desk, THREAD, { question: 'Where is O-7?' });
   await talk(desk, 'other');
-  const { createdAt, updatedAt, ...row } = await talk(desk, THREAD, { question: 'And O-8?' });
+  const last = await talk(desk, THREAD, { question: 'And O-8?' });
+  const { createdAt, updatedAt, status, ...row } = last;
 
   assert.deepEqual(row, { id: THREAD, agentId: 'default', name: 'Where is O-7?', archived: false });
+  assert.equal(status, 'idle');
   assert.equal(createdAt, first.createdAt);
   for (const time of [createdAt, updatedAt]) assert.equal(new Date(time).toISOString(), time);
   assert.ok(before <= Date.parse(createdAt) && Date.parse(updatedAt) <= Date.now());

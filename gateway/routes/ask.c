@@ -2,8 +2,10 @@
 #include <string.h>
 
 #include "agui/fields.h"
+#include "base/limits.h"
 #include "base/memory.h"
 #include "base/random.h"
+#include "base/text.h"
 #include "gateway/routes/handlers.h"
 
 static const struct field body_fields[] = {
@@ -86,12 +88,17 @@ static void on_entry(struct request *request, const struct thread_sight *sight,
 }
 
 /* An `id` counts once in its thread, so a retry must come to the same one. */
-static char *choose_thread_id(const cJSON *body, const struct agent *agent)
+static char *choose_thread_id(const cJSON *body, const struct agent *agent, const char *user)
 {
     if (json_get(body, "threadId"))
         return memory_copy_string(json_get_string(body, "threadId"));
-    if (json_get(body, "id"))
-        return memory_format("ask:%s:%s", agent->name, json_get_string(body, "id"));
+    if (json_get(body, "id")) {
+        struct buffer id = {0};
+        buffer_format(&id, "ask:%s:", agent->name);
+        text_percent_encode(&id, user ? user : "", "-._@");
+        buffer_format(&id, ":%s", json_get_string(body, "id"));
+        return buffer_take(&id);
+    }
     char token[RANDOM_TOKEN_BYTES];
     random_token(token);
     return memory_copy_string(token);
@@ -104,8 +111,8 @@ static struct signal *parse_question(struct request *request, const cJSON *body,
         fields_root_error(error);
         return NULL;
     }
-    request->thread_id = choose_thread_id(body, agent);
-    if (strlen(request->thread_id) > FIELD_ID_BYTES_MAX) {
+    request->thread_id = choose_thread_id(body, agent, request->sender->user);
+    if ((int64_t)strlen(request->thread_id) > limits.id_bytes) {
         error_set(error, "invalid_request", "id: is too long to name a thread; give a threadId");
         return NULL;
     }

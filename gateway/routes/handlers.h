@@ -20,6 +20,12 @@ void handle_messages(struct request *request);
 void handle_state(struct request *request);
 void handle_events(struct request *request);
 void handle_signal(struct request *request);
+void handle_journal(struct request *request);
+void handle_metrics(struct request *request);
+void handle_openapi(struct request *request);
+void handle_console(struct request *request);
+void handle_console_style(struct request *request);
+void handle_console_script(struct request *request);
 void handle_health(struct request *request);
 void handle_readiness(struct request *request);
 

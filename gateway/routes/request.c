@@ -1,7 +1,11 @@
 #include "gateway/routes/request.h"
 
+#include <inttypes.h>
+#include <stdio.h>
 #include <stdlib.h>
+#include <string.h>
 
+#include "agui/fields.h"
 #include "base/memory.h"
 #include "base/text.h"
 #include "runner/suggestion.h"
@@ -10,9 +14,11 @@ static const struct {
     const char *code;
     unsigned status;
 } statuses[] = {
-    {"invalid_json", 400},  {"invalid_request", 400},   {"not_found", 404},
-    {"unknown_agent", 404}, {"unknown_thread", 404},    {"method_not_allowed", 405},
-    {"queue_full", 429},    {"store_unavailable", 503},
+    {"invalid_json", 400},  {"invalid_request", 400},  {"not_found", 404},
+    {"unknown_agent", 404}, {"unknown_thread", 404},   {"method_not_allowed", 405},
+    {"unauthorized", 401},  {"forbidden", 403},        {"request_too_large", 413},
+    {"rate_limited", 429},  {"auth_unavailable", 503}, {"draining", 503},
+    {"overloaded", 503},    {"queue_full", 429},       {"store_unavailable", 503},
 };
 
 void request_leave_work(struct request *request)
@@ -57,14 +63,17 @@ const struct agent *request_agent(const struct request *request, struct error *e
 cJSON *request_parse_body(struct request *request, struct error *error)
 {
     const struct buffer *body = http_body(request->exchange);
-    cJSON *json =
-        request->body ? request->body : json_parse(buffer_string(body), body->length, error);
+    cJSON *json = request->body ? request->body
+                                : json_parse_request(buffer_string(body), body->length, error);
     request->body = NULL;
-    if (cJSON_IsObject(json))
+    if (!json) {
+        error_prefix(error, "the body: ");
+        return NULL;
+    }
+    if (fields_check(json, (const struct field[]){{0}}, error) &&
+        fields_check_id_lengths(json, error))
         return json;
-    if (json)
-        error_set(error, "invalid_request", "must be a JSON object");
-    error_prefix(error, "the body: ");
+    fields_root_error(error);
     json_free(json);
     return NULL;
 }
@@ -82,6 +91,29 @@ const char *request_query(const struct request *request, const char *name)
     return value && value[0] ? value : NULL;
 }
 
+bool request_query_integer(const struct request *request, const char *name, int64_t minimum,
+                           int64_t *value, struct error *error)
+{
+    const char *text = request_query(request, name);
+    if (!text)
+        return true;
+    char *end;
+    *value = strtoll(text, &end, 10);
+    return (!*end && *value >= minimum && *value < INT64_MAX) ||
+           error_set(error, "invalid_request", "%s: must be a whole number from %" PRId64, name,
+                     minimum);
+}
+
+void request_respond_with_result(void *context, cJSON *result)
+{
+    struct request *request = context;
+    request->work = NULL;
+    if (result)
+        request_respond(request, 200, result);
+    else
+        request_fail_for_store(request);
+}
+
 bool request_require_store(struct request *request)
 {
     if (runner_is_ready(request->routes->runner))
@@ -94,7 +126,10 @@ static void on_arrived(void *context, const struct thread_sight *sight, const st
                        const struct verdict *verdict)
 {
     struct request *request = context;
-    if (signal)
+    struct error error;
+    if (!state_check_access(sight->state, request->sender, &error))
+        request_fail(request, &error);
+    else if (signal)
         request->steps->judged(request, sight, signal, verdict);
     else
         request->steps->seen(request, sight);
@@ -103,13 +138,19 @@ static void on_arrived(void *context, const struct thread_sight *sight, const st
 static void on_entry(void *context, const struct thread_sight *sight, const struct entry *entry)
 {
     struct request *request = context;
-    request->steps->entry(request, sight, entry);
+    struct error error;
+    /* The thread may have been created by someone else since the request came. */
+    if (state_check_access(sight->state, request->sender, &error))
+        request->steps->entry(request, sight, entry);
+    else
+        request_fail(request, &error);
 }
 
 static void on_failure(void *context, const struct error *error)
 {
     struct request *request = context;
-    if (request->steps->unreadable && text_equal(error->code, "thread_unreadable"))
+    if (request->steps->unreadable && request->sender->is_operator &&
+        text_equal(error->code, "thread_unreadable"))
         request->steps->unreadable(request);
     else
         request_fail(request, error);
@@ -125,9 +166,19 @@ static void leave_suggestion(void *work)
     suggestion_leave(work);
 }
 
+static void sign(struct request *request, struct signal *signal)
+{
+    http_annotate(request->exchange, "threadId", request->thread_id);
+    if (!signal)
+        return;
+    http_annotate(request->exchange, "runId", signal->run_id);
+    signal_sign(signal, request->sender, http_header(request->exchange, "traceparent"));
+}
+
 void request_visit(struct request *request, struct signal *signal,
                    const struct thread_place *resume, const struct request_steps *steps)
 {
+    sign(request, signal);
     if (!request_require_store(request)) {
         signal_free(signal);
         return;
@@ -141,6 +192,7 @@ void request_visit(struct request *request, struct signal *signal,
 void request_suggest(struct request *request, const struct agent *agent, struct signal *signal,
                      const struct request_steps *steps)
 {
+    sign(request, signal);
     request->steps = steps;
     request->leave_work = leave_suggestion;
     request->work =
@@ -165,6 +217,12 @@ void request_respond(struct request *request, unsigned status, cJSON *json)
     release(request);
 }
 
+void request_respond_text(struct request *request, const char *content_type, const char *text)
+{
+    http_respond(request->exchange, 200, content_type, text, strlen(text));
+    release(request);
+}
+
 void request_fail(struct request *request, const struct error *error)
 {
     unsigned status = 500;
@@ -175,8 +233,13 @@ void request_fail(struct request *request, const struct error *error)
     if (request->view) {
         http_stream_abort(request->exchange);
     } else {
+        char seconds[16];
+        snprintf(seconds, sizeof seconds, "%d",
+                 error->retry_after_s > 0 ? error->retry_after_s : 1);
         if (status == 429 || status == 503)
-            http_add_header(request->exchange, "Retry-After", "1");
+            http_add_header(request->exchange, "Retry-After", seconds);
+        if (status == 401)
+            http_add_header(request->exchange, "WWW-Authenticate", "Bearer");
         http_respond_error(request->exchange, status, error);
     }
     release(request);

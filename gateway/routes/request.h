@@ -18,14 +18,15 @@ struct request_steps {
                    const struct signal *signal, const struct verdict *verdict);
     void (*entry)(struct request *request, const struct thread_sight *sight,
                   const struct entry *entry);
-    void (*unreadable)(struct request *request); /* may be NULL, to fail the request */
+    void (*unreadable)(struct request *request); /* for an operator; may be NULL */
 };
 
-/* Owns what it points to, except for the routes, the exchange and the steps. */
+/* Owns what it points to, except for the routes, the exchange, the sender and the steps. */
 struct request {
     const struct routes *routes;
     struct http_exchange *exchange;
-    char *agent_name; /* from the path, or NULL */
+    const struct sender *sender; /* NULL on a public route */
+    char *agent_name;            /* from the path, or NULL */
     char *thread_id;
     cJSON *body;  /* in place of the exchange's, until it is parsed; or NULL */
     cJSON *query; /* the same for a request that came in another's body */
@@ -50,10 +51,19 @@ cJSON *request_parse_options(struct request *request, struct error *error);
 /* Borrowed. Returns NULL for a parameter that is absent or empty. */
 const char *request_query(const struct request *request, const char *name);
 
+/* Leaves `*value` as it is for an absent parameter. Fails for what is not a number from `minimum`.
+ */
+bool request_query_integer(const struct request *request, const char *name, int64_t minimum,
+                           int64_t *value, struct error *error);
+
+/* A callback that responds with what the store has found, or fails for NULL. */
+void request_respond_with_result(void *context, cJSON *result);
+
 /* While Redis is away, fails the request and returns false. */
 bool request_require_store(struct request *request);
 
-/* Visits `request->thread_id`. Takes `signal` over; it and `resume` may be NULL. */
+/* Visits `request->thread_id`. Takes `signal` over; it and `resume` may be NULL. The steps run only
+ * while the thread is open to the sender. */
 void request_visit(struct request *request, struct signal *signal,
                    const struct thread_place *resume, const struct request_steps *steps);
 
@@ -69,6 +79,7 @@ void request_open_stream(struct request *request, view_sink *sink);
 /* These finish the request. An error's code decides the status, or breaks an open stream.
  * request_respond() takes `json` over. */
 void request_respond(struct request *request, unsigned status, cJSON *json);
+void request_respond_text(struct request *request, const char *content_type, const char *text);
 void request_fail(struct request *request, const struct error *error);
 void request_fail_for_store(struct request *request);
 void request_end_stream(struct request *request);

@@ -1,40 +1,54 @@
 #include "gateway/routes/routes.h"
 
+#include <inttypes.h>
 #include <stdlib.h>
 #include <string.h>
 
-#include "agui/fields.h"
+#include "base/limits.h"
 #include "base/memory.h"
 #include "base/text.h"
 #include "gateway/routes/handlers.h"
+
+enum access {
+    ACCESS_USER, /* and the thread, if there is one, is checked when it is read */
+    ACCESS_OPERATOR,
+    ACCESS_PUBLIC,
+};
 
 /* In a pattern, {agent} and {thread} each stand for one percent-encoded segment. */
 static const struct route {
     const char *method;
     const char *pattern;
     void (*handle)(struct request *request);
+    enum access access;
 } table[] = {
-    {"POST", "/", handle_root},
-    {"GET", "/info", handle_info},
-    {"POST", "/agent/{agent}", handle_run},
-    {"POST", "/agent/{agent}/ask", handle_ask},
-    {"POST", "/agent/{agent}/run", handle_work},
-    {"POST", "/agent/{agent}/connect", handle_connect},
-    {"POST", "/agent/{agent}/suggest", handle_suggest},
-    {"POST", "/agent/{agent}/stop/{thread}", handle_stop},
-    {"GET", "/threads", handle_list},
-    {"GET", "/threads/{thread}", handle_thread},
-    {"PATCH", "/threads/{thread}", handle_describe},
-    {"DELETE", "/threads/{thread}", handle_delete},
-    {"POST", "/threads/{thread}/archive", handle_archive},
-    {"GET", "/threads/{thread}/messages", handle_messages},
-    {"GET", "/threads/{thread}/state", handle_state},
-    {"GET", "/threads/{thread}/events", handle_events},
-    {"POST", "/threads/{thread}/signals", handle_signal},
-    {"GET", "/healthz", handle_health},
-    {"HEAD", "/healthz", handle_health},
-    {"GET", "/readyz", handle_readiness},
-    {"HEAD", "/readyz", handle_readiness},
+    {"POST", "/", handle_root, ACCESS_USER},
+    {"GET", "/info", handle_info, ACCESS_USER},
+    {"POST", "/agent/{agent}", handle_run, ACCESS_USER},
+    {"POST", "/agent/{agent}/ask", handle_ask, ACCESS_USER},
+    {"POST", "/agent/{agent}/run", handle_work, ACCESS_USER},
+    {"POST", "/agent/{agent}/connect", handle_connect, ACCESS_USER},
+    {"POST", "/agent/{agent}/suggest", handle_suggest, ACCESS_USER},
+    {"POST", "/agent/{agent}/stop/{thread}", handle_stop, ACCESS_USER},
+    {"GET", "/threads", handle_list, ACCESS_USER},
+    {"GET", "/threads/{thread}", handle_thread, ACCESS_USER},
+    {"PATCH", "/threads/{thread}", handle_describe, ACCESS_USER},
+    {"DELETE", "/threads/{thread}", handle_delete, ACCESS_USER},
+    {"POST", "/threads/{thread}/archive", handle_archive, ACCESS_USER},
+    {"GET", "/threads/{thread}/messages", handle_messages, ACCESS_USER},
+    {"GET", "/threads/{thread}/state", handle_state, ACCESS_USER},
+    {"GET", "/threads/{thread}/events", handle_events, ACCESS_USER},
+    {"POST", "/threads/{thread}/signals", handle_signal, ACCESS_USER},
+    {"GET", "/threads/{thread}/journal", handle_journal, ACCESS_OPERATOR},
+    {"GET", "/metrics", handle_metrics, ACCESS_OPERATOR},
+    {"GET", "/openapi.json", handle_openapi, ACCESS_PUBLIC},
+    {"GET", "/console", handle_console, ACCESS_PUBLIC},
+    {"GET", "/console/console.css", handle_console_style, ACCESS_PUBLIC},
+    {"GET", "/console/console.js", handle_console_script, ACCESS_PUBLIC},
+    {"GET", "/healthz", handle_health, ACCESS_PUBLIC},
+    {"HEAD", "/healthz", handle_health, ACCESS_PUBLIC},
+    {"GET", "/readyz", handle_readiness, ACCESS_PUBLIC},
+    {"HEAD", "/readyz", handle_readiness, ACCESS_PUBLIC},
 };
 
 struct segments {
@@ -64,21 +78,35 @@ static bool decode(char **text, const char *segment, const char *name, struct er
         return true;
     struct buffer decoded = {0};
     bool valid = text_percent_decode(&decoded, segment, strcspn(segment, "/"));
-    bool fits = decoded.length <= FIELD_ID_BYTES_MAX;
+    bool fits = (int64_t)decoded.length <= limits.id_bytes;
     *text = buffer_take(&decoded);
     if (!valid)
         return error_set(error, "invalid_request",
                          "the %s in the path: must be percent-encoded UTF-8", name);
     return fits ||
-           error_set(error, "invalid_request", "the %s in the path: must be at most %d bytes long",
-                     name, FIELD_ID_BYTES_MAX);
+           error_set(error, "invalid_request",
+                     "the %s in the path: must be at most %" PRId64 " bytes long (limits.idLength)",
+                     name, limits.id_bytes);
+}
+
+static bool authorize(struct request *request, enum access access, struct error *error)
+{
+    if (access == ACCESS_PUBLIC)
+        return true;
+    request->sender = http_sender(request->exchange, error);
+    if (!request->sender)
+        return false;
+    http_annotate(request->exchange, "user", request->sender->user);
+    return access == ACCESS_USER || request->sender->is_operator ||
+           error_set(error, "forbidden", "this route is for operators");
 }
 
 static void dispatch(struct request *request, const struct route *route,
                      const struct segments *segments)
 {
     struct error error;
-    if (decode(&request->agent_name, segments->agent, "agent's name", &error) &&
+    if (authorize(request, route->access, &error) &&
+        decode(&request->agent_name, segments->agent, "agent's name", &error) &&
         decode(&request->thread_id, segments->thread, "thread's id", &error))
         route->handle(request);
     else

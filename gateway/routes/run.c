@@ -1,5 +1,6 @@
 /* A RunAgentInput in, one run out: AG-UI's HTTP transport, and CopilotKit's variations on it. */
 #include "base/memory.h"
+#include "base/metrics.h"
 #include "base/text.h"
 #include "gateway/routes/handlers.h"
 
@@ -16,6 +17,7 @@ static void on_judged(struct request *request, const struct thread_sight *sight,
         request_fail(request, &verdict->refusal);
         return;
     }
+    metrics_add(METRIC_RUNS, verdict_name(verdict->kind), 1);
     request_open_stream(request, send_event);
     if (view_start_run(request->view, sight->state, signal, verdict))
         request_end_stream(request);

@@ -1,4 +1,5 @@
 /* One signal in, and the core's verdict out. */
+#include "base/text.h"
 #include "gateway/routes/handlers.h"
 
 /* A verdict is stored together with its first consequences, so a stopped thread is free by now. */
@@ -7,6 +8,10 @@ static void on_judged(struct request *request, const struct thread_sight *sight,
 {
     (void)sight;
     (void)signal;
+    if (text_equal(verdict->refusal.code, "queue_full")) {
+        request_fail(request, &verdict->refusal);
+        return;
+    }
     cJSON *body = cJSON_CreateObject();
     json_set_string(body, "verdict", verdict_name(verdict->kind));
     if (verdict->kind == VERDICT_REFUSED) {

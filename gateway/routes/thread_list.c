@@ -1,6 +1,4 @@
 /* The list of threads as CopilotKit reads it, and what can be done to a row. */
-#include <stdlib.h>
-
 #include "base/text.h"
 #include "gateway/routes/handlers.h"
 #include "store/catalog.h"
@@ -10,16 +8,6 @@ enum {
     PAGE_LENGTH_DEFAULT = 100,
     PAGE_LENGTH_MAX = 1000,
 };
-
-static void on_page(void *context, cJSON *page)
-{
-    struct request *request = context;
-    request->work = NULL;
-    if (page)
-        request_respond(request, 200, page);
-    else
-        request_fail_for_store(request);
-}
 
 static void forget_page(void *work)
 {
@@ -32,18 +20,18 @@ static bool parse_query(struct request *request, struct catalog_query *query, st
         .agent = request_query(request, "agentId"),
         .cursor = request_query(request, "cursor"),
         .includes_archived = text_equal(request_query(request, "includeArchived"), "true"),
-        .limit = PAGE_LENGTH_DEFAULT,
+        .owner = request->sender->is_operator ? NULL : request->sender->user,
+        .only_waiting = request_query(request, "status") != NULL,
     };
+    if (query->only_waiting && !text_equal(request_query(request, "status"), "waiting"))
+        return error_set(error, "invalid_request", "status: must be waiting");
     if (query->cursor && !catalog_cursor_is_valid(query->cursor))
         return error_set(error, "invalid_request", "cursor: must be the nextCursor of a page");
-    const char *limit = request_query(request, "limit");
-    if (!limit)
-        return true;
-    char *end;
-    long length = strtol(limit, &end, 10);
-    query->limit = length > PAGE_LENGTH_MAX ? PAGE_LENGTH_MAX : (size_t)length;
-    return (length > 0 && !*end) ||
-           error_set(error, "invalid_request", "limit: must be a positive whole number");
+    int64_t limit = PAGE_LENGTH_DEFAULT;
+    if (!request_query_integer(request, "limit", 1, &limit, error))
+        return false;
+    query->limit = limit > PAGE_LENGTH_MAX ? PAGE_LENGTH_MAX : (size_t)limit;
+    return true;
 }
 
 void handle_list(struct request *request)
@@ -55,7 +43,7 @@ void handle_list(struct request *request)
         return;
     }
     struct redis *redis = store_connection(runner_store(request->routes->runner));
-    request->work = catalog_read(redis, &query, on_page, request);
+    request->work = catalog_read(redis, &query, request_respond_with_result, request);
     request->leave_work = forget_page;
     if (!request->work)
         request_fail_for_store(request);
@@ -68,7 +56,7 @@ static void on_described(struct request *request, const struct thread_sight *sig
     if (verdict->kind == VERDICT_REFUSED)
         request_fail(request, &verdict->refusal);
     else
-        request_respond(request, 200, listing_to_json(&sight->state->listing, request->thread_id));
+        request_respond(request, 200, state_row(sight->state, request->thread_id));
 }
 
 static void describe(struct request *request, bool archives)
@@ -97,12 +85,8 @@ void handle_archive(struct request *request)
 
 static void on_deleted(void *context, const struct store_reply *reply)
 {
-    struct request *request = context;
-    request->work = NULL;
-    if (reply->status == STORE_DELETED)
-        request_respond(request, 200, cJSON_CreateObject());
-    else
-        request_fail_for_store(request);
+    request_respond_with_result(context,
+                                reply->status == STORE_FAILED ? NULL : cJSON_CreateObject());
 }
 
 static void forget_deletion(void *work)
@@ -110,11 +94,13 @@ static void forget_deletion(void *work)
     store_forget(work);
 }
 
-static void delete_thread(struct request *request)
+static void delete_thread(struct request *request, const char *epoch, const char *owner)
 {
+    struct store_request *deletion =
+        store_delete(runner_store(request->routes->runner), request->thread_id, epoch, owner,
+                     on_deleted, request);
     request_leave_work(request);
-    request->work = store_delete(runner_store(request->routes->runner), request->thread_id,
-                                 on_deleted, request);
+    request->work = deletion;
     request->leave_work = forget_deletion;
     if (!request->work)
         request_fail_for_store(request);
@@ -123,16 +109,21 @@ static void delete_thread(struct request *request)
 static void on_stopped(struct request *request, const struct thread_sight *sight,
                        const struct signal *signal, const struct verdict *verdict)
 {
-    (void)sight;
     (void)signal;
     (void)verdict;
-    delete_thread(request);
+    /* Another user's thread may take this id between the check of access and the deletion. */
+    delete_thread(request, sight->place->epoch, sight->state->owner);
+}
+
+static void on_unreadable(struct request *request)
+{
+    delete_thread(request, NULL, NULL);
 }
 
 /* The stop lets the runs that follow the thread end properly. One that cannot be read has none. */
 void handle_delete(struct request *request)
 {
-    static const struct request_steps steps = {.judged = on_stopped, .unreadable = delete_thread};
+    static const struct request_steps steps = {.judged = on_stopped, .unreadable = on_unreadable};
     struct error error;
     cJSON *stop = cJSON_CreateObject();
     json_set_string(stop, "type", "stop");

@@ -1,22 +1,20 @@
 /* What a thread holds now. An unknown thread is an empty one. */
+#include "base/limits.h"
+#include "base/text.h"
 #include "gateway/routes/handlers.h"
+#include "store/query.h"
+#include "store/store.h"
 
-static cJSON *messages_from(const struct state *state, size_t first)
+enum {
+    JOURNAL_PAGE_LENGTH = 1000
+};
+
+static cJSON *messages_to_json(const struct list *messages, size_t first, size_t end)
 {
-    struct list messages = {0};
-    state_list_messages(state, &messages);
     cJSON *array = cJSON_CreateArray();
-    for (size_t index = first; index < messages.count; index++)
-        json_append(array, message_to_json(messages.items[index], MESSAGE_SHOWN));
-    list_free(&messages);
+    for (size_t index = first; index < end; index++)
+        json_append(array, message_to_json(messages->items[index], MESSAGE_SHOWN));
     return array;
-}
-
-static const char *status_of(const struct thread_sight *sight)
-{
-    if (sight->state->awake)
-        return "running";
-    return state_turn_status(sight->state) == TURN_OPEN ? "waiting" : "idle";
 }
 
 static void send_thread(struct request *request, const struct thread_sight *sight)
@@ -24,19 +22,57 @@ static void send_thread(struct request *request, const struct thread_sight *sigh
     const struct state *state = sight->state;
     cJSON *body = cJSON_CreateObject();
     json_set_string(body, "threadId", request->thread_id);
-    json_set_string(body, "status", status_of(sight));
+    json_set_string(body, "status", state_status(state));
     json_set(body, "interrupts", state_interrupts(state));
     json_set(body, "pendingToolCallIds", state_pending_call_ids(state));
-    json_set(body, "queued", messages_from(state, state->transcript.messages.count));
+    struct list messages = {0};
+    state_list_messages(state, &messages);
+    json_set(body, "queued",
+             messages_to_json(&messages, state->transcript.messages.count, messages.count));
+    list_free(&messages);
     json_set(body, "usage", state->usage ? json_copy(state->usage) : cJSON_CreateArray());
     request_respond(request, 200, body);
 }
 
+static cJSON *make_page(const struct request *request, const struct list *messages,
+                        struct error *error)
+{
+    int64_t limit = INT64_MAX;
+    if (!request_query_integer(request, "limit", 1, &limit, error))
+        return NULL;
+    const char *before = request_query(request, "before");
+    size_t end = 0;
+    for (const struct message *message;
+         (message = list_at(messages, end)) && !text_equal(message->id, before);)
+        end++;
+    if (before && end == messages->count) {
+        error_set(error, "invalid_request", "before: the thread has no such message");
+        return NULL;
+    }
+    size_t first = message_list_fit(messages, end, (size_t)limits.snapshot_bytes);
+    if (first == end && end > 0)
+        first--;
+    if (end - first > (size_t)limit)
+        first = end - (size_t)limit;
+
+    const struct message *oldest = list_at(messages, first);
+    cJSON *page = cJSON_CreateObject();
+    json_set(page, "messages", messages_to_json(messages, first, end));
+    json_set_string(page, "nextBefore", first > 0 ? oldest->id : NULL);
+    return page;
+}
+
 static void send_messages(struct request *request, const struct thread_sight *sight)
 {
-    cJSON *body = cJSON_CreateObject();
-    json_set(body, "messages", messages_from(sight->state, 0));
-    request_respond(request, 200, body);
+    struct list messages = {0};
+    struct error error;
+    state_list_messages(sight->state, &messages);
+    cJSON *page = make_page(request, &messages, &error);
+    list_free(&messages);
+    if (page)
+        request_respond(request, 200, page);
+    else
+        request_fail(request, &error);
 }
 
 static void send_state(struct request *request, const struct thread_sight *sight)
@@ -63,4 +99,25 @@ void handle_state(struct request *request)
 {
     static const struct request_steps steps = {.seen = send_state};
     request_visit(request, NULL, NULL, &steps);
+}
+
+static void forget_query(void *work)
+{
+    query_forget(work);
+}
+
+void handle_journal(struct request *request)
+{
+    struct error error;
+    int64_t after_offset = 0;
+    if (!request_query_integer(request, "afterOffset", 0, &after_offset, &error)) {
+        request_fail(request, &error);
+        return;
+    }
+    request->work = query_read_journal(store_connection(runner_store(request->routes->runner)),
+                                       request->thread_id, after_offset, JOURNAL_PAGE_LENGTH,
+                                       request_respond_with_result, request);
+    request->leave_work = forget_query;
+    if (!request->work)
+        request_fail_for_store(request);
 }

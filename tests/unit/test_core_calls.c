@@ -1,5 +1,5 @@
 /* Tool calls: approvals, attempts, client tools. */
-#include "core/judge.h"
+#include "base/limits.h"
 #include "support/trace.h"
 
 static void reach_approval(void)
@@ -209,7 +209,7 @@ TEST(a_denial_and_a_message_together_close_the_client_tools)
 TEST(a_full_queue_does_not_block_an_answer)
 {
     reach_approval();
-    for (int count = 0; count < JUDGE_QUEUE_LENGTH_MAX; count++)
+    for (int count = 0; count < limits.queued_signals; count++)
         trace_signal("{'type':'message','content':'More'}");
     trace_skip();
     trace_run("r2", "'resume':[{'interruptId':'int_a_4','status':'resolved',"

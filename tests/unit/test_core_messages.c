@@ -1,5 +1,5 @@
 /* What a request brings to a thread: history, new messages, edits, state, signals. */
-#include "core/judge.h"
+#include "base/limits.h"
 #include "core/prompt.h"
 #include "support/trace.h"
 
@@ -17,8 +17,9 @@ TEST(an_empty_thread_takes_history_and_never_runs_it)
                     "'function':{'name':'pay','arguments':'{}'}}]},"
                     "{'id':'t0','role':'tool','toolCallId':'orphan','content':'?'},"
                     "{'id':'m1','role':'user','content':'Well?'}]");
-    trace_expect("history_added messages_queued signal_accepted =accepted turn_started "
-                 "model_started");
+    trace_expect(
+        "thread_created history_added messages_queued signal_accepted =accepted turn_started "
+        "model_started");
     trace_expect_prompt("user:Pay | assistant:(c0 {}) | tool:cancelled | user:Well?");
 }
 
@@ -26,7 +27,7 @@ TEST(history_that_ends_with_an_answer_starts_nothing)
 {
     trace_run("r1", "'messages':[{'id':'u0','role':'user','content':'Hi'},"
                     "{'id':'a0','role':'assistant','content':'Hello'}]");
-    trace_expect("history_added signal_accepted =accepted rested");
+    trace_expect("thread_created history_added signal_accepted =accepted rested");
 }
 
 TEST(later_a_client_cannot_write_the_assistants_part)
@@ -92,7 +93,7 @@ TEST(a_stop_holds_the_queue_for_the_next_turn)
 
 TEST(the_queue_has_a_bound)
 {
-    for (int count = 0; count <= JUDGE_QUEUE_LENGTH_MAX; count++)
+    for (int count = 0; count <= limits.queued_signals; count++)
         trace_signal("{'type':'message','content':'More'}");
     trace_skip();
     trace_signal("{'type':'message','content':'More'}");

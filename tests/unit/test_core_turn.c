@@ -8,7 +8,8 @@
 TEST(a_message_is_journaled_before_the_model_is_asked)
 {
     trace_ask("r1", "m1", "Hi");
-    trace_expect("messages_queued signal_accepted =accepted turn_started model_started");
+    trace_expect(
+        "thread_created messages_queued signal_accepted =accepted turn_started model_started");
     trace_model_reasons("Hm");
     trace_model_says("Hel");
     trace_model_says("lo");

@@ -51,7 +51,8 @@ static void start(struct loopback *loopback, struct probe *probe)
     assert_non_null(probe->upstream);
     struct buffer input = {0};
     buffer_append_string(&input, "{\"runId\":\"r\"}");
-    probe->call = upstream_start(probe->upstream, &loopback->loop, loopback->http, &input, "p",
+    probe->call = upstream_start(probe->upstream, &loopback->loop, loopback->http,
+                                 &(struct upstream_request){&input, .id_prefix = "p"},
                                  (struct upstream_listener){on_event, on_finished, probe});
     buffer_free(&input);
 }

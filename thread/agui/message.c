@@ -252,6 +252,22 @@ void message_list_write(struct buffer *output, const struct list *messages, enum
     buffer_append_byte(output, ']');
 }
 
+size_t message_list_fit(const struct list *messages, size_t end, size_t limit_bytes)
+{
+    struct buffer text = {0};
+    for (size_t length = 0; end > 0; end--) {
+        cJSON *json = message_to_json(messages->items[end - 1], MESSAGE_SHOWN);
+        buffer_truncate(&text, 0);
+        json_write(&text, json);
+        json_free(json);
+        length += text.length + 1;
+        if (length > limit_bytes)
+            break;
+    }
+    buffer_free(&text);
+    return end;
+}
+
 bool message_equal(const struct message *left, const struct message *right)
 {
     cJSON *left_json = message_to_json(left, MESSAGE_SHOWN);

@@ -68,6 +68,9 @@ cJSON *message_to_json(const struct message *message, enum message_form form);
 /* Appends a JSON array of the messages. */
 void message_list_write(struct buffer *output, const struct list *messages, enum message_form form);
 
+/* The index from which the messages before `end` fit in `limit_bytes` of JSON. */
+size_t message_list_fit(const struct list *messages, size_t end, size_t limit_bytes);
+
 /* The first compares all that clients see. */
 bool message_equal(const struct message *left, const struct message *right);
 bool message_same_content(const struct message *left, const struct message *right);

@@ -8,6 +8,7 @@
 struct error {
     char code[48];
     char message[512];
+    int retry_after_s; /* when to try again, if that is known; or 0 */
 };
 
 /* Both return false, so that a caller can write `return error_set(...)`. */

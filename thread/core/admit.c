@@ -129,6 +129,7 @@ static void queue_messages(struct core *core, const struct signal *signal,
     json_set_string(payload, "agent", judgement->agent);
     json_set_string(payload, "runId", signal->run_id);
     add_forwarded(payload, core, judgement->agent, signal);
+    json_set_string(payload, "traceparent", signal->traceparent);
     if (!judgement->starts_turn)
         json_set_boolean(payload, "held", true);
     core_record(core, RECORD_MESSAGES_QUEUED, payload);
@@ -158,8 +159,11 @@ static void record_acceptance(struct core *core, const struct signal *signal,
     json_set_string(payload, "agent", judgement->agent ? judgement->agent : signal->agent);
     json_set_string(payload, "runId", is_run ? signal->run_id : NULL);
     json_set_string(payload, "messageId", judgement->verdict.message_id);
-    if (is_run &&
-        (judgement->answers.count || judgement->results.count || judgement->resumes_turn)) {
+    json_set_copy(payload, "sender", json_get(signal->json, "sender"));
+    bool continues =
+        judgement->answers.count || judgement->results.count || judgement->resumes_turn;
+    json_set_string(payload, "traceparent", continues ? signal->traceparent : NULL);
+    if (is_run && continues) {
         json_set_boolean(payload, "joinsTurn", true);
         add_forwarded(payload, core, core->state->turn.agent, signal);
         /* An approver who posts nothing but the answer leaves the page's tools as they are. */
@@ -171,6 +175,7 @@ static void record_acceptance(struct core *core, const struct signal *signal,
 static void resume_turn(struct core *core, const struct judgement *judgement)
 {
     cJSON *payload = cJSON_CreateObject();
+    json_set_integer(payload, "startedAtMs", core->now_ms);
     if (judgement->regenerates)
         json_set_boolean(payload, "regenerates", true);
     core_record(core, RECORD_TURN_RESUMED, payload);
@@ -181,11 +186,17 @@ static void describe(struct core *core, const struct signal *signal)
     cJSON *payload = cJSON_CreateObject();
     json_set_string(payload, "name", signal->name);
     json_set_copy(payload, "archived", signal->archived);
+    json_set_copy(payload, "sender", json_get(signal->json, "sender"));
     core_record(core, RECORD_THREAD_DESCRIBED, payload);
 }
 
 static void admit(struct core *core, const struct signal *signal, struct judgement *judgement)
 {
+    if (core->state->offset == 0) {
+        cJSON *payload = cJSON_CreateObject();
+        json_set_string(payload, "owner", signal->sender.user);
+        core_record(core, RECORD_THREAD_CREATED, payload);
+    }
     LIST_EACH (const struct answer, answer, &judgement->answers)
         admit_answer(core, signal, answer);
     LIST_EACH (const struct message, result, &judgement->results)
@@ -233,7 +244,8 @@ static void send_verdict(struct core *core, const struct verdict *verdict, const
 void core_signal(struct core *core, const char *ticket, const char *json, size_t length,
                  int64_t now_ms)
 {
-    core->now_ms = now_ms;
+    /* An answer that comes after its deadline must find that it has passed. */
+    core_tick(core, now_ms);
     struct judgement judgement = {.verdict.kind = VERDICT_REFUSED};
     cJSON *parsed = json_parse_stored(json, length, &judgement.verdict.refusal);
     struct signal *signal = parsed ? signal_parse_stored(parsed, &judgement.verdict.refusal) : NULL;

@@ -5,6 +5,7 @@
 
 #include "base/memory.h"
 #include "base/text.h"
+#include "base/timestamp.h"
 #include "core/step.h"
 
 const char *core_call_arguments(const struct tool_call *call)
@@ -69,7 +70,8 @@ static void finish_with_status(struct core *core, const struct call *call, const
 static void finish_as_denied(struct core *core, const struct call *call)
 {
     finish_with_status(core, call, "denied", NULL,
-                       "This call was not approved, so it did not run.");
+                       call->expired ? "No one approved this call in time, so it did not run."
+                                     : "This call was not approved, so it did not run.");
 }
 
 static void finish_as_unknown(struct core *core, const struct call *call, const char *cause)
@@ -124,6 +126,24 @@ static cJSON *make_interrupt(struct core *core, const struct tool_call *call)
     return interrupt;
 }
 
+static void require_approval(struct core *core, cJSON *payload, const struct agent_tool *tool,
+                             const struct tool_call *call)
+{
+    cJSON *metadata = cJSON_CreateObject();
+    json_set_string(metadata, "approver", tool->needs_operator ? "operator" : NULL);
+    /* Not `expiresAt`: once that has passed, CopilotKit can neither answer nor send. */
+    if (tool->approval_timeout_ms) {
+        char deadline[TIMESTAMP_BYTES];
+        timestamp_format(deadline, core->now_ms + tool->approval_timeout_ms);
+        json_set_string(metadata, "deadline", deadline);
+        json_set_integer(payload, "deadlineMs", core->now_ms + tool->approval_timeout_ms);
+    }
+    cJSON *interrupt = make_interrupt(core, call);
+    json_set_copy(interrupt, "metadata", json_is_empty(metadata) ? NULL : metadata);
+    json_set(payload, "interrupt", interrupt);
+    json_free(metadata);
+}
+
 static void plan(struct core *core, const struct tool_call *call)
 {
     const struct agent_tool *tool = agent_find_tool(core_agent(core), call->name);
@@ -135,7 +155,8 @@ static void plan(struct core *core, const struct tool_call *call)
     if (valid && tool) {
         char *key = core_make_id(core, "key");
         json_set_string(payload, "idempotencyKey", key);
-        json_set(payload, "interrupt", tool->needs_approval ? make_interrupt(core, call) : NULL);
+        if (tool->needs_approval)
+            require_approval(core, payload, tool, call);
         free(key);
     } else if (valid) {
         json_set_boolean(payload, "client", true);
@@ -166,13 +187,29 @@ static void start(struct core *core, const struct call *call)
     }
 }
 
+void calls_expire(struct core *core)
+{
+    LIST_EACH (const struct call, call, &core->state->turn.calls) {
+        if (call->status != CALL_AWAITS_APPROVAL || !call->deadline_ms ||
+            call->deadline_ms > core->now_ms)
+            continue;
+        cJSON *answer = payload_for(call->id);
+        json_set_string(answer, "status", "expired");
+        json_set_boolean(answer, "approved", false);
+        core_record(core, RECORD_CALL_ANSWERED, answer);
+        cJSON *signal = cJSON_CreateObject();
+        json_set_string(signal, "type", "timeout");
+        core_record(core, RECORD_SIGNAL_ACCEPTED, signal);
+    }
+}
+
 void calls_advance(struct core *core)
 {
     LIST_EACH (const struct call, call, &core->state->turn.calls) {
         if (call->status == CALL_DENIED)
             finish_as_denied(core, call);
         else if (call->status == CALL_ALLOWED && !call->attempts.running_offset &&
-                 call->attempts.next_ms <= core->now_ms)
+                 call->attempts.next_ms <= core->now_ms && !core->paused)
             start(core, call);
     }
 }

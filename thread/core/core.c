@@ -23,7 +23,7 @@ struct core *core_create(struct state *state, struct position position, const st
     else if (state->turn.model.running_offset)
         answer_recover(core);
     calls_recover(core);
-    turn_advance(core);
+    core_tick(core, now_ms);
     return core;
 }
 
@@ -32,6 +32,7 @@ void core_free(struct core *core)
     upstream_forget(core);
     batch_free(&core->batch);
     free(core->token);
+    free(core->announced_id);
     free(core);
 }
 
@@ -43,24 +44,38 @@ struct batch *core_batch(struct core *core)
 void core_tick(struct core *core, int64_t now_ms)
 {
     core->now_ms = now_ms;
+    calls_expire(core);
     turn_advance(core);
 }
 
-static void consider(int64_t *deadline_ms, const struct attempts *attempts)
+void core_pause(struct core *core)
 {
-    bool waits = attempts->count > 0 && !attempts->running_offset;
-    if (waits && (*deadline_ms == CORE_NO_DEADLINE || attempts->next_ms < *deadline_ms))
-        *deadline_ms = attempts->next_ms;
+    core->paused = true;
+}
+
+static void consider(int64_t *deadline_ms, bool applies, int64_t time_ms)
+{
+    if (applies && (*deadline_ms == CORE_NO_DEADLINE || time_ms < *deadline_ms))
+        *deadline_ms = time_ms;
+}
+
+static bool awaits_retry(const struct attempts *attempts)
+{
+    return attempts->count > 0 && !attempts->running_offset;
 }
 
 int64_t core_deadline_ms(const struct core *core)
 {
-    int64_t deadline_ms = CORE_NO_DEADLINE;
-    if (state_turn_status(core->state) == TURN_OPEN)
-        consider(&deadline_ms, &core->state->turn.model);
-    LIST_EACH (const struct call, call, &core->state->turn.calls) {
-        if (call->status == CALL_ALLOWED)
-            consider(&deadline_ms, &call->attempts);
+    const struct turn *turn = &core->state->turn;
+    if (core->paused || state_turn_status(core->state) != TURN_OPEN)
+        return CORE_NO_DEADLINE;
+    int64_t deadline_ms = announce_deadline_ms(core);
+    consider(&deadline_ms, awaits_retry(&turn->model), turn->model.next_ms);
+    LIST_EACH (const struct call, call, &turn->calls) {
+        consider(&deadline_ms, call->status == CALL_ALLOWED && awaits_retry(&call->attempts),
+                 call->attempts.next_ms);
+        consider(&deadline_ms, call->status == CALL_AWAITS_APPROVAL && call->deadline_ms,
+                 call->deadline_ms);
     }
     return deadline_ms;
 }

@@ -42,6 +42,15 @@ void core_tool_finished(struct core *core, const char *call_id, const struct too
 int64_t core_deadline_ms(const struct core *core);
 void core_tick(struct core *core, int64_t now_ms);
 
+/* Starts no more attempts and keeps no more deadlines, for a holder that is about to leave. */
+void core_pause(struct core *core);
+
+/* core_announce() returns the body of an announcement that is due, and its idempotency key, both
+ * for the caller to free; or NULL. The next is due only once this one has finished. */
+void core_enable_announcements(struct core *core);
+char *core_announce(struct core *core, const char *thread_id, int64_t now_ms, char **key);
+void core_announce_finished(struct core *core, const struct tool_result *result, int64_t now_ms);
+
 struct batch *core_batch(struct core *core);
 
 /* The turn's agent, or NULL if the configuration no longer has it. */

@@ -31,6 +31,12 @@ bool fold_messages(struct state *state, const cJSON *payload)
     return true;
 }
 
+static bool fold_thread_created(struct state *state, const cJSON *payload)
+{
+    memory_replace_string(&state->owner, json_get_string(payload, "owner"));
+    return state->offset == 1;
+}
+
 static bool fold_messages_queued(struct state *state, const cJSON *payload)
 {
     struct arrival *arrival = memory_allocate(sizeof *arrival);
@@ -39,6 +45,7 @@ static bool fold_messages_queued(struct state *state, const cJSON *payload)
     arrival->run_id = memory_copy_string(json_get_string(payload, "runId"));
     arrival->client = arrival->run_id ? json_copy(state->client) : NULL;
     arrival->forwarded = json_copy(json_get(payload, "forwardedProps"));
+    arrival->traceparent = memory_copy_string(json_get_string(payload, "traceparent"));
     arrival->held = json_get_boolean(payload, "held", false);
     JSON_EACH (json, json_get(payload, "messages")) {
         struct message *message = fold_take_message(state, json);
@@ -132,6 +139,8 @@ static bool fold_signal_accepted(struct state *state, const cJSON *payload)
     }
     if (json_get_boolean(payload, "replacesClient", false))
         json_replace(&state->turn.client, state->client);
+    if (json_get(payload, "traceparent"))
+        memory_replace_string(&state->turn.traceparent, json_get_string(payload, "traceparent"));
     state->turn.set_back = false;
 
     if (!state->awake) {
@@ -156,6 +165,7 @@ static bool fold_turn_started(struct state *state, const cJSON *payload)
     struct turn *turn = &state->turn;
     state_clear_turn(turn);
     turn->agent = memory_copy_string(json_get_string(payload, "agent"));
+    turn->started_ms = json_get_integer(payload, "startedAtMs", 0);
     turn->outcome = memory_allocate(sizeof *turn->outcome);
     turn->outcome->status = TURN_OPEN;
     list_append(&state->outcomes, turn->outcome);
@@ -170,6 +180,7 @@ static bool fold_turn_started(struct state *state, const cJSON *payload)
         list_free(&arrival->messages);
         json_replace(&turn->client, arrival->client);
         json_replace(&turn->forwarded, arrival->forwarded);
+        memory_replace_string(&turn->traceparent, arrival->traceparent);
         if (!arrival->held)
             join_turn(state, arrival->run_id);
         state_free_arrival(arrival);
@@ -186,6 +197,7 @@ static bool fold_turn_resumed(struct state *state, const cJSON *payload)
         return false;
     if (json_get_boolean(payload, "regenerates", false))
         state->turn.steps = 0;
+    state->turn.started_ms = json_get_integer(payload, "startedAtMs", 0);
     state->turn.outcome->status = TURN_OPEN;
     state->turn.model = (struct attempts){0};
     return true;
@@ -219,7 +231,8 @@ static bool fold_turn_ended(struct state *state, const cJSON *payload)
 
 static bool fold_rested(struct state *state, const cJSON *payload)
 {
-    (void)payload;
+    state->rested_ms = json_get_integer(payload, "atMs", 0);
+    state->listing.changed_offset = state->offset;
     state->awake = false;
     state->cue = CUE_REST;
     return true;
@@ -229,6 +242,7 @@ static const struct {
     const char *type;
     bool (*fold)(struct state *state, const cJSON *payload);
 } folds[] = {
+    {RECORD_THREAD_CREATED, fold_thread_created},
     {RECORD_HISTORY_ADDED, fold_messages},
     {RECORD_MESSAGES_QUEUED, fold_messages_queued},
     {RECORD_REWOUND, fold_rewound},
@@ -249,6 +263,8 @@ static const struct {
     {RECORD_CALL_FINISHED, fold_call_finished},
     {RECORD_INTERRUPT_ANSWERED, fold_interrupt_answered},
     {RECORD_ANSWERS_DELIVERED, fold_answers_delivered},
+    {RECORD_ANNOUNCED, fold_announced},
+    {RECORD_ANNOUNCEMENT_FAILED, fold_announcement_failed},
     {RECORD_RESTED, fold_rested},
 };
 

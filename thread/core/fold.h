@@ -23,6 +23,8 @@ bool fold_model_failed(struct state *state, const cJSON *payload);
 bool fold_model_finished(struct state *state, const cJSON *payload);
 bool fold_interrupt_answered(struct state *state, const cJSON *payload);
 bool fold_answers_delivered(struct state *state, const cJSON *payload);
+bool fold_announced(struct state *state, const cJSON *payload);
+bool fold_announcement_failed(struct state *state, const cJSON *payload);
 bool fold_call_planned(struct state *state, const cJSON *payload);
 bool fold_call_answered(struct state *state, const cJSON *payload);
 bool fold_call_started(struct state *state, const cJSON *payload);

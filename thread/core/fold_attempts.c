@@ -2,6 +2,7 @@
  * settles what events have streamed carries all of it, so the result is the same without them. */
 #include "agui/usage.h"
 #include "base/memory.h"
+#include "base/text.h"
 #include "core/fold.h"
 
 enum {
@@ -86,6 +87,30 @@ static bool settle_attempt(struct state *state, const cJSON *payload)
                                       : fold_messages(state, payload);
 }
 
+static void note_interrupt(struct state *state)
+{
+    state->interrupt_offset = state->offset;
+    state->listing.changed_offset = state->offset;
+    state->announcement = (struct attempts){0};
+    table_free(&state->announced_ids);
+}
+
+bool fold_announced(struct state *state, const cJSON *payload)
+{
+    const char *id = json_get_string(payload, "interruptId");
+    state->announcement = (struct attempts){0};
+    if (id)
+        table_add(&state->announced_ids, id);
+    return id != NULL;
+}
+
+bool fold_announcement_failed(struct state *state, const cJSON *payload)
+{
+    state->announcement.count++;
+    fail_attempt(&state->announcement, payload);
+    return true;
+}
+
 /* Makes the payload's interrupts the open questions, whatever answers they have had. */
 static bool raise_questions(struct state *state, const cJSON *payload, bool reopened)
 {
@@ -100,6 +125,7 @@ static bool raise_questions(struct state *state, const cJSON *payload, bool reop
         question->interrupt = json_copy(interrupt);
         question->reopened = reopened;
         list_append(&state->questions, question);
+        note_interrupt(state);
         json_free(table_get(&state->answers, id));
         table_put(&state->answers, id, cJSON_CreateObject());
     }
@@ -193,6 +219,8 @@ bool fold_call_planned(struct state *state, const cJSON *payload)
     if (!interrupt_id || table_get(&state->answers, interrupt_id))
         return false;
     call->status = CALL_AWAITS_APPROVAL;
+    call->deadline_ms = json_get_integer(payload, "deadlineMs", 0);
+    note_interrupt(state);
     table_put(&state->answers, interrupt_id, cJSON_CreateObject());
     return true;
 }
@@ -208,6 +236,7 @@ bool fold_call_answered(struct state *state, const cJSON *payload)
     if (!call || call->status != CALL_AWAITS_APPROVAL)
         return false;
     call->status = json_get_boolean(payload, "approved", false) ? CALL_ALLOWED : CALL_DENIED;
+    call->expired = text_equal(json_get_string(payload, "status"), "expired");
     remember_answer(state, call->interrupt, payload);
 
     const char *edited = json_get_string(payload, "arguments");

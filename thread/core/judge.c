@@ -1,5 +1,8 @@
 #include "core/judge.h"
 
+#include <inttypes.h>
+
+#include "base/limits.h"
 #include "base/memory.h"
 #include "base/text.h"
 
@@ -49,6 +52,8 @@ static bool explain_closed(const struct state *state, const struct answer *answe
         return error_set(error, "unknown_interrupt", "this thread has no such interrupt");
     if (json_is_empty(winner))
         return error_set(error, "interrupt_cancelled", "its turn was stopped or rewound");
+    if (text_equal(json_get_string(winner, "status"), "expired"))
+        return error_set(error, "interrupt_expired", "its time ran out, which counted as a denial");
     if (text_equal(json_get_string(winner, "status"), answer->status) &&
         json_equal(json_get(winner, "payload"), answer->payload))
         return error_set(error, "answer_repeated", "it already has this answer");
@@ -56,8 +61,8 @@ static bool explain_closed(const struct state *state, const struct answer *answe
 }
 
 static bool check_answer(const struct judgement *judgement, const struct state *state,
-                         const struct list *agents, const char *run_id, const struct answer *answer,
-                         struct error *error)
+                         const struct list *agents, const struct signal *signal,
+                         const struct answer *answer, struct error *error)
 {
     LIST_EACH (const struct answer, earlier, &judgement->answers) {
         if (text_equal(earlier->interrupt_id, answer->interrupt_id))
@@ -66,12 +71,16 @@ static bool check_answer(const struct judgement *judgement, const struct state *
     const struct question *question = state_find_question(state, answer->interrupt_id);
     /* A retried request must not answer a later question that has the same id. */
     if (question && !question->answer)
-        return question->reopened || !state_was_answered(state, run_id, answer->interrupt_id) ||
+        return question->reopened ||
+               !state_was_answered(state, signal->run_id, answer->interrupt_id) ||
                error_set(error, "answer_repeated",
                          "this run answered it before it was raised again");
     const struct call *call = judge_find_interrupt(state, answer->interrupt_id);
-    return call ? check_payload(state, agents, call, answer, error)
-                : explain_closed(state, answer, error);
+    if (!call)
+        return explain_closed(state, answer, error);
+    if (json_get(json_get(call->interrupt, "metadata"), "approver") && !signal->sender.is_operator)
+        return error_set(error, "operator_required", "only an operator may answer it");
+    return check_payload(state, agents, call, answer, error);
 }
 
 static void add_notice(struct verdict *verdict, const struct error *error, const char *interrupt_id)
@@ -91,7 +100,7 @@ static void judge_answers(struct judgement *judgement, const struct state *state
     struct verdict *verdict = &judgement->verdict;
     LIST_EACH (struct answer, answer, &signal->answers) {
         struct error error;
-        if (check_answer(judgement, state, agents, signal->run_id, answer, &error)) {
+        if (check_answer(judgement, state, agents, signal, answer, &error)) {
             list_append(&judgement->answers, answer);
             continue;
         }
@@ -147,17 +156,17 @@ static void judge_queue(struct judgement *judgement, const struct state *state,
         error_set(refusal, "unknown_agent", "agent: is required, as there is no default agent");
 
     bool waits = state_turn_status(state) == TURN_OPEN && !judgement->rewind_id;
-    if (!waits || state->queue.count < JUDGE_QUEUE_LENGTH_MAX)
+    if (!waits || (int64_t)state->queue.count < limits.queued_signals)
         return;
     struct error full;
-    error_set(&full, "queue_full", "the thread already has %d queued messages",
-              JUDGE_QUEUE_LENGTH_MAX);
+    error_set(&full, "queue_full",
+              "the thread already has %" PRId64 " queued messages (limits.queuedSignals)",
+              limits.queued_signals);
     if (judgement->answers.count == 0 && judgement->results.count == 0) {
         *refusal = full;
         return;
     }
-    /* A client sends a refused message again with every request, and must still be able to answer.
-     */
+    /* A client repeats a refused message in every request, and must still be able to answer. */
     add_notice(&judgement->verdict, &full, NULL);
     list_free(&judgement->messages);
     judgement->starts_turn = false;
@@ -194,6 +203,10 @@ void judge(struct judgement *judgement, const struct state *state, const struct 
 {
     *judgement = (struct judgement){.verdict.kind = VERDICT_REPEAT};
     struct verdict *verdict = &judgement->verdict;
+    if (!state_check_access(state, &signal->sender, &verdict->refusal)) {
+        verdict->kind = VERDICT_REFUSED;
+        return;
+    }
     const char *message_id = signal->id ? table_get(&state->signals, signal->id) : NULL;
     if (message_id && message_id[0])
         verdict->message_id = memory_copy_string(message_id);

@@ -8,7 +8,6 @@
 #include "core/verdict.h"
 
 enum {
-    JUDGE_QUEUE_LENGTH_MAX = 100,
     JUDGE_NEW_MESSAGES_MAX = 100,       /* in one request */
     JUDGE_HISTORY_MESSAGES_MAX = 20000, /* in the first */
 };

@@ -120,6 +120,7 @@ void prompt_build(struct prompt *prompt, const struct state *state, const struct
     struct error error;
     *prompt = (struct prompt){
         .no_parameters = json_parse_text("{\"type\":\"object\",\"properties\":{}}", &error)};
+    prompt->traceparent = state->turn.traceparent;
     build_system(&prompt->system, state, agent);
 
     const struct list *messages = &state->transcript.messages;

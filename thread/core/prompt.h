@@ -21,6 +21,7 @@ struct prompt {
 
     struct list tools;       /* struct prompt_tool */
     const char *forced_tool; /* one of them that must be called, or NULL */
+    const char *traceparent; /* may be NULL */
     struct list repairs;     /* the messages that were made up to keep these rules */
     cJSON *no_parameters;    /* the schema of a tool that has none */
 };

@@ -4,6 +4,7 @@
 
 #define RECORD_PREFIX "gateway."
 
+#define RECORD_THREAD_CREATED RECORD_PREFIX "thread_created"
 #define RECORD_HISTORY_ADDED RECORD_PREFIX "history_added"
 #define RECORD_MESSAGES_QUEUED RECORD_PREFIX "messages_queued"
 #define RECORD_REWOUND RECORD_PREFIX "rewound"
@@ -25,4 +26,6 @@
 #define RECORD_INTERRUPT_ANSWERED RECORD_PREFIX "interrupt_answered"
 #define RECORD_ANSWERS_DELIVERED RECORD_PREFIX "answers_delivered"
 #define RECORD_THREAD_DESCRIBED RECORD_PREFIX "thread_described"
+#define RECORD_ANNOUNCED RECORD_PREFIX "announced"
+#define RECORD_ANNOUNCEMENT_FAILED RECORD_PREFIX "announcement_failed"
 #define RECORD_RESTED RECORD_PREFIX "rested"

@@ -1,6 +1,7 @@
 #include "core/signal.h"
 
 #include <stdlib.h>
+#include <string.h>
 
 #include "agui/fields.h"
 #include "base/memory.h"
@@ -181,9 +182,47 @@ struct signal *signal_parse_description(cJSON *json, struct error *error)
     return create(json, SIGNAL_DESCRIBE, error);
 }
 
+static void read_signature(struct signal *signal)
+{
+    const cJSON *sender = json_get(signal->json, "sender");
+    signal->sender = (struct sender){json_get_string(sender, "user"),
+                                     json_get_boolean(sender, "operator", false)};
+    signal->traceparent = json_get_string(signal->json, "traceparent");
+}
+
 struct signal *signal_parse_stored(cJSON *json, struct error *error)
 {
-    return create(json, SIGNAL_RUN, error);
+    struct signal *signal = create(json, SIGNAL_RUN, error);
+    if (signal)
+        read_signature(signal);
+    return signal;
+}
+
+static bool is_traceparent(const char *text)
+{
+    static const size_t lengths[] = {2, 32, 16, 2};
+    for (size_t part = 0; part < COUNT_OF(lengths); part++) {
+        size_t length = strspn(text, "0123456789abcdef");
+        bool is_zero_id = length > 2 && strspn(text, "0") == length;
+        if (length != lengths[part] || is_zero_id ||
+            text[length] != (part + 1 < COUNT_OF(lengths) ? '-' : '\0'))
+            return false;
+        text += length + 1;
+    }
+    return true;
+}
+
+void signal_sign(struct signal *signal, const struct sender *sender, const char *traceparent)
+{
+    cJSON *json = cJSON_CreateObject();
+    json_set_string(json, "user", sender->user);
+    if (sender->is_operator)
+        json_set_boolean(json, "operator", true);
+    json_set(signal->json, "sender", json);
+    json_remove(signal->json, "traceparent");
+    if (traceparent && is_traceparent(traceparent))
+        json_set_string(signal->json, "traceparent", traceparent);
+    read_signature(signal);
 }
 
 void signal_free(struct signal *signal)

@@ -3,6 +3,7 @@
 #pragma once
 
 #include "agui/message.h"
+#include "core/sender.h"
 
 enum {
     SIGNAL_TOOLS_MAX = 1024
@@ -36,6 +37,8 @@ struct signal {
     cJSON *json;
     enum signal_type type;
     const char *type_name;
+    struct sender sender;
+    const char *traceparent;
     enum run_mode mode;
     const char *id;
     const char *agent;
@@ -63,6 +66,10 @@ struct signal *signal_parse_description(cJSON *json, struct error *error);
 struct signal *signal_parse_stored(cJSON *json, struct error *error);
 
 void signal_free(struct signal *signal);
+
+/* Says who sent it, in place of anything that the sender wrote there. A `traceparent` that is NULL
+ * or not W3C's is left out. */
+void signal_sign(struct signal *signal, const struct sender *sender, const char *traceparent);
 
 /* The tool that a run's `forwardedProps.toolChoice` forces, or NULL. */
 const char *signal_forced_tool(const struct signal *signal);

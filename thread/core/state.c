@@ -29,6 +29,29 @@ bool state_apply(struct state *state, const struct entry *entry)
     return true;
 }
 
+bool state_check_access(const struct state *state, const struct sender *sender, struct error *error)
+{
+    return sender->is_operator || state->offset == 0 ||
+           (state->owner && text_equal(state->owner, sender->user)) ||
+           error_set(error, "forbidden", "this thread belongs to someone else");
+}
+
+const char *state_status(const struct state *state)
+{
+    if (state->awake)
+        return "running";
+    return state_turn_status(state) == TURN_OPEN ? "waiting" : "idle";
+}
+
+cJSON *state_row(const struct state *state, const char *thread_id)
+{
+    cJSON *row = listing_to_json(&state->listing, thread_id);
+    json_set_string(row, "status", state_status(state));
+    json_set_string(row, "owner", state->owner);
+    json_set(row, "interrupts", state_has_open_interrupt(state) ? state_interrupts(state) : NULL);
+    return row;
+}
+
 enum turn_status state_turn_status(const struct state *state)
 {
     return state->turn.outcome ? state->turn.outcome->status : TURN_NONE;
@@ -211,6 +234,7 @@ void state_free_arrival(struct arrival *arrival)
     free(arrival->run_id);
     json_free(arrival->client);
     json_free(arrival->forwarded);
+    free(arrival->traceparent);
     free(arrival);
 }
 
@@ -234,6 +258,7 @@ void state_clear_turn(struct turn *turn)
     free(turn->agent);
     json_free(turn->client);
     json_free(turn->forwarded);
+    free(turn->traceparent);
     json_free(turn->result);
     free(turn->upstream_run_id);
     free(turn->answer_id);
@@ -294,6 +319,8 @@ void state_free(struct state *state)
     state_clear_turn(&state->turn);
     json_free(state->client);
     listing_free(&state->listing);
+    free(state->owner);
+    table_free(&state->announced_ids);
     state_clear_questions(state);
     json_free(state->subagents);
     free(state->run_id);

@@ -6,6 +6,7 @@
 #include "agui/transcript.h"
 #include "core/entry.h"
 #include "core/listing.h"
+#include "core/sender.h"
 
 /* The tries at one model answer or one tool call. */
 struct attempts {
@@ -27,7 +28,9 @@ enum call_status {
 struct call {
     char *id;
     enum call_status status;
-    cJSON *interrupt; /* if it needs approval */
+    cJSON *interrupt;    /* if it needs approval */
+    int64_t deadline_ms; /* for that, or 0 */
+    bool expired;
     char *idempotency_key;
     struct attempts attempts;
     bool maybe_ran; /* some attempt was sent and never answered */
@@ -60,8 +63,10 @@ struct outcome {
 struct turn {
     struct outcome *outcome; /* one of state.outcomes; NULL before the first turn */
     char *agent;
-    cJSON *client;       /* {tools, context}, or NULL */
-    cJSON *forwarded;    /* the forwardedProps for an upstream agent, or NULL */
+    cJSON *client;    /* {tools, context}, or NULL */
+    cJSON *forwarded; /* the forwardedProps for an upstream agent, or NULL */
+    char *traceparent;
+    int64_t started_ms;
     struct list run_ids; /* of the runs that brought it work */
     bool has_new_run;    /* since its latest attempt began */
     int steps;           /* model answers so far */
@@ -81,6 +86,7 @@ struct arrival {
     char *run_id; /* may be NULL */
     cJSON *client;
     cJSON *forwarded;
+    char *traceparent;
     bool held; /* starts no turn, but joins the next one */
 };
 
@@ -95,6 +101,7 @@ enum cue {
 
 struct state {
     int64_t offset; /* of the last record */
+    char *owner;    /* NULL for a thread that only operators may use */
     struct transcript transcript;
     struct list queue; /* struct arrival */
     struct turn turn;  /* the latest */
@@ -104,6 +111,12 @@ struct state {
     bool answers_delivered; /* those of the questions */
     int abandoned_turns;    /* that have ended since the questions were raised */
 
+    int64_t interrupt_offset; /* of the record that last raised one */
+    struct table
+        announced_ids; /* a set of the interrupts since then that the webhook has heard of */
+    struct attempts announcement;
+
+    int64_t rested_ms;
     bool awake;                /* there is work that needs no one's answer */
     int64_t woken_offset;      /* of the signal that last woke the thread */
     char *run_id;              /* of that signal; may be NULL */
@@ -136,6 +149,16 @@ bool state_apply_record(struct state *state, const cJSON *record);
 bool state_apply_event(struct state *state, const struct event *event, struct error *error);
 
 void state_free(struct state *state);
+
+/* Fails with the code `forbidden`. A thread that does not exist is open to all. */
+bool state_check_access(const struct state *state, const struct sender *sender,
+                        struct error *error);
+
+/* `idle`, `running` or `waiting`. */
+const char *state_status(const struct state *state);
+
+/* The thread's row in the list of threads, for the caller to free. */
+cJSON *state_row(const struct state *state, const char *thread_id);
 
 enum turn_status state_turn_status(const struct state *state);
 

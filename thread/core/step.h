@@ -14,6 +14,12 @@ struct core {
     int64_t now_ms;
     size_t answer_bytes; /* of the running attempt */
 
+    bool paused;
+
+    bool announces;
+    char *announced_id; /* of the interrupt whose announcement is on its way, or NULL */
+    int64_t announced_offset;
+
     /* Of the running attempt of an upstream agent. */
     cJSON *upstream_ending; /* its last RUN_FINISHED or RUN_ERROR */
     cJSON *upstream_usage;
@@ -49,7 +55,11 @@ void upstream_forget(struct core *core);
 /* Gives a result to each call that the agent left without one, or with only a stand-in. */
 void upstream_close_calls(struct core *core, const char *reason);
 
+/* announce.c */
+int64_t announce_deadline_ms(const struct core *core);
+
 /* calls.c */
+void calls_expire(struct core *core);
 void calls_plan(struct core *core, const struct message *answer);
 void calls_advance(struct core *core);
 void calls_recover(struct core *core);

@@ -11,6 +11,11 @@ static void end_turn(struct core *core, const char *outcome, const char *code, c
     json_set_string(payload, "outcome", outcome);
     json_set_string(payload, "code", code);
     json_set_string(payload, "message", message);
+    const struct turn *turn = &core->state->turn;
+    json_set_string(payload, "agent", turn->agent);
+    json_set_string(payload, "runId", list_last(&turn->run_ids));
+    json_set_integer(payload, "steps", turn->steps);
+    json_set_integer(payload, "durationMs", core->now_ms - turn->started_ms);
     if (holds_queue)
         json_set_boolean(payload, "holdsQueue", true);
     core_record(core, RECORD_TURN_ENDED, payload);
@@ -62,6 +67,7 @@ static bool start_turn(struct core *core)
     cJSON *payload = cJSON_CreateObject();
     json_set_string(payload, "agent", arrival->agent);
     json_set_integer(payload, "arrivals", (int64_t)count);
+    json_set_integer(payload, "startedAtMs", core->now_ms);
     core_record(core, RECORD_TURN_STARTED, payload);
     return true;
 }
@@ -81,7 +87,7 @@ static void ask_model(struct core *core)
                   agent->steps_max);
         core_notice(core, error.code, error.message);
         turn_cancel(core, error.code, error.message, false);
-    } else if (turn->model.next_ms <= core->now_ms) {
+    } else if (turn->model.next_ms <= core->now_ms && !core->paused) {
         (agent->upstream ? upstream_begin : answer_start)(core);
     }
 }
@@ -112,5 +118,7 @@ void turn_advance(struct core *core)
         if (state_turn_status(state) == TURN_OPEN && advance_open_turn(core))
             return;
     } while (state_turn_status(state) != TURN_OPEN && start_turn(core));
-    core_record(core, RECORD_RESTED, cJSON_CreateObject());
+    cJSON *payload = cJSON_CreateObject();
+    json_set_integer(payload, "atMs", core->now_ms);
+    core_record(core, RECORD_RESTED, payload);
 }

@@ -4,6 +4,7 @@
 #include <stdlib.h>
 
 #include "agui/items.h"
+#include "base/limits.h"
 #include "base/memory.h"
 #include "base/text.h"
 
@@ -86,12 +87,40 @@ static void send_start(struct view *view, const struct state *state, const char 
     finish(view);
 }
 
-static void send_messages(struct view *view, const struct list *messages, enum message_form form)
+static void write_snapshot(struct view *view, const struct list *messages, enum message_form form)
 {
     begin(view, "MESSAGES_SNAPSHOT");
     buffer_append_string(&view->event, ",\"messages\":");
     message_list_write(&view->event, messages, form);
+}
+
+static void send_newest(struct view *view, const struct list *messages, enum message_form form)
+{
+    size_t first = message_list_fit(messages, messages->count, (size_t)limits.snapshot_bytes);
+    const struct message *oldest;
+    while ((oldest = list_at(messages, first)) && oldest->role == ROLE_TOOL)
+        first++;
+    write_snapshot(view, &(struct list){messages->items + first, .count = messages->count - first},
+                   form);
     finish(view);
+
+    cJSON *notice = cJSON_CreateObject();
+    json_set_string(notice, "code", "snapshot_cut");
+    json_set_string(notice, "message", "earlier messages were left out (limits.snapshotSize)");
+    json_set_string(notice, "before", oldest ? oldest->id : NULL);
+    send_event(view, &(struct event){EVENT_CUSTOM, .text = EVENT_NOTICE_NAME, .value = notice});
+    json_free(notice);
+}
+
+static void send_messages(struct view *view, const struct list *messages, enum message_form form)
+{
+    write_snapshot(view, messages, form);
+    if ((int64_t)view->event.length <= limits.snapshot_bytes || messages->count == 0) {
+        finish(view);
+    } else {
+        buffer_free(&view->event);
+        send_newest(view, messages, form);
+    }
 }
 
 static bool has_role(const struct list *messages, enum message_role role)
@@ -104,8 +133,7 @@ static bool has_role(const struct list *messages, enum message_role role)
 }
 
 /* A snapshot never moves a message that the client has, so to reorder them it must lose them first.
- * It gives up reasoning or activity only for more of that kind, which the next snapshot replaces.
- */
+ * It gives up reasoning or activity only for more of that kind, which the next one replaces. */
 static void send_clearing(struct view *view, const struct list *messages)
 {
     bool has_reasoning = has_role(messages, ROLE_REASONING);

@@ -145,16 +145,20 @@ static struct model_call *start(const struct model *base, uv_loop_t *loop, struc
 
     struct buffer body = {0};
     write_body(&body, model, prompt);
+    cJSON *headers = json_copy(model->headers);
+    if (prompt->traceparent)
+        http_headers_set(headers, "traceparent", prompt->traceparent);
     struct http_request request = {
         .method = "POST",
         .url = model->url,
-        .headers = model->headers,
+        .headers = headers,
         .body = &body,
         .idle_timeout_ms = model->idle_timeout_ms,
     };
     call->transfer =
         http_transfer_start(http, &request, (struct http_listener){on_data, on_finished, call});
     buffer_free(&body);
+    json_free(headers);
     return &call->base;
 }
 

@@ -3,8 +3,10 @@
 #include <stdlib.h>
 
 #include "base/clock.h"
+#include "base/limits.h"
 #include "base/log.h"
 #include "base/memory.h"
+#include "base/metrics.h"
 #include "base/random.h"
 #include "core/agent.h"
 #include "core/upstream_input.h"
@@ -29,7 +31,8 @@ struct effect {
     struct model_call *model_call; /* one of these three */
     struct upstream_call *upstream_call;
     struct tool_attempt *tool_attempt;
-    char *call_id;
+    char *call_id;     /* of a tool attempt, unless that is an announcement */
+    uint64_t asked_ns; /* until the first output */
 };
 
 struct effects *effects_create(struct runner *runner, const char *thread_id, struct core *core,
@@ -44,13 +47,33 @@ struct effects *effects_create(struct runner *runner, const char *thread_id, str
 static struct effect *add(struct effects *effects, int64_t offset, const char *call_id)
 {
     struct effect *effect = memory_allocate(sizeof *effect);
-    *effect = (struct effect){effects, offset, .call_id = memory_copy_string(call_id)};
+    *effect = (struct effect){effects, offset, .call_id = memory_copy_string(call_id),
+                              .asked_ns = uv_hrtime()};
     list_append(&effects->running, effect);
     return effect;
 }
 
+static void count_model_calls(struct runner *runner, int change)
+{
+    runner->model_call_count += change;
+    metrics_add(METRIC_MODEL_CALLS, NULL, change);
+    while (change < 0 && runner->starved.count) {
+        const struct effects *effects = list_remove_at(&runner->starved, 0);
+        effects->changed(effects->context);
+    }
+}
+
+static void note_output(struct effect *effect)
+{
+    if (effect->asked_ns)
+        metrics_observe(METRIC_FIRST_TOKEN, (double)(uv_hrtime() - effect->asked_ns) / 1e9);
+    effect->asked_ns = 0;
+}
+
 static void discard(struct effect *effect)
 {
+    if (!effect->tool_attempt)
+        count_model_calls(effect->effects->runner, -1);
     list_remove(&effect->effects->running, effect);
     free(effect->call_id);
     free(effect);
@@ -67,10 +90,21 @@ static void cancel(struct effect *effect)
     discard(effect);
 }
 
-void effects_free(struct effects *effects)
+void effects_cancel_all(struct effects *effects)
 {
+    list_remove(&effects->runner->starved, effects);
     while (effects->running.count)
         cancel(list_last(&effects->running));
+}
+
+bool effects_is_busy(const struct effects *effects)
+{
+    return effects->running.count > 0;
+}
+
+void effects_free(struct effects *effects)
+{
+    effects_cancel_all(effects);
     list_free(&effects->running);
     free(effects);
 }
@@ -78,8 +112,10 @@ void effects_free(struct effects *effects)
 static bool is_wanted(const struct effect *effect)
 {
     const struct state *state = effect->effects->state;
-    if (!effect->call_id)
+    if (!effect->tool_attempt)
         return state->turn.model.running_offset == effect->offset;
+    if (!effect->call_id)
+        return true;
     const struct call *call = state_find_call(state, effect->call_id);
     return call && call->attempts.running_offset == effect->offset;
 }
@@ -101,6 +137,7 @@ static void reported(struct effects *effects)
 static void on_model_output(void *context, const struct model_output *output)
 {
     struct effects *effects = ((struct effect *)context)->effects;
+    note_output(context);
     core_model_output(effects->core, output, clock_wall_ms());
     reported(effects);
 }
@@ -119,6 +156,8 @@ static void on_model_finished(void *context, const struct model_result *result)
 static void on_upstream_event(void *context, const cJSON *event)
 {
     struct effects *effects = ((struct effect *)context)->effects;
+    if (json_get(event, "delta"))
+        note_output(context);
     core_upstream_event(effects->core, event, clock_wall_ms());
     reported(effects);
 }
@@ -161,9 +200,11 @@ static void start_upstream(struct effects *effects, const struct agent *agent)
     char id_prefix[RANDOM_TOKEN_BYTES];
     upstream_input_write(&input, effects->state, effects->thread_id);
     random_token(id_prefix);
-    effect->upstream_call = upstream_start(
-        agent->upstream, effects->runner->loop, effects->runner->http, &input, id_prefix,
-        (struct upstream_listener){on_upstream_event, on_upstream_finished, effect});
+    struct upstream_request request = {&input, id_prefix, effects->state->owner,
+                                       effects->state->turn.traceparent};
+    effect->upstream_call =
+        upstream_start(agent->upstream, effects->runner->loop, effects->runner->http, &request,
+                       (struct upstream_listener){on_upstream_event, on_upstream_finished, effect});
     buffer_free(&input);
 }
 
@@ -172,10 +213,50 @@ static void start_tool(struct effects *effects, const struct agent *agent, const
     struct effect *effect = add(effects, call->attempts.running_offset, call->id);
     const struct tool_call *asked = transcript_find_call(&effects->state->transcript, call->id);
     struct tool_request request = {core_call_arguments(asked), call->idempotency_key,
-                                   effects->thread_id, NULL};
+                                   effects->thread_id, effects->state->owner,
+                                   effects->state->turn.traceparent};
     effect->tool_attempt =
         tool_start(agent_find_tool(agent, asked->name)->tool, effects->runner->loop,
                    effects->runner->http, &request, on_tool_finished, effect);
+}
+
+static void on_announced(void *context, const struct tool_result *result)
+{
+    struct effect *effect = context;
+    struct effects *effects = effect->effects;
+    if (result->outcome != TOOL_SUCCEEDED)
+        log_warning("thread %s: the webhook failed: %s", effects->thread_id, result->text);
+    core_announce_finished(effects->core, result, clock_wall_ms());
+    discard(effect);
+    reported(effects);
+}
+
+static void start_announcement(struct effects *effects)
+{
+    const struct runner *runner = effects->runner;
+    char *key;
+    char *body = core_announce(effects->core, effects->thread_id, clock_wall_ms(), &key);
+    if (!body)
+        return;
+    struct effect *effect = add(effects, 0, NULL);
+    struct tool_request request = {body, key, effects->thread_id, effects->state->owner,
+                                   effects->state->turn.traceparent};
+    effect->tool_attempt = tool_start(runner->settings.webhook, runner->loop, runner->http,
+                                      &request, on_announced, effect);
+    free(body);
+    free(key);
+}
+
+static bool take_place(struct effects *effects)
+{
+    struct runner *runner = effects->runner;
+    if (runner->model_call_count < limits.model_calls) {
+        count_model_calls(runner, 1);
+        return true;
+    }
+    if (list_index(&runner->starved, effects) == SIZE_MAX)
+        list_append(&runner->starved, effects);
+    return false;
 }
 
 static bool is_new(const struct effects *effects, const struct attempts *attempts,
@@ -187,12 +268,17 @@ static bool is_new(const struct effects *effects, const struct attempts *attempt
 
 void effects_start(struct effects *effects, int64_t stored_offset)
 {
+    if (effects->state->interrupt_offset <= stored_offset)
+        start_announcement(effects);
     if (stored_offset == effects->started_offset)
         return;
     const struct turn *turn = &effects->state->turn;
     const struct agent *agent = core_agent(effects->core);
-    if (is_new(effects, &turn->model, stored_offset))
+    if (is_new(effects, &turn->model, stored_offset)) {
+        if (!take_place(effects))
+            return;
         (agent->upstream ? start_upstream : start_model)(effects, agent);
+    }
     LIST_EACH (const struct call, call, &turn->calls) {
         if (is_new(effects, &call->attempts, stored_offset))
             start_tool(effects, agent, call);

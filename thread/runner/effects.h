@@ -12,10 +12,15 @@ struct effects *effects_create(struct runner *runner, const char *thread_id, str
                                const struct state *state, void (*changed)(void *context),
                                void *context);
 
-/* Cancels every call. */
+/* Both cancel every call, without telling the core. */
 void effects_free(struct effects *effects);
+void effects_cancel_all(struct effects *effects);
 
-/* Starts the attempts whose records, up to `stored_offset`, are safe in the store. */
+bool effects_is_busy(const struct effects *effects);
+
+/* Starts the attempts whose records, up to `stored_offset`, are safe in the store, and an
+ * announcement that is due. A model call that has no place yet waits, and `changed` runs when there
+ * may be one. */
 void effects_start(struct effects *effects, int64_t stored_offset);
 
 /* Cancels the calls that the state no longer wants. */

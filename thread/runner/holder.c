@@ -5,8 +5,10 @@
 #include "base/clock.h"
 #include "base/log.h"
 #include "base/memory.h"
+#include "base/metrics.h"
 #include "base/timer.h"
 #include "runner/effects.h"
+#include "runner/observer.h"
 
 enum {
     RENEW_INTERVAL_MS = STORE_LEASE_MS / 3,
@@ -51,6 +53,7 @@ static void clear_commit(struct store_commit *commit)
 void holder_drop(struct holder *holder)
 {
     table_remove(&holder->runner->holders, holder->thread_id);
+    metrics_add(METRIC_HELD_THREADS, NULL, -1);
     store_forget(holder->request);
     effects_free(holder->effects);
     core_free(holder->core);
@@ -83,6 +86,14 @@ void holder_wake(struct holder *holder)
     on_change(holder);
 }
 
+void holder_leave(struct holder *holder)
+{
+    core_pause(holder->core);
+    if (holder->runner->abandoning)
+        effects_cancel_all(holder->effects);
+    on_change(holder);
+}
+
 static void take_signals(struct holder *holder, const struct store_reply *reply)
 {
     LIST_EACH (const struct store_signal, signal, &reply->signals) {
@@ -100,6 +111,8 @@ static void on_commit(void *context, const struct store_reply *reply)
         wait_for(holder, RESEND_INTERVAL_MS);
         return;
     }
+    if (reply->status != STORE_FENCED)
+        observer_read(holder->thread_id, &holder->commit.lines);
     if (reply->status != STORE_KEPT) {
         if (reply->status == STORE_FENCED)
             log_warning("thread %s: this node has lost its lease", holder->thread_id);
@@ -112,8 +125,6 @@ static void on_commit(void *context, const struct store_reply *reply)
     if (holder->commit.action != STORE_APPEND)
         holder->renewed_ms = holder->sent_ms;
     take_signals(holder, reply);
-    if (clock_steady_ms() - holder->renewed_ms < STORE_LEASE_MS)
-        effects_start(holder->effects, holder->commit.to.offset);
     wait_for(holder, 0);
 }
 
@@ -137,11 +148,14 @@ static void make_commit(struct holder *holder, enum store_action action, int64_t
     batch_take(batch, &commit->lines);
     commit->signal_ids = holder->signal_ids;
     if (holder->state.listing.changed_offset > commit->from.offset) {
-        cJSON *row = listing_to_json(&holder->state.listing, holder->thread_id);
+        cJSON *row = state_row(&holder->state, holder->thread_id);
         commit->updated_at = memory_copy_string(holder->state.listing.updated_at);
         commit->row = json_print(row);
+        commit->is_waiting = state_has_open_interrupt(&holder->state);
         json_free(row);
     }
+    commit->owner = holder->state.owner;
+    commit->retention_ms = holder->runner->settings.events_retention_ms;
     commit->action = action;
     commit->wait_ms = wait_ms;
 
@@ -163,6 +177,25 @@ static int64_t tick(struct holder *holder)
     return deadline_ms == CORE_NO_DEADLINE ? INT64_MAX : deadline_ms - now_ms;
 }
 
+static void release(struct holder *holder, int64_t idle_ms)
+{
+    const struct state *state = &holder->state;
+    int64_t retention_ms = holder->runner->settings.threads_retention_ms;
+    bool is_open = state_turn_status(state) == TURN_OPEN;
+    int64_t wait_ms = idle_ms == INT64_MAX ? -1 : idle_ms;
+    /* A core that is paused has no deadlines, so the next holder must work them out. */
+    if (holder->runner->draining && is_open)
+        wait_ms = 0;
+    if (!is_open && retention_ms) {
+        wait_ms = state->rested_ms + retention_ms - clock_wall_ms();
+        if (wait_ms <= 0) {
+            make_commit(holder, STORE_EXPIRE, 0);
+            return;
+        }
+    }
+    make_commit(holder, state->awake ? STORE_SLEEP : STORE_REST, wait_ms);
+}
+
 static void on_timer(uv_timer_t *timer)
 {
     struct holder *holder = timer->data;
@@ -170,12 +203,15 @@ static void on_timer(uv_timer_t *timer)
         send_commit(holder);
         return;
     }
+    bool abandons = holder->runner->abandoning;
+    if (!abandons && clock_steady_ms() - holder->renewed_ms < STORE_LEASE_MS)
+        effects_start(holder->effects, holder->commit.to.offset);
     int64_t idle_ms = tick(holder);
     int64_t renew_in_ms = holder->renewed_ms + RENEW_INTERVAL_MS - clock_steady_ms();
-    if (!holder->state.awake)
-        make_commit(holder, STORE_REST, holder->runner->settings.events_retention_ms);
-    else if (idle_ms >= SLEEP_MS_MIN && !state_has_running_attempt(&holder->state))
-        make_commit(holder, STORE_SLEEP, idle_ms);
+    bool is_busy = state_has_running_attempt(&holder->state) || effects_is_busy(holder->effects);
+
+    if (abandons || (!is_busy && idle_ms >= SLEEP_MS_MIN))
+        release(holder, idle_ms);
     else if (renew_in_ms <= 0 || holder->woken || holder->signal_ids.count)
         make_commit(holder, STORE_RENEW, 0);
     else if (core_batch(holder->core)->lines.length)
@@ -223,6 +259,12 @@ void holder_start(struct runner *runner, const char *thread_id, const char *toke
     holder->effects =
         effects_create(runner, holder->thread_id, holder->core, &holder->state, on_change, holder);
     table_put(&runner->holders, thread_id, holder);
+    metrics_add(METRIC_HELD_THREADS, NULL, 1);
+    metrics_add(METRIC_TAKEOVERS, NULL, claim->had_lease);
+    if (runner->settings.webhook)
+        core_enable_announcements(holder->core);
+    if (runner->draining)
+        core_pause(holder->core);
 
     take_signals(holder, claim);
     wait_for(holder, 0);

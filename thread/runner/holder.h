@@ -15,5 +15,8 @@ void holder_start(struct runner *runner, const char *thread_id, const char *toke
 /* Makes it look for signals. */
 void holder_wake(struct holder *holder);
 
+/* Makes it hand the thread over when its calls have ended, or at once if the grace is over. */
+void holder_leave(struct holder *holder);
+
 /* Abandons its calls and whatever it has not stored, and leaves the lease to run out. */
 void holder_drop(struct holder *holder);

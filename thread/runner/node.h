@@ -21,15 +21,25 @@ struct runner {
     struct table holders; /* by thread id */
     struct table mirrors; /* by thread id: the shared ones */
     struct list all_mirrors;
+    int64_t model_call_count;
+    struct list starved; /* struct effects: those whose model call waits for a place */
+    size_t submission_count;
+    bool draining;
+    bool abandoning; /* the grace is over */
+    uv_timer_t drain_timer;
+    int64_t grace_until_ms;
+    void (*drained)(void *context);
+    void *drained_context;
 };
 
 /* A signal on its way to the store. */
 struct submission;
 
-/* Stores a signal, and takes the thread on if it is free. `answered` runs once, later; without
- * `stored`, the signal may or may not have been. Returns NULL instead while Redis is away. */
+/* Stores a signal, and takes the thread on if it is free. `answered` runs once, later. Returns NULL
+ * instead while Redis is away. */
 struct submission *runner_submit(struct runner *runner, const char *thread_id, const char *ticket,
-                                 const char *json, void (*answered)(void *context, bool stored),
+                                 const char *json,
+                                 void (*answered)(void *context, enum store_status status),
                                  void *context);
 
 /* Cancels the callback, but not the signal. Takes NULL. */

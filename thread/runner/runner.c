@@ -5,11 +5,17 @@
 #include "base/clock.h"
 #include "base/memory.h"
 #include "base/random.h"
+#include "base/timer.h"
 #include "runner/holder.h"
 #include "runner/mirror.h"
 #include "runner/node.h"
 #include "store/keys.h"
 #include "store/sweep.h"
+
+enum {
+    DRAIN_POLL_MS = 10,
+    HANDOVER_MS_MAX = 2000, /* after the grace, for a Redis that is slow to answer */
+};
 
 /* Also stands for a sweep's claim, which has no signal and no callback. */
 struct submission {
@@ -18,7 +24,7 @@ struct submission {
     char token[RANDOM_TOKEN_BYTES];
     int64_t sent_ms;
     struct store_claim claim;
-    void (*answered)(void *context, bool stored);
+    void (*answered)(void *context, enum store_status status);
     void *context;
 };
 
@@ -26,6 +32,7 @@ static struct submission *prepare(struct runner *runner, const char *thread_id)
 {
     struct submission *submission = memory_allocate(sizeof *submission);
     submission->runner = runner;
+    runner->submission_count++;
     submission->thread_id = memory_copy_string(thread_id);
     random_token(submission->token);
     submission->sent_ms = clock_steady_ms();
@@ -39,6 +46,7 @@ static struct submission *prepare(struct runner *runner, const char *thread_id)
 
 static void discard(struct submission *submission)
 {
+    submission->runner->submission_count--;
     free(submission->thread_id);
     free(submission);
 }
@@ -58,12 +66,13 @@ static void on_claim(void *context, const struct store_reply *reply)
         holder_start(submission->runner, submission->thread_id, submission->token,
                      submission->sent_ms, reply);
     if (submission->answered)
-        submission->answered(submission->context, reply->status != STORE_FAILED);
+        submission->answered(submission->context, reply->status);
     discard(submission);
 }
 
 struct submission *runner_submit(struct runner *runner, const char *thread_id, const char *ticket,
-                                 const char *json, void (*answered)(void *context, bool stored),
+                                 const char *json,
+                                 void (*answered)(void *context, enum store_status status),
                                  void *context)
 {
     struct submission *submission = prepare(runner, thread_id);
@@ -85,7 +94,7 @@ void runner_forget(struct submission *submission)
 static void on_due(void *context, const char *thread_id)
 {
     struct runner *runner = context;
-    if (table_get(&runner->holders, thread_id))
+    if (runner->draining || table_get(&runner->holders, thread_id))
         return;
     struct submission *submission = prepare(runner, thread_id);
     if (!store_claim(runner->store, thread_id, &submission->claim, on_claim, submission))
@@ -123,6 +132,7 @@ struct runner *runner_start(uv_loop_t *loop, const struct runner_settings *setti
     struct runner *runner = memory_allocate(sizeof *runner);
     runner->loop = loop;
     runner->settings = *settings;
+    timer_open(&runner->drain_timer, loop, runner);
     runner->http = http_client_create(loop);
     runner->store = store_open(loop, settings->address, on_store_ready, runner);
     runner->sweep = sweep_start(loop, store_connection(runner->store), on_due, runner);
@@ -136,13 +146,48 @@ struct runner *runner_start(uv_loop_t *loop, const struct runner_settings *setti
     return runner;
 }
 
-void runner_stop(struct runner *runner)
+static void visit_holders(struct runner *runner, void (*visit)(struct holder *holder))
 {
     struct list holders = {0};
     table_values(&runner->holders, &holders);
     LIST_EACH (struct holder, holder, &holders)
-        holder_drop(holder);
+        visit(holder);
     list_free(&holders);
+}
+
+static void on_drain_timer(uv_timer_t *timer)
+{
+    struct runner *runner = timer->data;
+    int64_t late_ms = clock_steady_ms() - runner->grace_until_ms;
+    if (late_ms >= 0 && !runner->abandoning) {
+        runner->abandoning = true;
+        visit_holders(runner, holder_leave);
+    }
+    bool gives_up = late_ms >= HANDOVER_MS_MAX || (late_ms >= 0 && !store_is_ready(runner->store));
+    if (gives_up || (runner->holders.count == 0 && runner->submission_count == 0)) {
+        uv_timer_stop(timer);
+        runner->drained(runner->drained_context);
+    }
+}
+
+void runner_drain(struct runner *runner, int64_t grace_ms, void (*drained)(void *context),
+                  void *context)
+{
+    int64_t until_ms = clock_steady_ms() + grace_ms;
+    if (!runner->draining || until_ms < runner->grace_until_ms)
+        runner->grace_until_ms = until_ms;
+    if (runner->draining)
+        return;
+    runner->draining = true;
+    runner->drained = drained;
+    runner->drained_context = context;
+    visit_holders(runner, holder_leave);
+    uv_timer_start(&runner->drain_timer, on_drain_timer, 0, DRAIN_POLL_MS);
+}
+
+void runner_stop(struct runner *runner)
+{
+    visit_holders(runner, holder_drop);
     mirror_drop_all(runner);
 
     feed_unsubscribe(runner->wakes);
@@ -151,6 +196,7 @@ void runner_stop(struct runner *runner)
     store_close(runner->store);
     http_client_free(runner->http);
     table_free(&runner->holders);
+    list_free(&runner->starved);
     free(runner->channel);
-    free(runner);
+    timer_close(&runner->drain_timer);
 }

@@ -7,11 +7,14 @@
 #include "base/memory.h"
 #include "base/timer.h"
 #include "runner/effects.h"
+#include "runner/gate.h"
 
 struct suggestion {
     uv_timer_t timer;
     struct signal *signal;
     struct visit_listener listener;
+    struct gate gate;
+    struct error refusal; /* the gate's, if it has a code */
     bool left;
     bool arrived;
 
@@ -56,6 +59,8 @@ static void end(struct suggestion *suggestion)
 static void on_timer(uv_timer_t *timer)
 {
     struct suggestion *suggestion = timer->data;
+    if (!suggestion->left && suggestion->refusal.code[0])
+        suggestion->listener.failed(suggestion->listener.context, &suggestion->refusal);
     if (!suggestion->left)
         core_tick(suggestion->core, clock_wall_ms());
     struct buffer lines = {0};
@@ -83,6 +88,19 @@ static void on_change(void *context)
     uv_timer_start(&suggestion->timer, on_timer, 0, 0);
 }
 
+static void on_gate(void *context, const struct error *refusal)
+{
+    struct suggestion *suggestion = context;
+    if (refusal) {
+        suggestion->refusal = *refusal;
+    } else {
+        char *json = json_print(suggestion->signal->json);
+        core_signal(suggestion->core, suggestion->token, json, strlen(json), clock_wall_ms());
+        free(json);
+    }
+    on_change(suggestion);
+}
+
 struct suggestion *suggestion_start(struct runner *runner, const struct agent *agent,
                                     struct signal *signal, struct visit_listener listener)
 {
@@ -101,16 +119,14 @@ struct suggestion *suggestion_start(struct runner *runner, const struct agent *a
                                    suggestion->token, clock_wall_ms());
     suggestion->effects = effects_create(runner, signal->thread_id, suggestion->core,
                                          &suggestion->state, on_change, suggestion);
-    char *json = json_print(signal->json);
-    core_signal(suggestion->core, suggestion->token, json, strlen(json), clock_wall_ms());
-    free(json);
-    on_change(suggestion);
+    gate_ask(&suggestion->gate, runner, &signal->sender, on_gate, suggestion);
     return suggestion;
 }
 
 void suggestion_leave(struct suggestion *suggestion)
 {
     suggestion->left = true;
+    gate_leave(&suggestion->gate);
     effects_free(suggestion->effects);
     on_change(suggestion);
 }

@@ -7,7 +7,7 @@
 
 struct suggestion;
 
-/* Takes `signal`, a run, over. The listener is called as a visit's is, but never fails. */
+/* Takes `signal`, a run, over. The listener is called as a visit's is. */
 struct suggestion *suggestion_start(struct runner *runner, const struct agent *agent,
                                     struct signal *signal, struct visit_listener listener);
 

@@ -1,10 +1,14 @@
 #include "runner/visit.h"
 
+#include <inttypes.h>
 #include <stdlib.h>
 
+#include "base/limits.h"
 #include "base/memory.h"
+#include "base/text.h"
 #include "base/timer.h"
 #include "core/judge.h"
+#include "runner/gate.h"
 #include "runner/mirror.h"
 
 enum visit_stage {
@@ -24,6 +28,7 @@ struct visit {
     bool left;
     struct mirror_watch *watch;
     struct thread_sight sight;
+    struct gate gate;
     struct submission *submission;
     char ticket[RANDOM_TOKEN_BYTES];
 };
@@ -31,6 +36,7 @@ struct visit {
 static void end(struct visit *visit)
 {
     mirror_unwatch(visit->watch);
+    gate_leave(&visit->gate);
     runner_forget(visit->submission);
     signal_free(visit->signal);
     free(visit->thread_id);
@@ -79,12 +85,19 @@ static void arrive(struct visit *visit, const struct verdict *verdict)
     signal_free(signal);
 }
 
-static void on_submitted(void *context, bool stored)
+static void on_submitted(void *context, enum store_status status)
 {
     struct visit *visit = context;
+    struct error error;
     visit->submission = NULL;
-    if (!stored && visit->stage == VISIT_AWAITING_VERDICT)
+    if (status == STORE_FULL) {
+        error_set(&error, "queue_full",
+                  "the thread already has %" PRId64 " signals waiting (limits.queuedSignals)",
+                  limits.queued_signals);
+        on_failure(visit, &error);
+    } else if (status == STORE_FAILED && visit->stage == VISIT_AWAITING_VERDICT) {
         fail(visit, "Redis did not confirm the request, which may or may not take effect");
+    }
 }
 
 static void submit(struct visit *visit)
@@ -101,6 +114,27 @@ static void submit(struct visit *visit)
         end(visit);
 }
 
+static void on_gate(void *context, const struct error *refusal)
+{
+    if (refusal)
+        on_failure(context, refusal);
+    else
+        submit(context);
+}
+
+/* An answer is never held back for a message that comes with it, and a stop is never held back. */
+static void pass_gate(struct visit *visit, const struct judgement *judgement)
+{
+    struct error error;
+    bool answers = judgement->answers.count || judgement->results.count;
+    if ((judgement->starts_turn || judgement->resumes_turn) && !answers)
+        gate_ask(&visit->gate, visit->runner, &visit->signal->sender, on_gate, visit);
+    else if (visit->signal->type == SIGNAL_STOP || gate_check_open(visit->runner, &error))
+        submit(visit);
+    else
+        on_failure(visit, &error);
+}
+
 static void on_ready(void *context, const struct thread_sight *sight)
 {
     struct visit *visit = context;
@@ -114,9 +148,10 @@ static void on_ready(void *context, const struct thread_sight *sight)
 
     /* A stop or a name can overtake the acknowledgement of the message that it is meant for. */
     enum signal_type type = visit->signal->type;
-    bool may_apply = sight->has_signals && (type == SIGNAL_STOP || type == SIGNAL_DESCRIBE);
+    bool may_apply = sight->has_signals && (type == SIGNAL_STOP || type == SIGNAL_DESCRIBE) &&
+                     !text_equal(judgement.verdict.refusal.code, "forbidden");
     if (judgement.verdict.kind == VERDICT_ACCEPTED || may_apply)
-        submit(visit);
+        pass_gate(visit, &judgement);
     else
         arrive(visit, &judgement.verdict);
     judgement_free(&judgement);

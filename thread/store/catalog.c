@@ -18,7 +18,9 @@ enum {
 struct catalog_request {
     struct redis *redis;
     char *agent;
+    char *owner;
     bool includes_archived;
+    bool only_waiting;
     size_t limit;
     catalog_answered *answered;
     void *context;
@@ -53,6 +55,7 @@ static void discard(struct catalog_request *request)
     clear_round(request);
     json_free(request->rows);
     free(request->agent);
+    free(request->owner);
     free(request);
 }
 
@@ -76,6 +79,7 @@ static cJSON *read_wanted_row(const struct catalog_request *request, const char 
     const char *text = member + CURSOR_LENGTH;
     cJSON *row = json_parse_stored(text, strlen(text), &error);
     if ((request->includes_archived || !json_get_boolean(row, "archived", false)) &&
+        (!request->only_waiting || json_get(row, "interrupts")) &&
         (!request->agent || text_equal(request->agent, json_get_string(row, "agentId"))))
         return row;
     json_free(row);
@@ -142,7 +146,8 @@ static bool start_round(struct catalog_request *request)
     for (unsigned partition = 0; partition < KEYS_PARTITION_COUNT; partition++) {
         struct redis_command command = {0};
         redis_command_add(&command, "ZREVRANGEBYLEX");
-        keys_add_partition(&command, partition, "threads");
+        keys_add(&command, partition,
+                 request->only_waiting && !request->owner ? "waiting" : "threads", request->owner);
         redis_command_add(&command, start);
         redis_command_add(&command, "-");
         redis_command_add(&command, "LIMIT");
@@ -160,8 +165,16 @@ struct catalog_request *catalog_read(struct redis *redis, const struct catalog_q
 {
     struct catalog_request *request = memory_allocate(sizeof *request);
     *request = (struct catalog_request){
-        redis,   memory_copy_string(query->agent), query->includes_archived, query->limit, answered,
-        context, .rows = cJSON_CreateArray()};
+        .redis = redis,
+        .agent = memory_copy_string(query->agent),
+        .owner = memory_copy_string(query->owner),
+        .includes_archived = query->includes_archived || query->only_waiting,
+        .only_waiting = query->only_waiting,
+        .limit = query->limit,
+        .answered = answered,
+        .context = context,
+        .rows = cJSON_CreateArray(),
+    };
     if (query->cursor)
         memcpy(request->cursor, query->cursor, CURSOR_LENGTH);
     if (start_round(request))

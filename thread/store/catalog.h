@@ -10,7 +10,9 @@
 struct catalog_query {
     const char *agent;  /* or NULL for all */
     const char *cursor; /* or NULL for the start */
+    const char *owner;  /* or NULL for all */
     bool includes_archived;
+    bool only_waiting; /* for an answer to an interrupt */
     size_t limit;
 };
 

@@ -8,37 +8,35 @@
 static const char unescaped[] = "-._:@";
 
 /* FNV-1a, with all four bytes folded into one. */
-static unsigned partition_of(const char *thread_id)
+unsigned keys_partition(const char *id)
 {
     uint32_t hash = 0x811c9dc5;
-    for (const char *byte = thread_id; *byte; byte++)
+    for (const char *byte = id; *byte; byte++)
         hash = (hash ^ (unsigned char)*byte) * 0x01000193;
     hash ^= hash >> 16;
     return (hash ^ hash >> 8) % KEYS_PARTITION_COUNT;
 }
 
-void keys_add_thread(struct redis_command *command, const char *thread_id)
-{
-    static const char *const kinds[] = {"meta", "journal", "events", "signals"};
-    unsigned partition = partition_of(thread_id);
-    struct buffer key = {0};
-    for (size_t index = 0; index < COUNT_OF(kinds); index++) {
-        buffer_truncate(&key, 0);
-        buffer_format(&key, "agui:{%u}:%s:", partition, kinds[index]);
-        text_percent_encode(&key, thread_id, unescaped);
-        redis_command_add_bytes(command, key.data, key.length);
-    }
-    buffer_free(&key);
-    keys_add_partition(command, partition, "due");
-    keys_add_partition(command, partition, "threads");
-}
-
-void keys_add_partition(struct redis_command *command, unsigned partition, const char *kind)
+void keys_add(struct redis_command *command, unsigned partition, const char *kind, const char *id)
 {
     struct buffer key = {0};
-    buffer_format(&key, "agui:{%u}:%s", partition, kind);
+    buffer_format(&key, "agui:{%u}:%s%s", partition, kind, id ? ":" : "");
+    if (id)
+        text_percent_encode(&key, id, unescaped);
     redis_command_add_bytes(command, key.data, key.length);
     buffer_free(&key);
+}
+
+void keys_add_thread(struct redis_command *command, const char *thread_id, const char *owner)
+{
+    static const char *const own_kinds[] = {"meta", "journal", "events", "signals"};
+    static const char *const shared_kinds[] = {"due", "threads", "waiting"};
+    unsigned partition = keys_partition(thread_id);
+    for (size_t index = 0; index < COUNT_OF(own_kinds); index++)
+        keys_add(command, partition, own_kinds[index], thread_id);
+    for (size_t index = 0; index < COUNT_OF(shared_kinds); index++)
+        keys_add(command, partition, shared_kinds[index], NULL);
+    keys_add(command, partition, "threads", owner);
 }
 
 char *keys_thread_channel(int database, const char *thread_id)

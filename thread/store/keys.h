@@ -5,13 +5,16 @@
 
 enum {
     KEYS_PARTITION_COUNT = 256,
-    KEYS_PER_THREAD = 6,
+    KEYS_PER_THREAD = 8,
 };
 
-/* Adds the thread's meta, journal, events and signals keys, and its partition's due and threads
- * keys. */
-void keys_add_thread(struct redis_command *command, const char *thread_id);
-void keys_add_partition(struct redis_command *command, unsigned partition, const char *kind);
+unsigned keys_partition(const char *id);
+
+/* Adds `agui:{partition}:kind`, followed by the id if it is not NULL. */
+void keys_add(struct redis_command *command, unsigned partition, const char *kind, const char *id);
+
+/* Adds the keys that the scripts' prelude names. `owner` may be NULL. */
+void keys_add_thread(struct redis_command *command, const char *thread_id, const char *owner);
 
 /* The caller frees these. Channels are shared by all of a server's databases, so a thread's channel
  * names its own. */

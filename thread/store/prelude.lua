@@ -1,10 +1,10 @@
 -- The start of every script. Each works on one thread, and gives the one reply that store.c reads:
--- {status, epoch, position, lines, signals, number of waiting signals}.
+-- {status, epoch, position, lines, signals, number of waiting signals, whether a lease was held}.
 --
 -- A script that fails is not rolled back, so each checks first and writes last. Redis refuses only
 -- a script's first write when it is out of memory, so that write is one that needs memory.
 
-local meta, journal, events, signals, due, threads = unpack(KEYS)
+local meta, journal, events, signals, due, threads, waiting_threads, owners_threads = unpack(KEYS)
 local thread_id = ARGV[1]
 
 local FORMAT = '1'
@@ -31,7 +31,8 @@ if thread.format and thread.format ~= FORMAT then
 end
 
 local function reply(status, lines, signal_list, waiting)
-  return {status, thread.epoch, thread.position, lines or '', signal_list or {}, waiting or 0}
+  return {status, thread.epoch, thread.position, lines or '', signal_list or {}, waiting or 0,
+    thread.lease and 1 or 0}
 end
 
 local function now_ms()
@@ -76,11 +77,31 @@ local function list_signals()
   return list
 end
 
+-- `ownersList` is `owners_threads`, except for a caller that could not read the journal.
 local function unlist()
-  local listing = redis.call('HGET', meta, 'listing')
-  if listing then
-    redis.call('ZREM', threads, listing)
+  local listing, owners_list = unpack(redis.call('HMGET', meta, 'listing', 'ownersList'))
+  for _, list in ipairs(listing and {threads, waiting_threads, owners_list or threads} or {}) do
+    redis.call('ZREM', list, listing)
   end
+end
+
+local function relist(listing, is_waiting)
+  unlist()
+  redis.call('HSET', meta, 'listing', listing, 'ownersList', owners_threads)
+  redis.call('ZADD', threads, 0, listing)
+  redis.call('ZADD', owners_threads, 0, listing)
+  if is_waiting then
+    redis.call('ZADD', waiting_threads, 0, listing)
+  end
+end
+
+-- Readers find a gap.
+local function delete(channel)
+  unlist()
+  redis.call('ZREM', due, thread_id)
+  redis.call('DEL', meta, journal, events, signals)
+  redis.call('PUBLISH', channel, '')
+  return reply('deleted')
 end
 
 local function extend_lease(lease_ms)

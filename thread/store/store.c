@@ -6,15 +6,17 @@
 #include <string.h>
 
 #include "base/clock.h"
+#include "base/limits.h"
 #include "base/log.h"
 #include "base/memory.h"
+#include "base/metrics.h"
 #include "base/text.h"
 #include "store/advice.h"
 #include "store/keys.h"
 
 enum {
     COMPLAINT_INTERVAL_MS = 10000,
-    REPLY_ITEM_COUNT = 6,
+    REPLY_ITEM_COUNT = 7,
 };
 
 enum script {
@@ -50,14 +52,17 @@ static const char *const sources[SCRIPT_COUNT] = {
 };
 
 static const char *const status_names[] = {
-    [STORE_CLAIMED] = "claimed",     [STORE_HELD] = "held",         [STORE_KEPT] = "kept",
-    [STORE_RELEASED] = "released",   [STORE_FENCED] = "fenced",     [STORE_WHOLE] = "whole",
-    [STORE_CONTINUED] = "continued", [STORE_REPLAYED] = "replayed", [STORE_DELETED] = "deleted"};
+    [STORE_CLAIMED] = "claimed",     [STORE_HELD] = "held",
+    [STORE_KEPT] = "kept",           [STORE_RELEASED] = "released",
+    [STORE_FENCED] = "fenced",       [STORE_WHOLE] = "whole",
+    [STORE_CONTINUED] = "continued", [STORE_REPLAYED] = "replayed",
+    [STORE_DELETED] = "deleted",     [STORE_FULL] = "full"};
 
 static const char *const action_names[] = {[STORE_APPEND] = "append",
                                            [STORE_RENEW] = "renew",
                                            [STORE_SLEEP] = "sleep",
-                                           [STORE_REST] = "rest"};
+                                           [STORE_REST] = "rest",
+                                           [STORE_EXPIRE] = "expire"};
 
 struct store {
     const struct redis_address *address;
@@ -76,6 +81,7 @@ struct store_request {
     struct redis_command arguments; /* kept in case Redis has forgotten the script */
     store_answered *answered;
     void *context;
+    uint64_t sent_ns;
 };
 
 static void complain(struct store *store, const char *problem)
@@ -177,6 +183,7 @@ static void read_reply(struct store_reply *result, const redisReply *reply)
         list_append(&result->signals, signal);
     }
     result->has_signals = reply->element[5]->integer > 0;
+    result->had_lease = reply->element[6]->integer > 0;
 }
 
 static bool send_script(struct store_request *request, const char *verb, const char *script);
@@ -191,8 +198,10 @@ static void on_reply(void *context, const redisReply *reply)
             return;
     }
     struct store_reply result = {.status = STORE_FAILED};
-    if (reply)
+    if (reply) {
+        metrics_observe(METRIC_STORE_LATENCY, (double)(uv_hrtime() - request->sent_ns) / 1e9);
         read_reply(&result, reply);
+    }
     if (request->answered)
         request->answered(request->context, &result);
     LIST_EACH (struct store_signal, signal, &result.signals)
@@ -215,12 +224,12 @@ static bool send_script(struct store_request *request, const char *verb, const c
 }
 
 static struct store_request *begin(struct store *store, enum script script, const char *thread_id,
-                                   store_answered *answered, void *context)
+                                   const char *owner, store_answered *answered, void *context)
 {
     struct store_request *request = memory_allocate(sizeof *request);
     *request = (struct store_request){store, script, .answered = answered, .context = context};
     redis_command_add_integer(&request->arguments, KEYS_PER_THREAD);
-    keys_add_thread(&request->arguments, thread_id);
+    keys_add_thread(&request->arguments, thread_id, owner);
     redis_command_add(&request->arguments, thread_id);
     return request;
 }
@@ -228,6 +237,7 @@ static struct store_request *begin(struct store *store, enum script script, cons
 static struct store_request *submit(struct store_request *request)
 {
     const struct store *store = request->store;
+    request->sent_ns = uv_hrtime();
     if (store_is_ready(store) && send_script(request, "EVALSHA", store->digests[request->script]))
         return request;
     free_request(request);
@@ -253,10 +263,11 @@ struct store_request *store_signal(struct store *store, const char *thread_id,
                                    const struct store_claim *claim, const char *ticket,
                                    const char *json, store_answered *answered, void *context)
 {
-    struct store_request *request = begin(store, SCRIPT_SIGNAL, thread_id, answered, context);
+    struct store_request *request = begin(store, SCRIPT_SIGNAL, thread_id, NULL, answered, context);
     add_claim(&request->arguments, claim);
     redis_command_add(&request->arguments, ticket);
     redis_command_add(&request->arguments, json);
+    redis_command_add_integer(&request->arguments, limits.queued_signals);
     return submit(request);
 }
 
@@ -264,7 +275,7 @@ struct store_request *store_claim(struct store *store, const char *thread_id,
                                   const struct store_claim *claim, store_answered *answered,
                                   void *context)
 {
-    struct store_request *request = begin(store, SCRIPT_CLAIM, thread_id, answered, context);
+    struct store_request *request = begin(store, SCRIPT_CLAIM, thread_id, NULL, answered, context);
     add_claim(&request->arguments, claim);
     return submit(request);
 }
@@ -273,7 +284,8 @@ struct store_request *store_commit(struct store *store, const char *thread_id,
                                    const struct store_commit *commit, store_answered *answered,
                                    void *context)
 {
-    struct store_request *request = begin(store, SCRIPT_COMMIT, thread_id, answered, context);
+    struct store_request *request =
+        begin(store, SCRIPT_COMMIT, thread_id, commit->owner, answered, context);
     struct redis_command *arguments = &request->arguments;
     char batch[96];
     snprintf(batch, sizeof batch, "%s-%" PRId64, commit->token, commit->number);
@@ -289,20 +301,24 @@ struct store_request *store_commit(struct store *store, const char *thread_id,
     redis_command_add(arguments, action_names[commit->action]);
     redis_command_add_integer(arguments, STORE_LEASE_MS);
     redis_command_add_integer(arguments, commit->wait_ms);
+    redis_command_add_integer(arguments, commit->retention_ms);
     redis_command_add(arguments, commit->row ? commit->updated_at : "");
     redis_command_add(arguments, commit->row ? commit->row : "");
+    redis_command_add_integer(arguments, commit->is_waiting);
     LIST_EACH (const char, id, &commit->signal_ids)
         redis_command_add(arguments, id);
     free(channel);
     return submit(request);
 }
 
-struct store_request *store_delete(struct store *store, const char *thread_id,
-                                   store_answered *answered, void *context)
+struct store_request *store_delete(struct store *store, const char *thread_id, const char *epoch,
+                                   const char *owner, store_answered *answered, void *context)
 {
-    struct store_request *request = begin(store, SCRIPT_DELETE, thread_id, answered, context);
+    struct store_request *request =
+        begin(store, SCRIPT_DELETE, thread_id, owner, answered, context);
     char *channel = keys_thread_channel(store->address->database, thread_id);
     redis_command_add(&request->arguments, channel);
+    redis_command_add(&request->arguments, epoch ? epoch : "*");
     free(channel);
     return submit(request);
 }
@@ -311,7 +327,7 @@ struct store_request *store_read(struct store *store, const char *thread_id,
                                  enum store_status wanted, const char *epoch,
                                  struct position position, store_answered *answered, void *context)
 {
-    struct store_request *request = begin(store, SCRIPT_READ, thread_id, answered, context);
+    struct store_request *request = begin(store, SCRIPT_READ, thread_id, NULL, answered, context);
     redis_command_add(&request->arguments, status_names[wanted]);
     redis_command_add(&request->arguments, epoch);
     add_position(&request->arguments, position);

@@ -16,6 +16,7 @@ enum store_status {
     STORE_KEPT,     /* the batch is stored, and the lease goes on */
     STORE_RELEASED, /* the batch is stored, and the lease has ended */
     STORE_FENCED,   /* the lease was lost, and nothing was stored */
+    STORE_FULL,     /* too many signals wait */
     STORE_DELETED,
     STORE_WHOLE,     /* the lines rebuild the present state */
     STORE_CONTINUED, /* the lines are all that follows the reader's position */
@@ -37,6 +38,7 @@ struct store_reply {
     const char *lines;   /* see core/entry.h; a claim gets the whole */
     struct list signals; /* struct store_signal: for the holder, the first of those that wait */
     bool has_signals;    /* for a reader */
+    bool had_lease;      /* so a claim was a takeover */
 };
 
 struct store_claim {
@@ -49,8 +51,9 @@ struct store_claim {
 enum store_action {
     STORE_APPEND, /* nothing, and the signals are not looked at */
     STORE_RENEW,
-    STORE_SLEEP, /* release it, and make the thread due in `wait_ms` */
-    STORE_REST,  /* release it, and keep the events for `wait_ms` */
+    STORE_SLEEP,  /* release it */
+    STORE_REST,   /* release it, and keep the events for `retention_ms` */
+    STORE_EXPIRE, /* delete the thread */
 };
 
 /* Sending the same commit again is safe. */
@@ -64,8 +67,11 @@ struct store_commit {
     struct list signal_ids; /* of the signals that the lines judge */
     char *updated_at;       /* with `row`, if the thread's row in the list has changed; or NULL */
     char *row;
+    bool is_waiting;
+    const char *owner; /* may be NULL */
     enum store_action action;
-    int64_t wait_ms;
+    int64_t wait_ms; /* until a released thread is due; negative for never */
+    int64_t retention_ms;
 };
 
 struct store;
@@ -94,8 +100,10 @@ struct store_request *store_claim(struct store *store, const char *thread_id,
 struct store_request *store_commit(struct store *store, const char *thread_id,
                                    const struct store_commit *commit, store_answered *answered,
                                    void *context);
-struct store_request *store_delete(struct store *store, const char *thread_id,
-                                   store_answered *answered, void *context);
+
+/* Leaves a thread alone unless it has this epoch, or `epoch` is NULL. `owner` may be NULL. */
+struct store_request *store_delete(struct store *store, const char *thread_id, const char *epoch,
+                                   const char *owner, store_answered *answered, void *context);
 
 /* A reader that wants STORE_CONTINUED or STORE_REPLAYED gets STORE_WHOLE if that is all there is.
  */

@@ -43,7 +43,7 @@ static void on_time(void *context, const redisReply *reply)
     for (unsigned partition = 0; partition < KEYS_PARTITION_COUNT; partition++) {
         struct redis_command command = {0};
         redis_command_add(&command, "ZRANGEBYSCORE");
-        keys_add_partition(&command, partition, "due");
+        keys_add(&command, partition, "due", NULL);
         redis_command_add(&command, "-inf");
         redis_command_add_integer(&command, now_ms);
         redis_command_add(&command, "LIMIT");

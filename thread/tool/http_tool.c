@@ -128,6 +128,8 @@ static cJSON *build_headers(const struct http_tool *tool, const struct tool_requ
     http_headers_set_text(headers, "X-Thread-Id", request->thread_id);
     if (request->user_id)
         http_headers_set_text(headers, "X-User-Id", request->user_id);
+    if (request->traceparent)
+        http_headers_set(headers, "traceparent", request->traceparent);
     return headers;
 }
 

@@ -13,7 +13,8 @@ struct tool_request {
         *arguments; /* JSON that fits the tool's schema, with the bytes that the model wrote */
     const char *idempotency_key;
     const char *thread_id;
-    const char *user_id; /* NULL if the thread has no owner */
+    const char *user_id;     /* NULL if the thread has no owner */
+    const char *traceparent; /* may be NULL */
 };
 
 /* Runs once, never inside tool_start() or after tool_cancel(). The attempt is freed when it

@@ -126,25 +126,31 @@ static void on_data(void *context, int status, const char *bytes, size_t length)
 }
 
 struct upstream_call *upstream_start(const struct upstream *upstream, uv_loop_t *loop,
-                                     struct http_client *http, const struct buffer *input,
-                                     const char *id_prefix, struct upstream_listener listener)
+                                     struct http_client *http, const struct upstream_request *run,
+                                     struct upstream_listener listener)
 {
     struct upstream_call *call = memory_allocate(sizeof *call);
     call->upstream = upstream;
     call->listener = listener;
-    call->response = response_create(&upstream->secrets, id_prefix, on_event, call);
+    call->response = response_create(&upstream->secrets, run->id_prefix, on_event, call);
     call->heard_ms = uv_now(loop);
     timer_open(&call->linger_timer, loop, call);
 
+    cJSON *headers = json_copy(upstream->headers);
+    if (run->user_id)
+        http_headers_set_text(headers, "X-User-Id", run->user_id);
+    if (run->traceparent)
+        http_headers_set(headers, "traceparent", run->traceparent);
     struct http_request request = {
         .method = "POST",
         .url = upstream->url,
-        .headers = upstream->headers,
-        .body = input,
+        .headers = headers,
+        .body = run->input,
         .idle_timeout_ms = upstream->idle_timeout_ms,
         .at_most_once = true,
     };
     call->transfer =
         http_transfer_start(http, &request, (struct http_listener){on_data, on_finished, call});
+    json_free(headers);
     return call;
 }

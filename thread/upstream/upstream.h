@@ -19,6 +19,13 @@ struct upstream_settings {
     int64_t idle_timeout_ms; /* the longest silence; 0 for the default */
 };
 
+struct upstream_request {
+    const struct buffer *input; /* a RunAgentInput */
+    const char *id_prefix;      /* of the ids that have to be made up */
+    const char *user_id;        /* may be NULL, like the next */
+    const char *traceparent;
+};
+
 /* `event` gets what agui/intake.h lets through, borrowed. Neither callback runs inside
  * upstream_start() or after upstream_cancel(). `finished` comes last, once, and the call is freed
  * when it returns. `event` may cancel the call; `finished` may not. */
@@ -33,16 +40,11 @@ struct upstream_listener {
 struct upstream *upstream_create(const struct upstream_settings *settings, struct error *error);
 void upstream_free(struct upstream *upstream);
 
-/* Posts `input`, a RunAgentInput, at most once. Ids that have to be made up start with `id_prefix`.
- * Copies both; `upstream` must outlive the call. Every failure is reported through `finished`:
- *
- *   upstream_unavailable  no response, too long a silence, or status 408, 429 or 5xx; transient
- *   upstream_error        any other status but 2xx
- *   upstream_truncated    the response ended or broke before a run's last event; transient
- *   upstream_malformed    it is not SSE, or an event is too large, not JSON or not AG-UI */
+/* Posts the request at most once, and copies what it needs. Every failure is reported through
+ * `finished`. */
 struct upstream_call *upstream_start(const struct upstream *upstream, uv_loop_t *loop,
-                                     struct http_client *http, const struct buffer *input,
-                                     const char *id_prefix, struct upstream_listener listener);
+                                     struct http_client *http, const struct upstream_request *run,
+                                     struct upstream_listener listener);
 
 /* Closes the connection and frees the call. */
 void upstream_cancel(struct upstream_call *call);

@@ -79,6 +79,8 @@ struct agent *trace_agent(void)
 void trace_signal(const char *json)
 {
     cJSON *parsed = test_json(json);
+    if (!json_get(parsed, "sender"))
+        json_set(parsed, "sender", test_json("{'user':'owner'}"));
     char *text = json_print(parsed);
     core_signal(world.core, "ticket", text, strlen(text), world.now_ms);
     free(text);

@@ -3,7 +3,8 @@
  * A record is its type, with what matters in brackets, an event is in capitals, and a verdict
  * starts with `=`. Each lease has the next letter as its token. The agent `desk` has the tools
  * `look` and `pay`, which needs approval and an integer `cents`, and may answer three times in a
- * turn. All JSON is written with ' for ". */
+ * turn. All JSON is written with ' for ". A signal is from the user `owner`, unless it names its
+ * `sender`. */
 #pragma once
 
 #include "core/agent.h"

@@ -2,8 +2,8 @@
 
 local token, batch, from, to, settled, lines = ARGV[2], ARGV[3], ARGV[4], ARGV[5], ARGV[6], ARGV[7]
 local channel, action, lease_ms, wait_ms = ARGV[8], ARGV[9], tonumber(ARGV[10]), tonumber(ARGV[11])
-local updated_at, row = ARGV[12], ARGV[13]
-local FIRST_JUDGED_SIGNAL = 14
+local retention_ms, updated_at, row, is_waiting = ARGV[12], ARGV[13], ARGV[14], ARGV[15] == '1'
+local FIRST_JUDGED_SIGNAL = 16
 
 local EVENTS_BEFORE_TRIM = 10000
 local FIELDS = {r = 'record', e = 'event', v = 'verdict'}
@@ -23,16 +23,13 @@ local function append()
     redis.call('XDEL', signals, ARGV[index])
   end
   if row ~= '' then
-    local listing = updated_at .. '_' .. thread.epoch .. ' ' .. row
-    unlist()
-    redis.call('ZADD', threads, 0, listing)
-    redis.call('HSET', meta, 'listing', listing)
+    relist(updated_at .. '_' .. thread.epoch .. ' ' .. row, is_waiting)
   end
   redis.call('PUBLISH', channel, thread.epoch .. ' ' .. from .. '\n' .. lines)
 end
 
 -- A thread that is never at rest for long enough to lose its events keeps those of its last spell.
-local function expire_events(retention_ms)
+local function expire_events()
   if thread.rested_at and thread.rested_at ~= to and
     redis.call('XLEN', events) > EVENTS_BEFORE_TRIM and
     redis.call('XTRIM', events, 'MINID', thread.rested_at) > 0 then
@@ -65,10 +62,15 @@ if action == 'renew' or #waiting > 0 then
   return reply('kept', nil, waiting)
 end
 
-if action == 'sleep' then
+if action == 'expire' then
+  return delete(channel)
+end
+if action == 'rest' then
+  expire_events()
+end
+if wait_ms >= 0 then
   redis.call('ZADD', due, now_ms() + wait_ms, thread_id)
 else
-  expire_events(wait_ms)
   redis.call('ZREM', due, thread_id)
 end
 redis.call('HDEL', meta, 'lease', 'leaseNode', 'leaseUntilMs')

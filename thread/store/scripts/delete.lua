@@ -1,12 +1,10 @@
--- Removes every trace of a thread. Its holder, if it has one, finds that it has lost its lease, and
--- its readers find a gap.
--- ARGV[2]: the thread's channel.
+-- Removes every trace of a thread. Its holder, if it has one, finds that it has lost its lease.
+-- ARGV[2..3]: the thread's channel, and the epoch that the caller may delete, or * for any.
 
-unlist()
-redis.call('ZREM', due, thread_id)
-redis.call('DEL', meta, journal, events, signals)
+if ARGV[3] ~= '*' and ARGV[3] ~= thread.epoch then
+  return reply('held')
+end
 if thread.lease then
   redis.call('PUBLISH', thread.lease_node, thread_id)
 end
-redis.call('PUBLISH', ARGV[2], '')
-return reply('deleted')
+return delete(ARGV[2])

@@ -1,6 +1,9 @@
 -- Stores a signal, then claims the thread or wakes its holder.
--- ARGV[6..7]: the sender's ticket, the signal.
+-- ARGV[6..8]: the sender's ticket, the signal, and how many may wait.
 
+if redis.call('XLEN', signals) >= tonumber(ARGV[8]) then
+  return reply('full')
+end
 redis.call('XADD', signals, '*', 'ticket', ARGV[6], 'signal', ARGV[7])
 local claimed = claim()
 if not claimed then

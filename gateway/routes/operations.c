@@ -1,0 +1,72 @@
+/* For operators and their tools: health, metrics, the console and the API's description. */
+#include "base/metrics.h"
+#include "gateway/routes/handlers.h"
+
+static const char console_page[] = {
+#include "embedded/console.html.inc"
+};
+static const char console_style[] = {
+#include "embedded/console.css.inc"
+};
+static const char console_script[] = {
+#include "embedded/console.js.inc"
+};
+static const char description[] = {
+#include "embedded/openapi.json.inc"
+};
+
+void handle_health(struct request *request)
+{
+    cJSON *body = cJSON_CreateObject();
+    json_set_string(body, "status", "ok");
+    request_respond(request, 200, body);
+}
+
+void handle_readiness(struct request *request)
+{
+    struct error error;
+    if (request->routes->leaving) {
+        error_set(&error, "draining", "this node is shutting down");
+        request_fail(request, &error);
+    } else if (request_require_store(request)) {
+        handle_health(request);
+    }
+}
+
+void handle_metrics(struct request *request)
+{
+    struct buffer text = {0};
+    metrics_write(&text);
+    request_respond_text(request, "text/plain; version=0.0.4; charset=utf-8", text.data);
+    buffer_free(&text);
+}
+
+void handle_openapi(struct request *request)
+{
+    request_respond_text(request, "application/json", description);
+}
+
+static void send_console_file(struct request *request, const char *content_type, const char *text)
+{
+    http_add_header(request->exchange, "Content-Security-Policy",
+                    "default-src 'none'; script-src 'self'; style-src 'self'; connect-src 'self'; "
+                    "img-src data:; frame-ancestors 'none'");
+    http_add_header(request->exchange, "X-Content-Type-Options", "nosniff");
+    http_add_header(request->exchange, "Cache-Control", "no-cache");
+    request_respond_text(request, content_type, text);
+}
+
+void handle_console(struct request *request)
+{
+    send_console_file(request, "text/html; charset=utf-8", console_page);
+}
+
+void handle_console_style(struct request *request)
+{
+    send_console_file(request, "text/css; charset=utf-8", console_style);
+}
+
+void handle_console_script(struct request *request)
+{
+    send_console_file(request, "text/javascript; charset=utf-8", console_script);
+}

@@ -1,0 +1,23 @@
+/* What the store does without a script or a lease. */
+#pragma once
+
+#include "base/json.h"
+#include "store/redis.h"
+
+struct query;
+
+/* `result` is for the callee to free, and NULL if Redis was lost or refused. */
+typedef void query_answered(void *context, cJSON *result);
+
+/* These call back once, later. They return NULL instead while there is no connection. */
+
+/* Counts one more turn in the user's present minute. The result is {count, remainingMs}. */
+struct query *query_count_turn(struct redis *redis, const char *user, query_answered *answered,
+                               void *context);
+
+/* The result is {records}. */
+struct query *query_read_journal(struct redis *redis, const char *thread_id, int64_t after_offset,
+                                 int64_t limit, query_answered *answered, void *context);
+
+/* Cancels the callback. Takes NULL. */
+void query_forget(struct query *query);

@@ -1,3 +1,4 @@
+# yaml-language-server: $schema=../docs/configuration.schema.json
 # The order desk on OpenAI or any compatible server, with tools that call your own service:
 #
 #   OPENAI_API_KEY=... agui-gateway --config examples/openai.yaml

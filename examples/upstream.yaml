@@ -1,3 +1,4 @@
+# yaml-language-server: $schema=../docs/configuration.schema.json
 # An AG-UI agent that you already run, made durable and opened to a web app:
 #
 #   AGENT_KEY=... agui-gateway --config examples/upstream.yaml

@@ -118,7 +118,9 @@ bool config_read_auth(const struct config_node *node, void *field, struct error 
     auth->mode = AUTH_REQUIRED;
     auth->url_cache_ms = URL_CACHE_MS_DEFAULT;
     auth->url_timeout_ms = URL_TIMEOUT_MS_DEFAULT;
-    return setting_read(node, keys, auth, error) && check_methods(node, auth, error);
+    if (!setting_read(node, keys, auth, error) || !check_methods(node, auth, error))
+        return false;
+    return auth_settings_check(auth, error) || config_node_blame(node, error);
 }
 
 void config_free_auth(struct auth_settings *auth)

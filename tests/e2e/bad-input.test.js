@@ -45,7 +45,7 @@ test('a body that is not JSON is invalid_json', async (t) => {
     text.replace('Hi', '\\uZZZZ'),
     Buffer.from(text.replace('Hi', '\xff\xfe'), 'latin1'),
     Buffer.from(text.replace('Hi', '\xc0\x80'), 'latin1'),
-    '['.repeat(100_000),
+    '['.repeat(100),
   ];
   await assertAllRejected(t, '/', 'invalid_json', bodies.map((body) => [body, /./]));
 });
@@ -106,6 +106,14 @@ test('a body that is announced as too large gets 413 before it is sent', async (
   assertError(await gateway.request('POST', '/', undefined, headers), 413);
 
   await redis.assertEmpty();
+});
+
+test('nesting that would exhaust a stack gets 413', async (t) => {
+  const { gateway } = await startDesk(t);
+
+  const response = await gateway.post('/', '['.repeat(1_000_000));
+
+  assertError(response, 413, 'request_too_large', /limits\.jsonDepth/);
 });
 
 test('the form content type that curl -d sends is no obstacle', async (t) => {

@@ -122,6 +122,14 @@ test('an address that is taken is an error that names it', async (t) => {
   assertFails(result, new RegExp(host));
 });
 
+test('an address that other machines can reach needs auth', async (t) => {
+  const everywhere = ['--listen', '0.0.0.0:0'];
+
+  assertFails(await check(t, YAML, everywhere), /not a loopback address/, /auth: none/);
+  assertFails(await runCommand(t, ['--demo', '--check', ...everywhere]), /--config/);
+  assert.equal((await check(t, `auth: none\n${YAML}`, everywhere)).code, 0);
+});
+
 test('Ctrl-C stops the gateway cleanly', async (t) => {
   const gateway = await startGateway(t, ['--demo', '--data', t.directory()]);
 

@@ -83,7 +83,7 @@ static void expect_result(const struct agent_tool *tool, const char *expected)
     uv_loop_t loop;
     struct buffer text = {0};
     assert_int_equal(uv_loop_init(&loop), 0);
-    tool_start(tool->tool, &loop, NULL, &(struct tool_request){"{}", "k", "t", NULL}, on_result,
+    tool_start(tool->tool, &loop, NULL, &(struct tool_request){.arguments = "{}"}, on_result,
                &text);
     uv_run(&loop, UV_RUN_DEFAULT);
     assert_int_equal(uv_loop_close(&loop), 0);

@@ -98,6 +98,7 @@ static bool start(struct gateway *gateway, struct error *error)
         .handler = on_request,
         .context = gateway,
         .cors_origins = config->has_cors ? &config->cors_origins : NULL,
+        .auth = &config->auth,
     };
     gateway->server = http_server_start(&gateway->loop, &server, error);
     if (!gateway->server)

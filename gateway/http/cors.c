@@ -6,7 +6,7 @@
 /* Two hours, which is the longest that Chromium remembers a preflight. */
 #define PREFLIGHT_MAX_AGE_SECONDS "7200"
 
-static bool allows(const struct http_server *server, const char *origin)
+bool http_cors_allows(const struct http_server *server, const char *origin)
 {
     if (!origin)
         return false;
@@ -24,21 +24,22 @@ void http_cors_add_headers(struct http_exchange *exchange)
     http_add_header(exchange, "Vary", "Origin");
 
     const char *origin = http_header(exchange, "Origin");
-    if (!allows(exchange->server, origin))
+    if (!http_cors_allows(exchange->server, origin))
         return;
     http_add_header(exchange, "Access-Control-Allow-Origin", origin);
     http_add_header(exchange, "Access-Control-Allow-Credentials", "true");
-    http_add_header(exchange, "Access-Control-Expose-Headers", "Retry-After");
+    http_add_header(exchange, "Access-Control-Expose-Headers", "Retry-After, WWW-Authenticate");
 }
 
-bool http_cors_answer_preflight(struct http_exchange *exchange)
+bool http_cors_is_preflight(const struct http_exchange *exchange)
 {
-    const char *origin = http_header(exchange, "Origin");
-    if (!text_equal(exchange->method, "OPTIONS") || !origin ||
-        !http_header(exchange, "Access-Control-Request-Method"))
-        return false;
+    return text_equal(exchange->method, "OPTIONS") && http_header(exchange, "Origin") &&
+           http_header(exchange, "Access-Control-Request-Method");
+}
 
-    if (allows(exchange->server, origin)) {
+void http_cors_answer_preflight(struct http_exchange *exchange)
+{
+    if (http_cors_allows(exchange->server, http_header(exchange, "Origin"))) {
         /* With credentials, * is not a wildcard. */
         const char *headers = http_header(exchange, "Access-Control-Request-Headers");
         if (headers)
@@ -48,5 +49,4 @@ bool http_cors_answer_preflight(struct http_exchange *exchange)
         http_add_header(exchange, "Vary", "Access-Control-Request-Headers");
     }
     http_respond(exchange, MHD_HTTP_NO_CONTENT, NULL, "", 0);
-    return true;
 }

@@ -7,16 +7,19 @@
 #include "gateway/http/internal.h"
 #include "gateway/http/linger.h"
 
-struct http_exchange *http_exchange_create(struct http_server *server,
-                                           struct MHD_Connection *connection)
+struct http_exchange *http_exchange_create(struct http_connection *connection, const char *method,
+                                           const char *path, const char *version)
 {
     struct http_exchange *exchange = memory_allocate(sizeof *exchange);
-    exchange->server = server;
+    exchange->server = connection->server;
     exchange->connection = connection;
-    exchange->fd =
-        MHD_get_connection_info(connection, MHD_CONNECTION_INFO_CONNECTION_FD)->connect_fd;
+    exchange->method = method;
+    exchange->path = path;
+    exchange->version = version;
     exchange->references = 1;
-    list_append(&server->exchanges, exchange);
+    http_record_open(&exchange->record, method, path, connection->request_began_at_ms);
+    connection->exchange = exchange;
+    list_append(&exchange->server->exchanges, exchange);
     return exchange;
 }
 
@@ -43,11 +46,13 @@ void http_exchange_complete(struct http_exchange *exchange)
     exchange->broken = true;
     http_exchange_tell_owner(exchange);
     list_remove(&server->exchanges, exchange);
+    http_record_close(&exchange->record, exchange->status);
+    http_connection_end_request(exchange->connection);
 
     close_if_initialised((uv_handle_t *)&exchange->hangup);
     close_if_initialised((uv_handle_t *)&exchange->stream.heartbeat);
     if (exchange->upload_unread)
-        http_linger(server->loop, &server->lingerers, exchange->fd);
+        http_linger(server->loop, &server->lingerers, exchange->connection->fd);
 
     if (exchange->response)
         MHD_destroy_response(exchange->response);
@@ -74,14 +79,14 @@ bool http_exchange_suspend(struct http_exchange *exchange)
 {
     /* The library does not watch a suspended connection, so it would never see the client go. */
     if (!exchange->hangup.data) {
-        if (uv_poll_init(exchange->server->loop, &exchange->hangup, exchange->fd) < 0)
+        if (uv_poll_init(exchange->server->loop, &exchange->hangup, exchange->connection->fd) < 0)
             return false;
         exchange->hangup.data = exchange;
         exchange->references++;
         uv_poll_start(&exchange->hangup, UV_DISCONNECT, on_hangup);
     }
     exchange->suspended = true;
-    MHD_suspend_connection(exchange->connection);
+    MHD_suspend_connection(exchange->connection->handle);
     return true;
 }
 
@@ -90,7 +95,7 @@ void http_exchange_resume(struct http_exchange *exchange)
     if (!exchange->suspended)
         return;
     exchange->suspended = false;
-    MHD_resume_connection(exchange->connection);
+    MHD_resume_connection(exchange->connection->handle);
     http_server_wake(exchange->server);
 }
 
@@ -100,7 +105,7 @@ void http_exchange_break(struct http_exchange *exchange)
      * even if it was waiting for room to write. shutdown() would queue behind the unsent bytes. */
     const struct sockaddr nowhere = {.sa_family = AF_UNSPEC};
     if (!exchange->broken)
-        (void)connect(exchange->fd, &nowhere, sizeof nowhere);
+        (void)connect(exchange->connection->fd, &nowhere, sizeof nowhere);
     exchange->broken = true;
     http_exchange_resume(exchange);
 }

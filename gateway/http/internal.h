@@ -8,17 +8,22 @@
 
 #include <microhttpd.h>
 
+#include "base/json.h"
 #include "base/list.h"
 #include "base/table.h"
+#include "gateway/auth/auth.h"
 #include "gateway/http/server.h"
 
 struct http_server {
-    struct http_server_settings settings; /* without the host, and with the port that was bound */
+    struct http_server_settings settings; /* with the port that was bound */
     uv_loop_t *loop;
     struct MHD_Daemon *daemon;
     bool on_loopback;
     struct list exchanges;
     struct list lingerers;
+    struct auth *auth;
+    int64_t connection_count; /* of those that have a place */
+    size_t upload_bytes;      /* in the bodies of all exchanges */
 
     uv_poll_t poll;   /* on the library's epoll descriptor */
     uv_timer_t timer; /* the library's next timeout */
@@ -28,6 +33,38 @@ struct http_server {
     uint64_t run_count;
     bool running; /* the library is on the call stack */
     bool stopping;
+};
+
+/* It outlives each of its exchanges. */
+struct http_connection {
+    struct http_server *server;
+    struct MHD_Connection *handle;
+    int fd;
+    bool has_place; /* among limits.connections */
+
+    int64_t request_began_at_ms;    /* 0 between requests */
+    struct http_exchange *exchange; /* NULL until the request's headers are in */
+
+    uv_timer_t deadline;
+    int64_t time_left_ms; /* while the clock is stopped */
+    bool expired;
+};
+
+struct http_caller {
+    struct auth_wait *wait; /* NULL once there is a verdict */
+    struct auth_verdict verdict;
+    char *user; /* which the verdict points to */
+};
+
+struct http_record {
+    cJSON *members;
+    int64_t started_at_ms;
+};
+
+enum http_phase {
+    HTTP_PHASE_HEADERS, /* they are in, and the caller is being identified */
+    HTTP_PHASE_BODY,
+    HTTP_PHASE_RESPONSE, /* the request is in, or no more of it is wanted */
 };
 
 enum http_stream_state {
@@ -55,16 +92,16 @@ struct http_stream {
 
 struct http_exchange {
     struct http_server *server;
-    struct MHD_Connection *connection;
-    int fd;
+    struct http_connection *connection;
+    enum http_phase phase;
+    struct http_caller caller;
+    struct http_record record;
 
     const char *method; /* these three belong to the library */
     const char *path;
     const char *version;
     struct table query; /* owns its values */
     struct buffer body;
-    uint64_t received_bytes; /* more than `body` holds, once that has grown too large */
-    bool dispatched;         /* the request is in, or has been refused */
     bool upload_unread;
 
     struct buffer headers; /* of the response: names and values in turn, each ending in a NUL */
@@ -84,24 +121,64 @@ struct http_exchange {
 /* server.c: makes the library run before the loop next sleeps. */
 void http_server_wake(struct http_server *server);
 
+/* connection.c: the first two are the library's callbacks, for a connection that opens or closes
+ * and for the first line of a request. The clock is the one for limits.requestTime. */
+void http_connection_notify(void *context, struct MHD_Connection *handle, void **slot,
+                            enum MHD_ConnectionNotificationCode event);
+void *http_connection_begin_request(void *context, const char *target,
+                                    struct MHD_Connection *handle);
+void http_connection_end_request(struct http_connection *connection);
+void http_connection_stop_clock(struct http_connection *connection);
+void http_connection_run_clock(struct http_connection *connection);
+struct http_connection *http_connection_of(struct MHD_Connection *handle);
+
 /* request.c: the library's access handler. Its first argument is the server. */
-enum MHD_Result http_request_advance(void *context, struct MHD_Connection *connection,
-                                     const char *path, const char *method, const char *version,
-                                     const char *upload, size_t *upload_bytes, void **slot);
+enum MHD_Result http_request_advance(void *context, struct MHD_Connection *handle, const char *path,
+                                     const char *method, const char *version, const char *upload,
+                                     size_t *upload_bytes, void **slot);
 void http_request_free(struct http_exchange *exchange);
 
-/* cors.c: the first is for every request, before anything can answer it. The second returns false,
- * having done nothing, unless the request is a preflight. */
+/* body.c: receiving returns false, having refused the request, if the bytes pass a limit. */
+bool http_body_is_announced(const struct http_exchange *exchange);
+bool http_body_check_announced(const struct http_exchange *exchange, struct error *error);
+bool http_body_receive(struct http_exchange *exchange, const char *bytes, size_t length);
+void http_body_free(struct http_exchange *exchange);
+
+/* caller.c: the check fails with the code `foreign_host` or `foreign_origin`. Identifying leaves a
+ * verdict in the exchange, or a wait at whose end the connection is resumed. */
+bool http_caller_check_site(const struct http_exchange *exchange, struct error *error);
+void http_caller_identify(struct http_exchange *exchange);
+void http_caller_free(struct http_caller *caller);
+
+/* record.c: the method and the path may be NULL. Closing writes the line; its status is 0 for a
+ * request that got no response. */
+void http_record_open(struct http_record *record, const char *method, const char *path,
+                      int64_t started_at_ms);
+void http_record_refusal(struct http_record *record, const struct error *error);
+void http_record_close(struct http_record *record, unsigned status);
+
+/* cors.c: the headers are for every request, before anything can answer it. */
 void http_cors_add_headers(struct http_exchange *exchange);
-bool http_cors_answer_preflight(struct http_exchange *exchange);
+bool http_cors_allows(const struct http_server *server, const char *origin);
+bool http_cors_is_preflight(const struct http_exchange *exchange);
+void http_cors_answer_preflight(struct http_exchange *exchange);
+
+/* stream.c: true while there are events that the library has not taken. */
+bool http_stream_has_backlog(const struct http_exchange *exchange);
 
 /* response.c: takes `response` over, to be sent with the headers that were added. */
 void http_response_start(struct http_exchange *exchange, unsigned status,
                          struct MHD_Response *response);
 
+/* The library takes no response while headers or a body are arriving, so these two write straight
+ * to the socket, if it has room. The caller must then have the connection closed. */
+void http_write_error(int fd, unsigned status, const struct buffer *headers,
+                      const struct error *error);
+void http_refuse_midway(struct http_exchange *exchange, unsigned status, const struct error *error);
+
 /* exchange.c: an exchange's lifetime. */
-struct http_exchange *http_exchange_create(struct http_server *server,
-                                           struct MHD_Connection *connection);
+struct http_exchange *http_exchange_create(struct http_connection *connection, const char *method,
+                                           const char *path, const char *version);
 void http_exchange_complete(struct http_exchange *exchange);
 
 /* Only for the access handler and the content reader. Returns false if the client cannot be

@@ -9,6 +9,7 @@
 
 enum {
     LINGER_MS = 30000,
+    LINGERERS_MAX = 1024,
     DISCARD_BYTES = 64 * 1024,
 };
 
@@ -52,6 +53,8 @@ static void on_deadline(uv_timer_t *deadline)
 
 void http_linger(uv_loop_t *loop, struct list *lingerers, int fd)
 {
+    if (lingerers->count == LINGERERS_MAX)
+        stop(list_at(lingerers, 0));
     int copy = fcntl(fd, F_DUPFD_CLOEXEC, 0);
     if (copy < 0)
         return;

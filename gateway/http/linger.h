@@ -6,8 +6,9 @@
 
 #include "base/list.h"
 
-/* Keeps its own copy of `fd` open until the client closes or time is up. It is in `lingerers`,
- * which it borrows, for that long. Does nothing if descriptors have run out. */
+/* Keeps its own copy of `fd` open until the client closes, time is up or too many newer ones
+ * linger. It is in `lingerers`, which it borrows, for that long. Does nothing if descriptors have
+ * run out. */
 void http_linger(uv_loop_t *loop, struct list *lingerers, int fd);
 
 /* Closes them all and frees the list. The memory goes when the loop next runs. */

@@ -64,6 +64,12 @@ char *http_origin_normalize(const char *text, struct error *error)
     return origin;
 }
 
+static size_t name_length(const char *host)
+{
+    const char *bracket = host[0] == '[' ? strchr(host, ']') : NULL;
+    return bracket ? (size_t)(bracket - host) + 1 : strcspn(host, ":");
+}
+
 static bool is_loopback_host(const char *host)
 {
     struct in_addr address;
@@ -82,9 +88,32 @@ bool http_origin_is_loopback(const char *origin)
     bool loopback = false;
     if (text_equal(normal, origin)) {
         char *host = strrchr(normal, '/') + 1;
-        host[host[0] == '[' ? strcspn(host, "]") + 1 : strcspn(host, ":")] = '\0';
+        host[name_length(host)] = '\0';
         loopback = is_loopback_host(host);
     }
     free(normal);
     return loopback;
+}
+
+const char *http_origin_host(const char *origin)
+{
+    const char *separator = strstr(origin, "://");
+    return separator ? separator + strlen("://") : "";
+}
+
+bool http_host_is_loopback(const char *host)
+{
+    char *text = memory_format("http://%s", host);
+    struct error ignored;
+    char *origin = http_origin_normalize(text, &ignored);
+    bool loopback = origin && http_origin_is_loopback(origin);
+    free(origin);
+    free(text);
+    return loopback;
+}
+
+bool http_host_has_name_of(const char *host, const char *other)
+{
+    size_t length = name_length(host);
+    return length > 0 && length == name_length(other) && strncasecmp(host, other, length) == 0;
 }

@@ -1,44 +1,13 @@
 /* Takes a request in and hands it to the handler. libmicrohttpd calls once with the headers, once
- * for each piece of the body, once at its end, and again whenever the connection is resumed before
- * a response has been queued. */
+ * for each piece of the body, and once at its end. It repeats the first or the last of those calls
+ * when a connection that was suspended in it is resumed. */
+#include <inttypes.h>
 #include <stdlib.h>
 #include <string.h>
 
+#include "base/limits.h"
 #include "base/text.h"
 #include "gateway/http/internal.h"
-
-enum {
-    BODY_MAX_MIB = 16,
-    BODY_MAX_BYTES = BODY_MAX_MIB * 1024 * 1024,
-
-    /* The library takes no response in the middle of a body, so a chunked one that grows too large
-     * is discarded to its end and refused there. One that has no end in sight is cut off. */
-    DISCARD_MAX_BYTES = 1024 * 1024 * 1024,
-};
-
-static void refuse_as_too_large(struct http_exchange *exchange)
-{
-    struct error error;
-    error_set(&error, "request_too_large", "the request body is larger than %d MiB", BODY_MAX_MIB);
-    exchange->dispatched = true;
-    http_respond_error(exchange, 413, &error);
-}
-
-static bool announces_too_much(const struct http_exchange *exchange)
-{
-    const char *length = http_header(exchange, MHD_HTTP_HEADER_CONTENT_LENGTH);
-    return length && strtoull(length, NULL, 10) > BODY_MAX_BYTES;
-}
-
-static bool receive(struct http_exchange *exchange, const char *bytes, size_t length)
-{
-    exchange->received_bytes += length;
-    if (exchange->received_bytes <= BODY_MAX_BYTES)
-        buffer_append(&exchange->body, bytes, length);
-    else
-        buffer_free(&exchange->body);
-    return exchange->received_bytes <= DISCARD_MAX_BYTES;
-}
 
 /* What is not valid percent-encoded text stands for itself, as it does in a browser. */
 static char *decode(const char *encoded)
@@ -63,19 +32,55 @@ static enum MHD_Result add_parameter(void *context, enum MHD_ValueKind kind, con
     return MHD_YES;
 }
 
+/* Nothing more of the request will be read. */
+static void stop_reading(struct http_exchange *exchange)
+{
+    exchange->upload_unread =
+        exchange->phase == HTTP_PHASE_HEADERS && http_body_is_announced(exchange);
+    exchange->phase = HTTP_PHASE_RESPONSE;
+    http_connection_stop_clock(exchange->connection);
+}
+
+static void refuse(struct http_exchange *exchange, unsigned status, const struct error *error)
+{
+    stop_reading(exchange);
+    http_respond_error(exchange, status, error);
+}
+
 static void dispatch(struct http_exchange *exchange)
 {
-    if (exchange->received_bytes > BODY_MAX_BYTES) {
-        refuse_as_too_large(exchange);
-        return;
-    }
     const struct http_server_settings *settings = &exchange->server->settings;
-    exchange->dispatched = true;
-    MHD_get_connection_values(exchange->connection, MHD_GET_ARGUMENT_KIND, add_parameter,
-                              &exchange->query);
-    if (!http_cors_answer_preflight(exchange))
+    stop_reading(exchange);
+    if (http_cors_is_preflight(exchange))
+        http_cors_answer_preflight(exchange);
+    else
         settings->handler(settings->context, exchange);
-    buffer_free(&exchange->body);
+    http_body_free(exchange);
+}
+
+/* Refuses what the headers already rule out, and otherwise asks who is calling. */
+static void screen(struct http_exchange *exchange)
+{
+    MHD_get_connection_values(exchange->connection->handle, MHD_GET_ARGUMENT_KIND, add_parameter,
+                              &exchange->query);
+    http_cors_add_headers(exchange);
+
+    struct error error;
+    if (!exchange->connection->has_place) {
+        error_set(&error, "too_many_connections",
+                  "this node has reached limits.connections, which is %" PRId64,
+                  limits.connections);
+        http_add_header(exchange, MHD_HTTP_HEADER_RETRY_AFTER, "1");
+        http_add_header(exchange, MHD_HTTP_HEADER_CONNECTION, "close");
+        refuse(exchange, MHD_HTTP_SERVICE_UNAVAILABLE, &error);
+    } else if (!http_caller_check_site(exchange, &error)) {
+        refuse(exchange, MHD_HTTP_FORBIDDEN, &error);
+    } else if (!http_body_check_announced(exchange, &error)) {
+        refuse(exchange, MHD_HTTP_CONTENT_TOO_LARGE, &error);
+    } else {
+        http_connection_stop_clock(exchange->connection);
+        http_caller_identify(exchange);
+    }
 }
 
 static enum MHD_Result respond_or_wait(struct http_exchange *exchange)
@@ -86,38 +91,51 @@ static enum MHD_Result respond_or_wait(struct http_exchange *exchange)
         return http_exchange_suspend(exchange) ? MHD_YES : MHD_NO;
 
     enum MHD_Result result =
-        MHD_queue_response(exchange->connection, exchange->status, exchange->response);
+        MHD_queue_response(exchange->connection->handle, exchange->status, exchange->response);
     MHD_destroy_response(exchange->response);
     exchange->response = NULL;
     return result;
 }
 
-enum MHD_Result http_request_advance(void *context, struct MHD_Connection *connection,
-                                     const char *path, const char *method, const char *version,
-                                     const char *upload, size_t *upload_bytes, void **slot)
+static enum MHD_Result advance_from_headers(struct http_exchange *exchange)
+{
+    if (exchange->caller.wait)
+        return respond_or_wait(exchange);
+
+    /* No route takes a body from an unknown caller, so the handler can refuse without it. */
+    if (exchange->caller.verdict.outcome != AUTH_KNOWN && http_body_is_announced(exchange)) {
+        dispatch(exchange);
+        return respond_or_wait(exchange);
+    }
+    exchange->phase = HTTP_PHASE_BODY;
+    http_connection_run_clock(exchange->connection);
+    return MHD_YES;
+}
+
+enum MHD_Result http_request_advance(void *context, struct MHD_Connection *handle, const char *path,
+                                     const char *method, const char *version, const char *upload,
+                                     size_t *upload_bytes, void **slot)
 {
     struct http_server *server = context;
+    struct http_connection *connection = http_connection_of(handle);
     struct http_exchange *exchange = *slot;
-    if (server->stopping && !(exchange && exchange->dispatched))
+    bool is_in = exchange && exchange->phase == HTTP_PHASE_RESPONSE;
+    if (connection->expired || (exchange && exchange->broken) || (server->stopping && !is_in))
         return MHD_NO;
 
     if (!exchange) {
-        *slot = exchange = http_exchange_create(server, connection);
-        exchange->method = method;
-        exchange->path = path;
-        exchange->version = version;
-        http_cors_add_headers(exchange);
-        if (!announces_too_much(exchange))
-            return MHD_YES;
-        exchange->upload_unread = true;
-        refuse_as_too_large(exchange);
-    } else if (*upload_bytes) {
-        bool bearable = receive(exchange, upload, *upload_bytes);
-        *upload_bytes = 0;
-        return bearable ? MHD_YES : MHD_NO;
-    } else if (!exchange->dispatched) {
-        dispatch(exchange);
+        *slot = exchange = http_exchange_create(connection, method, path, version);
+        screen(exchange);
     }
+    if (exchange->phase == HTTP_PHASE_HEADERS)
+        return advance_from_headers(exchange);
+    if (*upload_bytes) {
+        bool taken = http_body_receive(exchange, upload, *upload_bytes);
+        *upload_bytes = 0;
+        return taken ? MHD_YES : MHD_NO;
+    }
+    if (exchange->phase == HTTP_PHASE_BODY)
+        dispatch(exchange);
     return respond_or_wait(exchange);
 }
 
@@ -129,7 +147,8 @@ void http_request_free(struct http_exchange *exchange)
         free(value);
     list_free(&values);
     table_free(&exchange->query);
-    buffer_free(&exchange->body);
+    http_body_free(exchange);
+    http_caller_free(&exchange->caller);
 }
 
 const char *http_method(const struct http_exchange *exchange)
@@ -144,15 +163,10 @@ const char *http_path(const struct http_exchange *exchange)
 
 const char *http_header(const struct http_exchange *exchange, const char *name)
 {
-    return MHD_lookup_connection_value(exchange->connection, MHD_HEADER_KIND, name);
+    return MHD_lookup_connection_value(exchange->connection->handle, MHD_HEADER_KIND, name);
 }
 
 const char *http_query(const struct http_exchange *exchange, const char *name)
 {
     return table_get(&exchange->query, name);
-}
-
-const struct buffer *http_body(const struct http_exchange *exchange)
-{
-    return &exchange->body;
 }

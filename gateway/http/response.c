@@ -1,6 +1,7 @@
 /* The status and headers of every response, and the bodies that are sent whole. */
 #include <assert.h>
 #include <string.h>
+#include <sys/socket.h>
 
 #include "base/json.h"
 #include "base/memory.h"
@@ -12,6 +13,18 @@ void http_add_header(struct http_exchange *exchange, const char *name, const cha
     buffer_append(&exchange->headers, value, strlen(value) + 1);
 }
 
+/* Reads the header at `*offset` and steps over it. Returns false at the end. */
+static bool next_header(const struct buffer *headers, size_t *offset, const char **name,
+                        const char **value)
+{
+    if (*offset == headers->length)
+        return false;
+    *name = headers->data + *offset;
+    *value = *name + strlen(*name) + 1;
+    *offset += strlen(*name) + strlen(*value) + 2;
+    return true;
+}
+
 void http_response_start(struct http_exchange *exchange, unsigned status,
                          struct MHD_Response *response)
 {
@@ -20,12 +33,9 @@ void http_response_start(struct http_exchange *exchange, unsigned status,
     exchange->response = memory_require(response);
 
     /* The library leaves out a header that has a line break in it. */
-    for (size_t offset = 0; offset < exchange->headers.length;) {
-        const char *name = exchange->headers.data + offset;
-        const char *value = name + strlen(name) + 1;
+    const char *name, *value;
+    for (size_t offset = 0; next_header(&exchange->headers, &offset, &name, &value);)
         MHD_add_response_header(response, name, value);
-        offset += strlen(name) + strlen(value) + 2;
-    }
     buffer_free(&exchange->headers);
     http_exchange_resume(exchange);
 }
@@ -52,13 +62,47 @@ void http_respond_file(struct http_exchange *exchange, unsigned status, const ch
     http_response_start(exchange, status, MHD_create_response_from_fd64(length, fd));
 }
 
-void http_respond_error(struct http_exchange *exchange, unsigned status, const struct error *error)
+static struct buffer format_error(const struct error *error)
 {
     struct buffer body = {0};
     buffer_append_string(&body, "{\"error\":{\"code\":");
     json_write_string(&body, error->code);
     json_write_string_member(&body, "message", error->message);
     buffer_append_string(&body, "}}\n");
+    return body;
+}
+
+void http_respond_error(struct http_exchange *exchange, unsigned status, const struct error *error)
+{
+    http_record_refusal(&exchange->record, error);
+    struct buffer body = format_error(error);
     http_respond(exchange, status, "application/json", body.data, body.length);
     buffer_free(&body);
+}
+
+void http_write_error(int fd, unsigned status, const struct buffer *headers,
+                      const struct error *error)
+{
+    struct buffer body = format_error(error), output = {0};
+    buffer_format(&output, "HTTP/1.1 %u %s\r\n", status, MHD_get_reason_phrase_for(status));
+    const char *name, *value;
+    for (size_t offset = 0; next_header(headers, &offset, &name, &value);)
+        buffer_format(&output, "%s: %s\r\n", name, value);
+    buffer_format(&output,
+                  "Connection: close\r\nContent-Type: application/json\r\n"
+                  "Content-Length: %zu\r\n\r\n%s",
+                  body.length, body.data);
+    (void)send(fd, output.data, output.length, MSG_DONTWAIT | MSG_NOSIGNAL);
+    buffer_free(&output);
+    buffer_free(&body);
+}
+
+void http_refuse_midway(struct http_exchange *exchange, unsigned status, const struct error *error)
+{
+    http_record_refusal(&exchange->record, error);
+    http_write_error(exchange->connection->fd, status, &exchange->headers, error);
+    http_body_free(exchange);
+    exchange->status = status;
+    exchange->upload_unread = true;
+    exchange->broken = true;
 }

@@ -2,11 +2,15 @@
  * timeout ends, and after a connection is resumed, which shows in neither. */
 #include "gateway/http/server.h"
 
+#include <inttypes.h>
 #include <limits.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/param.h>
 #include <sys/resource.h>
 
+#include "base/limits.h"
+#include "base/log.h"
 #include "base/memory.h"
 #include "gateway/http/internal.h"
 #include "gateway/http/linger.h"
@@ -16,9 +20,12 @@ enum {
     /* Per connection. It admits request headers of 16 KiB; larger ones get a 431. */
     CONNECTION_MEMORY_BYTES = 24 * 1024,
 
-    /* For a connection that is between requests, or stuck in one. Load balancers reuse theirs for
-     * a minute. A connection that waits for us is suspended, and never times out. */
+    /* For a client that takes nothing of its response. A connection that waits for us is
+     * suspended, and never times out. */
     STALL_TIMEOUT_SECONDS = 75,
+
+    /* Accepted beyond limits.connections, to be refused. Any more wait in the kernel's queue. */
+    SURPLUS_CONNECTIONS_MAX = 256,
 
     /* A run moves one buffer's worth per connection, so a large body needs many. */
     RUNS_PER_PASS_MAX = 64,
@@ -85,6 +92,7 @@ static void shut_down(struct http_server *server)
     run_daemon(server);
     uv_close((uv_handle_t *)&server->poll, on_handle_closed);
     MHD_stop_daemon(server->daemon);
+    auth_free(server->auth);
 
     uv_close((uv_handle_t *)&server->timer, on_handle_closed);
     uv_close((uv_handle_t *)&server->soon, on_handle_closed);
@@ -122,26 +130,33 @@ static size_t keep_escapes(void *context, struct MHD_Connection *connection, cha
 static void raise_descriptor_limit(void)
 {
     struct rlimit limit;
-    if (getrlimit(RLIMIT_NOFILE, &limit) == 0) {
-        limit.rlim_cur = limit.rlim_max;
-        setrlimit(RLIMIT_NOFILE, &limit);
-    }
+    if (getrlimit(RLIMIT_NOFILE, &limit) != 0)
+        return;
+    limit.rlim_cur = limit.rlim_max;
+    setrlimit(RLIMIT_NOFILE, &limit);
+    if (limit.rlim_max < (rlim_t)limits.connections)
+        log_warning("limits.connections is %" PRId64 ", but the process may open only %ju files",
+                    limits.connections, (uintmax_t)limit.rlim_max);
 }
 
 static struct MHD_Daemon *start_daemon(struct http_server *server, int listener)
 {
-    /* Without an option the library stops accepting at 1,020 connections. The process's limit on
-     * descriptors is the bound that we want.
-     */
+    unsigned connections = (unsigned)MIN(limits.connections + SURPLUS_CONNECTIONS_MAX, INT_MAX);
+
+    /* The library's timeout also runs while a request arrives, where ours must come first. */
+    unsigned stall_seconds = (unsigned)MAX(STALL_TIMEOUT_SECONDS, limits.request_ms / 1000 + 2);
+
     /* clang-format off */
     return MHD_start_daemon(MHD_USE_EPOLL | MHD_ALLOW_SUSPEND_RESUME, 0, NULL, NULL,
                             http_request_advance, server,
                             MHD_OPTION_LISTEN_SOCKET, listener,
+                            MHD_OPTION_NOTIFY_CONNECTION, http_connection_notify, server,
+                            MHD_OPTION_URI_LOG_CALLBACK, http_connection_begin_request, NULL,
                             MHD_OPTION_NOTIFY_COMPLETED, on_completed, NULL,
                             MHD_OPTION_UNESCAPE_CALLBACK, keep_escapes, NULL,
-                            MHD_OPTION_CONNECTION_LIMIT, (unsigned)INT_MAX,
+                            MHD_OPTION_CONNECTION_LIMIT, connections,
                             MHD_OPTION_CONNECTION_MEMORY_LIMIT, (size_t)CONNECTION_MEMORY_BYTES,
-                            MHD_OPTION_CONNECTION_TIMEOUT, (unsigned)STALL_TIMEOUT_SECONDS,
+                            MHD_OPTION_CONNECTION_TIMEOUT, stall_seconds,
                             MHD_OPTION_END);
     /* clang-format on */
 }
@@ -163,21 +178,24 @@ static bool watch_daemon(struct http_server *server)
 struct http_server *http_server_start(uv_loop_t *loop, const struct http_server_settings *settings,
                                       struct error *error)
 {
-    raise_descriptor_limit();
+    static const struct auth_settings open_to_all = {.mode = AUTH_NONE};
     int port = settings->port;
     int listener = http_listener_open(settings->host, &port, error);
     if (listener < 0)
         return NULL;
+    raise_descriptor_limit();
 
     struct http_server *server = memory_allocate(sizeof *server);
     server->loop = loop;
     server->settings = *settings;
-    server->settings.host = NULL;
+    server->settings.auth = settings->auth ? settings->auth : &open_to_all;
     server->settings.port = port;
     server->on_loopback = http_listener_is_loopback(listener);
     server->daemon = start_daemon(server, listener);
-    if (server->daemon && watch_daemon(server))
+    if (server->daemon && watch_daemon(server)) {
+        server->auth = auth_create(loop, server->settings.auth);
         return server;
+    }
 
     if (server->daemon)
         MHD_stop_daemon(server->daemon);
@@ -189,6 +207,17 @@ struct http_server *http_server_start(uv_loop_t *loop, const struct http_server_
 int http_server_port(const struct http_server *server)
 {
     return server->settings.port;
+}
+
+bool http_server_is_flushed(const struct http_server *server)
+{
+    LIST_EACH (const struct http_exchange, exchange, &server->exchanges) {
+        bool unsent =
+            exchange->stream.state != HTTP_STREAM_OPEN || http_stream_has_backlog(exchange);
+        if (exchange->status && !exchange->broken && unsent)
+            return false;
+    }
+    return true;
 }
 
 void http_server_stop(struct http_server *server)

@@ -4,7 +4,11 @@
  * http_respond(), http_stream_end() or http_stream_abort(), now or in any later callback, or until
  * it is told that the exchange closed. After that the pointer is not its to use.
  *
- * The server answers CORS preflights itself and puts the CORS headers on every response. */
+ * The server finds out who is calling before it reads a body. An unknown caller's body is never
+ * read: the handler gets the request at once, with an empty one.
+ *
+ * The server itself answers CORS preflights, foreign pages and what exceeds the limits on bodies,
+ * connections and time. It puts the CORS headers on every response, and logs every request. */
 #pragma once
 
 #include <uv.h>
@@ -13,6 +17,7 @@
 #include "base/error.h"
 #include "base/list.h"
 #include "core/sender.h"
+#include "gateway/auth/auth_settings.h"
 
 struct http_server;
 struct http_exchange;
@@ -20,8 +25,8 @@ struct http_exchange;
 typedef void http_handler(void *context, struct http_exchange *exchange);
 
 struct http_server_settings {
-    const char *host;
-    int port; /* 0 picks a free one */
+    const char *host; /* borrowed */
+    int port;         /* 0 picks a free one */
     int64_t heartbeat_ms;
     http_handler *handler;
     void *context;
@@ -29,6 +34,9 @@ struct http_server_settings {
     /* Borrowed: the origins (gateway/http/origin.h) whose pages may call the server. NULL allows
      * loopback origins if the server listens on loopback, and otherwise none. */
     const struct list *cors_origins;
+
+    /* Borrowed. NULL stands for `auth: none`. */
+    const struct auth_settings *auth;
 };
 
 /* Raises the process's limit on descriptors as far as it may. Returns NULL with a message that says
@@ -36,6 +44,9 @@ struct http_server_settings {
 struct http_server *http_server_start(uv_loop_t *loop, const struct http_server_settings *settings,
                                       struct error *error);
 int http_server_port(const struct http_server *server);
+
+/* True if all that has been written to exchanges has reached the kernel. */
+bool http_server_is_flushed(const struct http_server *server);
 
 /* Breaks every connection, telling the owners of open exchanges before it returns. The memory goes
  * when the loop next runs. */
@@ -74,7 +85,7 @@ void http_respond(struct http_exchange *exchange, unsigned status, const char *c
 void http_respond_file(struct http_exchange *exchange, unsigned status, const char *content_type,
                        int fd, uint64_t length);
 
-/* Responds with {"error": {"code", "message"}}. */
+/* Responds with {"error": {"code", "message"}}, and logs and counts the code. */
 void http_respond_error(struct http_exchange *exchange, unsigned status, const struct error *error);
 
 /* Starts a stream of server-sent events, which proxies are told not to buffer and which gets a

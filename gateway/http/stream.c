@@ -5,12 +5,10 @@
 #include <string.h>
 #include <sys/param.h>
 
+#include "base/limits.h"
 #include "gateway/http/internal.h"
 
 enum {
-    /* How far a reader may fall behind, apart from one burst. */
-    BACKLOG_MAX_BYTES = 8 * 1024 * 1024,
-
     /* The library allocates a block for each stream, but uses it only when it cannot chunk. */
     CHUNKED_BLOCK_BYTES = 64,
     UNCHUNKED_BLOCK_BYTES = 16 * 1024,
@@ -19,6 +17,11 @@ enum {
 static size_t backlog_bytes(const struct http_stream *stream)
 {
     return stream->output.length - stream->taken_bytes;
+}
+
+bool http_stream_has_backlog(const struct http_exchange *exchange)
+{
+    return backlog_bytes(&exchange->stream) > 0;
 }
 
 static size_t take_output(struct http_stream *stream, char *destination, size_t room)
@@ -43,7 +46,7 @@ static size_t take_output(struct http_stream *stream, char *destination, size_t 
 static void push_headers(struct http_exchange *exchange)
 {
     int on = 1;
-    setsockopt(exchange->fd, IPPROTO_TCP, TCP_NODELAY, &on, sizeof on);
+    setsockopt(exchange->connection->fd, IPPROTO_TCP, TCP_NODELAY, &on, sizeof on);
     exchange->stream.headers_pushed = true;
 }
 
@@ -83,7 +86,7 @@ static void offer(struct http_exchange *exchange, size_t appended_bytes)
     stream->excused_bytes = MAX(stream->excused_bytes, stream->burst_bytes);
     stream->written_at_ms = uv_now(exchange->server->loop);
 
-    if (backlog_bytes(stream) > stream->excused_bytes + BACKLOG_MAX_BYTES)
+    if (backlog_bytes(stream) > stream->excused_bytes + (size_t)limits.backlog_bytes)
         http_exchange_break(exchange);
     http_exchange_resume(exchange);
 

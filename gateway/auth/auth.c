@@ -1,0 +1,79 @@
+#include "gateway/auth/auth.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+#include "base/clock.h"
+#include "base/memory.h"
+#include "gateway/auth/token.h"
+
+struct auth {
+    const struct auth_settings *settings;
+    struct auth_endpoint *endpoint; /* NULL without auth.url */
+};
+
+struct auth *auth_create(uv_loop_t *loop, const struct auth_settings *settings)
+{
+    struct auth *auth = memory_allocate(sizeof *auth);
+    auth->settings = settings;
+    auth->endpoint = settings->url ? auth_endpoint_create(loop, settings) : NULL;
+    return auth;
+}
+
+void auth_free(struct auth *auth)
+{
+    auth_endpoint_free(auth->endpoint);
+    free(auth);
+}
+
+const char *auth_bearer_token(const char *authorization)
+{
+    static const char scheme[] = "Bearer ";
+    if (!authorization || strncasecmp(authorization, scheme, strlen(scheme)) != 0)
+        return NULL;
+    const char *token = authorization + strlen(scheme);
+    token += strspn(token, " ");
+    return *token ? token : NULL;
+}
+
+/* How long it takes tells nothing of how much of the key was guessed. */
+static bool matches_key(const char *token, const char *key)
+{
+    size_t token_length = strlen(token), key_length = strlen(key);
+    volatile size_t difference = token_length ^ key_length;
+    for (size_t index = 0; index < token_length; index++)
+        difference |= (unsigned char)(token[index] ^ key[index % (key_length + 1)]);
+    return difference == 0;
+}
+
+static bool is_operator_key(const struct auth_settings *settings, const char *token)
+{
+    bool found = false;
+    LIST_EACH (const char, key, &settings->keys)
+        found |= matches_key(token, key);
+    return found;
+}
+
+struct auth_wait *auth_identify(struct auth *auth, const struct auth_credentials *credentials,
+                                auth_callback *done, void *context)
+{
+    const struct auth_settings *settings = auth->settings;
+    const char *token = auth_bearer_token(credentials->authorization);
+    if (settings->mode != AUTH_REQUIRED || (token && is_operator_key(settings, token))) {
+        done(context, &(struct auth_verdict){AUTH_KNOWN, .sender = {.is_operator = true}});
+        return NULL;
+    }
+
+    const char *reason = token ? "the bearer token is not a known key"
+                               : "credentials are required, as in Authorization: Bearer TOKEN";
+    char *user = token && auth_token_algorithm(settings)
+                     ? auth_token_verify(settings, token, clock_wall_ms(), &reason)
+                     : NULL;
+    if (!user && auth->endpoint && (credentials->authorization || credentials->cookie))
+        return auth_endpoint_ask(auth->endpoint, credentials->authorization, credentials->cookie,
+                                 done, context);
+
+    done(context, &(struct auth_verdict){user ? AUTH_KNOWN : AUTH_UNKNOWN, {user, false}, reason});
+    free(user);
+    return NULL;
+}

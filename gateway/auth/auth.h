@@ -1,0 +1,27 @@
+/* Finds out who is calling. A bearer token is tried as an operator's key and then as a JWT; what is
+ * neither, and any other credentials, are put to auth.url. */
+#pragma once
+
+#include "gateway/auth/endpoint.h"
+
+struct auth;
+
+/* As the request has them. Each is NULL if it is absent or empty. */
+struct auth_credentials {
+    const char *authorization;
+    const char *cookie;
+};
+
+/* Borrows the settings, which have passed auth_settings_check(). */
+struct auth *auth_create(uv_loop_t *loop, const struct auth_settings *settings);
+
+/* Every wait must have ended. The last of the memory goes when the loop next runs. */
+void auth_free(struct auth *auth);
+
+/* Returns NULL if `done` has already run, and otherwise a wait that lasts until it does, or until
+ * auth_wait_cancel(). */
+struct auth_wait *auth_identify(struct auth *auth, const struct auth_credentials *credentials,
+                                auth_callback *done, void *context);
+
+/* The token within the value of an Authorization header. NULL for NULL, or for another scheme. */
+const char *auth_bearer_token(const char *authorization);

@@ -1,0 +1,210 @@
+#include "gateway/auth/endpoint.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+#include "base/clock.h"
+#include "base/http_client.h"
+#include "base/log.h"
+#include "base/memory.h"
+#include "base/table.h"
+#include "gateway/auth/cache.h"
+
+enum {
+    /* Anyone can make up credentials, and each set costs the app a request. */
+    CALLS_MAX = 1024,
+    ANSWER_BYTES_MAX = 256 * 1024,
+};
+
+struct auth_endpoint {
+    const struct auth_settings *settings;
+    struct http_client *client;
+    struct auth_cache *cache;
+    struct table calls; /* by their credentials */
+    bool failing;       /* and the operator has been told */
+};
+
+struct call {
+    struct auth_endpoint *endpoint;
+    char *credentials;
+    struct http_transfer *transfer; /* NULL once it has ended */
+    struct buffer answer;
+    struct list waits;
+};
+
+struct auth_wait {
+    struct call *call;
+    auth_callback *done;
+    void *context;
+};
+
+struct auth_endpoint *auth_endpoint_create(uv_loop_t *loop, const struct auth_settings *settings)
+{
+    struct auth_endpoint *endpoint = memory_allocate(sizeof *endpoint);
+    endpoint->settings = settings;
+    endpoint->client = http_client_create(loop);
+    endpoint->cache = auth_cache_create(settings->url_cache_ms);
+    return endpoint;
+}
+
+void auth_endpoint_free(struct auth_endpoint *endpoint)
+{
+    if (!endpoint)
+        return;
+    http_client_free(endpoint->client);
+    auth_cache_free(endpoint->cache);
+    table_free(&endpoint->calls);
+    free(endpoint);
+}
+
+/* Tells whoever still waits, and frees the call. Its transfer must have ended. */
+static void conclude(struct call *call, const struct auth_verdict *verdict)
+{
+    call->transfer = NULL;
+    table_remove(&call->endpoint->calls, call->credentials);
+    while (call->waits.count) {
+        struct auth_wait *wait = list_remove_at(&call->waits, 0);
+        wait->done(wait->context, verdict);
+        free(wait);
+    }
+    list_free(&call->waits);
+    buffer_free(&call->answer);
+    free(call->credentials);
+    free(call);
+}
+
+static void fail(struct call *call, int status, const char *cause)
+{
+    if (!call->endpoint->failing)
+        log_warning("auth.url is failing (status %d): %s", status, cause);
+    call->endpoint->failing = true;
+    conclude(call, &(struct auth_verdict){AUTH_UNAVAILABLE,
+                                          .reason = "auth.url could not say who is calling"});
+}
+
+/* Returns the id that a string or an integer stands for, for the caller to free, or NULL. */
+static char *read_id(const cJSON *value)
+{
+    char *id = cJSON_IsString(value) ? memory_copy_string(value->valuestring) : json_print(value);
+    size_t length = strlen(id);
+    bool suitable = cJSON_IsString(value) || strspn(id, "-0123456789") == length;
+    if (suitable && length > 0 && length <= AUTH_USER_BYTES_MAX)
+        return id;
+    free(id);
+    return NULL;
+}
+
+static void judge(struct call *call)
+{
+    static const char *const keys[] = {"user", "sub", "id"};
+    struct error ignored;
+    cJSON *answer = json_parse(buffer_string(&call->answer), call->answer.length, &ignored);
+    char *user = NULL;
+    for (size_t index = 0; index < COUNT_OF(keys) && !user; index++)
+        user = read_id(json_get(answer, keys[index]));
+
+    struct auth_verdict verdict = {AUTH_UNKNOWN, .reason = "auth.url does not know the caller"};
+    if (user) {
+        verdict = (struct auth_verdict){
+            AUTH_KNOWN, .sender = {user, json_get_boolean(answer, "operator", false)}};
+        auth_cache_add(call->endpoint->cache, call->credentials, &verdict.sender,
+                       clock_steady_ms());
+    }
+    call->endpoint->failing = false;
+    conclude(call, &verdict);
+    free(user);
+    json_free(answer);
+}
+
+static void on_data(void *context, int status, const char *bytes, size_t length)
+{
+    struct call *call = context;
+    if (!http_status_is_success(status))
+        return;
+    if (call->answer.length + length <= ANSWER_BYTES_MAX) {
+        buffer_append(&call->answer, bytes, length);
+        return;
+    }
+    http_transfer_cancel(call->transfer);
+    fail(call, status, "its answer is too large");
+}
+
+static void on_finished(void *context, const struct http_result *result)
+{
+    /* A redirect is how many apps send a stranger to their sign-in page. */
+    int status = result->status;
+    bool refused = status == 401 || status == 403 || status / 100 == 3;
+    if (refused || (http_status_is_success(status) && !result->failure))
+        judge(context);
+    else
+        fail(context, status, result->failure ? result->failure : "expected 2xx, 401 or 403");
+}
+
+static struct call *start_call(struct auth_endpoint *endpoint, const char *credentials,
+                               const char *authorization, const char *cookie)
+{
+    cJSON *headers = cJSON_CreateObject();
+    http_headers_set(headers, "Accept", "application/json");
+    if (authorization)
+        http_headers_set(headers, "Authorization", authorization);
+    if (cookie)
+        http_headers_set(headers, "Cookie", cookie);
+    struct http_request request = {"GET", endpoint->settings->url, headers,
+                                   .timeout_ms = endpoint->settings->url_timeout_ms};
+
+    struct call *call = memory_allocate(sizeof *call);
+    call->endpoint = endpoint;
+    call->credentials = memory_copy_string(credentials);
+    call->transfer = http_transfer_start(endpoint->client, &request,
+                                         (struct http_listener){on_data, on_finished, call});
+    table_put(&endpoint->calls, credentials, call);
+    json_free(headers);
+    return call;
+}
+
+static struct auth_wait *join(struct call *call, auth_callback *done, void *context)
+{
+    struct auth_wait *wait = memory_allocate(sizeof *wait);
+    *wait = (struct auth_wait){call, done, context};
+    list_append(&call->waits, wait);
+    return wait;
+}
+
+struct auth_wait *auth_endpoint_ask(struct auth_endpoint *endpoint, const char *authorization,
+                                    const char *cookie, auth_callback *done, void *context)
+{
+    if ((authorization && !http_headers_value_is_valid(authorization)) ||
+        (cookie && !http_headers_value_is_valid(cookie))) {
+        done(context, &(struct auth_verdict){AUTH_UNKNOWN,
+                                             .reason = "the credentials do not fit in a header"});
+        return NULL;
+    }
+
+    char *credentials =
+        memory_format("%s\n%s", authorization ? authorization : "", cookie ? cookie : "");
+    const struct sender *known = auth_cache_find(endpoint->cache, credentials, clock_steady_ms());
+    struct call *call = table_get(&endpoint->calls, credentials);
+    if (!known && !call && endpoint->calls.count < CALLS_MAX)
+        call = start_call(endpoint, credentials, authorization, cookie);
+    free(credentials);
+
+    if (call)
+        return join(call, done, context);
+    if (known)
+        done(context, &(struct auth_verdict){AUTH_KNOWN, .sender = *known});
+    else
+        done(context, &(struct auth_verdict){AUTH_UNAVAILABLE,
+                                             .reason = "too many callers wait for auth.url"});
+    return NULL;
+}
+
+void auth_wait_cancel(struct auth_wait *wait)
+{
+    struct call *call = wait->call;
+    list_remove(&call->waits, wait);
+    free(wait);
+    if (call->transfer && call->waits.count == 0) {
+        http_transfer_cancel(call->transfer);
+        conclude(call, NULL);
+    }
+}

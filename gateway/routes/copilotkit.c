@@ -91,8 +91,7 @@ static const struct method *check_envelope(const cJSON *envelope, struct error *
             return NULL;
         }
         if (!method->parameters[0].name ||
-            (fields_check(json_get(envelope, "params"), method->parameters, error) &&
-             fields_check_id_lengths(json_get(envelope, "params"), error)))
+            fields_check(json_get(envelope, "params"), method->parameters, error))
             return method;
         error_prefix(error, "params");
         return NULL;

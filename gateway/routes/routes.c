@@ -1,10 +1,9 @@
 #include "gateway/routes/routes.h"
 
-#include <inttypes.h>
 #include <stdlib.h>
 #include <string.h>
 
-#include "base/limits.h"
+#include "agui/fields.h"
 #include "base/memory.h"
 #include "base/text.h"
 #include "gateway/routes/handlers.h"
@@ -78,15 +77,14 @@ static bool decode(char **text, const char *segment, const char *name, struct er
         return true;
     struct buffer decoded = {0};
     bool valid = text_percent_decode(&decoded, segment, strcspn(segment, "/"));
-    bool fits = (int64_t)decoded.length <= limits.id_bytes;
+    bool fits = decoded.length <= FIELD_ID_BYTES_MAX;
     *text = buffer_take(&decoded);
     if (!valid)
         return error_set(error, "invalid_request",
                          "the %s in the path: must be percent-encoded UTF-8", name);
-    return fits ||
-           error_set(error, "invalid_request",
-                     "the %s in the path: must be at most %" PRId64 " bytes long (limits.idLength)",
-                     name, limits.id_bytes);
+    return fits || error_set(error, "invalid_request",
+                             "the %s in the path: must be at most %d bytes long (limits.idLength)",
+                             name, FIELD_ID_BYTES_MAX);
 }
 
 static bool authorize(struct request *request, enum access access, struct error *error)

@@ -1,4 +1,5 @@
 /* One signal in, and the core's verdict out. */
+#include "agui/fields.h"
 #include "base/text.h"
 #include "gateway/routes/handlers.h"
 
@@ -27,7 +28,10 @@ void handle_signal(struct request *request)
 {
     static const struct request_steps steps = {.judged = on_judged};
     struct error error;
-    cJSON *body = request_parse_body(request, &error);
+    /* Of the routes with a thread in their path, only this one can create it. */
+    bool fits = fields_check_id_length(request->thread_id, &error) ||
+                error_prefix(&error, "the thread's id in the path");
+    cJSON *body = fits ? request_parse_body(request, &error) : NULL;
     struct signal *signal = body ? signal_parse(body, &error) : NULL;
     if (signal)
         request_visit(request, signal, NULL, &steps);

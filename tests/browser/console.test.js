@@ -1,0 +1,187 @@
+// The operator's console, as the gateway serves it.
+import assert from 'node:assert/strict';
+
+import { OPERATOR_KEY, startGuardedDesk, tokenOf } from '../e2e/support/callers.js';
+import { cancel, lookup, startDesk, THREAD } from '../e2e/support/desk.js';
+import { threadPath } from '../e2e/support/gateway.js';
+import { test } from '../e2e/support/test.js';
+import { startUpstream } from '../e2e/support/upstream.js';
+import { startBrowser } from './support/browser.js';
+import { becomes } from './support/tab.js';
+
+/** The console in one tab, as its operator sees it. */
+class ConsoleTab {
+  constructor(page) {
+    this.page = page;
+    this.key = page.getByLabel('Operator key');
+    this.threads = this.items('Threads');
+    this.approvals = this.items('Approvals');
+    this.journal = this.items('Journal');
+  }
+
+  /** The test fails if the page does anything that its Content-Security-Policy forbids. */
+  static async open(t, gateway, hash = '') {
+    const page = await (await startBrowser(t)).newPage();
+    const logged = [];
+    page.on('console', (message) => logged.push(message.text()));
+    t.defer(() => assert.doesNotMatch(logged.join('\n'), /Content.Security.Policy/i));
+    await page.goto(`${gateway.url}/console${hash}`);
+    return new ConsoleTab(page);
+  }
+
+  items(name) {
+    return this.page.getByRole('list', { name }).getByRole('listitem');
+  }
+
+  button(name, within = this.page) {
+    return within.getByRole('button', { name, exact: true });
+  }
+
+  async signIn(key) {
+    await this.key.fill(key);
+    await Promise.all([this.page.waitForEvent('load'), this.key.press('Enter')]);
+  }
+
+  shows(...lines) {
+    const squeeze = (texts) => texts.map((text) => text.replace(/\s+/g, ' ').trim());
+    return becomes(() => this.items('Conversation').allInnerTexts().then(squeeze), lines);
+  }
+}
+
+test("the console asks for a key until it has an operator's, and can forget it", async (t) => {
+  const { gateway, model } = await startGuardedDesk(t);
+  await gateway.as(tokenOf('user-1')).accept(THREAD, { type: 'message', content: 'Hi' });
+  await model.answer('Hello');
+  const tab = await ConsoleTab.open(t, gateway, `#thread=${THREAD}`);
+
+  await tab.signIn('not-the-key');
+  await tab.page.getByRole('alert').getByText('The key was not accepted.').waitFor();
+  await tab.signIn(tokenOf('user-2'));
+  await tab.signIn(OPERATOR_KEY);
+  await tab.shows('user Hi', 'assistant Hello');
+
+  await tab.button('Sign out').click();
+  await tab.key.waitFor();
+  assert.doesNotMatch(await tab.page.content(), /Hello/);
+  assert.equal(await tab.page.evaluate('Object.values(sessionStorage).join("")'), '');
+});
+
+test('the list has the newest threads first, a page at a time', async (t) => {
+  const desk = await startDesk(t);
+  const names = Array.from({ length: 26 }, (_, index) => `Question ${index}`);
+  for (const name of [...names].reverse()) {
+    await desk.gateway.accept(name, { type: 'message', content: name });
+    await desk.model.answer('Answer');
+    await desk.gateway.untilStatus(name, 'idle');
+  }
+  const tab = await ConsoleTab.open(t, desk.gateway);
+  const listed = () => tab.threads.locator('.name').allTextContents();
+
+  await becomes(listed, names.slice(0, 25));
+  await tab.button('Older').click();
+  await becomes(listed, names.slice(25));
+  assert.equal(await tab.button('Older').isDisabled(), true);
+  await tab.button('Newer').click();
+  await becomes(listed, names.slice(0, 25));
+});
+
+test('a thread opened in mid-answer goes on live, with its journal', async (t) => {
+  const { gateway, model, tools } = await startDesk(t);
+  await gateway.accept(THREAD, { type: 'message', content: 'Where is O-7?' });
+  const completion = (await model.next()).text('Let me');
+  const tab = await ConsoleTab.open(t, gateway);
+
+  await tab.threads.getByRole('link', { name: 'running' }).press('Enter');
+  await tab.shows('user Where is O-7?', 'assistant Let me');
+  completion.text(' look.').call(lookup('c1')).finish();
+  await tools.answer('lookup', 'shipped');
+  await model.answer('It has shipped.');
+  await gateway.accept(THREAD, { type: 'message', content: 'Thanks' });
+  await model.answer('Goodbye');
+
+  await tab.shows(
+    'user Where is O-7?',
+    'assistant Let me look. lookup {"orderId":"O-7"}',
+    'tool shipped',
+    'assistant It has shipped.',
+    'user Thanks',
+    'assistant Goodbye',
+  );
+  await gateway.untilStatus(THREAD, 'idle');
+  const { records } = await gateway.read(threadPath(THREAD, '/journal'));
+  const types = records.map(({ type }) => type);
+  await becomes(() => tab.journal.locator('.type').allTextContents(), types);
+  await tab.journal.locator('summary', { hasText: 'gateway.call_finished' }).press('Enter');
+  await tab.journal.getByText('"content": "shipped"').waitFor();
+
+  await gateway.request('DELETE', threadPath(THREAD));
+  await tab.shows();
+  assert.equal(await tab.journal.count(), 0);
+});
+
+test("the inbox fills by itself, and answers every user's approvals", async (t) => {
+  const gated = { needsApproval: 'operator', approvalTimeout: '1h' };
+  const { gateway, model, tools } = await startGuardedDesk(t, { cancel: gated });
+  const tab = await ConsoleTab.open(t, gateway);
+  await tab.signIn(OPERATOR_KEY);
+  await tab.page.getByRole('heading', { name: 'Approvals' }).waitFor();
+
+  for (const number of [1, 2]) {
+    const user = gateway.as(tokenOf(`user-${number}`));
+    await user.accept(`thread-${number}`, { type: 'message', content: 'Cancel it.' });
+    await model.callTools(cancel('c1', `O-${number}`));
+  }
+  const first = tab.approvals.filter({ hasText: 'cancel {"orderId":"O-1"}' });
+  const second = tab.approvals.filter({ hasText: 'cancel {"orderId":"O-2"}' });
+  assert.match(await first.innerText(), /Owner user-1\s+Deadline .*\d:\d\d/);
+
+  await tab.button('Approve', first).click();
+  await tools.answer('cancel', 'refunded', 'O-1');
+  await model.answer('Cancelled.');
+  await first.waitFor({ state: 'detached' });
+
+  await tab.button('Deny', second).press('Enter');
+  const { body } = await model.answer('Left as it is.');
+  assert.equal(JSON.parse(body.messages.at(-1).content).status, 'denied');
+  await becomes(() => tab.approvals.count(), 0);
+  assert.equal(tools.requests.length, 1);
+});
+
+test("an agent's question that is not an approval can only be declined", async (t) => {
+  const { agent, gateway } = await startUpstream(t);
+  await gateway.accept(THREAD, { type: 'message', content: 'Send it again.' });
+  (await agent.begin()).interrupt({ id: 'i1', reason: 'input_required', message: 'Where to?' });
+  await gateway.untilStatus(THREAD, 'waiting');
+  const tab = await ConsoleTab.open(t, gateway);
+
+  await tab.approvals.getByText('Where to?').waitFor();
+  assert.deepEqual(await tab.approvals.getByRole('button').allTextContents(), ['Deny']);
+  await tab.button('Deny').click();
+
+  const { body } = await agent.answer('Nothing was sent.');
+  assert.deepEqual(body.resume, [{ interruptId: 'i1', status: 'cancelled' }]);
+});
+
+test('markup in a message, a call and a thread id stays text', async (t) => {
+  const markup = '<img src=data:,><i>x</i>';
+  const threadId = `${markup}/ü?a=1&b+c#%41`;
+  const { gateway, model, tools } = await startDesk(t);
+  await gateway.accept(threadId, { type: 'message', content: markup });
+  await model.callTools(cancel('c1', markup));
+  await gateway.untilStatus(threadId, 'waiting');
+  const tab = await ConsoleTab.open(t, gateway);
+  const injected = tab.page.locator('img, i');
+
+  await tab.approvals.getByRole('link', { name: markup }).click();
+  await tab.page.getByRole('heading', { name: threadId, exact: true }).waitFor();
+  await tab.approvals.getByText(`{"orderId":"${markup}"}`).waitFor();
+  assert.equal(await injected.count(), 0);
+
+  await tab.button('Approve').click();
+  await tools.answer('cancel', markup, markup);
+  await model.answer(markup);
+  const call = `assistant cancel {"orderId":"${markup}"}`;
+  await tab.shows(`user ${markup}`, call, `tool ${markup}`, `assistant ${markup}`);
+  await tab.journal.getByText('gateway.turn_ended').waitFor();
+  assert.equal(await injected.count(), 0);
+});

@@ -5,6 +5,7 @@
 #include <string.h>
 
 #include "base/json.h"
+#include "base/log.h"
 #include "base/memory.h"
 #include "base/random.h"
 #include "base/table.h"
@@ -15,7 +16,18 @@
 #include "gateway/routes/routes.h"
 
 enum {
-    EXIT_USAGE = 2
+    EXIT_USAGE = 2,
+
+    /* How long responses that are already written get to leave, and how often that is looked at. */
+    FLUSH_MS = 1000,
+    FLUSH_CHECK_MS = 10,
+};
+
+enum stage {
+    STAGE_SERVING,
+    STAGE_LEAVING, /* still serving, while load balancers notice that /readyz fails */
+    STAGE_DRAINING,
+    STAGE_FLUSHING,
 };
 
 static const int stop_signals[] = {SIGINT, SIGTERM};
@@ -28,6 +40,9 @@ struct gateway {
     struct redis_address address;
     struct routes routes;
     uv_signal_t signals[COUNT_OF(stop_signals)];
+    enum stage stage;
+    uv_timer_t timer; /* ends the stages of leaving and flushing */
+    uint64_t flush_deadline_ms;
     int exit_status;
 };
 
@@ -45,12 +60,14 @@ static void print_banner(void *context)
         printf("Its data is in Redis at %s\n", gateway->address.label);
     if (config->static_directory)
         printf("Open %s in a browser\n", origin);
+    printf("The console is at %s/console\n", origin);
 
     const struct agent *first = list_at(&config->agents, 0);
     bool has_default = agent_find(&config->agents, NULL) != NULL;
-    printf("Try:\n  curl -N %s%s%s --json '{\"threadId\":\"t1\",\"runId\":\"r1\",\"messages\":"
+    printf("Try:\n  curl -N %s%s%s%s --json '{\"threadId\":\"t1\",\"runId\":\"r1\",\"messages\":"
            "[{\"id\":\"m1\",\"role\":\"user\",\"content\":\"%s\"}]}'\n",
            origin, has_default ? "" : "/agent/", has_default ? "" : first->name,
+           config->auth.mode == AUTH_REQUIRED ? " -H 'Authorization: Bearer YOUR_TOKEN'" : "",
            config->demo ? "Cancel order O-7." : "Hello.");
     fflush(stdout);
     free(origin);
@@ -64,10 +81,48 @@ static void on_request(void *context, struct http_exchange *exchange)
         routes_handle(&gateway->routes, exchange);
 }
 
+static void on_flush_check(uv_timer_t *timer)
+{
+    struct gateway *gateway = timer->data;
+    if (http_server_is_flushed(gateway->server) ||
+        uv_now(timer->loop) >= gateway->flush_deadline_ms)
+        uv_stop(timer->loop);
+}
+
+static void on_drained(void *context)
+{
+    struct gateway *gateway = context;
+    gateway->stage = STAGE_FLUSHING;
+    gateway->flush_deadline_ms = uv_now(&gateway->loop) + FLUSH_MS;
+    uv_timer_start(&gateway->timer, on_flush_check, 0, FLUSH_CHECK_MS);
+}
+
+static void drain(struct gateway *gateway, int64_t grace_ms)
+{
+    gateway->stage = STAGE_DRAINING;
+    uv_timer_stop(&gateway->timer);
+    runner_drain(gateway->routes.runner, grace_ms, on_drained, gateway);
+}
+
+static void on_delay_over(uv_timer_t *timer)
+{
+    struct gateway *gateway = timer->data;
+    drain(gateway, gateway->config->drain_grace_ms);
+}
+
+/* The first SIGTERM is patient. SIGINT, or another SIGTERM, skips the delay and the grace. */
 static void on_stop_signal(uv_signal_t *handle, int number)
 {
-    (void)number;
-    uv_stop(handle->loop);
+    struct gateway *gateway = handle->data;
+    gateway->routes.leaving = true;
+    if (number == SIGTERM && gateway->stage == STAGE_SERVING) {
+        log_info("draining on SIGTERM; send it again to stop without waiting");
+        gateway->stage = STAGE_LEAVING;
+        uv_timer_start(&gateway->timer, on_delay_over, (uint64_t)gateway->config->drain_delay_ms,
+                       0);
+    } else if (gateway->stage != STAGE_FLUSHING) {
+        drain(gateway, 0);
+    }
 }
 
 static void on_redis_exit(void *context)
@@ -126,6 +181,7 @@ static void stop(struct gateway *gateway)
         private_redis_stop(gateway->private_redis);
     for (size_t index = 0; index < COUNT_OF(stop_signals); index++)
         uv_close((uv_handle_t *)&gateway->signals[index], NULL);
+    uv_close((uv_handle_t *)&gateway->timer, NULL);
     uv_run(&gateway->loop, UV_RUN_DEFAULT);
     uv_loop_close(&gateway->loop);
     redis_address_free(&gateway->address);
@@ -135,9 +191,12 @@ static int serve(const struct config *config)
 {
     struct gateway gateway = {.config = config};
     uv_loop_init(&gateway.loop);
+    uv_timer_init(&gateway.loop, &gateway.timer);
+    gateway.timer.data = &gateway;
     signal(SIGPIPE, SIG_IGN);
     for (size_t index = 0; index < COUNT_OF(stop_signals); index++) {
         uv_signal_init(&gateway.loop, &gateway.signals[index]);
+        gateway.signals[index].data = &gateway;
         uv_signal_start(&gateway.signals[index], on_stop_signal, stop_signals[index]);
     }
 

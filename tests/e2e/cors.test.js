@@ -9,11 +9,11 @@ const AGENTS = { default: { model: { api: 'script', pace: 0, rules: [{ text: 'He
 const RUN = { threadId: 't1', runId: 'r1', messages: [{ id: 'm1', role: 'user', content: 'Hi' }] };
 
 function start(t, cors) {
-  return startGateway(t, ['--config', writeConfig(t, { cors, agents: AGENTS })]);
+  return startGateway(t, ['--config', writeConfig(t, { auth: 'none', cors, agents: AGENTS })]);
 }
 
 async function startOnEveryAddress(t, cors) {
-  const config = writeConfig(t, { cors, agents: AGENTS });
+  const config = writeConfig(t, { auth: 'none', cors, agents: AGENTS });
   const gateway = spawnGateway(t, ['--config', config, '--listen', '0.0.0.0:0']);
   const [, port] = await gateway.until('it listens', () => gateway.stdout.match(/:(\d+)\n/));
   t.defer(() => gateway.stop());
@@ -30,7 +30,7 @@ function granted(origin) {
   return {
     'access-control-allow-origin': origin,
     'access-control-allow-credentials': 'true',
-    'access-control-expose-headers': 'Retry-After',
+    'access-control-expose-headers': 'Retry-After, WWW-Authenticate',
   };
 }
 

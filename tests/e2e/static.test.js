@@ -109,9 +109,9 @@ test('HEAD and 304 send no body, and leave the connection usable', async (t) => 
   const { gateway } = await serve(t);
   const socket = connect(new URL(gateway.url).port, '127.0.0.1');
 
-  socket.write('HEAD / HTTP/1.1\r\nHost: test\r\n\r\n');
-  socket.write('GET / HTTP/1.1\r\nHost: test\r\nIf-None-Match: *\r\n\r\n');
-  socket.write('GET / HTTP/1.1\r\nHost: test\r\nConnection: close\r\n\r\n');
+  socket.write('HEAD / HTTP/1.1\r\nHost: localhost\r\n\r\n');
+  socket.write('GET / HTTP/1.1\r\nHost: localhost\r\nIf-None-Match: *\r\n\r\n');
+  socket.write('GET / HTTP/1.1\r\nHost: localhost\r\nConnection: close\r\n\r\n');
   const [head, unchanged, whole, body] = (await readText(socket)).split('\r\n\r\n');
 
   assert.match(head, new RegExp(`^HTTP/1.1 200 .*Content-Length: ${INDEX.length}\\b`, 's'));

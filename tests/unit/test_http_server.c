@@ -5,6 +5,7 @@
 #include <string.h>
 #include <unistd.h>
 
+#include "base/limits.h"
 #include "base/memory.h"
 #include "gateway/http/server.h"
 #include "support/test.h"
@@ -277,6 +278,27 @@ TEST(drops_a_reader_that_falls_behind)
     assert_int_equal(the.closed_count, 1);
 }
 
+TEST(keeps_a_reader_within_the_configured_backlog)
+{
+    int64_t usual_bytes = limits.backlog_bytes;
+    limits.backlog_bytes = 32 * (int64_t)mebibyte;
+    struct http_exchange *exchange = request(GET);
+    http_stream_open(exchange);
+    char *event = memory_allocate(mebibyte);
+    for (int count = 0; count < 30 && !the.closed_count; count++) {
+        http_stream_send(exchange, NULL, event, mebibyte);
+        uv_run(&the.loop, UV_RUN_NOWAIT);
+    }
+    free(event);
+    limits.backlog_bytes = usual_bytes;
+    assert_int_equal(the.closed_count, 0);
+
+    assert_false(http_server_is_flushed(the.server));
+    while (!http_server_is_flushed(the.server))
+        receive_some();
+    assert_int_equal(the.closed_count, 0);
+}
+
 TEST(keeps_a_reader_through_one_large_event)
 {
     struct http_exchange *exchange = request("GET / HTTP/1.0\r\n\r\n");
@@ -329,6 +351,7 @@ int main(void)
         WITH_SERVER(notices_a_client_that_leaves_before_the_response),
         WITH_SERVER(notices_a_client_that_leaves_a_silent_stream),
         WITH_SERVER(drops_a_reader_that_falls_behind),
+        WITH_SERVER(keeps_a_reader_within_the_configured_backlog),
         WITH_SERVER(keeps_a_reader_through_one_large_event),
         WITH_SERVER(stopping_tells_the_owner_and_breaks_the_stream),
         WITH_SERVER(says_that_a_port_is_taken),

@@ -1,0 +1,81 @@
+/* What depends on the clock or on sheer numbers. The ways in are tested end to end. */
+#include "support/test.h"
+
+#include <stdio.h>
+#include <stdlib.h>
+
+#include <jwt.h>
+
+#include "gateway/auth/cache.h"
+#include "gateway/auth/token.h"
+
+static const struct sender ann = {"ann", true};
+
+static bool is_valid_at(int64_t now_ms)
+{
+    char secret[] = "secret";
+    jwt_t *claims;
+    assert_int_equal(jwt_new(&claims), 0);
+    jwt_add_grants_json(claims, "{\"sub\":\"ann\",\"nbf\":100,\"exp\":200}");
+    jwt_set_alg(claims, JWT_ALG_HS256, (const unsigned char *)secret, sizeof secret - 1);
+    char *token = jwt_encode_str(claims);
+    jwt_free(claims);
+
+    const char *reason;
+    char *user =
+        auth_token_verify(&(struct auth_settings){.jwt_secret = secret}, token, now_ms, &reason);
+    bool valid = user != NULL;
+    free(user);
+    free(token);
+    return valid;
+}
+
+TEST(a_token_has_thirty_seconds_of_leeway_at_each_end)
+{
+    assert_false(is_valid_at(69999));
+    assert_true(is_valid_at(70000));
+    assert_true(is_valid_at(229999));
+    assert_false(is_valid_at(230000));
+}
+
+TEST(the_cache_forgets_a_caller_however_often_it_is_asked)
+{
+    struct auth_cache *cache = auth_cache_create(10);
+    auth_cache_add(cache, "first", &ann, 0);
+    auth_cache_add(cache, "second", &ann, 5);
+    assert_string_equal(auth_cache_find(cache, "first", 9)->user, "ann");
+    assert_null(auth_cache_find(cache, "first", 10));
+    assert_true(auth_cache_find(cache, "second", 10)->is_operator);
+    assert_null(auth_cache_find(cache, "second", 15));
+
+    auth_cache_add(cache, "first", &ann, 20);
+    assert_non_null(auth_cache_find(cache, "first", 20));
+    auth_cache_free(cache);
+}
+
+static const char *long_credentials(int number)
+{
+    static char credentials[8192];
+    snprintf(credentials, sizeof credentials, "%8000d", number);
+    return credentials;
+}
+
+TEST(a_full_cache_drops_its_oldest)
+{
+    struct auth_cache *cache = auth_cache_create(10);
+    for (int number = 0; number <= 2000; number++)
+        auth_cache_add(cache, long_credentials(number), &ann, 0);
+    assert_null(auth_cache_find(cache, long_credentials(0), 0));
+    assert_non_null(auth_cache_find(cache, long_credentials(2000), 0));
+    auth_cache_free(cache);
+}
+
+int main(void)
+{
+    const struct CMUnitTest tests[] = {
+        cmocka_unit_test(a_token_has_thirty_seconds_of_leeway_at_each_end),
+        cmocka_unit_test(the_cache_forgets_a_caller_however_often_it_is_asked),
+        cmocka_unit_test(a_full_cache_drops_its_oldest),
+    };
+    return cmocka_run_group_tests(tests, NULL, NULL);
+}

@@ -87,6 +87,26 @@ static void on_entry(struct request *request, const struct thread_sight *sight,
         respond_if_settled(request, sight->state);
 }
 
+#define DERIVED_PREFIX "ask:"
+
+static void append_prefix(struct buffer *id, const char *user)
+{
+    buffer_append_string(id, DERIVED_PREFIX);
+    text_percent_encode(id, user ? user : "", "-._@");
+    buffer_append_byte(id, ':');
+}
+
+bool ask_check_thread_id(const struct request *request, struct error *error)
+{
+    struct buffer own = {0};
+    append_prefix(&own, request->sender->user);
+    bool allowed = request->sender->is_operator ||
+                   strncmp(request->thread_id, DERIVED_PREFIX, strlen(DERIVED_PREFIX)) != 0 ||
+                   strncmp(request->thread_id, own.data, own.length) == 0;
+    buffer_free(&own);
+    return allowed || error_set(error, "forbidden", "this thread's id is kept for another's asks");
+}
+
 /* An `id` counts once in its thread, so a retry must come to the same one. */
 static char *choose_thread_id(const cJSON *body, const struct agent *agent, const char *user)
 {
@@ -94,9 +114,8 @@ static char *choose_thread_id(const cJSON *body, const struct agent *agent, cons
         return memory_copy_string(json_get_string(body, "threadId"));
     if (json_get(body, "id")) {
         struct buffer id = {0};
-        buffer_format(&id, "ask:%s:", agent->name);
-        text_percent_encode(&id, user ? user : "", "-._@");
-        buffer_format(&id, ":%s", json_get_string(body, "id"));
+        append_prefix(&id, user);
+        buffer_format(&id, "%s:%s", agent->name, json_get_string(body, "id"));
         return buffer_take(&id);
     }
     char token[RANDOM_TOKEN_BYTES];

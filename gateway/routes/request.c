@@ -178,7 +178,13 @@ static void sign(struct request *request, struct signal *signal)
 void request_visit(struct request *request, struct signal *signal,
                    const struct thread_place *resume, const struct request_steps *steps)
 {
+    struct error error;
     sign(request, signal);
+    if (!ask_check_thread_id(request, &error)) {
+        signal_free(signal);
+        request_fail(request, &error);
+        return;
+    }
     if (!request_require_store(request)) {
         signal_free(signal);
         return;

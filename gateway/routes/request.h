@@ -62,6 +62,10 @@ void request_respond_with_result(void *context, cJSON *result);
 /* While Redis is away, fails the request and returns false. */
 bool request_require_store(struct request *request);
 
+/* In ask.c. The ids that /ask derives can be guessed, so a user may use only those derived for that
+ * user. Fails with the code `forbidden`. */
+bool ask_check_thread_id(const struct request *request, struct error *error);
+
 /* Visits `request->thread_id`. Takes `signal` over; it and `resume` may be NULL. The steps run only
  * while the thread is open to the sender. */
 void request_visit(struct request *request, struct signal *signal,

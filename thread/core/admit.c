@@ -186,6 +186,7 @@ static void describe(struct core *core, const struct signal *signal)
     cJSON *payload = cJSON_CreateObject();
     json_set_string(payload, "name", signal->name);
     json_set_copy(payload, "archived", signal->archived);
+    json_set_integer(payload, "atMs", core->now_ms);
     json_set_copy(payload, "sender", json_get(signal->json, "sender"));
     core_record(core, RECORD_THREAD_DESCRIBED, payload);
 }

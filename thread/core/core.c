@@ -53,6 +53,15 @@ void core_pause(struct core *core)
     core->paused = true;
 }
 
+void core_withdraw(struct core *core)
+{
+    assert(core->paused && core->state->turn.model.running_offset);
+    cJSON *payload = cJSON_CreateObject();
+    json_set_string(payload, "code", "withdrawn");
+    json_set_boolean(payload, "unsent", true);
+    core_record(core, RECORD_MODEL_FAILED, payload);
+}
+
 static void consider(int64_t *deadline_ms, bool applies, int64_t time_ms)
 {
     if (applies && (*deadline_ms == CORE_NO_DEADLINE || time_ms < *deadline_ms))

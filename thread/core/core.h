@@ -45,6 +45,9 @@ void core_tick(struct core *core, int64_t now_ms);
 /* Starts no more attempts and keeps no more deadlines, for a holder that is about to leave. */
 void core_pause(struct core *core);
 
+/* Takes back the running attempt of a model or an upstream agent, which was never sent. */
+void core_withdraw(struct core *core);
+
 /* core_announce() returns the body of an announcement that is due, and its idempotency key, both
  * for the caller to free; or NULL. The next is due only once this one has finished. */
 void core_enable_announcements(struct core *core);

@@ -290,6 +290,7 @@ bool state_apply_record(struct state *state, const cJSON *record)
 
     if (text_equal(type, RECORD_THREAD_DESCRIBED)) {
         listing_describe(&state->listing, record);
+        state->rested_ms = json_get_integer(json_get(record, "payload"), "atMs", 0);
         return true;
     }
     if (text_equal(type, RECORD_SIGNAL_ACCEPTED))

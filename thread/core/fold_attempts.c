@@ -136,6 +136,7 @@ bool fold_model_failed(struct state *state, const cJSON *payload)
 {
     struct turn *turn = &state->turn;
     fail_attempt(&turn->model, payload);
+    turn->model.count -= json_get_boolean(payload, "unsent", false);
     if (!settle_attempt(state, payload) || !turn->outcome)
         return false;
     if (!json_get(payload, "interrupts"))

@@ -69,18 +69,19 @@ static bool check_answer(const struct judgement *judgement, const struct state *
             return error_set(error, "already_answered", "this request has answered it before");
     }
     const struct question *question = state_find_question(state, answer->interrupt_id);
-    /* A retried request must not answer a later question that has the same id. */
-    if (question && !question->answer)
-        return question->reopened ||
-               !state_was_answered(state, signal->run_id, answer->interrupt_id) ||
-               error_set(error, "answer_repeated",
-                         "this run answered it before it was raised again");
     const struct call *call = judge_find_interrupt(state, answer->interrupt_id);
-    if (!call)
+    if (!call && (!question || question->answer))
         return explain_closed(state, answer, error);
-    if (json_get(json_get(call->interrupt, "metadata"), "approver") && !signal->sender.is_operator)
+
+    const cJSON *metadata = json_get(call ? call->interrupt : question->interrupt, "metadata");
+    if (text_equal(json_get_string(metadata, "approver"), "operator") &&
+        !signal->sender.is_operator)
         return error_set(error, "operator_required", "only an operator may answer it");
-    return check_payload(state, agents, call, answer, error);
+    if (call)
+        return check_payload(state, agents, call, answer, error);
+    /* A retried request must not answer a later question that has the same id. */
+    return question->reopened || !state_was_answered(state, signal->run_id, answer->interrupt_id) ||
+           error_set(error, "answer_repeated", "this run answered it before it was raised again");
 }
 
 static void add_notice(struct verdict *verdict, const struct error *error, const char *interrupt_id)
@@ -142,6 +143,19 @@ static bool check_stop(const struct state *state, const struct signal *signal, s
            error_set(error, "not_running", "the thread has no turn to stop");
 }
 
+static int64_t count_queued_after(const struct judgement *judgement, const struct state *state,
+                                  const struct signal *signal)
+{
+    /* An idle thread takes its messages at once, and rewinding empties the queue. */
+    if ((state_turn_status(state) != TURN_OPEN && judgement->starts_turn) ||
+        transcript_find(&state->transcript, judgement->rewind_id))
+        return 0;
+    size_t count = judgement->messages.count + (signal->type == SIGNAL_MESSAGE);
+    LIST_EACH (const struct arrival, arrival, &state->queue)
+        count += arrival->messages.count;
+    return (int64_t)count - (judgement->rewind_id != NULL);
+}
+
 static void judge_queue(struct judgement *judgement, const struct state *state,
                         const struct list *agents, const struct signal *signal)
 {
@@ -155,12 +169,11 @@ static void judge_queue(struct judgement *judgement, const struct state *state,
     else
         error_set(refusal, "unknown_agent", "agent: is required, as there is no default agent");
 
-    bool waits = state_turn_status(state) == TURN_OPEN && !judgement->rewind_id;
-    if (!waits || (int64_t)state->queue.count < limits.queued_signals)
+    if (count_queued_after(judgement, state, signal) <= limits.queued_signals)
         return;
     struct error full;
     error_set(&full, "queue_full",
-              "the thread already has %" PRId64 " queued messages (limits.queuedSignals)",
+              "a thread may have %" PRId64 " queued messages (limits.queuedSignals)",
               limits.queued_signals);
     if (judgement->answers.count == 0 && judgement->results.count == 0) {
         *refusal = full;
@@ -170,6 +183,7 @@ static void judge_queue(struct judgement *judgement, const struct state *state,
     add_notice(&judgement->verdict, &full, NULL);
     list_free(&judgement->messages);
     judgement->starts_turn = false;
+    judgement->rewind_id = NULL;
 }
 
 static void check_counts(const struct judgement *judgement, struct error *error)

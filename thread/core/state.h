@@ -116,7 +116,7 @@ struct state {
         announced_ids; /* a set of the interrupts since then that the webhook has heard of */
     struct attempts announcement;
 
-    int64_t rested_ms;
+    int64_t rested_ms;         /* or when it was renamed or archived since */
     bool awake;                /* there is work that needs no one's answer */
     int64_t woken_offset;      /* of the signal that last woke the thread */
     char *run_id;              /* of that signal; may be NULL */

@@ -158,6 +158,15 @@ static void send_snapshot(struct view *view, const struct state *state, enum mes
     list_free(&messages);
 }
 
+static void send_state_cut(struct view *view)
+{
+    cJSON *notice = cJSON_CreateObject();
+    json_set_string(notice, "code", "state_cut");
+    json_set_string(notice, "message", "the state was left out (limits.snapshotSize)");
+    send_event(view, &(struct event){EVENT_CUSTOM, .text = EVENT_NOTICE_NAME, .value = notice});
+    json_free(notice);
+}
+
 /* `held` is the state that the client is known to have, if any. */
 static void send_state(struct view *view, const struct state *state, const cJSON *held)
 {
@@ -165,8 +174,15 @@ static void send_state(struct view *view, const struct state *state, const cJSON
     if (!current && json_is_empty(held))
         return;
     cJSON *empty = cJSON_CreateObject();
-    send_event(view, &(struct event){EVENT_STATE_SNAPSHOT, .value = current ? current : empty});
+    event_write(&view->event,
+                &(struct event){EVENT_STATE_SNAPSHOT, .value = current ? current : empty});
     json_free(empty);
+    if ((int64_t)view->event.length <= limits.snapshot_bytes) {
+        flush(view);
+    } else {
+        buffer_free(&view->event);
+        send_state_cut(view);
+    }
 }
 
 static cJSON *make_outcome(const struct state *state, bool reports)
@@ -309,6 +325,9 @@ bool view_follow(struct view *view, const struct state *state, const struct entr
     /* An agent's own snapshot would take the queued messages away. */
     if (shows && entry->event.type == EVENT_MESSAGES_SNAPSHOT)
         send_snapshot(view, state, MESSAGE_SHOWN, false);
+    else if (shows && entry->event.type == EVENT_STATE_SNAPSHOT &&
+             (int64_t)entry->length > limits.snapshot_bytes)
+        send_state_cut(view);
     else if (shows)
         view->sink(view->context, entry->bytes, entry->length);
     return entry->kind == ENTRY_RECORD && view_follow_record(view, state);

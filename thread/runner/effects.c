@@ -97,6 +97,12 @@ void effects_cancel_all(struct effects *effects)
         cancel(list_last(&effects->running));
 }
 
+void effects_withdraw(struct effects *effects)
+{
+    if (effects->state->turn.model.running_offset > effects->started_offset)
+        core_withdraw(effects->core);
+}
+
 bool effects_is_busy(const struct effects *effects)
 {
     return effects->running.count > 0;

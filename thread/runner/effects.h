@@ -16,6 +16,9 @@ struct effects *effects_create(struct runner *runner, const char *thread_id, str
 void effects_free(struct effects *effects);
 void effects_cancel_all(struct effects *effects);
 
+/* Takes back a model call that has not started, for a core that is paused. */
+void effects_withdraw(struct effects *effects);
+
 bool effects_is_busy(const struct effects *effects);
 
 /* Starts the attempts whose records, up to `stored_offset`, are safe in the store, and an

@@ -89,6 +89,7 @@ void holder_wake(struct holder *holder)
 void holder_leave(struct holder *holder)
 {
     core_pause(holder->core);
+    effects_withdraw(holder->effects);
     if (holder->runner->abandoning)
         effects_cancel_all(holder->effects);
     on_change(holder);
@@ -264,7 +265,7 @@ void holder_start(struct runner *runner, const char *thread_id, const char *toke
     if (runner->settings.webhook)
         core_enable_announcements(holder->core);
     if (runner->draining)
-        core_pause(holder->core);
+        holder_leave(holder);
 
     take_signals(holder, claim);
     wait_for(holder, 0);

@@ -117,7 +117,8 @@ struct suggestion *suggestion_start(struct runner *runner, const struct agent *a
     random_token(suggestion->token);
     suggestion->core = core_create(&suggestion->state, (struct position){0}, &suggestion->agents,
                                    suggestion->token, clock_wall_ms());
-    suggestion->effects = effects_create(runner, signal->thread_id, suggestion->core,
+    /* No one has checked whose thread the request names, and an upstream agent may remember it. */
+    suggestion->effects = effects_create(runner, suggestion->token, suggestion->core,
                                          &suggestion->state, on_change, suggestion);
     gate_ask(&suggestion->gate, runner, &signal->sender, on_gate, suggestion);
     return suggestion;

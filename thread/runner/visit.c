@@ -122,12 +122,10 @@ static void on_gate(void *context, const struct error *refusal)
         submit(context);
 }
 
-/* An answer is never held back for a message that comes with it, and a stop is never held back. */
 static void pass_gate(struct visit *visit, const struct judgement *judgement)
 {
     struct error error;
-    bool answers = judgement->answers.count || judgement->results.count;
-    if ((judgement->starts_turn || judgement->resumes_turn) && !answers)
+    if (judgement->starts_turn || judgement->resumes_turn)
         gate_ask(&visit->gate, visit->runner, &visit->signal->sender, on_gate, visit);
     else if (visit->signal->type == SIGNAL_STOP || gate_check_open(visit->runner, &error))
         submit(visit);

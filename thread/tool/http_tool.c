@@ -6,6 +6,7 @@
 
 #include "base/limits.h"
 #include "base/memory.h"
+#include "base/secrets.h"
 #include "base/text.h"
 #include "tool/kind.h"
 #include "tool/settled_attempt.h"
@@ -27,11 +28,13 @@ struct http_tool {
     const struct method *method;
     char *url;
     cJSON *headers;
+    struct list secrets;
     int64_t timeout_ms;
 };
 
 struct http_attempt {
     struct tool_attempt base;
+    const struct list *secrets; /* the tool's */
     struct http_transfer *transfer;
     struct buffer body;
 };
@@ -49,21 +52,27 @@ static void cancel(struct tool_attempt *base)
     free_attempt(attempt);
 }
 
-static enum tool_outcome judge_error(int status, const struct buffer *body, struct buffer *text)
+static enum tool_outcome judge_error(int status, const struct http_attempt *attempt,
+                                     struct buffer *text)
 {
+    const struct buffer *body = &attempt->body;
     buffer_format(text, "The tool answered with HTTP status %d%s", status,
                   body->length ? ": " : ".");
-    text_from_bytes(text, buffer_string(body), body->length);
+    struct buffer quoted = {0};
+    text_from_bytes(&quoted, buffer_string(body), body->length);
+    secrets_redact(attempt->secrets, buffer_string(&quoted), text, ERROR_BODY_BYTES_MAX);
+    buffer_free(&quoted);
     buffer_truncate(text, text_fit(text->data, ERROR_BODY_BYTES_MAX));
     return http_status_is_transient(status) ? TOOL_FAILED : TOOL_REFUSED;
 }
 
 /* Appends what the model will read to `text`. */
-static enum tool_outcome judge(const struct http_result *result, const struct buffer *body,
+static enum tool_outcome judge(const struct http_result *result, const struct http_attempt *attempt,
                                struct buffer *text)
 {
+    const struct buffer *body = &attempt->body;
     if (result->status && !http_status_is_success(result->status))
-        return judge_error(result->status, body, text);
+        return judge_error(result->status, attempt, text);
     if (body->length > (size_t)limits.tool_result_bytes) {
         buffer_format(text,
                       "The tool ran, but its result is larger than %" PRId64
@@ -88,7 +97,7 @@ static void on_finished(void *context, const struct http_result *response)
 {
     struct http_attempt *attempt = context;
     struct buffer text = {0};
-    enum tool_outcome outcome = judge(response, &attempt->body, &text);
+    enum tool_outcome outcome = judge(response, attempt, &text);
     struct tool_result result = {
         .outcome = outcome,
         .text = buffer_string(&text),
@@ -150,6 +159,7 @@ static struct tool_attempt *send_call(const struct http_tool *tool, struct http_
     };
     struct http_attempt *attempt = memory_allocate(sizeof *attempt);
     attempt->base = (struct tool_attempt){cancel, finished, context};
+    attempt->secrets = &tool->secrets;
     attempt->transfer =
         http_transfer_start(http, &outgoing, (struct http_listener){on_data, on_finished, attempt});
     json_free(headers);
@@ -177,6 +187,7 @@ static void free_tool(struct tool *base)
     struct http_tool *tool = (struct http_tool *)base;
     free(tool->url);
     json_free(tool->headers);
+    secrets_free(&tool->secrets);
     free(tool);
 }
 
@@ -212,5 +223,6 @@ struct tool *http_tool_create(const struct http_tool_settings *settings, struct 
         free_tool(&tool->base);
         return NULL;
     }
+    secrets_collect(&tool->secrets, settings->url, settings->headers);
     return &tool->base;
 }

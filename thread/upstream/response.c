@@ -6,9 +6,9 @@
 
 #include "base/limits.h"
 #include "base/memory.h"
+#include "base/secrets.h"
 #include "base/sse.h"
 #include "base/text.h"
-#include "upstream/secrets.h"
 
 enum {
     HEAD_BYTES_MAX = 64 * 1024,

@@ -8,7 +8,7 @@
 
 struct response;
 
-/* `secrets` (upstream/secrets.h) is borrowed until the response is freed. The other arguments are
+/* `secrets` (base/secrets.h) is borrowed until the response is freed. The other arguments are
  * those of intake_create(). */
 struct response *response_create(const struct list *secrets, const char *id_prefix,
                                  intake_sink *sink, void *context);

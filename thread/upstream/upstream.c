@@ -4,9 +4,9 @@
 
 #include "base/http_url.h"
 #include "base/memory.h"
+#include "base/secrets.h"
 #include "base/timer.h"
 #include "upstream/response.h"
-#include "upstream/secrets.h"
 
 struct upstream {
     char *url;

@@ -1,4 +1,4 @@
-/* Keeps an agent's credentials out of messages, which reach clients: servers quote what they were
+/* Keeps configured credentials out of messages, which reach clients: servers quote what they were
  * sent. The secrets are a list of strings that belong to it. */
 #pragma once
 

@@ -79,7 +79,8 @@ test('editing a queued message makes no room for others', async (t) => {
 });
 
 test('a state above the size of a snapshot is left out with a notice', async (t) => {
-  const { gateway } = await startDesk(t, { ...SCRIPTED, config: { limits: { snapshotSize: 1024 } } });
+  const config = { limits: { snapshotSize: 1024 } };
+  const { gateway } = await startDesk(t, { ...SCRIPTED, config });
   const state = { notes: 'x'.repeat(2000) };
   await new Client(gateway, THREAD, { state }).say('Hi').endsIn('success');
 
@@ -90,8 +91,8 @@ test('a state above the size of a snapshot is left out with a notice', async (t)
 });
 
 test('a drain does not spend the attempt of a turn that waits for a model call', async (t) => {
-  const config = { limits: { modelCalls: 1 } };
-  const { client, gateway, model, startNode } = await startDesk(t, { model: { retry: NO_RETRY }, config });
+  const changes = { model: { retry: NO_RETRY }, config: { limits: { modelCalls: 1 } } };
+  const { client, gateway, model, startNode } = await startDesk(t, changes);
   const interrupt = await reachApproval({ client, model });
   await gateway.accept('busy', { type: 'message', content: 'Hi' });
   const inFlight = await model.next();

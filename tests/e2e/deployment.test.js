@@ -83,6 +83,29 @@ test('when a node dies its stream breaks, and runs go to the other node', async 
   assert.deepEqual(tried, [[0], [1], [0, 1]]);
 });
 
+test('while a node drains its answer goes on, and new runs go to the other node', async (t) => {
+  const { nodes, nginx, model, client } = await startDeployment(t);
+  const { run, completion } = await startAnswer({ client, model });
+
+  nodes[0].signal('SIGTERM');
+  await nodes[0].untilReadiness(503);
+  for (const threadId of ['a', 'b']) {
+    const other = new Client(nodes[1], threadId, { proxy: nginx.url });
+    await chat({ client: other, model }, 'Hi', 'Yes?');
+  }
+  const lines = await untilLogged(nginx, 2);
+  assert.deepEqual(lines.map((line) => triedFor(line, nodes)), [[1], [0, 1]]);
+  assert.match(lines[1], /"503, 200"$/);
+
+  completion.text('lo');
+  await run.shows('assistant: Hello');
+  completion.finish();
+  await run.ended();
+  assert.deepEqual(await nodes[0].ended(), { code: 0, signal: null });
+  await client.run().endsIn('success');
+  assert.deepEqual(client.outline, ['user: Hi', 'assistant: Hello']);
+});
+
 test('access_token stays out of both logs, even when no node answers', async (t) => {
   const { nodes, nginx } = await startDeployment(t);
   const path = `/threads/${THREAD}/events?access_token=${KEY}`;

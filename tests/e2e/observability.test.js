@@ -129,7 +129,7 @@ test('each turn gets one log line, with its outcome and none of its text', async
   assert.deepEqual(lines.map(({ runId, outcome, code }) => [runId, outcome, code]), [
     ['r1', 'completed', undefined],
     ['r2', 'failed', 'model_error'],
-    ['r3', 'cancelled', undefined],
+    ['r3', 'cancelled', 'stopped'],
   ]);
   assertHas(lines[0], { threadId: THREAD, agent: 'default', steps: 2 });
   for (const { durationMs } of lines) assert.ok(durationMs >= 0);

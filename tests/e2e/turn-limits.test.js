@@ -3,6 +3,7 @@ import assert from 'node:assert/strict';
 
 import { callersOf, startGuardedDesk } from './support/callers.js';
 import { approve, Client, user } from './support/client.js';
+import { Tab } from './support/copilotkit.js';
 import { chat, lookup, startAnswer, startDesk, THREAD } from './support/desk.js';
 import { assertError } from './support/gateway.js';
 import { ask, complete, park, SCRIPTED } from './support/scripted.js';
@@ -101,6 +102,35 @@ test('answers, stops and reconnects are not counted, and work at the limit', asy
   await alice.accept('stopped', { type: 'stop' });
 
   assertError(await ask(alice, 'third'), 429, 'rate_limited');
+});
+
+test('an edit and a regenerated answer are turns, and a repeated request is not', async (t) => {
+  const { alice } = await startLimited(t, { turnsPerMinute: 4 });
+  const tab = new Tab(alice, THREAD);
+  const askOnce = () => alice.post('/agent/default/ask', { id: 'hook-1', message: 'Hi' });
+  const first = await askOnce();
+  await askOnce();
+
+  await tab.say('Hi', { id: 'u1' }).endsIn('success');
+  await tab.runFrom('u1').endsIn('success');
+  await tab.runFrom('u1', { content: 'Edited' }).endsIn('success');
+
+  assertError(await ask(alice, THREAD), 429, 'rate_limited');
+  assert.deepEqual((await askOnce()).body, first.body);
+});
+
+test('a suggestion takes a place among the model calls, and is refused without one', async (t) => {
+  const { gateway, model } = await startDesk(t, { config: { limits: { modelCalls: 1 } } });
+  const input = { threadId: 'second', runId: 'r1', messages: [user('u1', 'Suggest.')] };
+  const suggesting = gateway.post('/agent/default/suggest', { ...input, threadId: 'first' });
+  const completion = await model.next();
+
+  assertError(await gateway.post('/agent/default/suggest', input), 503, 'overloaded');
+  assertError(await ask(gateway, THREAD), 503, 'overloaded');
+  completion.text('Ask about O-7.').finish();
+
+  assert.equal((await suggesting).status, 200);
+  await chat({ client: new Client(gateway, THREAD), model }, 'Hi', 'Hello');
 });
 
 test('a node with all its model calls in flight refuses new turns, and only those', async (t) => {

@@ -203,8 +203,26 @@ TEST(only_text_may_hold_our_additions_to_utf8)
     expect_error("\"\xED\xA0\xBD\"", "a string is not UTF-8 (line 1, column 2)");
     expect_error("\"\3771.5\"", "a string is not UTF-8 (line 1, column 2)");
     struct error error;
-    expect_printed(json_parse_text("\"\xC0\x80\xED\xA0\xBD\"", &error), "\"\\u0000\\ud83d\"");
+    expect_printed(json_parse_text("\"\xED\xA0\xBD\"", &error), "\"\\ud83d\"");
     assert_null(parse_exactly("[1]\0", 4, &error));
+}
+
+/* Arguments that pass go to the tool and back to the model as they are written. */
+TEST(a_nul_needs_its_escape_in_text_too)
+{
+    struct error error;
+    expect_printed(json_parse_text("\"\\u0000\"", &error), "\"\\u0000\"");
+    assert_null(json_parse_text("{\"a\":\"\xC0\x80\"}", &error));
+    assert_string_equal(error.message,
+                        "a string has a raw line break or control character (line 1, column 7)");
+}
+
+TEST(a_pair_split_between_deltas_parses_as_its_character)
+{
+    struct error error;
+    cJSON *value = json_parse_text("\"a\xED\xA0\xBD\xED\xB8\x80z\"", &error);
+    assert_string_equal(value->valuestring, "a😀z");
+    json_free(value);
 }
 
 static const char sample[] =
@@ -341,6 +359,8 @@ int main(void)
         cmocka_unit_test(one_byte_order_mark_is_skipped),
         cmocka_unit_test(errors_give_the_cause_and_the_place),
         cmocka_unit_test(only_text_may_hold_our_additions_to_utf8),
+        cmocka_unit_test(a_nul_needs_its_escape_in_text_too),
+        cmocka_unit_test(a_pair_split_between_deltas_parses_as_its_character),
         cmocka_unit_test(every_prefix_of_a_document_fails_cleanly),
         cmocka_unit_test(any_one_changed_byte_is_refused_with_a_place_or_round_trips),
         cmocka_unit_test(outside_documents_round_trip),

@@ -18,6 +18,7 @@
 enum {
     EXACT_DIGITS_MAX = 15,
     NARROW_OBJECT_MAX = 16,
+    UTF8_BYTES_MAX = 4,
 };
 
 struct rules {
@@ -27,6 +28,7 @@ struct rules {
 };
 
 static const char too_deep[] = "values are nested too deeply";
+static const char raw_control[] = "a string has a raw line break or control character";
 static const char too_many[] = "there are too many values";
 
 struct scanner {
@@ -109,6 +111,21 @@ static bool scan_escape(struct scanner *scanner)
     return true;
 }
 
+/* Halves of a pair that arrived apart are joined, so that the string equals its usual spelling. */
+static bool scan_text_character(struct scanner *scanner)
+{
+    const char *token = scanner->cursor, *next = token;
+    uint32_t character = text_next(&next);
+    if (!character)
+        return fail(scanner, raw_control);
+    scanner->cursor = next;
+    if (next - token > UTF8_BYTES_MAX) {
+        rewrite_from(scanner, token);
+        text_append_character(&scanner->output, character);
+    }
+    return true;
+}
+
 static bool scan_string(struct scanner *scanner)
 {
     scanner->cursor++;
@@ -120,9 +137,12 @@ static bool scan_string(struct scanner *scanner)
             if (!scan_escape(scanner))
                 return false;
         } else if (byte < ' ') {
-            return fail(scanner, "a string has a raw line break or control character");
-        } else if (byte < 0x80 || scanner->rules.is_text) {
+            return fail(scanner, raw_control);
+        } else if (byte < 0x80) {
             scanner->cursor++;
+        } else if (scanner->rules.is_text) {
+            if (!scan_text_character(scanner))
+                return false;
         } else {
             size_t length =
                 text_utf8_length(scanner->cursor, (size_t)(scanner->end - scanner->cursor));

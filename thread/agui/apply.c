@@ -130,7 +130,7 @@ static void put_result(struct transcript *transcript, const struct event *event)
     struct message *message = message_create(event->id, ROLE_TOOL, event->text);
     message->tool_call_id = memory_copy_string(event->owner_id);
     message->parts = event->text ? NULL : json_copy(event->value);
-    message->extra = old ? json_copy(old->extra) : NULL;
+    message->extra = old && old->role == ROLE_TOOL ? json_copy(old->extra) : NULL;
     /* The core's own results follow a record that has all of the message. */
     if (transcript->draft.open)
         copy_extra(&message->extra, event, "subagentRunId");

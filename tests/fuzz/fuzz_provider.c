@@ -1,0 +1,102 @@
+/* The body of a Chat Completions response. However it is split, it gives the same output and
+ * result, the output keeps the contract of core/report.h, and no error quotes a secret. */
+#include <string.h>
+
+#include "base/limits.h"
+#include "base/memory.h"
+#include "base/text.h"
+#include "model/openai_chat_decoder.h"
+#include "model/openai_chat_failure.h"
+#include "support/fuzz.h"
+
+enum {
+    EVENT_BYTES_MAX = 2048 /* small enough for an input to pass it */
+};
+
+static void *secret_strings[] = {"sk-hidden", "org-private"};
+static const struct list secrets = {secret_strings, .count = COUNT_OF(secret_strings)};
+
+struct answer {
+    struct openai_chat_decoder *decoder;
+    size_t call_count;
+    struct buffer trace;
+};
+
+static void on_output(void *context, const struct model_output *output)
+{
+    struct answer *answer = context;
+    if (output->kind == MODEL_CALL_DATA)
+        REQUIRE(cJSON_IsObject(output->data));
+    else
+        REQUIRE(output->text[0] && fuzz_is_text(output->text));
+    if (output->kind == MODEL_CALL)
+        REQUIRE(output->call == answer->call_count++);
+    else if (output->kind != MODEL_TEXT && output->kind != MODEL_REASONING)
+        REQUIRE(output->call < answer->call_count);
+
+    buffer_format(&answer->trace, "\n%d %zu", output->kind, output->call);
+    json_write_string_member(&answer->trace, "text", output->text);
+    json_write_string_member(&answer->trace, "id", output->call_id);
+    json_write_member(&answer->trace, "data", output->data);
+}
+
+static void check_failure(const struct model_result *result)
+{
+    const struct error *error = &result->error;
+    REQUIRE(result->failed);
+    REQUIRE(result->retryable ? fuzz_is_error(error, "model_unavailable") ||
+                                    fuzz_is_error(error, "model_rate_limited")
+                              : fuzz_is_error(error, "model_error"));
+    LIST_EACH (const char, secret, &secrets)
+        REQUIRE(!strstr(error->message, secret));
+}
+
+static bool take(void *context, const char *piece, size_t length)
+{
+    struct answer *answer = context;
+    return openai_chat_decoder_feed(answer->decoder, piece, length);
+}
+
+/* Returns a trace of all that the decoder reported. */
+static struct buffer decode(const char *bytes, size_t length, enum fuzz_split split)
+{
+    struct answer answer = {0};
+    answer.decoder = openai_chat_decoder_create(&secrets, on_output, &answer);
+    fuzz_feed(bytes, length, split, take, &answer);
+    struct model_result result = openai_chat_decoder_finish(answer.decoder, NULL);
+    openai_chat_decoder_free(answer.decoder);
+    if (result.failed)
+        check_failure(&result);
+
+    cJSON *usage = usage_to_json(&result.usage, "openai", NULL);
+    json_write_member(&answer.trace, "usage", usage);
+    json_write_string_member(&answer.trace, "code", result.error.code);
+    json_write_string_member(&answer.trace, "message", result.error.message);
+    json_free(usage);
+    return answer.trace;
+}
+
+static void check_as_refusal(const char *bytes, size_t length)
+{
+    static const int statuses[] = {400, 429, 503};
+    int status = statuses[length % COUNT_OF(statuses)];
+    struct buffer body = {0};
+    struct model_result result = {0};
+    buffer_append(&body, bytes, length);
+    openai_chat_failure_from_status(&result, status, &body, &secrets);
+    check_failure(&result);
+    REQUIRE(result.retryable == (status != 400));
+    buffer_free(&body);
+}
+
+void fuzz_one(const char *bytes, size_t length)
+{
+    limits.model_event_bytes = EVENT_BYTES_MAX;
+    struct buffer whole = decode(bytes, length, FUZZ_WHOLE);
+    /* The SSE reader's own target goes byte by byte, which is slow. */
+    struct buffer pieces = decode(bytes, length, FUZZ_UNEVEN);
+    REQUIRE(fuzz_same_bytes(&whole, &pieces));
+    buffer_free(&whole);
+    buffer_free(&pieces);
+    check_as_refusal(bytes, length);
+}

@@ -201,6 +201,8 @@ struct signal *signal_parse_stored(cJSON *json, struct error *error)
 static bool is_traceparent(const char *text)
 {
     static const size_t lengths[] = {2, 32, 16, 2};
+    if (strncmp(text, "ff", 2) == 0) /* the one version that is forbidden */
+        return false;
     for (size_t part = 0; part < COUNT_OF(lengths); part++) {
         size_t length = strspn(text, "0123456789abcdef");
         bool is_zero_id = length > 2 && strspn(text, "0") == length;

@@ -28,7 +28,7 @@ endif()
 
 find_package(PkgConfig REQUIRED)
 pkg_check_modules(THREAD_LIBRARIES REQUIRED IMPORTED_TARGET
-                  libuv libcurl libcjson hiredis libpcre2-8)
+                  libuv libcurl libcjson hiredis libpcre2-8 openssl)
 pkg_check_modules(GATEWAY_LIBRARIES REQUIRED IMPORTED_TARGET libmicrohttpd yaml-0.1 libjwt)
 
 # Lets a source of TARGET write: static const char text[] = {#include "embedded/NAME.inc"};

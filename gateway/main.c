@@ -160,6 +160,7 @@ static bool start(struct gateway *gateway, struct error *error)
         return false;
 
     struct runner_settings runner = {&gateway->address,
+                                     config->replica_count,
                                      &config->agents,
                                      config->events_retention_ms,
                                      config->threads_retention_ms,

@@ -84,9 +84,15 @@ static bool read_drain(const struct config_node *node, void *config, struct erro
     return setting_read(node, keys, config, error);
 }
 
+static bool read_replica_count(const struct config_node *node, void *field, struct error *error)
+{
+    return config_read_integer(node, 0, 100, field, error);
+}
+
 static const struct setting top_keys[] = {
     {"listen", read_listen, 0, false},
     {"redis", read_redis, CONFIG(redis_url), false},
+    {"waitReplicas", read_replica_count, CONFIG(replica_count), false},
     {"data", config_read_filled, CONFIG(data_directory), false},
     {"static", config_read_static, CONFIG(static_directory), false},
     {"cors", config_read_cors, 0, false},

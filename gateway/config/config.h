@@ -20,6 +20,7 @@ struct config {
     char *listen_host; /* without the brackets of an IPv6 address */
     int listen_port;
     char *redis_url; /* NULL asks for a private Redis */
+    int64_t replica_count;
     char *data_directory;
     char *static_directory; /* may be NULL */
     bool has_cors;

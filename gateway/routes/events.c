@@ -30,15 +30,15 @@ static void send_event(void *context, const char *json, size_t length)
     if (++group->sent_count <= group->skip_count)
         return;
     char id[128];
-    snprintf(id, sizeof id, "%s-%" PRId64 "-%" PRId64 "-%c%" PRIu64,
+    snprintf(id, sizeof id, "%s-%" PRId64 "-%" PRId64 "-%" PRIx64 "-%c%" PRIu64,
              group->place.epoch[0] ? group->place.epoch : "0", group->place.position.offset,
-             group->place.position.index, group->kind, group->sent_count);
+             group->place.position.index, group->place.digest, group->kind, group->sent_count);
     http_stream_send(request->exchange, id, json, length);
 }
 
 static bool parse_id(struct group *group, const char *id)
 {
-    const char *rest = id ? thread_place_parse(&group->place, id, '-') : NULL;
+    const char *rest = id ? thread_place_parse(&group->place, id) : NULL;
     if (!rest || rest[0] != '-' ||
         (rest[1] != GROUP_CATCH_UP && rest[1] != GROUP_RETURN && rest[1] != GROUP_ENTRY))
         return false;

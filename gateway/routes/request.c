@@ -116,7 +116,7 @@ void request_respond_with_result(void *context, cJSON *result)
 
 bool request_require_store(struct request *request)
 {
-    if (runner_is_ready(request->routes->runner))
+    if (runner_is_ready(request->routes->runner, request->thread_id))
         return true;
     request_fail_for_store(request);
     return false;

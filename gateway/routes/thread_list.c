@@ -42,8 +42,8 @@ void handle_list(struct request *request)
         request_fail(request, &error);
         return;
     }
-    struct redis *redis = store_connection(runner_store(request->routes->runner));
-    request->work = catalog_read(redis, &query, request_respond_with_result, request);
+    struct shards *shards = store_shards(runner_store(request->routes->runner));
+    request->work = catalog_read(shards, &query, request_respond_with_result, request);
     request->leave_work = forget_page;
     if (!request->work)
         request_fail_for_store(request);
@@ -85,8 +85,16 @@ void handle_archive(struct request *request)
 
 static void on_deleted(void *context, const struct store_reply *reply)
 {
-    request_respond_with_result(context,
-                                reply->status == STORE_FAILED ? NULL : cJSON_CreateObject());
+    struct request *request = context;
+    struct error error;
+    if (reply->status != STORE_NEWER) {
+        request_respond_with_result(request,
+                                    reply->status == STORE_FAILED ? NULL : cJSON_CreateObject());
+        return;
+    }
+    request->work = NULL;
+    error_set(&error, "thread_unreadable", STORE_NEWER_MESSAGE);
+    request_fail(request, &error);
 }
 
 static void forget_deletion(void *work)

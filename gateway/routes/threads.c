@@ -114,9 +114,9 @@ void handle_journal(struct request *request)
         request_fail(request, &error);
         return;
     }
-    request->work = query_read_journal(store_connection(runner_store(request->routes->runner)),
-                                       request->thread_id, after_offset, JOURNAL_PAGE_LENGTH,
-                                       request_respond_with_result, request);
+    request->work =
+        query_read_journal(store_shards(runner_store(request->routes->runner)), request->thread_id,
+                           after_offset, JOURNAL_PAGE_LENGTH, request_respond_with_result, request);
     request->leave_work = forget_query;
     if (!request->work)
         request_fail_for_store(request);

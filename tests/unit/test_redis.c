@@ -36,10 +36,10 @@ static void on_exited(void *context)
     buffer_append_string(&trace, "exited ");
 }
 
-static void on_message(void *context, const char *channel, const char *bytes, size_t length)
+static void on_pushed(void *context, const redisReply *reply)
 {
     (void)context;
-    buffer_format(&trace, "%s=%.*s ", channel, (int)length, bytes);
+    buffer_format(&trace, "%s:%s ", reply->element[0]->str, reply->element[1]->str);
 }
 
 static void on_answered(void *context, const redisReply *reply)
@@ -82,9 +82,10 @@ static void expect(const char *expected)
     buffer_free(&trace);
 }
 
-static struct redis *open_connection(const struct redis_address *where)
+static struct redis *open_connection(const struct redis_address *where, bool subscribes)
 {
-    struct redis_listener listener = {on_connected, on_disconnected, on_message, NULL};
+    struct redis_listener listener = {on_connected, on_disconnected, subscribes ? on_pushed : NULL,
+                                      NULL};
     struct redis *connection = redis_open(&loop, where, listener);
     expect("connected ");
     return connection;
@@ -96,7 +97,7 @@ static void start_server(void)
     server = private_redis_start(&loop, folder, on_exited, NULL, &error);
     if (!server || !redis_address_parse(&address, private_redis_url(server), &error))
         fail_msg("%s", error.message);
-    redis = open_connection(&address);
+    redis = open_connection(&address, false);
 }
 
 static void stop_server(void)
@@ -167,16 +168,16 @@ TEST(carries_a_value_larger_than_the_socket_holds)
     free(value);
 }
 
-TEST(tells_messages_from_answers)
+TEST(pushes_every_reply_to_a_subscriber)
 {
-    struct redis *subscriber = open_connection(&address);
-    send_words(subscriber, "SUBSCRIBE news", on_answered);
-    send_words(subscriber, "PING", on_answered);
-    expect("subscribe pong ");
+    struct redis *subscriber = open_connection(&address, true);
+    send_words(subscriber, "SUBSCRIBE news", NULL);
+    send_words(subscriber, "PING", NULL);
+    expect("subscribe:news pong: ");
     send_words(redis, "PUBLISH news hello", NULL);
-    expect("news=hello ");
-    send_words(subscriber, "UNSUBSCRIBE news", on_answered);
-    expect("unsubscribe ");
+    expect("message:news ");
+    send_words(subscriber, "UNSUBSCRIBE news", NULL);
+    expect("unsubscribe:news ");
     redis_close(subscriber);
 }
 
@@ -211,7 +212,7 @@ TEST(logs_in_and_selects_the_database)
     as_ann.user = "ann";
     as_ann.password = "secret";
     as_ann.database = 3;
-    struct redis *ann = open_connection(&as_ann);
+    struct redis *ann = open_connection(&as_ann, false);
     send_words(ann, "ACL WHOAMI", on_answered);
     send_words(ann, "INCR n", on_answered);
     send_words(ann, "MOVE n 0", on_answered);
@@ -248,7 +249,7 @@ int main(void)
     const struct CMUnitTest tests[] = {
         WITH_SERVER(answers_in_order_and_never_from_inside_the_call),
         WITH_SERVER(carries_a_value_larger_than_the_socket_holds),
-        WITH_SERVER(tells_messages_from_answers),
+        WITH_SERVER(pushes_every_reply_to_a_subscriber),
         WITH_SERVER(reports_lost_commands_and_reconnects),
         WITH_SERVER(can_be_closed_from_an_answer),
         WITH_SERVER(logs_in_and_selects_the_database),

@@ -10,16 +10,18 @@ static const char *or_dash(const char *text)
     return text ? text : "-";
 }
 
-/* `expected` is the user, password, host, port, socket, database and label. */
+/* `expected` is the user, password, last host and port, socket, database and label. */
 static void assert_parses(const char *url, const char *expected)
 {
     struct redis_address address;
     struct error error;
     if (!redis_address_parse(&address, url, &error))
         fail_msg("%s: %s", url, error.message);
-    char *actual = memory_format("%s %s %s %d %s %d %s", or_dash(address.user),
-                                 or_dash(address.password), or_dash(address.host), address.port,
-                                 or_dash(address.socket_path), address.database, address.label);
+    const struct redis_endpoint *last = list_last(&address.endpoints);
+    char *actual =
+        memory_format("%s %s %s %d %s %d %s", or_dash(address.user), or_dash(address.password),
+                      last ? last->host : "-", last ? last->port : 0, or_dash(address.socket_path),
+                      address.database, address.label);
     assert_string_equal(actual, expected);
     free(actual);
     redis_address_free(&address);
@@ -50,6 +52,14 @@ TEST(keeps_credentials_out_of_the_label)
     assert_parses("redis://ann:a@b/c:d@cache/1", "ann a@b/c:d cache 6379 - 1 redis://cache:6379/1");
 }
 
+TEST(reads_sentinels_clusters_and_tls)
+{
+    assert_parses("redis+sentinel://:secret@a:1, b/main/2?sentinelPassword=secret",
+                  "- secret b 26379 - 2 redis+sentinel://a:1,b:26379/main/2");
+    assert_parses("redis+cluster://a,[::1]:2/", "- - ::1 2 - 0 redis+cluster://a:6379,[::1]:2");
+    assert_parses("rediss://cache/1?serverName=other", "- - cache 6379 - 1 rediss://cache:6379/1");
+}
+
 TEST(reads_unix_sockets)
 {
     assert_parses("unix:///run/a%20b@c", "- - - 0 /run/a b@c 0 unix:///run/a b@c");
@@ -59,7 +69,12 @@ TEST(reads_unix_sockets)
 TEST(names_the_mistake_without_quoting_the_password)
 {
     assert_refused("", "must start with");
-    assert_refused("rediss://:secret@cache", "TLS");
+    assert_refused("rediss://:secret@cache?ca=/nowhere", "ca: cannot read");
+    assert_refused("redis://:secret@cache?ca=/nowhere", "rediss:// takes");
+    assert_refused("redis://a,b", "several hosts");
+    assert_refused("redis+cluster://a,b/1", "only database 0");
+    assert_refused("redis+sentinel://a,b", "primary's name");
+    assert_refused("redis+sentinel://a:1/main?sentinelPassword=a@secret", "%40");
     assert_refused("redis://secret@cache", ":password");
     assert_refused("redis://:secret%@cache", "%25");
     assert_refused("redis://:secret@", "no host");
@@ -82,6 +97,7 @@ int main(void)
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(reads_host_port_and_database),
         cmocka_unit_test(keeps_credentials_out_of_the_label),
+        cmocka_unit_test(reads_sentinels_clusters_and_tls),
         cmocka_unit_test(reads_unix_sockets),
         cmocka_unit_test(names_the_mistake_without_quoting_the_password),
     };

@@ -33,6 +33,7 @@ struct http_transfer {
     int64_t idle_timeout_ms;
     bool at_most_once;
     bool sent;
+    bool paused;
     bool draining;
 };
 
@@ -118,8 +119,18 @@ static void on_idle(uv_timer_t *timer)
 
 static void restart_idle_timer(struct http_transfer *transfer)
 {
-    if (transfer->idle_timeout_ms > 0)
+    if (transfer->idle_timeout_ms > 0 && !transfer->paused)
         uv_timer_start(&transfer->idle_timer, on_idle, (uint64_t)transfer->idle_timeout_ms, 0);
+}
+
+void http_transfer_pause(struct http_transfer *transfer, bool paused)
+{
+    if (transfer->paused == paused)
+        return;
+    transfer->paused = paused;
+    curl_easy_pause(transfer->easy, paused ? CURLPAUSE_RECV : CURLPAUSE_CONT);
+    uv_timer_stop(&transfer->idle_timer);
+    restart_idle_timer(transfer);
 }
 
 void http_transfer_drain(struct http_transfer *transfer)

@@ -54,6 +54,9 @@ struct http_transfer *http_transfer_start(struct http_client *client,
                                           const struct http_request *request,
                                           struct http_listener listener);
 
+/* Stops reading, or goes on. What has been read may still arrive, and a pause is not idle time. */
+void http_transfer_pause(struct http_transfer *transfer, bool paused);
+
 /* Ends the transfer and closes its connection. */
 void http_transfer_cancel(struct http_transfer *transfer);
 

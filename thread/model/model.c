@@ -8,6 +8,12 @@ struct model_call *model_start(const struct model *model, uv_loop_t *loop, struc
     return model->provider->start(model, loop, http, prompt, listener);
 }
 
+void model_pause(struct model_call *call, bool paused)
+{
+    if (call->provider->pause)
+        call->provider->pause(call, paused);
+}
+
 void model_cancel(struct model_call *call)
 {
     call->provider->cancel(call);

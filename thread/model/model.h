@@ -20,6 +20,9 @@ struct model_listener {
 struct model_call *model_start(const struct model *model, uv_loop_t *loop, struct http_client *http,
                                const struct prompt *prompt, struct model_listener listener);
 
+/* As http_transfer_pause(). */
+void model_pause(struct model_call *call, bool paused);
+
 /* Closes the provider's connection and frees the call. */
 void model_cancel(struct model_call *call);
 

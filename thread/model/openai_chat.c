@@ -54,6 +54,13 @@ static void cancel(struct model_call *base)
         free_call(call);
 }
 
+static void pause_call(struct model_call *base, bool paused)
+{
+    const struct chat_call *call = (struct chat_call *)base;
+    if (call->transfer)
+        http_transfer_pause(call->transfer, paused);
+}
+
 static void on_output(void *context, const struct model_output *output)
 {
     const struct chat_call *call = context;
@@ -225,7 +232,7 @@ static void set_key(struct chat_model *model, const char *key)
 
 struct model *openai_chat_create(const struct openai_chat_settings *settings, struct error *error)
 {
-    static const struct model_provider provider = {start, cancel, free_model};
+    static const struct model_provider provider = {start, cancel, free_model, pause_call};
     if (!check_settings(settings, error))
         return NULL;
 

@@ -10,6 +10,7 @@ struct model_provider {
                                 struct model_listener listener);
     void (*cancel)(struct model_call *call);
     void (*free)(struct model *model);
+    void (*pause)(struct model_call *call, bool paused); /* NULL if there is no connection */
 };
 
 /* A provider's own model and call structs have these as their first member, and it fills them. */

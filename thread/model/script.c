@@ -236,7 +236,7 @@ static void free_script(struct model *model)
 
 struct model *script_create(int64_t pace_ms)
 {
-    static const struct model_provider provider = {start, cancel, free_script};
+    static const struct model_provider provider = {start, cancel, free_script, NULL};
     struct script *script = memory_allocate(sizeof *script);
     script->model.provider = &provider;
     script->pace_ms = pace_ms;

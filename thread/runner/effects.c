@@ -103,6 +103,16 @@ void effects_withdraw(struct effects *effects)
         core_withdraw(effects->core);
 }
 
+void effects_pause(struct effects *effects, bool paused)
+{
+    LIST_EACH (const struct effect, effect, &effects->running) {
+        if (effect->model_call)
+            model_pause(effect->model_call, paused);
+        else if (effect->upstream_call)
+            upstream_pause(effect->upstream_call, paused);
+    }
+}
+
 bool effects_is_busy(const struct effects *effects)
 {
     return effects->running.count > 0;

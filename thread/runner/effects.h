@@ -19,6 +19,9 @@ void effects_cancel_all(struct effects *effects);
 /* Takes back a model call that has not started, for a core that is paused. */
 void effects_withdraw(struct effects *effects);
 
+/* Stops reading from the model or upstream agent, or goes on. */
+void effects_pause(struct effects *effects, bool paused);
+
 bool effects_is_busy(const struct effects *effects);
 
 /* Starts the attempts whose records, up to `stored_offset`, are safe in the store, and an

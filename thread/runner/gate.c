@@ -50,8 +50,8 @@ void gate_ask(struct gate *gate, struct runner *runner, const struct sender *sen
         decided(context, &error);
     else if (sender->is_operator)
         decided(context, NULL);
-    else if (!(gate->query = query_count_turn(store_connection(runner->store), sender->user,
-                                              on_counted, gate)))
+    else if (!(gate->query =
+                   query_count_turn(store_shards(runner->store), sender->user, on_counted, gate)))
         on_counted(gate, NULL);
 }
 

@@ -9,12 +9,15 @@
 #include "base/timer.h"
 #include "runner/effects.h"
 #include "runner/observer.h"
+#include "runner/sight.h"
 
 enum {
     RENEW_INTERVAL_MS = STORE_LEASE_MS / 3,
     RESEND_INTERVAL_MS = 100,
     /* A shorter wait is spent holding the thread, since a sweep would be late for it. */
     SLEEP_MS_MIN = 2000,
+    /* Past this, the model is not read until Redis has caught up. */
+    UNSTORED_BYTES_MAX = 256 * 1024,
 };
 
 struct holder {
@@ -76,6 +79,8 @@ static void wait_for(struct holder *holder, int64_t delay_ms)
 static void on_change(void *context)
 {
     struct holder *holder = context;
+    if (core_batch(holder->core)->lines.length > UNSTORED_BYTES_MAX)
+        effects_pause(holder->effects, true);
     if (!holder->unconfirmed)
         wait_for(holder, 0);
 }
@@ -112,7 +117,7 @@ static void on_commit(void *context, const struct store_reply *reply)
         wait_for(holder, RESEND_INTERVAL_MS);
         return;
     }
-    if (reply->status != STORE_FENCED)
+    if (reply->status != STORE_FENCED && reply->status != STORE_NEWER)
         observer_read(holder->thread_id, &holder->commit.lines);
     if (reply->status != STORE_KEPT) {
         if (reply->status == STORE_FENCED)
@@ -138,15 +143,30 @@ static void send_commit(struct holder *holder)
         wait_for(holder, RESEND_INTERVAL_MS);
 }
 
+/* Whether the batch starts a tool or an upstream agent, either of which may act on the world. */
+static bool has_intent(const struct holder *holder)
+{
+    const struct turn *turn = &holder->state.turn;
+    int64_t stored_offset = holder->commit.to.offset;
+    LIST_EACH (const struct call, call, &turn->calls) {
+        if (call->attempts.running_offset > stored_offset)
+            return true;
+    }
+    return turn->upstream_run_id && turn->model.running_offset > stored_offset;
+}
+
 static void make_commit(struct holder *holder, enum store_action action, int64_t wait_ms)
 {
     struct batch *batch = core_batch(holder->core);
     struct store_commit *commit = &holder->commit;
+    commit->has_intent = action == STORE_RENEW && has_intent(holder);
     commit->number++;
     commit->from = commit->to;
     commit->to = batch->position;
     commit->settled_offset = state_settled_offset(&holder->state);
     batch_take(batch, &commit->lines);
+    commit->digest = thread_place_digest(commit->digest, commit->lines.data, commit->lines.length);
+    effects_pause(holder->effects, false);
     commit->signal_ids = holder->signal_ids;
     if (holder->state.listing.changed_offset > commit->from.offset) {
         cJSON *row = state_row(&holder->state, holder->thread_id);
@@ -213,7 +233,7 @@ static void on_timer(uv_timer_t *timer)
 
     if (abandons || (!is_busy && idle_ms >= SLEEP_MS_MIN))
         release(holder, idle_ms);
-    else if (renew_in_ms <= 0 || holder->woken || holder->signal_ids.count)
+    else if (renew_in_ms <= 0 || holder->woken || holder->signal_ids.count || has_intent(holder))
         make_commit(holder, STORE_RENEW, 0);
     else if (core_batch(holder->core)->lines.length)
         make_commit(holder, STORE_APPEND, 0);
@@ -254,7 +274,8 @@ void holder_start(struct runner *runner, const char *thread_id, const char *toke
     holder->thread_id = memory_copy_string(thread_id);
     holder->token = memory_copy_string(token);
     holder->renewed_ms = sent_ms;
-    holder->commit = (struct store_commit){.token = holder->token, .to = claim->position};
+    holder->commit = (struct store_commit){
+        .token = holder->token, .to = claim->position, .digest = claim->digest};
     holder->core = core_create(&holder->state, claim->position, runner->settings.agents, token,
                                clock_wall_ms());
     holder->effects =
@@ -267,6 +288,10 @@ void holder_start(struct runner *runner, const char *thread_id, const char *toke
     if (runner->draining)
         holder_leave(holder);
 
-    take_signals(holder, claim);
+    /* Only the signals that a commit finds are known to be on the replicas. */
+    if (runner->settings.replica_count)
+        holder->woken = true;
+    else
+        take_signals(holder, claim);
     wait_for(holder, 0);
 }

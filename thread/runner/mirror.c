@@ -38,7 +38,8 @@ struct mirror {
     struct thread_place place;
     enum store_status wanted; /* STORE_CONTINUED once the state is loaded */
     struct store_request *reading;
-    bool behind; /* another read is needed */
+    struct thread_place read_from; /* published batches may take the mirror past it meanwhile */
+    bool behind;                   /* another read is needed */
 };
 
 static void on_timer(uv_timer_t *timer);
@@ -80,6 +81,8 @@ static bool apply(struct mirror *mirror, const char **cursor, struct position la
         bool valid = !fresh || state_apply(&mirror->state, &entry);
         if (fresh && valid) {
             mirror->place.position = entry.position;
+            mirror->place.digest =
+                thread_place_digest(mirror->place.digest, *cursor, (size_t)(next - *cursor));
             LIST_EACH (const struct mirror_watch, watch, &mirror->watches) {
                 if (watch->stage == WATCH_FOLLOWING)
                     watch->listener.entry(watch->listener.context, &entry);
@@ -93,10 +96,9 @@ static bool apply(struct mirror *mirror, const char **cursor, struct position la
     return true;
 }
 
-static void make_ready(struct mirror *mirror, const struct store_reply *reply)
+static void make_ready(struct mirror *mirror, const struct store_reply *reply, bool resumed)
 {
-    struct thread_sight sight = {&mirror->state, &mirror->place, reply->status == STORE_REPLAYED,
-                                 reply->has_signals};
+    struct thread_sight sight = {&mirror->state, &mirror->place, resumed, reply->has_signals};
     LIST_EACH (struct mirror_watch, watch, &mirror->watches) {
         if (watch->stage == WATCH_READING) {
             watch->stage = WATCH_FOLLOWING;
@@ -107,9 +109,10 @@ static void make_ready(struct mirror *mirror, const struct store_reply *reply)
 
 static bool take_reply(struct mirror *mirror, const struct store_reply *reply)
 {
-    struct position ready_at = reply->position;
-    if (reply->status == STORE_REPLAYED)
-        ready_at = mirror->place.position;
+    bool resumes = reply->status == STORE_REPLAYED &&
+                   thread_place_leads_to(&mirror->place, reply->lines, reply->digest);
+    struct position ready_at = resumes ? mirror->place.position : reply->position;
+    uint64_t digest = resumes ? mirror->place.digest : reply->digest;
     if (reply->status != STORE_CONTINUED)
         forget_state(mirror);
     if (reply->epoch[0])
@@ -118,11 +121,13 @@ static bool take_reply(struct mirror *mirror, const struct store_reply *reply)
     const char *cursor = reply->lines;
     if (!apply(mirror, &cursor, ready_at) || mirror->state.offset < ready_at.offset)
         return false;
-    /* The last entries may be events that have expired. */
-    if (position_compare(mirror->place.position, ready_at) < 0)
+    /* The lines lack the events that have settled or expired. */
+    if (reply->status != STORE_CONTINUED) {
         mirror->place.position = ready_at;
+        mirror->place.digest = digest;
+    }
     mirror->wanted = STORE_CONTINUED;
-    make_ready(mirror, reply);
+    make_ready(mirror, reply, resumes);
     return apply(mirror, &cursor, reply->position);
 }
 
@@ -141,9 +146,15 @@ static void on_read(void *context, const struct store_reply *reply)
         fail_read(mirror);
         return;
     }
-    if (!take_reply(mirror, reply)) {
+    if (reply->status == STORE_CONTINUED &&
+        !thread_place_leads_to(&mirror->read_from, reply->lines, reply->digest)) {
+        forget_state(mirror);
+        mirror->behind = true;
+    } else if (reply->status == STORE_NEWER || !take_reply(mirror, reply)) {
         fail_watches(mirror, WATCH_READING, "thread_unreadable",
-                     "the thread's journal is damaged, or from a later release");
+                     reply->status == STORE_NEWER
+                         ? STORE_NEWER_MESSAGE
+                         : "the thread's journal is damaged, or from a later release");
         forget_state(mirror);
     }
     wait_for(mirror, 0);
@@ -156,6 +167,7 @@ static void read_store(struct mirror *mirror)
         if (watch->stage == WATCH_NEW)
             watch->stage = WATCH_READING;
     }
+    mirror->read_from = mirror->place;
     mirror->reading = store_read(mirror->runner->store, mirror->thread_id, mirror->wanted,
                                  mirror->place.epoch, mirror->place.position, on_read, mirror);
     if (!mirror->reading)
@@ -169,16 +181,18 @@ static void catch_up(void *context)
     wait_for(mirror, 0);
 }
 
-/* A batch is published as `<epoch> <the position before it>`, a line break and its lines. */
+/* A batch is published as the place before it, a line break and its lines. */
 static void on_batch(void *context, const char *text)
 {
     struct mirror *mirror = context;
     struct thread_place from;
-    const char *cursor = thread_place_parse(&from, text, ' ');
-    bool continues = cursor && *cursor++ == '\n' && mirror->wanted == STORE_CONTINUED &&
-                     (!mirror->place.epoch[0] || strcmp(from.epoch, mirror->place.epoch) == 0) &&
-                     position_compare(from.position, mirror->place.position) <= 0;
-    if (!continues) {
+    const char *cursor = thread_place_parse(&from, text);
+    bool belongs = cursor && *cursor++ == '\n' && mirror->wanted == STORE_CONTINUED &&
+                   (!mirror->place.epoch[0] || strcmp(from.epoch, mirror->place.epoch) == 0);
+    int order = position_compare(from.position, mirror->place.position);
+    if (belongs && order < 0) /* a read has brought it already */
+        return;
+    if (!belongs || order > 0 || from.digest != mirror->place.digest) {
         catch_up(mirror);
         return;
     }
@@ -246,9 +260,9 @@ static struct mirror *create(struct runner *runner, const char *thread_id)
     mirror->runner = runner;
     mirror->thread_id = memory_copy_string(thread_id);
     mirror->wanted = STORE_WHOLE;
-    char *channel = keys_thread_channel(runner->settings.address->database, thread_id);
-    mirror->subscription =
-        feed_subscribe(runner->feed, channel, (struct feed_listener){catch_up, on_batch, mirror});
+    char *channel = keys_thread_channel(runner->settings.address, thread_id);
+    mirror->subscription = feed_subscribe(runner->feed, keys_partition(thread_id), channel,
+                                          (struct feed_listener){catch_up, on_batch, mirror});
     free(channel);
     list_append(&runner->all_mirrors, mirror);
     return mirror;

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "base/http_client.h"
+#include "base/random.h"
 #include "base/table.h"
 #include "runner/runner.h"
 #include "store/feed.h"
@@ -14,9 +15,8 @@ struct runner {
     struct feed *feed;
     struct sweep *sweep;
     struct http_client *http;
-    char *channel;
-    struct feed_subscription *wakes;
-    int64_t connected_ms;
+    char node_id[RANDOM_TOKEN_BYTES];
+    struct list wakes; /* struct feed_subscription: one, or in a cluster one for each partition */
     bool announced;
     struct table holders; /* by thread id */
     struct table mirrors; /* by thread id: the shared ones */

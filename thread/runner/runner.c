@@ -38,8 +38,9 @@ static struct submission *prepare(struct runner *runner, const char *thread_id)
     submission->sent_ms = clock_steady_ms();
 
     /* When Redis comes back every lease has run out, and their holders get time to renew them. */
-    bool settled = submission->sent_ms - runner->connected_ms >= STORE_LEASE_MS;
-    submission->claim = (struct store_claim){submission->token, runner->channel,
+    bool settled =
+        shards_calm_ms(store_shards(runner->store), keys_partition(thread_id)) >= STORE_LEASE_MS;
+    submission->claim = (struct store_claim){submission->token, runner->node_id,
                                              settled && !table_get(&runner->holders, thread_id)};
     return submission;
 }
@@ -101,9 +102,20 @@ static void on_due(void *context, const char *thread_id)
         discard(submission);
 }
 
-bool runner_is_ready(const struct runner *runner)
+static unsigned count_ready_partitions(const struct runner *runner)
 {
-    return store_is_ready(runner->store) && feed_is_live(runner->wakes);
+    unsigned count = 0;
+    for (unsigned partition = 0; partition < KEYS_PARTITION_COUNT; partition++)
+        count += shards_is_ready(store_shards(runner->store), partition) &&
+                 feed_is_live(runner->wakes.items[partition % runner->wakes.count]);
+    return count;
+}
+
+bool runner_is_ready(const struct runner *runner, const char *thread_id)
+{
+    if (!thread_id)
+        return count_ready_partitions(runner) > 0;
+    return shards_is_ready(store_shards(runner->store), keys_partition(thread_id));
 }
 
 struct store *runner_store(const struct runner *runner)
@@ -114,17 +126,10 @@ struct store *runner_store(const struct runner *runner)
 static void announce(void *context)
 {
     struct runner *runner = context;
-    if (runner->announced || !runner_is_ready(runner))
+    if (runner->announced || count_ready_partitions(runner) < KEYS_PARTITION_COUNT)
         return;
     runner->announced = true;
     runner->settings.ready(runner->settings.context);
-}
-
-static void on_store_ready(void *context)
-{
-    struct runner *runner = context;
-    runner->connected_ms = clock_steady_ms();
-    announce(runner);
 }
 
 struct runner *runner_start(uv_loop_t *loop, const struct runner_settings *settings)
@@ -134,15 +139,19 @@ struct runner *runner_start(uv_loop_t *loop, const struct runner_settings *setti
     runner->settings = *settings;
     timer_open(&runner->drain_timer, loop, runner);
     runner->http = http_client_create(loop);
-    runner->store = store_open(loop, settings->address, on_store_ready, runner);
-    runner->sweep = sweep_start(loop, store_connection(runner->store), on_due, runner);
+    random_token(runner->node_id);
+    runner->store = store_open(loop, settings->address, settings->replica_count);
+    struct shards *shards = store_shards(runner->store);
+    runner->sweep = sweep_start(loop, shards, on_due, runner);
 
-    char node_id[RANDOM_TOKEN_BYTES];
-    random_token(node_id);
-    runner->channel = keys_node_channel(node_id);
-    runner->feed = feed_open(loop, settings->address);
-    runner->wakes = feed_subscribe(runner->feed, runner->channel,
-                                   (struct feed_listener){announce, on_wake, runner});
+    bool is_sharded = settings->address->topology == REDIS_CLUSTER;
+    runner->feed = feed_open(loop, shards, is_sharded, announce, runner);
+    for (unsigned partition = 0; partition < (is_sharded ? KEYS_PARTITION_COUNT : 1); partition++) {
+        char *channel = keys_node_channel(settings->address, partition, runner->node_id);
+        struct feed_listener listener = {announce, on_wake, runner};
+        list_append(&runner->wakes, feed_subscribe(runner->feed, partition, channel, listener));
+        free(channel);
+    }
     return runner;
 }
 
@@ -163,7 +172,7 @@ static void on_drain_timer(uv_timer_t *timer)
         runner->abandoning = true;
         visit_holders(runner, holder_leave);
     }
-    bool gives_up = late_ms >= HANDOVER_MS_MAX || (late_ms >= 0 && !store_is_ready(runner->store));
+    bool gives_up = late_ms >= HANDOVER_MS_MAX || (late_ms >= 0 && !runner_is_ready(runner, NULL));
     if (gives_up || (runner->holders.count == 0 && runner->submission_count == 0)) {
         uv_timer_stop(timer);
         runner->drained(runner->drained_context);
@@ -190,13 +199,14 @@ void runner_stop(struct runner *runner)
     visit_holders(runner, holder_drop);
     mirror_drop_all(runner);
 
-    feed_unsubscribe(runner->wakes);
+    LIST_EACH (struct feed_subscription, subscription, &runner->wakes)
+        feed_unsubscribe(subscription);
+    list_free(&runner->wakes);
     feed_close(runner->feed);
     sweep_stop(runner->sweep);
     store_close(runner->store);
     http_client_free(runner->http);
     table_free(&runner->holders);
     list_free(&runner->starved);
-    free(runner->channel);
     timer_close(&runner->drain_timer);
 }

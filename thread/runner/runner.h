@@ -11,11 +11,12 @@ struct runner;
 /* The pointers are borrowed until the runner stops. */
 struct runner_settings {
     const struct redis_address *address;
+    int64_t replica_count; /* see store_open() */
     const struct list *agents;
     int64_t events_retention_ms;
     int64_t threads_retention_ms; /* 0 keeps them */
     const struct tool *webhook;   /* told of each new approval; may be NULL */
-    void (*ready)(void *context); /* runs once, when Redis can first be used */
+    void (*ready)(void *context); /* runs once, when all of Redis can first be used */
     void *context;
 };
 
@@ -31,7 +32,8 @@ void runner_drain(struct runner *runner, int64_t grace_ms, void (*drained)(void 
  * been left. The last of the memory goes when the loop next runs. */
 void runner_stop(struct runner *runner);
 
-bool runner_is_ready(const struct runner *runner);
+/* Whether the thread's Redis can be used; for NULL, whether that of some threads can. */
+bool runner_is_ready(const struct runner *runner, const char *thread_id);
 
 /* For what needs no lease: listing and deleting threads. */
 struct store *runner_store(const struct runner *runner);

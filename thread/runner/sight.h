@@ -4,10 +4,12 @@
 #include "base/random.h"
 #include "core/state.h"
 
-/* A position in the log of one thread, and never in that of a later thread with the same id. */
+/* A point in one history of one thread. A later thread with the same id has another epoch, and a
+ * log that Redis lost the end of, and that has grown again, has another digest. */
 struct thread_place {
     char epoch[RANDOM_TOKEN_BYTES]; /* empty while the thread does not exist */
     struct position position;
+    uint64_t digest; /* of every line up to there */
 };
 
 /* The state and the place move on with the thread, and are valid while the reader watches it. */
@@ -18,5 +20,11 @@ struct thread_sight {
     bool has_signals; /* that the state does not show yet */
 };
 
-/* Reads `<epoch><separator><position>` and returns what follows, or NULL if it is not there. */
-const char *thread_place_parse(struct thread_place *place, const char *text, char separator);
+/* Reads `<epoch>-<position>-<digest>` and returns what follows, or NULL if it is not there. */
+const char *thread_place_parse(struct thread_place *place, const char *text);
+
+/* The digest of a log after more of its lines. That of an empty log is 0. */
+uint64_t thread_place_digest(uint64_t digest, const char *lines, size_t length);
+
+/* Whether those of `lines` that follow `place` lead from it to a log with this digest. */
+bool thread_place_leads_to(const struct thread_place *place, const char *lines, uint64_t digest);

@@ -95,6 +95,9 @@ static void on_submitted(void *context, enum store_status status)
                   "the thread already has %" PRId64 " signals waiting (limits.queuedSignals)",
                   limits.queued_signals);
         on_failure(visit, &error);
+    } else if (status == STORE_NEWER) {
+        error_set(&error, "thread_unreadable", STORE_NEWER_MESSAGE);
+        on_failure(visit, &error);
     } else if (status == STORE_FAILED && visit->stage == VISIT_AWAITING_VERDICT) {
         fail(visit, "Redis did not confirm the request, which may or may not take effect");
     }

@@ -6,9 +6,13 @@
 
 static void on_info(void *context, const redisReply *reply)
 {
-    (void)context;
+    const struct redis_address *address = context;
     if (!reply || reply->type != REDIS_REPLY_STRING)
         return;
+    if (strstr(reply->str, "\ncluster_enabled:1") && address->topology != REDIS_CLUSTER)
+        log_warning("Redis is part of a cluster, so its URL must start with redis+cluster://");
+    if (strstr(reply->str, "_mode:sentinel"))
+        log_warning("Redis is a sentinel, so its URL must start with redis+sentinel://");
     if (strstr(reply->str, "\naof_enabled:0"))
         log_warning("Redis has no append-only persistence, so its restart can lose threads and "
                     "approvals; set `appendonly yes`");
@@ -18,10 +22,10 @@ static void on_info(void *context, const redisReply *reply)
                     "`maxmemory-policy noeviction`");
 }
 
-void advice_give(struct redis *redis)
+void advice_give(struct redis *redis, struct redis_address *address)
 {
     struct redis_command command = {0};
     redis_command_add(&command, "INFO");
-    redis_send(redis, &command, on_info, NULL);
+    redis_send(redis, &command, on_info, address);
     redis_command_free(&command);
 }

@@ -4,4 +4,4 @@
 #include "store/redis.h"
 
 /* Asks the server, and logs when it answers. A server that will not say gets no warning. */
-void advice_give(struct redis *redis);
+void advice_give(struct redis *redis, struct redis_address *address);

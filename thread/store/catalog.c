@@ -16,7 +16,7 @@ enum {
 };
 
 struct catalog_request {
-    struct redis *redis;
+    struct shards *shards;
     char *agent;
     char *owner;
     bool includes_archived;
@@ -153,19 +153,21 @@ static bool start_round(struct catalog_request *request)
         redis_command_add(&command, "LIMIT");
         redis_command_add_integer(&command, 0);
         redis_command_add_integer(&command, ROWS_PER_PARTITION);
-        request->unanswered_count += redis_send(request->redis, &command, on_members, request);
+        request->unanswered_count +=
+            shards_send(request->shards, partition, &command, on_members, request);
         redis_command_free(&command);
     }
     free(start);
+    request->failed |= request->unanswered_count < KEYS_PARTITION_COUNT;
     return request->unanswered_count > 0;
 }
 
-struct catalog_request *catalog_read(struct redis *redis, const struct catalog_query *query,
+struct catalog_request *catalog_read(struct shards *shards, const struct catalog_query *query,
                                      catalog_answered *answered, void *context)
 {
     struct catalog_request *request = memory_allocate(sizeof *request);
     *request = (struct catalog_request){
-        .redis = redis,
+        .shards = shards,
         .agent = memory_copy_string(query->agent),
         .owner = memory_copy_string(query->owner),
         .includes_archived = query->includes_archived || query->only_waiting,

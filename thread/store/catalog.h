@@ -5,7 +5,7 @@
 #pragma once
 
 #include "base/json.h"
-#include "store/redis.h"
+#include "store/shards.h"
 
 struct catalog_query {
     const char *agent;  /* or NULL for all */
@@ -26,7 +26,7 @@ bool catalog_cursor_is_valid(const char *cursor);
 
 /* Copies the query, and calls back once, later. Returns NULL instead while there is no connection.
  */
-struct catalog_request *catalog_read(struct redis *redis, const struct catalog_query *query,
+struct catalog_request *catalog_read(struct shards *shards, const struct catalog_query *query,
                                      catalog_answered *answered, void *context);
 
 /* Cancels the callback. */

@@ -1,3 +1,5 @@
+/* A cluster ends subscriptions by itself when their slot moves, in words that look like an answer.
+ * So replies are not paired with commands: each says which channel it is about. */
 #include "store/feed.h"
 
 #include <assert.h>
@@ -6,18 +8,29 @@
 #include "base/log.h"
 #include "base/memory.h"
 #include "base/table.h"
+#include "base/text.h"
+#include "base/timer.h"
+
+enum {
+    RETRY_MS = 100
+};
 
 struct feed {
-    struct redis *redis;
+    uv_timer_t timer;
+    struct shards *shards;
+    bool is_sharded;
     struct table channels;
+    bool complained; /* since a subscription last succeeded */
+    void (*changed)(void *context);
+    void *context;
 };
 
 struct channel {
     struct feed *feed;
+    unsigned partition;
     char *name;
     struct list subscriptions;
-    bool asking; /* Redis has yet to answer SUBSCRIBE, and holds a pointer to this until then */
-    bool live;
+    uint64_t session; /* in which Redis confirmed it, or 0 */
 };
 
 struct feed_subscription {
@@ -25,91 +38,112 @@ struct feed_subscription {
     struct feed_listener listener;
 };
 
-static bool send_command(struct channel *channel, const char *verb, redis_answered *answered)
+static bool is_live(const struct channel *channel)
+{
+    return channel->session &&
+           channel->session == shards_session(channel->feed->shards, channel->partition);
+}
+
+static void send_command(const struct channel *channel, const char *verb, const char *sharded_verb)
 {
     struct redis_command command = {0};
-    redis_command_add(&command, verb);
+    redis_command_add(&command, channel->feed->is_sharded ? sharded_verb : verb);
     redis_command_add(&command, channel->name);
-    bool sent = redis_send(channel->feed->redis, &command, answered, channel);
+    shards_push(channel->feed->shards, channel->partition, &command);
     redis_command_free(&command);
-    return sent;
 }
 
-static void drop_if_unused(struct channel *channel)
+static void subscribe_again(uv_timer_t *timer)
 {
-    if (channel->asking || channel->subscriptions.count)
-        return;
-    if (channel->live)
-        send_command(channel, "UNSUBSCRIBE", NULL);
-    table_remove(&channel->feed->channels, channel->name);
-    list_free(&channel->subscriptions);
-    free(channel->name);
-    free(channel);
-}
-
-static void on_subscribed(void *context, const redisReply *reply)
-{
-    struct channel *channel = context;
-    channel->asking = false;
-    channel->live = reply && reply->type == REDIS_REPLY_ARRAY;
-    if (reply && reply->type == REDIS_REPLY_ERROR)
-        log_warning("Redis refused a subscription to %s: %s", channel->name, reply->str);
-    LIST_EACH (const struct feed_subscription, subscription, &channel->subscriptions) {
-        if (channel->live && subscription->listener.subscribed)
-            subscription->listener.subscribed(subscription->listener.context);
-    }
-    drop_if_unused(channel);
-}
-
-static void on_connection_change(void *context)
-{
-    struct feed *feed = context;
+    const struct feed *feed = timer->data;
     struct list channels = {0};
     table_values(&feed->channels, &channels);
-    LIST_EACH (struct channel, channel, &channels) {
-        channel->live = false;
-        channel->asking = send_command(channel, "SUBSCRIBE", on_subscribed);
+    LIST_EACH (const struct channel, channel, &channels) {
+        if (!is_live(channel))
+            send_command(channel, "SUBSCRIBE", "SSUBSCRIBE");
     }
     list_free(&channels);
 }
 
-static void on_message(void *context, const char *name, const char *bytes, size_t length)
+static void retry_soon(struct feed *feed)
 {
-    (void)length;
-    const struct feed *feed = context;
-    const struct channel *channel = table_get(&feed->channels, name);
-    if (!channel)
-        return;
-    LIST_EACH (const struct feed_subscription, subscription, &channel->subscriptions)
-        subscription->listener.message(subscription->listener.context, bytes);
+    if (!uv_is_active((uv_handle_t *)&feed->timer))
+        uv_timer_start(&feed->timer, subscribe_again, RETRY_MS, 0);
 }
 
-struct feed *feed_open(uv_loop_t *loop, const struct redis_address *address)
+static void on_change(void *context)
+{
+    struct feed *feed = context;
+    subscribe_again(&feed->timer);
+    feed->changed(feed->context);
+}
+
+static void on_subscribed(struct channel *channel, uint64_t session)
+{
+    if (is_live(channel))
+        return;
+    channel->session = session;
+    channel->feed->complained = false;
+    LIST_EACH (const struct feed_subscription, subscription, &channel->subscriptions) {
+        if (is_live(channel))
+            subscription->listener.subscribed(subscription->listener.context);
+    }
+}
+
+static void on_pushed(void *context, uint64_t session, const redisReply *reply)
+{
+    struct feed *feed = context;
+    if (reply->type == REDIS_REPLY_ERROR) {
+        if (!feed->complained && !redis_is_error(reply, "MOVED"))
+            log_warning("Redis refused a subscription: %s", reply->str);
+        feed->complained = true;
+        retry_soon(feed);
+    }
+    if (reply->elements != 3 || !reply->element[0]->str || !reply->element[1]->str)
+        return;
+    struct channel *channel = table_get(&feed->channels, reply->element[1]->str);
+    if (!channel)
+        return;
+
+    const char *kind = reply->element[0]->str + feed->is_sharded; /* past the s of smessage */
+    if (text_equal(kind, "message")) {
+        LIST_EACH (const struct feed_subscription, subscription, &channel->subscriptions)
+            subscription->listener.message(subscription->listener.context, reply->element[2]->str);
+    } else if (text_equal(kind, "subscribe")) {
+        on_subscribed(channel, session);
+    } else if (channel->session == session) {
+        channel->session = 0;
+        retry_soon(feed);
+    }
+}
+
+struct feed *feed_open(uv_loop_t *loop, struct shards *shards, bool is_sharded,
+                       void (*changed)(void *context), void *context)
 {
     struct feed *feed = memory_allocate(sizeof *feed);
-    struct redis_listener listener = {on_connection_change, on_connection_change, on_message, feed};
-    feed->redis = redis_open(loop, address, listener);
+    *feed = (struct feed){
+        .shards = shards, .is_sharded = is_sharded, .changed = changed, .context = context};
+    timer_open(&feed->timer, loop, feed);
+    shards_listen(shards, (struct shards_listener){on_change, on_pushed, feed});
     return feed;
 }
 
 void feed_close(struct feed *feed)
 {
-    redis_close(feed->redis);
     assert(feed->channels.count == 0);
     table_free(&feed->channels);
-    free(feed);
+    timer_close(&feed->timer);
 }
 
-struct feed_subscription *feed_subscribe(struct feed *feed, const char *name,
+struct feed_subscription *feed_subscribe(struct feed *feed, unsigned partition, const char *name,
                                          struct feed_listener listener)
 {
     struct channel *channel = table_get(&feed->channels, name);
     if (!channel) {
         channel = memory_allocate(sizeof *channel);
-        channel->feed = feed;
-        channel->name = memory_copy_string(name);
-        channel->asking = send_command(channel, "SUBSCRIBE", on_subscribed);
+        *channel = (struct channel){feed, partition, .name = memory_copy_string(name)};
         table_put(&feed->channels, name, channel);
+        send_command(channel, "SUBSCRIBE", "SSUBSCRIBE");
     }
     struct feed_subscription *subscription = memory_allocate(sizeof *subscription);
     *subscription = (struct feed_subscription){channel, listener};
@@ -119,12 +153,19 @@ struct feed_subscription *feed_subscribe(struct feed *feed, const char *name,
 
 void feed_unsubscribe(struct feed_subscription *subscription)
 {
-    list_remove(&subscription->channel->subscriptions, subscription);
-    drop_if_unused(subscription->channel);
+    struct channel *channel = subscription->channel;
+    list_remove(&channel->subscriptions, subscription);
     free(subscription);
+    if (channel->subscriptions.count)
+        return;
+    send_command(channel, "UNSUBSCRIBE", "SUNSUBSCRIBE");
+    table_remove(&channel->feed->channels, channel->name);
+    list_free(&channel->subscriptions);
+    free(channel->name);
+    free(channel);
 }
 
 bool feed_is_live(const struct feed_subscription *subscription)
 {
-    return subscription->channel->live;
+    return is_live(subscription->channel);
 }

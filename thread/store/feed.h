@@ -1,26 +1,27 @@
-/* Subscriptions to Redis channels, on one connection that outlives its outages. Messages can be
+/* Subscriptions to Redis channels, which outlive outages and failovers. Messages can be
  * lost, so a subscriber reads the store whenever it is told that it is subscribed. */
 #pragma once
 
-#include "store/redis.h"
+#include "store/shards.h"
 
 struct feed;
 struct feed_subscription;
 
 /* No callback runs inside a function of this module, and none may unsubscribe. */
 struct feed_listener {
-    void (*subscribed)(void *context); /* after every reconnection too; may be NULL */
+    void (*subscribed)(void *context); /* after every reconnection too */
     void (*message)(void *context, const char *text);
     void *context;
 };
 
-/* Borrows `address`. */
-struct feed *feed_open(uv_loop_t *loop, const struct redis_address *address);
+/* Borrows `shards`, becomes its listener, and passes its changes on to `changed`. */
+struct feed *feed_open(uv_loop_t *loop, struct shards *shards, bool is_sharded,
+                       void (*changed)(void *context), void *context);
 
-/* Every subscription must have ended. */
+/* Every subscription must have ended. Close the shards before the loop next runs. */
 void feed_close(struct feed *feed);
 
-struct feed_subscription *feed_subscribe(struct feed *feed, const char *name,
+struct feed_subscription *feed_subscribe(struct feed *feed, unsigned partition, const char *name,
                                          struct feed_listener listener);
 void feed_unsubscribe(struct feed_subscription *subscription);
 

@@ -1,9 +1,14 @@
 #include "store/keys.h"
 
 #include <stdint.h>
+#include <stdio.h>
 
 #include "base/memory.h"
 #include "base/text.h"
+
+enum {
+    SLOT_COUNT = 16384
+};
 
 static const char unescaped[] = "-._:@";
 
@@ -15,6 +20,20 @@ unsigned keys_partition(const char *id)
         hash = (hash ^ (unsigned char)*byte) * 0x01000193;
     hash ^= hash >> 16;
     return (hash ^ hash >> 8) % KEYS_PARTITION_COUNT;
+}
+
+/* CRC-16/XMODEM of the hash tag. */
+unsigned keys_slot(unsigned partition)
+{
+    char tag[12];
+    snprintf(tag, sizeof tag, "%u", partition);
+    unsigned sum = 0;
+    for (const char *digit = tag; *digit; digit++) {
+        sum ^= (unsigned)*digit << 8;
+        for (int bit = 0; bit < 8; bit++)
+            sum = sum & 0x8000 ? sum << 1 ^ 0x1021 : sum << 1;
+    }
+    return sum % SLOT_COUNT;
 }
 
 void keys_add(struct redis_command *command, unsigned partition, const char *kind, const char *id)
@@ -39,15 +58,21 @@ void keys_add_thread(struct redis_command *command, const char *thread_id, const
     keys_add(command, partition, "threads", owner);
 }
 
-char *keys_thread_channel(int database, const char *thread_id)
+char *keys_thread_channel(const struct redis_address *address, const char *thread_id)
 {
     struct buffer channel = {0};
-    buffer_format(&channel, "agui:thread:%d:", database);
+    if (address->topology == REDIS_CLUSTER)
+        buffer_format(&channel, "agui:{%u}:thread:", keys_partition(thread_id));
+    else
+        buffer_format(&channel, "agui:thread:%d:", address->database);
     text_percent_encode(&channel, thread_id, unescaped);
     return buffer_take(&channel);
 }
 
-char *keys_node_channel(const char *node_id)
+char *keys_node_channel(const struct redis_address *address, unsigned partition,
+                        const char *node_id)
 {
+    if (address->topology == REDIS_CLUSTER)
+        return memory_format("agui:{%u}:node:%s", partition, node_id);
     return memory_format("agui:node:%s", node_id);
 }

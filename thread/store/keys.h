@@ -10,13 +10,18 @@ enum {
 
 unsigned keys_partition(const char *id);
 
+/* The slot of a cluster that has the partition's keys. */
+unsigned keys_slot(unsigned partition);
+
 /* Adds `agui:{partition}:kind`, followed by the id if it is not NULL. */
 void keys_add(struct redis_command *command, unsigned partition, const char *kind, const char *id);
 
 /* Adds the keys that the scripts' prelude names. `owner` may be NULL. */
 void keys_add_thread(struct redis_command *command, const char *thread_id, const char *owner);
 
-/* The caller frees these. Channels are shared by all of a server's databases, so a thread's channel
- * names its own. */
-char *keys_thread_channel(int database, const char *thread_id);
-char *keys_node_channel(const char *node_id);
+/* The caller frees these. In a cluster a channel has its partition's hash tag, which tells the
+ * scripts to publish to that shard alone. Elsewhere a node has one channel for all partitions, and
+ * a thread's names its database, since databases share their channels. */
+char *keys_thread_channel(const struct redis_address *address, const char *thread_id);
+char *keys_node_channel(const struct redis_address *address, unsigned partition,
+                        const char *node_id);

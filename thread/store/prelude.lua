@@ -1,5 +1,6 @@
 -- The start of every script. Each works on one thread, and gives the one reply that store.c reads:
--- {status, epoch, position, lines, signals, number of waiting signals, whether a lease was held}.
+-- {status, epoch, position, lines, signals, number of waiting signals, whether a lease was held,
+-- digest}.
 --
 -- A script that fails is not rolled back, so each checks first and writes last. Redis refuses only
 -- a script's first write when it is out of memory, so that write is one that needs memory.
@@ -12,7 +13,7 @@ local SIGNALS_PER_REPLY = 16
 local LEASE_DOUBLINGS_MAX = 6
 
 local values = redis.call('HMGET', meta, 'format', 'epoch', 'position', 'settled', 'keptAfter',
-  'restedAt', 'lease', 'leaseNode', 'leaseUntilMs', 'batch', 'takeovers')
+  'restedAt', 'lease', 'leaseNode', 'leaseUntilMs', 'batch', 'takeovers', 'digest')
 local thread = {
   format = values[1],
   epoch = values[2] or '',
@@ -25,14 +26,20 @@ local thread = {
   lease_until_ms = tonumber(values[9]),
   batch = values[10],
   takeovers = tonumber(values[11]) or 0,
+  digest = values[12] or '0',
 }
-if thread.format and thread.format ~= FORMAT then
-  return redis.error_reply('ERR the thread has format ' .. thread.format .. ', from a later release')
-end
 
 local function reply(status, lines, signal_list, waiting)
   return {status, thread.epoch, thread.position, lines or '', signal_list or {}, waiting or 0,
-    thread.lease and 1 or 0}
+    thread.lease and 1 or 0, thread.digest}
+end
+
+if thread.format and thread.format ~= FORMAT then
+  return reply('newer')
+end
+
+local function publish(channel, text)
+  redis.call(string.sub(channel, 1, 6) == 'agui:{' and 'SPUBLISH' or 'PUBLISH', channel, text)
 end
 
 local function now_ms()
@@ -100,7 +107,7 @@ local function delete(channel)
   unlist()
   redis.call('ZREM', due, thread_id)
   redis.call('DEL', meta, journal, events, signals)
-  redis.call('PUBLISH', channel, '')
+  publish(channel, '')
   return reply('deleted')
 end
 

@@ -20,12 +20,12 @@ static void on_reply(void *context, const redisReply *reply)
     free(query);
 }
 
-static struct query *send_query(struct redis *redis, struct redis_command *command,
-                                struct query contents)
+static struct query *send_query(struct shards *shards, unsigned partition,
+                                struct redis_command *command, struct query contents)
 {
     struct query *query = memory_allocate(sizeof *query);
     *query = contents;
-    bool sent = redis_send(redis, command, on_reply, query);
+    bool sent = shards_send(shards, partition, command, on_reply, query);
     redis_command_free(command);
     if (sent)
         return query;
@@ -41,7 +41,7 @@ static cJSON *read_count(const redisReply *reply)
     return result;
 }
 
-struct query *query_count_turn(struct redis *redis, const char *user, query_answered *answered,
+struct query *query_count_turn(struct shards *shards, const char *user, query_answered *answered,
                                void *context)
 {
     struct redis_command command = {0};
@@ -51,7 +51,8 @@ struct query *query_count_turn(struct redis *redis, const char *user, query_answ
                       "return {redis.call('INCR', KEYS[1]), redis.call('PTTL', KEYS[1])}");
     redis_command_add_integer(&command, 1);
     keys_add(&command, keys_partition(user), "turns", user);
-    return send_query(redis, &command, (struct query){read_count, answered, context});
+    return send_query(shards, keys_partition(user), &command,
+                      (struct query){read_count, answered, context});
 }
 
 static cJSON *read_records(const redisReply *reply)
@@ -68,7 +69,7 @@ static cJSON *read_records(const redisReply *reply)
     return result;
 }
 
-struct query *query_read_journal(struct redis *redis, const char *thread_id, int64_t after_offset,
+struct query *query_read_journal(struct shards *shards, const char *thread_id, int64_t after_offset,
                                  int64_t limit, query_answered *answered, void *context)
 {
     struct redis_command command = {0};
@@ -78,7 +79,8 @@ struct query *query_read_journal(struct redis *redis, const char *thread_id, int
     redis_command_add(&command, "+");
     redis_command_add(&command, "COUNT");
     redis_command_add_integer(&command, limit);
-    return send_query(redis, &command, (struct query){read_records, answered, context});
+    return send_query(shards, keys_partition(thread_id), &command,
+                      (struct query){read_records, answered, context});
 }
 
 void query_forget(struct query *query)

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "base/json.h"
-#include "store/redis.h"
+#include "store/shards.h"
 
 struct query;
 
@@ -12,11 +12,11 @@ typedef void query_answered(void *context, cJSON *result);
 /* These call back once, later. They return NULL instead while there is no connection. */
 
 /* Counts one more turn in the user's present minute. The result is {count, remainingMs}. */
-struct query *query_count_turn(struct redis *redis, const char *user, query_answered *answered,
+struct query *query_count_turn(struct shards *shards, const char *user, query_answered *answered,
                                void *context);
 
 /* The result is {records}. */
-struct query *query_read_journal(struct redis *redis, const char *thread_id, int64_t after_offset,
+struct query *query_read_journal(struct shards *shards, const char *thread_id, int64_t after_offset,
                                  int64_t limit, query_answered *answered, void *context);
 
 /* Cancels the callback. Takes NULL. */

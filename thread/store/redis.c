@@ -38,6 +38,7 @@ struct redis {
     const struct redis_address *address;
     struct redis_listener listener;
     struct redis_socket *socket; /* NULL between attempts */
+    const struct redis_endpoint *endpoint;
     unsigned address_choice;
     bool connected;
     bool closed;
@@ -66,6 +67,9 @@ static uint64_t now_ms(const struct redis *redis)
 static void ask(struct redis *redis, const struct redis_command *command, redis_answered *answered,
                 void *context)
 {
+    redis_socket_write(redis->socket, command);
+    if (redis->connected && redis->listener.pushed)
+        return;
     struct question *question = memory_allocate(sizeof *question);
     question->answered = answered;
     question->context = context;
@@ -74,7 +78,6 @@ static void ask(struct redis *redis, const struct redis_command *command, redis_
     else
         redis->oldest = question;
     redis->newest = question;
-    redis_socket_write(redis->socket, command);
 }
 
 static void answer_oldest(struct redis *redis, const redisReply *reply)
@@ -131,15 +134,17 @@ static void drop(struct redis *redis, enum trouble trouble, const char *cause)
 {
     bool was_connected = redis->connected;
     if (was_connected) {
-        log_warning("lost the connection to Redis at %s: %s", redis->address->label, cause);
-        redis->logged = TROUBLE_UNREACHABLE;
+        if (cause) {
+            log_warning("lost the connection to Redis at %s: %s", redis->address->label, cause);
+            redis->logged = TROUBLE_UNREACHABLE;
+        }
         if (now_ms(redis) - redis->connected_at_ms >= STABLE_MS)
             redis->outage_began_ms = now_ms(redis);
     } else {
         report(redis, trouble, cause);
-        if (trouble == TROUBLE_UNREACHABLE)
-            redis->address_choice++;
     }
+    if (redis->address->endpoints.count > 1 || (!was_connected && trouble == TROUBLE_UNREACHABLE))
+        redis->address_choice++;
 
     schedule_retry(redis);
     hang_up(redis);
@@ -147,9 +152,11 @@ static void drop(struct redis *redis, enum trouble trouble, const char *cause)
         redis->listener.disconnected(redis->listener.context);
 }
 
-static bool is_error(const redisReply *reply, const char *prefix)
+bool redis_is_error(const redisReply *reply, const char *code)
 {
-    return reply->type == REDIS_REPLY_ERROR && strncmp(reply->str, prefix, strlen(prefix)) == 0;
+    size_t length = strlen(code);
+    return reply->type == REDIS_REPLY_ERROR && strncmp(reply->str, code, length) == 0 &&
+           (reply->str[length] == ' ' || !reply->str[length]);
 }
 
 static void on_login_step(void *context, const redisReply *reply)
@@ -157,11 +164,12 @@ static void on_login_step(void *context, const redisReply *reply)
     if (!reply || reply->type != REDIS_REPLY_ERROR)
         return;
     const char *cause = reply->str;
-    if (is_error(reply, "WRONGPASS"))
+    if (redis_is_error(reply, "WRONGPASS"))
         cause = "wrong password or user";
-    else if (is_error(reply, "NOAUTH"))
-        cause = "it needs a password, as in redis://:password@host";
-    else if (is_error(reply, "ERR unknown command")) /* goes on to quote the arguments */
+    else if (redis_is_error(reply, "NOAUTH"))
+        cause = "it needs a password, as in redis://:password@host or, for a sentinel, "
+                "?sentinelPassword=password";
+    else if (redis_is_error(reply, "ERR unknown command")) /* goes on to quote the arguments */
         cause = "it does not know AUTH, SELECT or PING";
     drop(context, TROUBLE_REFUSED, cause);
 }
@@ -171,7 +179,7 @@ static void on_first_pong(void *context, const redisReply *reply)
     struct redis *redis = context;
     if (!reply)
         return;
-    if (is_error(reply, "LOADING") || is_error(reply, "BUSY")) {
+    if (redis_is_error(reply, "LOADING") || redis_is_error(reply, "BUSY")) {
         report(redis, TROUBLE_NOT_READY, reply->str);
         schedule_retry(redis);
     } else if (reply->type == REDIS_REPLY_ERROR) {
@@ -212,22 +220,11 @@ static void on_opened(void *context)
     uv_timer_start(&redis->watchdog, on_watchdog, WATCHDOG_TICK_MS, WATCHDOG_TICK_MS);
 }
 
-static bool is_published_message(const redisReply *reply)
-{
-    if (reply->type != REDIS_REPLY_ARRAY || reply->elements != 3)
-        return false;
-    for (size_t index = 0; index < reply->elements; index++)
-        if (reply->element[index]->type != REDIS_REPLY_STRING)
-            return false;
-    return strcmp(reply->element[0]->str, "message") == 0;
-}
-
 static void on_replied(void *context, const redisReply *reply)
 {
     struct redis *redis = context;
-    if (redis->listener.message && is_published_message(reply))
-        redis->listener.message(redis->listener.context, reply->element[1]->str,
-                                reply->element[2]->str, reply->element[2]->len);
+    if (redis->connected && redis->listener.pushed)
+        redis->listener.pushed(redis->listener.context, reply);
     else if (redis->oldest)
         answer_oldest(redis, reply);
     else
@@ -243,11 +240,15 @@ static void on_retry(uv_timer_t *timer)
 {
     struct redis *redis = timer->data;
     struct redis_socket_listener listener = {on_opened, on_replied, on_failed, redis};
-    if (redis->socket)
+    if (redis->socket) {
         ping(redis, on_first_pong);
-    else
-        redis->socket =
-            redis_socket_open(timer->loop, redis->address, redis->address_choice, listener);
+        return;
+    }
+    const struct list *endpoints = &redis->address->endpoints;
+    unsigned count = endpoints->count ? (unsigned)endpoints->count : 1;
+    redis->endpoint = list_at(endpoints, redis->address_choice % count);
+    redis->socket = redis_socket_open(timer->loop, redis->address, redis->endpoint,
+                                      redis->address_choice / count, listener);
 }
 
 static void on_watchdog(uv_timer_t *timer)
@@ -256,7 +257,10 @@ static void on_watchdog(uv_timer_t *timer)
     if (redis_socket_take_progress(redis->socket))
         redis->silent_ticks = 0;
     else if (++redis->silent_ticks >= SILENT_TICKS_MAX)
-        drop(redis, TROUBLE_UNREACHABLE, "It does not answer");
+        drop(redis, TROUBLE_UNREACHABLE,
+             redis->address->tls && !redis->connected
+                 ? "It does not answer, so it may not speak TLS"
+                 : "It does not answer");
     else if (redis->connected && !redis->oldest)
         ping(redis, NULL);
 }
@@ -292,6 +296,17 @@ void redis_close(struct redis *redis)
     hang_up(redis);
     uv_close((uv_handle_t *)&redis->retry, on_timer_closed);
     uv_close((uv_handle_t *)&redis->watchdog, on_timer_closed);
+}
+
+void redis_reconnect(struct redis *redis, const char *cause)
+{
+    if (redis->connected)
+        drop(redis, TROUBLE_UNREACHABLE, cause);
+}
+
+const struct redis_endpoint *redis_endpoint(const struct redis *redis)
+{
+    return redis->endpoint;
 }
 
 bool redis_is_connected(const struct redis *redis)

@@ -27,6 +27,12 @@ void redis_command_add_integer(struct redis_command *command, int64_t value)
     redis_command_add(command, digits);
 }
 
+void redis_command_add_all(struct redis_command *command, const struct redis_command *more)
+{
+    buffer_append(&command->encoded, more->encoded.data, more->encoded.length);
+    command->count += more->count;
+}
+
 void redis_command_free(struct redis_command *command)
 {
     buffer_free(&command->encoded);

@@ -1,20 +1,29 @@
 #include "store/redis_socket.h"
 
 #include <assert.h>
+#include <errno.h>
 #include <fcntl.h>
 #include <signal.h>
 #include <stdio.h>
 #include <stdlib.h>
+#include <string.h>
+#include <unistd.h>
+
+#include <openssl/err.h>
+#include <openssl/ssl.h>
 
 #include "base/memory.h"
+#include "store/redis_tls.h"
 
 enum {
-    READ_BYTES = 16 * 1024,  /* what hiredis asks the kernel for at a time */
+    READ_BYTES = 16 * 1024, /* a whole TLS record, so that none waits where no poll sees it */
+    KEPT_OUTPUT_BYTES_MAX = 256 * 1024,
     READS_PER_PASS_MAX = 64, /* so that a flood of replies cannot starve the rest of the loop */
 };
 
 struct redis_socket {
     const struct redis_address *address;
+    const struct redis_endpoint *endpoint;
     unsigned choice;
     struct redis_socket_listener listener;
 
@@ -24,10 +33,13 @@ struct redis_socket {
     uv_getaddrinfo_t lookup;
     uv_poll_t poll;        /* initialised together with `hiredis` */
     redisContext *hiredis; /* NULL until opened */
+    SSL *tls;
+    struct buffer output;
+    size_t sent_bytes; /* of that */
 
     int references; /* one for each of the three that libuv holds */
     bool resolving;
-    bool backlogged; /* the kernel took only part of the output */
+    bool backlogged; /* the kernel has no room for the rest of the output */
     bool progressed;
     bool closed;
 };
@@ -54,16 +66,81 @@ static void fail(struct redis_socket *socket, const char *cause)
     assert(socket->closed);
 }
 
+/* What one read or write came to. With no bytes and no cause, the socket has to be polled. */
+struct transfer {
+    size_t length;
+    bool needs_room;
+    char cause[160];
+};
+
+static void explain_system(struct transfer *result)
+{
+    snprintf(result->cause, sizeof result->cause, "%s",
+             errno ? strerror(errno) : "Server closed the connection");
+}
+
+static void transfer_securely(SSL *tls, struct transfer *result, char *bytes, size_t length,
+                              bool writes)
+{
+    ERR_clear_error();
+    int status = writes ? SSL_write_ex(tls, bytes, length, &result->length)
+                        : SSL_read_ex(tls, bytes, length, &result->length);
+    int problem = SSL_get_error(tls, status);
+    result->needs_room = problem == SSL_ERROR_WANT_WRITE;
+    if (problem == SSL_ERROR_SSL)
+        redis_tls_explain(tls, result->cause, sizeof result->cause);
+    else if (problem == SSL_ERROR_SYSCALL || problem == SSL_ERROR_ZERO_RETURN)
+        explain_system(result);
+}
+
+static struct transfer transfer(const struct redis_socket *socket, char *bytes, size_t length,
+                                bool writes)
+{
+    struct transfer result = {0};
+    int descriptor = socket->hiredis->fd;
+    errno = 0;
+    if (socket->tls) {
+        transfer_securely(socket->tls, &result, bytes, length, writes);
+        return result;
+    }
+    ssize_t count = writes ? write(descriptor, bytes, length) : read(descriptor, bytes, length);
+    if (count > 0)
+        result.length = (size_t)count;
+    else if (errno == EAGAIN)
+        result.needs_room = writes;
+    else
+        explain_system(&result);
+    return result;
+}
+
+static struct transfer send_output(struct redis_socket *socket)
+{
+    struct buffer *output = &socket->output;
+    struct transfer result = {0};
+    while (socket->sent_bytes < output->length) {
+        result = transfer(socket, output->data + socket->sent_bytes,
+                          output->length - socket->sent_bytes, true);
+        if (result.length == 0)
+            break;
+        socket->sent_bytes += result.length;
+    }
+    if (socket->sent_bytes > output->length / 2) {
+        buffer_consume(output, socket->sent_bytes);
+        socket->sent_bytes = 0;
+    }
+    if (output->length == 0 && output->capacity > KEPT_OUTPUT_BYTES_MAX)
+        buffer_free(output);
+    return result;
+}
+
 static void flush(struct redis_socket *socket)
 {
-    int done = 0;
-    if (redisBufferWrite(socket->hiredis, &done) != REDIS_OK) {
-        fail(socket, socket->hiredis->errstr);
-        return;
-    }
-    if (socket->backlogged != !done) {
-        socket->backlogged = !done;
-        uv_poll_start(&socket->poll, done ? UV_READABLE : UV_READABLE | UV_WRITABLE, on_poll);
+    struct transfer result = send_output(socket);
+    if (result.cause[0]) {
+        fail(socket, result.cause);
+    } else if (socket->backlogged != result.needs_room) {
+        socket->backlogged = result.needs_room;
+        uv_poll_start(&socket->poll, UV_READABLE | (socket->backlogged ? UV_WRITABLE : 0), on_poll);
     }
 }
 
@@ -83,15 +160,16 @@ static void deliver_replies(struct redis_socket *socket)
 static void receive(struct redis_socket *socket)
 {
     for (int count = 0; count < READS_PER_PASS_MAX && !socket->closed; count++) {
-        const redisReader *reader = socket->hiredis->reader;
-        size_t unparsed_bytes = reader->len - reader->pos;
-        if (redisBufferRead(socket->hiredis) != REDIS_OK) {
-            fail(socket, socket->hiredis->errstr);
+        char bytes[READ_BYTES];
+        struct transfer result = transfer(socket, bytes, sizeof bytes, false);
+        if (result.cause[0]) {
+            fail(socket, result.cause);
             return;
         }
-        bool drained = reader->len - reader->pos < unparsed_bytes + READ_BYTES;
+        if (redisReaderFeed(socket->hiredis->reader, bytes, result.length) != REDIS_OK)
+            memory_require(NULL);
         deliver_replies(socket);
-        if (drained)
+        if (result.length < sizeof bytes)
             return;
     }
 }
@@ -108,7 +186,7 @@ static void on_poll(uv_poll_t *poll, int status, int events)
         return;
     if (status < 0)
         fail(socket, "Connection broken");
-    else if (events & UV_WRITABLE)
+    else if (socket->backlogged || socket->tls) /* whose handshake makes writes wait for reads */
         flush(socket);
 }
 
@@ -123,6 +201,8 @@ static void adopt(struct redis_socket *socket, redisContext *hiredis)
     }
     fcntl(hiredis->fd, F_SETFD, FD_CLOEXEC);
     socket->hiredis = hiredis;
+    if (socket->address->tls)
+        socket->tls = redis_tls_begin(socket->address->tls, hiredis->fd, socket->endpoint->host);
     socket->references++;
     socket->poll.data = socket;
     uv_poll_start(&socket->poll, UV_READABLE, on_poll);
@@ -144,7 +224,7 @@ static void connect_to_one_of(struct redis_socket *socket, const struct addrinfo
     if (status != 0)
         fail(socket, gai_strerror(status));
     else
-        adopt(socket, redisConnectNonBlock(host, socket->address->port));
+        adopt(socket, redisConnectNonBlock(host, socket->endpoint->port));
 }
 
 static void on_resolved(uv_getaddrinfo_t *lookup, int status, struct addrinfo *results)
@@ -166,7 +246,7 @@ static void resolve(struct redis_socket *socket)
     struct addrinfo hints = {.ai_socktype = SOCK_STREAM};
     socket->lookup.data = socket;
     int status = uv_getaddrinfo(socket->soon.loop, &socket->lookup, on_resolved,
-                                socket->address->host, NULL, &hints);
+                                socket->endpoint->host, NULL, &hints);
     if (status < 0) {
         fail(socket, uv_strerror(status));
         return;
@@ -181,20 +261,22 @@ static void on_soon(uv_idle_t *soon)
     uv_idle_stop(soon);
     if (socket->hiredis)
         flush(socket);
-    else if (socket->address->host)
+    else if (socket->endpoint)
         resolve(socket);
     else
         adopt(socket, redisConnectUnixNonBlock(socket->address->socket_path));
 }
 
 struct redis_socket *redis_socket_open(uv_loop_t *loop, const struct redis_address *address,
-                                       unsigned choice, struct redis_socket_listener listener)
+                                       const struct redis_endpoint *endpoint, unsigned choice,
+                                       struct redis_socket_listener listener)
 {
-    /* hiredis writes without MSG_NOSIGNAL. */
+    /* OpenSSL writes without MSG_NOSIGNAL. */
     signal(SIGPIPE, SIG_IGN);
 
     struct redis_socket *socket = memory_allocate(sizeof *socket);
     socket->address = address;
+    socket->endpoint = endpoint;
     socket->choice = choice;
     socket->listener = listener;
     socket->references = 1;
@@ -211,25 +293,20 @@ void redis_socket_close(struct redis_socket *socket)
     if (socket->resolving)
         uv_cancel((uv_req_t *)&socket->lookup);
     if (socket->hiredis) {
-        redisBufferWrite(socket->hiredis, NULL);
+        send_output(socket);
+        buffer_free(&socket->output);
+        SSL_free(socket->tls);
         uv_close((uv_handle_t *)&socket->poll, on_handle_closed);
         redisFree(socket->hiredis);
         socket->hiredis = NULL;
     }
 }
 
-static void append(struct redis_socket *socket, const char *bytes, size_t length)
-{
-    if (redisAppendFormattedCommand(socket->hiredis, bytes, length) != REDIS_OK)
-        memory_require(NULL);
-}
-
 void redis_socket_write(struct redis_socket *socket, const struct redis_command *command)
 {
     assert(socket->hiredis && command->count > 0);
-    char head[32];
-    append(socket, head, (size_t)snprintf(head, sizeof head, "*%zu\r\n", command->count));
-    append(socket, command->encoded.data, command->encoded.length);
+    buffer_format(&socket->output, "*%zu\r\n", command->count);
+    buffer_append(&socket->output, command->encoded.data, command->encoded.length);
     if (!socket->backlogged)
         uv_idle_start(&socket->soon, on_soon);
 }

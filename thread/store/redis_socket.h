@@ -21,9 +21,11 @@ struct redis_socket_listener {
     void *context;
 };
 
-/* Borrows `address`. Of a host's several addresses, uses number `choice` modulo their count. */
+/* Borrows `address` and one of its endpoints, or NULL for a Unix socket. Of a host's several
+ * addresses, uses number `choice` modulo their count. */
 struct redis_socket *redis_socket_open(uv_loop_t *loop, const struct redis_address *address,
-                                       unsigned choice, struct redis_socket_listener listener);
+                                       const struct redis_endpoint *endpoint, unsigned choice,
+                                       struct redis_socket_listener listener);
 
 /* Sends what the kernel will take at once, and never calls back. The memory goes later. */
 void redis_socket_close(struct redis_socket *socket);

@@ -5,18 +5,19 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include <openssl/sha.h>
+
 #include "base/clock.h"
 #include "base/limits.h"
 #include "base/log.h"
 #include "base/memory.h"
 #include "base/metrics.h"
 #include "base/text.h"
-#include "store/advice.h"
 #include "store/keys.h"
 
 enum {
     COMPLAINT_INTERVAL_MS = 10000,
-    REPLY_ITEM_COUNT = 7,
+    REPLY_ITEM_COUNT = 8,
 };
 
 enum script {
@@ -52,11 +53,10 @@ static const char *const sources[SCRIPT_COUNT] = {
 };
 
 static const char *const status_names[] = {
-    [STORE_CLAIMED] = "claimed",     [STORE_HELD] = "held",
-    [STORE_KEPT] = "kept",           [STORE_RELEASED] = "released",
-    [STORE_FENCED] = "fenced",       [STORE_WHOLE] = "whole",
-    [STORE_CONTINUED] = "continued", [STORE_REPLAYED] = "replayed",
-    [STORE_DELETED] = "deleted",     [STORE_FULL] = "full"};
+    [STORE_CLAIMED] = "claimed",     [STORE_HELD] = "held",         [STORE_KEPT] = "kept",
+    [STORE_RELEASED] = "released",   [STORE_FENCED] = "fenced",     [STORE_WHOLE] = "whole",
+    [STORE_CONTINUED] = "continued", [STORE_REPLAYED] = "replayed", [STORE_DELETED] = "deleted",
+    [STORE_FULL] = "full",           [STORE_NEWER] = "newer"};
 
 static const char *const action_names[] = {[STORE_APPEND] = "append",
                                            [STORE_RENEW] = "renew",
@@ -66,19 +66,19 @@ static const char *const action_names[] = {[STORE_APPEND] = "append",
 
 struct store {
     const struct redis_address *address;
-    struct redis *redis;
-    void (*ready)(void *context);
-    void *context;
-    char *digests[SCRIPT_COUNT];
-    size_t loaded_count;
-    bool advised;
+    struct shards *shards;
+    int64_t replica_count;
+    char digests[SCRIPT_COUNT][2 * SHA_DIGEST_LENGTH + 1];
     int64_t quiet_until_ms;
 };
 
 struct store_request {
     struct store *store;
     enum script script;
-    struct redis_command arguments; /* kept in case Redis has forgotten the script */
+    unsigned partition;
+    struct redis_command arguments; /* kept in case Redis does not know the script */
+    bool has_intent;
+    struct store_reply result;
     store_answered *answered;
     void *context;
     uint64_t sent_ns;
@@ -92,73 +92,42 @@ static void complain(struct store *store, const char *problem)
     log_warning("Redis at %s refused a script: %s", store->address->label, problem);
 }
 
-static void on_loaded(void *context, const redisReply *reply)
-{
-    struct store *store = context;
-    if (reply && reply->type == REDIS_REPLY_ERROR)
-        complain(store, reply->str);
-    if (!reply || reply->type != REDIS_REPLY_STRING)
-        return;
-    memory_replace_string(&store->digests[store->loaded_count++], reply->str);
-    if (store->loaded_count == SCRIPT_COUNT)
-        store->ready(store->context);
-}
-
-static void on_connected(void *context)
-{
-    struct store *store = context;
-    if (!store->advised)
-        advice_give(store->redis);
-    store->advised = true;
-    for (size_t script = 0; script < SCRIPT_COUNT; script++) {
-        struct redis_command command = {0};
-        redis_command_add(&command, "SCRIPT");
-        redis_command_add(&command, "LOAD");
-        redis_command_add(&command, sources[script]);
-        redis_send(store->redis, &command, on_loaded, store);
-        redis_command_free(&command);
-    }
-}
-
-static void on_disconnected(void *context)
-{
-    struct store *store = context;
-    store->loaded_count = 0;
-}
-
 struct store *store_open(uv_loop_t *loop, const struct redis_address *address,
-                         void (*ready)(void *context), void *context)
+                         int64_t replica_count)
 {
     struct store *store = memory_allocate(sizeof *store);
     store->address = address;
-    store->ready = ready;
-    store->context = context;
-    store->redis = redis_open(loop, address,
-                              (struct redis_listener){on_connected, on_disconnected, NULL, store});
+    store->replica_count = replica_count;
+    store->shards = shards_open(loop, address);
+    for (size_t script = 0; script < SCRIPT_COUNT; script++) {
+        unsigned char digest[SHA_DIGEST_LENGTH];
+        SHA1((const unsigned char *)sources[script], strlen(sources[script]), digest);
+        for (size_t index = 0; index < sizeof digest; index++)
+            snprintf(store->digests[script] + 2 * index, 3, "%02x", digest[index]);
+    }
     return store;
 }
 
 void store_close(struct store *store)
 {
-    store->loaded_count = 0;
-    redis_close(store->redis);
-    for (size_t script = 0; script < SCRIPT_COUNT; script++)
-        free(store->digests[script]);
+    shards_close(store->shards);
     free(store);
 }
 
-bool store_is_ready(const struct store *store)
+struct shards *store_shards(const struct store *store)
 {
-    return store->loaded_count == SCRIPT_COUNT && redis_is_connected(store->redis);
-}
-
-struct redis *store_connection(const struct store *store)
-{
-    return store->redis;
+    return store->shards;
 }
 
 static void free_request(struct store_request *request)
 {
+    LIST_EACH (struct store_signal, signal, &request->result.signals) {
+        free(signal->id);
+        free(signal->ticket);
+        free(signal->json);
+        free(signal);
+    }
+    list_free(&request->result.signals);
     redis_command_free(&request->arguments);
     free(request);
 }
@@ -178,47 +147,65 @@ static void read_reply(struct store_reply *result, const redisReply *reply)
     for (size_t index = 0; index < reply->element[4]->elements; index++) {
         redisReply **fields = reply->element[4]->element[index]->element;
         struct store_signal *signal = memory_allocate(sizeof *signal);
-        *signal =
-            (struct store_signal){fields[0]->str, fields[1]->str, fields[2]->str, fields[2]->len};
+        *signal = (struct store_signal){memory_copy_string(fields[0]->str),
+                                        memory_copy_string(fields[1]->str),
+                                        memory_copy_string(fields[2]->str), strlen(fields[2]->str)};
         list_append(&result->signals, signal);
     }
     result->has_signals = reply->element[5]->integer > 0;
     result->had_lease = reply->element[6]->integer > 0;
+    result->digest = strtoull(reply->element[7]->str, NULL, 16);
 }
 
 static bool send_script(struct store_request *request, const char *verb, const char *script);
 
+static void finish(struct store_request *request)
+{
+    if (request->answered)
+        request->answered(request->context, &request->result);
+    free_request(request);
+}
+
+static void on_replicas(void *context, bool is_replicated)
+{
+    struct store_request *request = context;
+    request->result.epoch = request->result.lines = ""; /* they went with Redis's reply */
+    if (!is_replicated)
+        request->result.status = STORE_FAILED;
+    finish(request);
+}
+
 static void on_reply(void *context, const redisReply *reply)
 {
     struct store_request *request = context;
-    if (reply && reply->type == REDIS_REPLY_ERROR) {
-        if (strncmp(reply->str, "NOSCRIPT", strlen("NOSCRIPT")) != 0)
-            complain(request->store, reply->str);
-        else if (send_script(request, "EVAL", sources[request->script]))
+    struct store *store = request->store;
+    struct store_reply *result = &request->result;
+    if (reply && redis_is_error(reply, "NOSCRIPT")) {
+        if (send_script(request, "EVAL", sources[request->script]))
             return;
-    }
-    struct store_reply result = {.status = STORE_FAILED};
-    if (reply) {
+    } else if (reply && reply->type == REDIS_REPLY_ERROR) {
+        complain(store, reply->str);
+    } else if (reply) {
         metrics_observe(METRIC_STORE_LATENCY, (double)(uv_hrtime() - request->sent_ns) / 1e9);
-        read_reply(&result, reply);
+        read_reply(result, reply);
     }
-    if (request->answered)
-        request->answered(request->context, &result);
-    LIST_EACH (struct store_signal, signal, &result.signals)
-        free(signal);
-    list_free(&result.signals);
-    free_request(request);
+
+    /* WAIT covers all that came before this connection's last write, and these renewed a lease. */
+    if (store->replica_count && result->status == STORE_KEPT &&
+        (request->has_intent || result->signals.count))
+        shards_await_replicas(store->shards, store->replica_count, on_replicas, request);
+    else
+        finish(request);
 }
 
 static bool send_script(struct store_request *request, const char *verb, const char *script)
 {
-    const struct redis_command *arguments = &request->arguments;
     struct redis_command command = {0};
     redis_command_add(&command, verb);
     redis_command_add(&command, script);
-    buffer_append(&command.encoded, arguments->encoded.data, arguments->encoded.length);
-    command.count += arguments->count;
-    bool sent = redis_send(request->store->redis, &command, on_reply, request);
+    redis_command_add_all(&command, &request->arguments);
+    bool sent =
+        shards_send(request->store->shards, request->partition, &command, on_reply, request);
     redis_command_free(&command);
     return sent;
 }
@@ -227,7 +214,8 @@ static struct store_request *begin(struct store *store, enum script script, cons
                                    const char *owner, store_answered *answered, void *context)
 {
     struct store_request *request = memory_allocate(sizeof *request);
-    *request = (struct store_request){store, script, .answered = answered, .context = context};
+    *request = (struct store_request){store, script, keys_partition(thread_id),
+                                      .answered = answered, .context = context};
     redis_command_add_integer(&request->arguments, KEYS_PER_THREAD);
     keys_add_thread(&request->arguments, thread_id, owner);
     redis_command_add(&request->arguments, thread_id);
@@ -238,16 +226,19 @@ static struct store_request *submit(struct store_request *request)
 {
     const struct store *store = request->store;
     request->sent_ns = uv_hrtime();
-    if (store_is_ready(store) && send_script(request, "EVALSHA", store->digests[request->script]))
+    if (send_script(request, "EVALSHA", store->digests[request->script]))
         return request;
     free_request(request);
     return NULL;
 }
 
-static void add_claim(struct redis_command *arguments, const struct store_claim *claim)
+static void add_claim(struct store_request *request, const struct store_claim *claim)
 {
+    struct redis_command *arguments = &request->arguments;
+    char *channel = keys_node_channel(request->store->address, request->partition, claim->node_id);
     redis_command_add(arguments, claim->token);
-    redis_command_add(arguments, claim->node_channel);
+    redis_command_add(arguments, channel);
+    free(channel);
     redis_command_add_integer(arguments, STORE_LEASE_MS);
     redis_command_add_integer(arguments, claim->takes_over);
 }
@@ -264,7 +255,7 @@ struct store_request *store_signal(struct store *store, const char *thread_id,
                                    const char *json, store_answered *answered, void *context)
 {
     struct store_request *request = begin(store, SCRIPT_SIGNAL, thread_id, NULL, answered, context);
-    add_claim(&request->arguments, claim);
+    add_claim(request, claim);
     redis_command_add(&request->arguments, ticket);
     redis_command_add(&request->arguments, json);
     redis_command_add_integer(&request->arguments, limits.queued_signals);
@@ -276,7 +267,7 @@ struct store_request *store_claim(struct store *store, const char *thread_id,
                                   void *context)
 {
     struct store_request *request = begin(store, SCRIPT_CLAIM, thread_id, NULL, answered, context);
-    add_claim(&request->arguments, claim);
+    add_claim(request, claim);
     return submit(request);
 }
 
@@ -289,7 +280,10 @@ struct store_request *store_commit(struct store *store, const char *thread_id,
     struct redis_command *arguments = &request->arguments;
     char batch[96];
     snprintf(batch, sizeof batch, "%s-%" PRId64, commit->token, commit->number);
-    char *channel = keys_thread_channel(store->address->database, thread_id);
+    char digest[24];
+    snprintf(digest, sizeof digest, "%" PRIx64, commit->digest);
+    char *channel = keys_thread_channel(store->address, thread_id);
+    request->has_intent = commit->has_intent;
 
     redis_command_add(arguments, commit->token);
     redis_command_add(arguments, batch);
@@ -305,6 +299,7 @@ struct store_request *store_commit(struct store *store, const char *thread_id,
     redis_command_add(arguments, commit->row ? commit->updated_at : "");
     redis_command_add(arguments, commit->row ? commit->row : "");
     redis_command_add_integer(arguments, commit->is_waiting);
+    redis_command_add(arguments, digest);
     LIST_EACH (const char, id, &commit->signal_ids)
         redis_command_add(arguments, id);
     free(channel);
@@ -316,7 +311,7 @@ struct store_request *store_delete(struct store *store, const char *thread_id, c
 {
     struct store_request *request =
         begin(store, SCRIPT_DELETE, thread_id, owner, answered, context);
-    char *channel = keys_thread_channel(store->address->database, thread_id);
+    char *channel = keys_thread_channel(store->address, thread_id);
     redis_command_add(&request->arguments, channel);
     redis_command_add(&request->arguments, epoch ? epoch : "*");
     free(channel);

@@ -3,11 +3,13 @@
 
 #include "base/list.h"
 #include "core/entry.h"
-#include "store/redis.h"
+#include "store/shards.h"
 
 enum {
     STORE_LEASE_MS = 3000
 };
+
+#define STORE_NEWER_MESSAGE "the thread is stored in the format of a later release of the gateway"
 
 enum store_status {
     STORE_FAILED, /* Redis was lost or refused; the script may or may not have run */
@@ -18,15 +20,16 @@ enum store_status {
     STORE_FENCED,   /* the lease was lost, and nothing was stored */
     STORE_FULL,     /* too many signals wait */
     STORE_DELETED,
+    STORE_NEWER,     /* the thread has a later release's format, and was left alone */
     STORE_WHOLE,     /* the lines rebuild the present state */
     STORE_CONTINUED, /* the lines are all that follows the reader's position */
     STORE_REPLAYED,  /* the lines rebuild the state at the reader's position, and all after it */
 };
 
 struct store_signal {
-    const char *id;
-    const char *ticket;
-    const char *json;
+    char *id;
+    char *ticket;
+    char *json;
     size_t length;
 };
 
@@ -35,6 +38,7 @@ struct store_reply {
     enum store_status status;
     const char *epoch; /* differs between threads that had the same id; empty if there is none */
     struct position position;
+    uint64_t digest;     /* as the last commit gave it */
     const char *lines;   /* see core/entry.h; a claim gets the whole */
     struct list signals; /* struct store_signal: for the holder, the first of those that wait */
     bool has_signals;    /* for a reader */
@@ -43,8 +47,8 @@ struct store_reply {
 
 struct store_claim {
     const char *token;
-    const char *node_channel; /* where the holder is told of signals, by the thread's id */
-    bool takes_over;          /* a lease that has run out */
+    const char *node_id; /* whose channel is sent the thread's id when a signal comes */
+    bool takes_over;     /* a lease that has run out */
 };
 
 /* What a commit does with the lease. It is never released while a signal waits. */
@@ -62,12 +66,14 @@ struct store_commit {
     int64_t number; /* differs between the commits of one lease */
     struct position from;
     struct position to;
+    uint64_t digest; /* of the log up to there */
     int64_t settled_offset;
     struct buffer lines;
     struct list signal_ids; /* of the signals that the lines judge */
     char *updated_at;       /* with `row`, if the thread's row in the list has changed; or NULL */
     char *row;
     bool is_waiting;
+    bool has_intent;   /* to act on the outside; it must come with STORE_RENEW */
     const char *owner; /* may be NULL */
     enum store_action action;
     int64_t wait_ms; /* until a released thread is due; negative for never */
@@ -79,18 +85,18 @@ struct store_request;
 
 typedef void store_answered(void *context, const struct store_reply *reply);
 
-/* Borrows `address`. `ready` runs each time that the store becomes usable. */
+/* Borrows `address`. With `replica_count`, a commit that has an intent or finds signals fails
+ * unless that many replicas have confirmed them. */
 struct store *store_open(uv_loop_t *loop, const struct redis_address *address,
-                         void (*ready)(void *context), void *context);
+                         int64_t replica_count);
 
 /* Unanswered requests fail before it returns. */
 void store_close(struct store *store);
 
-bool store_is_ready(const struct store *store);
-struct redis *store_connection(const struct store *store);
+struct shards *store_shards(const struct store *store);
 
 /* These copy their arguments, and call back once, later. They return NULL instead, and do nothing,
- * while the store is not ready. */
+ * while the thread's server is away. */
 struct store_request *store_signal(struct store *store, const char *thread_id,
                                    const struct store_claim *claim, const char *ticket,
                                    const char *json, store_answered *answered, void *context);

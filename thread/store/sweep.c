@@ -2,6 +2,7 @@
 
 #include <stdlib.h>
 
+#include "base/clock.h"
 #include "base/memory.h"
 #include "base/timer.h"
 #include "store/keys.h"
@@ -10,63 +11,76 @@ enum {
     THREADS_PER_PARTITION_MAX = 16
 };
 
-struct sweep {
-    uv_timer_t timer;
-    struct redis *redis;
-    sweep_found *found;
-    void *context;
-    size_t unanswered_count;
+/* Each is asked on its own, so that a server that hangs holds up no other. */
+struct partition {
+    struct sweep *sweep;
+    bool asking;
 };
 
-static void ask(struct sweep *sweep, struct redis_command *command, redis_answered *answered)
-{
-    sweep->unanswered_count += redis_send(sweep->redis, command, answered, sweep);
-    redis_command_free(command);
-}
+struct sweep {
+    uv_timer_t timer;
+    struct shards *shards;
+    sweep_found *found;
+    void *context;
+    unsigned round_count;
+    int64_t skew_ms; /* Redis's clock less the steady one. A claim looks at the clock again */
+    struct partition partitions[KEYS_PARTITION_COUNT];
+};
 
 static void on_threads(void *context, const redisReply *reply)
 {
-    struct sweep *sweep = context;
-    sweep->unanswered_count--;
+    struct partition *partition = context;
+    partition->asking = false;
     for (size_t index = 0; reply && index < reply->elements; index++)
-        sweep->found(sweep->context, reply->element[index]->str);
+        partition->sweep->found(partition->sweep->context, reply->element[index]->str);
 }
 
 static void on_time(void *context, const redisReply *reply)
 {
     struct sweep *sweep = context;
-    sweep->unanswered_count--;
-    if (!reply || reply->elements != 2)
+    if (reply && reply->elements == 2)
+        sweep->skew_ms = strtoll(reply->element[0]->str, NULL, 10) * 1000 +
+                         strtoll(reply->element[1]->str, NULL, 10) / 1000 - clock_steady_ms();
+}
+
+static void ask_partition(struct sweep *sweep, unsigned number, int64_t now_ms)
+{
+    struct partition *partition = &sweep->partitions[number];
+    if (partition->asking)
         return;
-    int64_t now_ms = strtoll(reply->element[0]->str, NULL, 10) * 1000 +
-                     strtoll(reply->element[1]->str, NULL, 10) / 1000;
-    for (unsigned partition = 0; partition < KEYS_PARTITION_COUNT; partition++) {
-        struct redis_command command = {0};
-        redis_command_add(&command, "ZRANGEBYSCORE");
-        keys_add(&command, partition, "due", NULL);
-        redis_command_add(&command, "-inf");
-        redis_command_add_integer(&command, now_ms);
-        redis_command_add(&command, "LIMIT");
-        redis_command_add_integer(&command, 0);
-        redis_command_add_integer(&command, THREADS_PER_PARTITION_MAX);
-        ask(sweep, &command, on_threads);
-    }
+    struct redis_command command = {0};
+    redis_command_add(&command, "ZRANGEBYSCORE");
+    keys_add(&command, number, "due", NULL);
+    redis_command_add(&command, "-inf");
+    redis_command_add_integer(&command, now_ms);
+    redis_command_add(&command, "LIMIT");
+    redis_command_add_integer(&command, 0);
+    redis_command_add_integer(&command, THREADS_PER_PARTITION_MAX);
+    partition->asking = shards_send(sweep->shards, number, &command, on_threads, partition);
+    redis_command_free(&command);
 }
 
 static void on_timer(uv_timer_t *timer)
 {
     struct sweep *sweep = timer->data;
-    if (sweep->unanswered_count)
-        return;
     struct redis_command command = {0};
     redis_command_add(&command, "TIME");
-    ask(sweep, &command, on_time);
+    shards_send(sweep->shards, sweep->round_count++ % KEYS_PARTITION_COUNT, &command, on_time,
+                sweep);
+    redis_command_free(&command);
+
+    int64_t now_ms = clock_steady_ms() + sweep->skew_ms;
+    for (unsigned number = 0; number < KEYS_PARTITION_COUNT; number++)
+        ask_partition(sweep, number, now_ms);
 }
 
-struct sweep *sweep_start(uv_loop_t *loop, struct redis *redis, sweep_found *found, void *context)
+struct sweep *sweep_start(uv_loop_t *loop, struct shards *shards, sweep_found *found, void *context)
 {
     struct sweep *sweep = memory_allocate(sizeof *sweep);
-    *sweep = (struct sweep){.redis = redis, .found = found, .context = context};
+    *sweep = (struct sweep){.shards = shards, .found = found, .context = context};
+    sweep->skew_ms = clock_wall_ms() - clock_steady_ms();
+    for (unsigned number = 0; number < KEYS_PARTITION_COUNT; number++)
+        sweep->partitions[number].sweep = sweep;
     timer_open(&sweep->timer, loop, sweep);
     uv_timer_start(&sweep->timer, on_timer, SWEEP_INTERVAL_MS, SWEEP_INTERVAL_MS);
     return sweep;

@@ -1,7 +1,7 @@
 /* Finds the threads whose deadline has passed by Redis's clock: a retry, or a lease's end. */
 #pragma once
 
-#include "store/redis.h"
+#include "store/shards.h"
 
 enum {
     SWEEP_INTERVAL_MS = 500
@@ -12,7 +12,8 @@ struct sweep;
 typedef void sweep_found(void *context, const char *thread_id);
 
 /* A thread is found again on every sweep until it is claimed. */
-struct sweep *sweep_start(uv_loop_t *loop, struct redis *redis, sweep_found *found, void *context);
+struct sweep *sweep_start(uv_loop_t *loop, struct shards *shards, sweep_found *found,
+                          void *context);
 
-/* Close the connection before the loop next runs, which is when the memory goes. */
+/* Close the shards before the loop next runs, which is when the memory goes. */
 void sweep_stop(struct sweep *sweep);

@@ -62,6 +62,12 @@ static void free_call(struct upstream_call *call)
     timer_close(&call->linger_timer);
 }
 
+void upstream_pause(struct upstream_call *call, bool paused)
+{
+    if (call->transfer)
+        http_transfer_pause(call->transfer, paused);
+}
+
 void upstream_cancel(struct upstream_call *call)
 {
     if (call->transfer)

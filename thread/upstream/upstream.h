@@ -46,5 +46,8 @@ struct upstream_call *upstream_start(const struct upstream *upstream, uv_loop_t 
                                      struct http_client *http, const struct upstream_request *run,
                                      struct upstream_listener listener);
 
+/* As http_transfer_pause(). */
+void upstream_pause(struct upstream_call *call, bool paused);
+
 /* Closes the connection and frees the call. */
 void upstream_cancel(struct upstream_call *call);

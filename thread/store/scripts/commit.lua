@@ -3,13 +3,14 @@
 local token, batch, from, to, settled, lines = ARGV[2], ARGV[3], ARGV[4], ARGV[5], ARGV[6], ARGV[7]
 local channel, action, lease_ms, wait_ms = ARGV[8], ARGV[9], tonumber(ARGV[10]), tonumber(ARGV[11])
 local retention_ms, updated_at, row, is_waiting = ARGV[12], ARGV[13], ARGV[14], ARGV[15] == '1'
-local FIRST_JUDGED_SIGNAL = 16
+local digest = ARGV[16]
+local FIRST_JUDGED_SIGNAL = 17
 
 local EVENTS_BEFORE_TRIM = 10000
 local FIELDS = {r = 'record', e = 'event', v = 'verdict'}
 
 local function append()
-  redis.call('HSET', meta, 'batch', batch, 'position', to, 'settled', settled)
+  redis.call('HSET', meta, 'batch', batch, 'position', to, 'settled', settled, 'digest', digest)
   thread.position = to
   local start = 1
   while start <= #lines do
@@ -25,7 +26,7 @@ local function append()
   if row ~= '' then
     relist(updated_at .. '_' .. thread.epoch .. ' ' .. row, is_waiting)
   end
-  redis.call('PUBLISH', channel, thread.epoch .. ' ' .. from .. '\n' .. lines)
+  publish(channel, thread.epoch .. '-' .. from .. '-' .. thread.digest .. '\n' .. lines)
 end
 
 -- A thread that is never at rest for long enough to lose its events keeps those of its last spell.
@@ -44,6 +45,8 @@ if thread.lease ~= token then
   return reply(repeated and 'released' or 'fenced')
 end
 if not repeated and thread.position ~= from then
+  -- Redis has lost the end of the log, so the holder is ahead of it and someone must start afresh.
+  extend_lease(0)
   return reply('fenced')
 end
 if not repeated and lines ~= '' then

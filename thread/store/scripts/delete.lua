@@ -5,6 +5,6 @@ if ARGV[3] ~= '*' and ARGV[3] ~= thread.epoch then
   return reply('held')
 end
 if thread.lease then
-  redis.call('PUBLISH', thread.lease_node, thread_id)
+  publish(thread.lease_node, thread_id)
 end
 return delete(ARGV[2])

@@ -7,6 +7,6 @@ end
 redis.call('XADD', signals, '*', 'ticket', ARGV[6], 'signal', ARGV[7])
 local claimed = claim()
 if not claimed then
-  redis.call('PUBLISH', thread.lease_node, thread_id)
+  publish(thread.lease_node, thread_id)
 end
 return claimed or reply('held')

@@ -2,6 +2,7 @@
 import assert from 'node:assert/strict';
 import { isDeepStrictEqual } from 'node:util';
 
+import { by, call, result, text } from './support/agui-events.js';
 import { Client } from './support/client.js';
 import { THREAD } from './support/desk.js';
 import { readRunDirectly } from './support/reference.js';
@@ -104,4 +105,26 @@ test('a client converges after a cut at each event of its catch-up', async (t) =
   attempt.send(RICH_RUN.slice(busiest)).finish();
 
   await assertAllEndAs(direct, [witness, whole, ...rejoined]);
+});
+
+/** A client joins between the two parts of a run, and must end as the thread does. */
+async function assertJoinerConverges(t, before, after) {
+  const { attempt, deliver, other, witness } = await startTurn(t);
+  await deliver(before.flat(2), []);
+  const joined = new Client(other, THREAD).connect();
+  await joined.started();
+  attempt.send(...after).finish();
+  await witness.endsIn('success');
+  await assertAllEndAs(await stored(other), [witness, joined]);
+}
+
+test('clients agree on the place of a result that came before its call', async (t) => {
+  await assertJoinerConverges(t, [result('c', 'ok'), call('c', 'find')], text('a', 'Done'));
+});
+
+test('a subagent may reuse the call id of an earlier run', async (t) => {
+  const next = { threadId: THREAD, runId: 'next' };
+  const earlier = [call('c', 'find'), result('c', 'ok'), { type: 'RUN_FINISHED', ...next }];
+  const later = [by('trains', text('a', 'Looking')), call('c', 'find', '{}', 'a')];
+  await assertJoinerConverges(t, [earlier, { type: 'RUN_STARTED', ...next }], later);
 });

@@ -45,6 +45,21 @@ static const struct message *target_of(const struct transcript *transcript,
     }
 }
 
+static const char *subagent_of(const struct message *message)
+{
+    return json_get_string(message->extra, "subagentRunId");
+}
+
+/* A call that starts again stays in its message, and clients refuse one with another owner. */
+static bool changes_owner(const struct transcript *transcript, const struct event *event)
+{
+    if (event->type != EVENT_TOOL_CALL_START)
+        return false;
+    const struct message *caller = transcript_find_caller(transcript, event->id);
+    const struct message *named = transcript_find(transcript, event->owner_id);
+    return caller && named && !text_equal(subagent_of(caller), subagent_of(named));
+}
+
 /* Returns a copy of the event that every client can take, or NULL if it is fine as it is. */
 static cJSON *mend(struct core *core, const struct event *event)
 {
@@ -61,10 +76,10 @@ static cJSON *mend(struct core *core, const struct event *event)
                        !transcript_find_call(transcript, event->id) &&
                        (target->role == ROLE_ASSISTANT ? target->calls.count >= MESSAGE_CALLS_MAX
                                                        : namesake != NULL);
-    bool misattributed = subagent_id && target &&
-                         !text_equal(subagent_id, json_get_string(target->extra, "subagentRunId"));
+    bool misattributed = subagent_id && target && !text_equal(subagent_id, subagent_of(target));
+    bool misplaced = changes_owner(transcript, event);
     bool parent_gone = parent_id && !items_has_subagent(transcript, parent_id);
-    if (!id_taken && !cannot_call && !misattributed && !parent_gone)
+    if (!id_taken && !cannot_call && !misattributed && !misplaced && !parent_gone)
         return NULL;
 
     cJSON *json = json_copy(event->json);
@@ -72,6 +87,8 @@ static cJSON *mend(struct core *core, const struct event *event)
         replace_id(core, json, id_taken ? "messageId" : "parentMessageId");
     if (misattributed)
         json_remove(json, "subagentRunId");
+    if (misplaced)
+        json_remove(json, "parentMessageId");
     if (parent_gone)
         json_remove(json, "parentSubagentRunId");
     return json;
@@ -86,6 +103,15 @@ static bool is_repeated_subagent(const struct core *core, const struct event *ev
            !items_has_subagent(&core->state->transcript, event->id);
 }
 
+static bool adds_messages(const struct transcript *transcript, const cJSON *messages)
+{
+    JSON_EACH (message, messages) {
+        if (!transcript_find(transcript, json_get_string(message, "id")))
+            return true;
+    }
+    return false;
+}
+
 /* Emits a snapshot of the transcript, without the message `except_id` and with those `added`. */
 static void emit_snapshot(struct core *core, const char *except_id, const cJSON *added)
 {
@@ -95,15 +121,11 @@ static void emit_snapshot(struct core *core, const char *except_id, const cJSON 
         if (!text_equal(message->id, except_id))
             json_append(messages, message_to_json(message, MESSAGE_SHOWN));
     }
-    bool changes = except_id != NULL;
     JSON_EACH (message, added) {
-        if (!transcript_find(transcript, json_get_string(message, "id"))) {
+        if (!transcript_find(transcript, json_get_string(message, "id")))
             json_append(messages, json_copy(message));
-            changes = true;
-        }
     }
-    if (changes)
-        core_event(core, &(struct event){EVENT_MESSAGES_SNAPSHOT, .value = messages});
+    core_event(core, &(struct event){EVENT_MESSAGES_SNAPSHOT, .value = messages});
     json_free(messages);
 }
 
@@ -117,6 +139,19 @@ static void retire_stand_ins(struct core *core)
     }
 }
 
+/* Any snapshot moves such a result behind its call. Unless all clients get one at once, those that
+ * join later hold another order than the thread. */
+static bool follows_its_result(const struct transcript *transcript, const struct event *event)
+{
+    if (event->type != EVENT_TOOL_CALL_START || transcript_find_call(transcript, event->id))
+        return false;
+    LIST_EACH (const struct message, message, &transcript->messages) {
+        if (text_equal(message->tool_call_id, event->id))
+            return true;
+    }
+    return false;
+}
+
 static void take(struct core *core, struct event event)
 {
     if (is_repeated_subagent(core, &event))
@@ -125,11 +160,14 @@ static void take(struct core *core, struct event event)
     if (mended)
         event_read(&event, mended);
 
+    bool is_late_call = follows_its_result(&core->state->transcript, &event);
     struct error error;
     if (state_apply_event(core->state, &event, &error))
         batch_add_event(&core->batch, &event);
     else
         core_notice(core, error.code, error.message);
+    if (is_late_call)
+        emit_snapshot(core, NULL, NULL);
     if (event.type == EVENT_TOOL_CALL_RESULT || event.type == EVENT_MESSAGES_SNAPSHOT)
         retire_stand_ins(core);
     json_free(mended);
@@ -141,7 +179,7 @@ static void take_envelope(struct core *core, const cJSON *json)
         if (core->state->questions.count && !core->state->answers_delivered)
             core_record(core, RECORD_ANSWERS_DELIVERED, cJSON_CreateObject());
         const cJSON *messages = json_get(json_get(json, "input"), "messages");
-        if (messages)
+        if (adds_messages(&core->state->transcript, messages))
             emit_snapshot(core, NULL, messages);
         return;
     }

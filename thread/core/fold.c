@@ -20,13 +20,27 @@ struct message *fold_take_message(struct state *state, const cJSON *json)
     return message;
 }
 
+void fold_put_message(struct state *state, struct message *message)
+{
+    const struct list *messages = &state->transcript.messages;
+    transcript_put(&state->transcript, message);
+    if (message->role != ROLE_TOOL || list_last(messages) == message)
+        return;
+    /* A result goes in front of reasoning if it comes as an event, but behind it in a snapshot. */
+    const struct message *next = list_at(messages, list_index(messages, message) + 1);
+    if (next->role == ROLE_REASONING) {
+        state->was_disordered = true;
+        state->disordered |= !state->awake;
+    }
+}
+
 bool fold_messages(struct state *state, const cJSON *payload)
 {
     JSON_EACH (json, json_get(payload, "messages")) {
         struct message *message = fold_take_message(state, json);
         if (!message)
             return false;
-        transcript_put(&state->transcript, message);
+        fold_put_message(state, message);
     }
     return true;
 }
@@ -90,6 +104,7 @@ static bool fold_rewound(struct state *state, const cJSON *payload)
     if (!transcript_find(&state->transcript, id))
         return false;
     transcript_rewind(&state->transcript, id);
+    state->has_lost_messages = true;
     table_remove(&state->outcome_of_message, id);
     while (state->queue.count)
         state_free_arrival(list_remove_at(&state->queue, 0));
@@ -133,6 +148,12 @@ static bool fold_signal_accepted(struct state *state, const cJSON *payload)
         table_put(&state->signals, id, memory_copy_string(message_id ? message_id : ""));
     if (run_id)
         table_add(&state->run_ids, run_id);
+    /* A run that took an earlier message up again is no edit when it is retried after one. */
+    const struct message *question = transcript_find(&state->transcript, message_id);
+    if (!question)
+        question = state_find_queued(state, message_id);
+    if (run_id && question)
+        state_note_delivery(state, run_id, question);
     if (json_get_boolean(payload, "joinsTurn", false)) {
         join_turn(state, run_id);
         json_replace(&state->turn.forwarded, json_get(payload, "forwardedProps"));

@@ -14,7 +14,8 @@ void state_clear_questions(struct state *state);
 /* fold.c. Parses a stored message, or returns NULL, and remembers its ids for the thread's life. */
 struct message *fold_take_message(struct state *state, const cJSON *json);
 
-/* Puts the payload's `messages` into the transcript. */
+/* These put one message, which is taken over, or the payload's `messages` into the transcript. */
+void fold_put_message(struct state *state, struct message *message);
 bool fold_messages(struct state *state, const cJSON *payload);
 
 /* fold_attempts.c. Each folds its record's payload, and returns false if that is malformed. */

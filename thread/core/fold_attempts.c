@@ -73,8 +73,10 @@ static bool settle_attempt(struct state *state, const cJSON *payload)
     }
     json_replace(&state->subagents, NULL);
     state->disordered |= state->queue.count > 0;
-    if (json_get_boolean(payload, "retracts", false))
+    if (json_get_boolean(payload, "retracts", false)) {
         state->cue = CUE_SNAPSHOT;
+        state->has_lost_messages = true;
+    }
     if (json_get_boolean(payload, "reorders", false)) {
         state->cue = CUE_REORDER;
         state->was_disordered = true;
@@ -278,6 +280,6 @@ bool fold_call_finished(struct state *state, const cJSON *payload)
         return false;
     call->status = CALL_FINISHED;
     call->attempts.running_offset = 0;
-    transcript_put(&state->transcript, result);
+    fold_put_message(state, result);
     return true;
 }

@@ -48,7 +48,7 @@ static void judge_known(struct judgement *judgement, const struct state *state,
         judgement->resumes_turn =
             !judgement->starts_turn && state_turn_status(state) == TURN_FAILED &&
             table_get(&state->outcome_of_message, question->id) == state->turn.outcome &&
-            !table_get(&state->ended_run_ids, signal->run_id);
+            !table_get(&state->run_ids, signal->run_id);
     } else if (!state_was_delivered(state, signal->run_id, question)) {
         /* The exception is a late retry of a request that an edit has overtaken. */
         list_append(&judgement->messages, question);

@@ -126,8 +126,9 @@ struct state {
     cJSON *subagents;          /* the ids of those that the running attempt announced, or NULL */
     cJSON *usage;
     enum cue cue;
-    bool disordered;     /* a CUE_REORDER is due, or comes with this CUE_REST */
-    bool was_disordered; /* ever */
+    bool disordered;        /* a CUE_REORDER is due, or comes with this CUE_REST */
+    bool was_disordered;    /* ever */
+    bool has_lost_messages; /* that clients were shown */
 
     struct list outcomes;            /* struct outcome, of every turn */
     struct table outcome_of_message; /* by the ids of the messages that started it */

@@ -146,6 +146,9 @@ static cJSON *retract_draft(struct core *core)
         core_event(core, &(struct event){EVENT_STATE_SNAPSHOT, .value = state});
         json_free(state);
     }
+    /* A catch-up leaves out a state that the thread never had, and clients may hold this one. */
+    if (draft->changes_state && !draft->state_before)
+        json_set(payload, "state", cJSON_CreateObject());
     return payload;
 }
 

@@ -18,6 +18,8 @@ struct view {
     char *thread_id;
     char *run_id; /* the request's, or NULL for a watch */
     bool carried_resume;
+    bool spared_reasoning; /* the last snapshot had none, so the client has kept what it held */
+    bool spared_activity;
     view_sink *sink;
     void *context;
     struct buffer event; /* empty between events, so that an idle response holds nothing */
@@ -155,7 +157,18 @@ static void send_snapshot(struct view *view, const struct state *state, enum mes
     if (reorders)
         send_clearing(view, &messages);
     send_messages(view, &messages, form);
+    view->spared_reasoning = !has_role(&messages, ROLE_REASONING);
+    view->spared_activity = !has_role(&messages, ROLE_ACTIVITY);
     list_free(&messages);
+}
+
+/* Whether a snapshot could now take from the client what the last one could not. */
+static bool can_drop_leftovers(const struct view *view, const struct state *state)
+{
+    const struct list *messages = &state->transcript.messages;
+    return state->has_lost_messages &&
+           ((view->spared_reasoning && has_role(messages, ROLE_REASONING)) ||
+            (view->spared_activity && has_role(messages, ROLE_ACTIVITY)));
 }
 
 static void send_state_cut(struct view *view)
@@ -275,6 +288,7 @@ bool view_start_run(struct view *view, const struct state *state, const struct s
 {
     view->run_id = memory_copy_string(request->run_id);
     view->carried_resume = request->answers.count > 0 && request->mode != RUN_ONLY_CONNECTS;
+    view->spared_activity = true; /* a request does not show what the client holds of it */
     send_start(view, state, request->parent_run_id);
 
     bool reconnects = verdict->kind != VERDICT_ACCEPTED;
@@ -309,8 +323,8 @@ bool view_follow_record(struct view *view, const struct state *state)
     if (state->cue == CUE_WAKE) {
         view_start_watch(view, state, false);
     } else if (state->cue == CUE_REST) {
-        if (state->disordered)
-            send_snapshot(view, state, MESSAGE_SHOWN, true);
+        if (state->disordered || can_drop_leftovers(view, state))
+            send_snapshot(view, state, MESSAGE_SHOWN, state->disordered);
         send_end(view, state, true, state->turn_was_open);
     } else if (state->cue != CUE_NONE && state->awake) {
         send_snapshot(view, state, MESSAGE_SHOWN, state->cue == CUE_REORDER);

@@ -1,0 +1,125 @@
+/* The thread has exactly the user messages that were acknowledged, less those that an edit cut. */
+#include "check.h"
+#include "reader.h"
+
+static struct account {
+    struct list messages;    /* struct message, borrowed from requests or made here */
+    struct list made;        /* struct message, of `message` signals */
+    struct table seen_ids;   /* a set */
+    struct table versions;   /* a set of each request's name with an id that it has brought */
+    bool rewinds_only_queue; /* of the last record that rewound */
+} account;
+
+static size_t find(const char *id)
+{
+    for (size_t index = 0; index < account.messages.count; index++) {
+        if (text_equal(((const struct message *)account.messages.items[index])->id, id))
+            return index;
+    }
+    return SIZE_MAX;
+}
+
+static void add(const struct request *request, struct message *message)
+{
+    table_add(&account.seen_ids, message->id);
+    table_add(&account.versions, sim_format("%s %s", request->name, message->id));
+    list_append(&account.messages, message);
+}
+
+static struct message *final_question(const struct signal *signal)
+{
+    for (size_t index = signal->messages.count; index-- > 0;) {
+        struct message *message = signal->messages.items[index];
+        if (message->role == ROLE_USER)
+            return message;
+        if (message->role == ROLE_ASSISTANT || message->role == ROLE_TOOL)
+            break;
+    }
+    return NULL;
+}
+
+static void take_run(const struct request *request, const struct verdict *verdict)
+{
+    struct message *question = final_question(request->signal);
+    size_t index = question ? find(question->id) : SIZE_MAX;
+    const struct message *known = list_at(&account.messages, index);
+    bool edits = known && !text_equal(known->text.data, question->text.data) &&
+                 !table_get(&account.versions, sim_format("%s %s", request->name, known->id));
+    if (known && !edits && verdict->kind == VERDICT_ACCEPTED)
+        table_add(&account.versions, sim_format("%s %s", request->name, known->id));
+    if (edits) {
+        do
+            list_remove_at(&account.messages, index);
+        while (!account.rewinds_only_queue && index < account.messages.count);
+    }
+    LIST_EACH (struct message, message, &request->signal->messages) {
+        if (message->role == ROLE_USER && !table_get(&account.seen_ids, message->id))
+            add(request, message);
+    }
+    if (edits)
+        add(request, question);
+}
+
+static void take_message(const struct request *request, const struct verdict *verdict)
+{
+    SIM_CHECK(CHECK_SIGNALS, verdict->message_id, "%s is given no message id.", request->name);
+    if (request->was_accepted)
+        return;
+    struct message *message =
+        message_create(verdict->message_id, ROLE_USER, request->signal->content->valuestring);
+    list_append(&account.made, message);
+    add(request, message);
+}
+
+static void compare(void)
+{
+    struct list messages = {0};
+    state_list_messages(reader_state(), &messages);
+    size_t count = 0;
+    LIST_EACH (const struct message, message, &messages) {
+        if (message->role != ROLE_USER)
+            continue;
+        const struct message *expected = list_at(&account.messages, count++);
+        SIM_CHECK(CHECK_SIGNALS,
+                  expected && text_equal(expected->id, message->id) &&
+                      text_equal(expected->text.data, message->text.data),
+                  "The thread has %s \"%s\" where %s was acknowledged.", message->id,
+                  message->text.data, expected ? expected->text.data : "nothing");
+    }
+    const struct message *missing = list_at(&account.messages, count);
+    SIM_CHECK(CHECK_SIGNALS, !missing, "The thread lacks the acknowledged message %s.",
+              missing->id);
+    list_free(&messages);
+}
+
+static void on_record(const struct record *record)
+{
+    if (text_equal(record->type, RECORD_REWOUND))
+        account.rewinds_only_queue =
+            state_find_queued(reader_state(), json_get_string(record->payload, "messageId"));
+    else if (text_equal(record->type, RECORD_RESTED))
+        compare();
+}
+
+static void on_verdict(const struct request *request, const struct verdict *verdict)
+{
+    const struct signal *signal = request->signal;
+    bool brings = verdict->kind != VERDICT_REFUSED && signal->mode != RUN_ONLY_CONNECTS;
+    JSON_EACH (notice, verdict->notices)
+        brings &= !sim_is(notice, "code", "queue_full");
+    if (brings && signal->type == SIGNAL_RUN)
+        take_run(request, verdict);
+    else if (brings && signal->type == SIGNAL_MESSAGE)
+        take_message(request, verdict);
+    compare();
+}
+
+static void on_end(void)
+{
+    list_free(&account.messages);
+    message_list_free(&account.made);
+    table_free(&account.seen_ids);
+    table_free(&account.versions);
+}
+
+const struct check check_messages = {on_record, on_verdict, compare, on_end};

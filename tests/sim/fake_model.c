@@ -1,0 +1,83 @@
+/* A model that reasons, writes and calls tools in any order, and may fail at any point. */
+#include "agents.h"
+#include "check.h"
+
+struct progress {
+    size_t outputs_left;
+    size_t call_count;
+    size_t call_percent;
+    bool owes_arguments; /* the end of the last call's */
+};
+
+static void start(struct attempt *attempt)
+{
+    struct prompt prompt;
+    prompt_build(&prompt, attempt->state, core_agent(attempt->core));
+    check_prompt(&prompt);
+    prompt_free(&prompt);
+
+    struct progress *progress = attempt->own = sim_allocate(sizeof *progress);
+    progress->outputs_left = sim_below(5);
+    progress->call_percent = sim_trouble(65) ? 70 : 0;
+}
+
+static void send(struct attempt *attempt, struct model_output output)
+{
+    core_model_output(attempt->core, &output, attempt->now_ms);
+}
+
+static void send_call(struct attempt *attempt, struct progress *progress)
+{
+    static const char *const names[] = {
+        "look", "look", "pay", "pay", "pay", "wire", AGENTS_CLIENT_TOOL, AGENTS_CLIENT_TOOL, "nil"};
+    static const char *const careless_ids[] = {NULL, "", "call_0"};
+    const char *name = names[sim_below(COUNT_OF(names))];
+    const char *id =
+        sim_chance(30) ? careless_ids[sim_below(COUNT_OF(careless_ids))] : sim_name("c");
+    size_t call = progress->call_count++;
+    const cJSON *data = sim_keep(cJSON_CreateString(sim_name("signature")));
+    send(attempt, (struct model_output){MODEL_CALL, name, call, .call_id = id});
+    send(attempt, (struct model_output){MODEL_CALL_DATA, .call = call, .data = data});
+    send(attempt, (struct model_output){MODEL_CALL_ARGUMENTS, "{\"n\":", .call = call});
+    progress->owes_arguments = sim_chance(95);
+}
+
+static void finish(struct attempt *attempt, bool fails)
+{
+    struct model_result result = {fails, .retry_after_ms = RETRY_NONE, .usage = {7, 3, -1, -1}};
+    if (fails) {
+        result.retryable = sim_chance(70);
+        result.retry_after_ms = sim_chance(20) ? (int64_t)sim_below(3000) : RETRY_NONE;
+        error_set(&result.error, "model_error", "the model broke");
+    }
+    core_model_finished(attempt->core, &result, attempt->now_ms);
+}
+
+static bool step(struct attempt *attempt)
+{
+    struct progress *progress = attempt->own;
+    bool fails = sim_trouble(6);
+    if (fails || (!progress->outputs_left && !progress->owes_arguments)) {
+        finish(attempt, fails);
+        return false;
+    }
+    if (progress->owes_arguments) {
+        progress->owes_arguments = false;
+        send(attempt, (struct model_output){MODEL_CALL_ARGUMENTS, sim_format("%s}", sim_name("")),
+                                            .call = progress->call_count - 1});
+        return true;
+    }
+    progress->outputs_left--;
+    if (sim_chance(progress->call_percent)) {
+        send_call(attempt, progress);
+    } else if (sim_chance(30)) {
+        send(attempt, (struct model_output){MODEL_REASONING, .text = sim_name(" thought")});
+    } else {
+        const char *text = sim_name(sim_chance(10) ? " \"\xC3\xA9\"\\" : " word");
+        buffer_append_string(attempt->text, text);
+        send(attempt, (struct model_output){MODEL_TEXT, .text = text});
+    }
+    return true;
+}
+
+const struct performer fake_model = {"model", start, step, NULL};

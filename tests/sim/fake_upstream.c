@@ -1,0 +1,248 @@
+/* An AG-UI agent. It writes a whole valid run when it is asked, then sends that through the real
+ * intake a few events at a time, and may break off anywhere. */
+#include <string.h>
+
+#include "agents.h"
+#include "agui/intake.h"
+#include "check.h"
+#include "core/upstream_input.h"
+#include "replica.h"
+
+/* An interrupt that is about a call has this and the call's id as its own. */
+static const char call_interrupt_prefix[] = "may-";
+
+struct run {
+    struct list events;
+    size_t sent_count;
+    struct intake *intake;
+    struct replica replica; /* what the agent believes, for its snapshots */
+    const char *id_prefix;
+    size_t id_count;
+};
+
+static void add(struct run *run, cJSON *event)
+{
+    list_append(&run->events, sim_keep(event));
+    replica_apply(&run->replica, event);
+}
+
+static const char *make_id(struct run *run, const char *kind)
+{
+    return sim_format("%s-%s%zu", run->id_prefix, kind, ++run->id_count);
+}
+
+static void add_message(struct run *run, const char *type, const char *id, const char *role)
+{
+    add(run, sim_json("{'type':'%s_START','messageId':'%s','role':'%s'}", type, id, role));
+    for (size_t count = 1 + sim_below(2); count > 0; count--)
+        add(run, sim_json("{'type':'%s_CONTENT','messageId':'%s','delta':'%s'}", type, id,
+                          sim_name(" word")));
+    add(run, sim_json("{'type':'%s_END','messageId':'%s'}", type, id));
+}
+
+static void add_text(struct run *run)
+{
+    add_message(run, "TEXT_MESSAGE", make_id(run, "text"), "assistant");
+}
+
+static void add_reasoning(struct run *run)
+{
+    const char *id = make_id(run, "thought");
+    add(run, sim_json("{'type':'REASONING_START','messageId':'%s'}", id));
+    add_message(run, "REASONING_MESSAGE", id, "reasoning");
+    add(run, sim_json("{'type':'REASONING_END','messageId':'%s'}", id));
+}
+
+static const char *add_call(struct run *run, const char *name)
+{
+    const char *id = make_id(run, "call");
+    cJSON *start =
+        sim_json("{'type':'TOOL_CALL_START','toolCallId':'%s','toolCallName':'%s'}", id, name);
+    const cJSON *last = list_last(&run->replica.messages);
+    if (sim_is(last, "role", "assistant") && sim_chance(50))
+        json_set_copy(start, "parentMessageId", json_get(last, "id"));
+    else if (sim_chance(70))
+        json_set_string(start, "parentMessageId", make_id(run, "caller"));
+    add(run, start);
+    add(run, sim_json("{'type':'TOOL_CALL_ARGS','toolCallId':'%s','delta':'{}'}", id));
+    add(run, sim_json("{'type':'TOOL_CALL_END','toolCallId':'%s'}", id));
+    return id;
+}
+
+static void add_result(struct run *run, const char *call_id)
+{
+    add(run, sim_json("{'type':'TOOL_CALL_RESULT','messageId':'%s','toolCallId':'%s',"
+                      "'content':'done'}",
+                      make_id(run, "result"), call_id));
+}
+
+static void add_own_tool(struct run *run)
+{
+    add_result(run, add_call(run, "search"));
+}
+
+static void add_state(struct run *run)
+{
+    if (sim_chance(50))
+        add(run, sim_json("{'type':'STATE_SNAPSHOT','snapshot':{'by':'%s'}}", sim_name("agent")));
+    else
+        add(run, sim_json("{'type':'STATE_DELTA','delta':[{'op':'%s','path':'/by','value':'%s'}]}",
+                          run->id_count % 2 ? "replace" : "add", sim_name("patch")));
+}
+
+static void add_activity(struct run *run)
+{
+    const char *id = make_id(run, "plan");
+    add(run, sim_json("{'type':'ACTIVITY_SNAPSHOT','messageId':'%s','activityType':'plan',"
+                      "'content':{}}",
+                      id));
+    add(run, sim_json("{'type':'ACTIVITY_DELTA','messageId':'%s','activityType':'plan',"
+                      "'patch':[{'op':'add','path':'/done','value':true}]}",
+                      id));
+}
+
+static void add_step(struct run *run)
+{
+    add(run, sim_json("{'type':'STEP_STARTED','stepName':'work'}"));
+    add_text(run);
+    add(run, sim_json("{'type':'STEP_FINISHED','stepName':'work'}"));
+}
+
+static void add_subagent(struct run *run)
+{
+    const char *id = make_id(run, "subagent");
+    add(run, sim_json("{'type':'SUBAGENT_STARTED','subagentRunId':'%s','name':'aide'}", id));
+    add_text(run);
+    add(run, sim_json("{'type':'SUBAGENT_FINISHED','subagentRunId':'%s'}", id));
+}
+
+static void add_snapshot(struct run *run)
+{
+    cJSON *event = sim_json("{'type':'MESSAGES_SNAPSHOT'}");
+    json_set(event, "messages", replica_request_messages(&run->replica));
+    add(run, event);
+}
+
+static void (*const pieces[])(struct run *run) = {
+    add_text,     add_text, add_reasoning, add_own_tool, add_state,
+    add_activity, add_step, add_subagent,  add_snapshot,
+};
+
+static cJSON *make_interrupts(struct run *run)
+{
+    cJSON *interrupts = cJSON_CreateArray();
+    bool asks_plainly = sim_chance(50);
+    /* Some agents use one id for every question. */
+    if (asks_plainly)
+        json_append(interrupts, sim_json("{'id':'question','reason':'input_required'}"));
+    if (!asks_plainly || sim_chance(30)) {
+        const char *id = add_call(run, "refund");
+        json_append(interrupts, sim_json("{'id':'%s%s','reason':'tool_call','toolCallId':'%s'}",
+                                         call_interrupt_prefix, id, id));
+    }
+    return interrupts;
+}
+
+static cJSON *make_outcome(struct run *run)
+{
+    if (sim_trouble(5))
+        return sim_json("{'type':'cancelled'}");
+    cJSON *outcome = sim_json("{'type':'success'}");
+    const char *pending_id =
+        sim_trouble(30) ? add_call(run, sim_chance(85) ? AGENTS_CLIENT_TOOL : "pause") : NULL;
+    if (sim_trouble(45)) {
+        json_set_string(outcome, "type", "interrupt");
+        json_set(outcome, "interrupts", make_interrupts(run));
+    } else if (pending_id && sim_chance(50)) {
+        json_set(outcome, "pendingToolCallIds", sim_json("['%s']", pending_id));
+    }
+    return outcome;
+}
+
+static void write_run(struct run *run, const cJSON *input)
+{
+    const char *ids =
+        sim_format("'threadId':'" SIM_THREAD_ID "','runId':'%s'", json_get_string(input, "runId"));
+    add(run, sim_json("{'type':'RUN_STARTED',%s}", ids));
+    JSON_EACH (answer, json_get(input, "resume")) {
+        const char *id = json_get_string(answer, "interruptId");
+        size_t length = strlen(call_interrupt_prefix);
+        if (strncmp(id, call_interrupt_prefix, length) == 0 &&
+            sim_is(answer, "status", "resolved") && sim_chance(80))
+            add_result(run, id + length);
+    }
+    for (size_t count = sim_below(4); count > 0; count--)
+        pieces[sim_below(COUNT_OF(pieces))](run);
+    if (sim_trouble(8)) {
+        add(run, sim_json("{'type':'RUN_ERROR','message':'the agent broke'}"));
+        return;
+    }
+    cJSON *finished = sim_json("{'type':'RUN_FINISHED',%s,'usage':[{'inputTokens':5}]}", ids);
+    json_set(finished, "outcome", make_outcome(run));
+    add(run, finished);
+}
+
+static void on_event(void *context, const cJSON *event)
+{
+    const struct attempt *attempt = context;
+    core_upstream_event(attempt->core, event, attempt->now_ms);
+}
+
+static void start(struct attempt *attempt)
+{
+    struct buffer text = {0};
+    struct error error;
+    upstream_input_write(&text, attempt->state, SIM_THREAD_ID);
+    cJSON *input = json_parse(text.data, text.length, &error);
+    SIM_CHECK(CHECK_PROMPT, input, "The agent's input is not JSON: %s", text.data);
+    check_upstream_input(sim_keep(input));
+    buffer_free(&text);
+
+    struct run *run = attempt->own = sim_allocate(sizeof *run);
+    /* With the first, an attempt that is repeated writes to the same ids. */
+    run->id_prefix = sim_chance(50) ? json_get_string(input, "runId") : sim_name("agent");
+    run->intake = intake_create(run->id_prefix, on_event, attempt);
+    JSON_EACH (message, json_get(input, "messages"))
+        list_append(&run->replica.messages, json_copy(message));
+    write_run(run, input);
+    replica_free(&run->replica);
+}
+
+static void break_off(struct attempt *attempt, const struct run *run)
+{
+    struct upstream_result result = {.failed = true, .retry_after_ms = RETRY_NONE};
+    result.sent = run->sent_count > 0 || sim_chance(40);
+    result.transient = sim_chance(80);
+    error_set(&result.error, "upstream_truncated", "the connection broke");
+    core_upstream_finished(attempt->core, &result, attempt->now_ms);
+}
+
+static bool step(struct attempt *attempt)
+{
+    struct run *run = attempt->own;
+    if (run->sent_count == run->events.count) {
+        core_upstream_finished(attempt->core, &(struct upstream_result){.sent = true},
+                               attempt->now_ms);
+        return false;
+    }
+    if (sim_trouble(run->sent_count ? 4 : 15)) {
+        break_off(attempt, run);
+        return false;
+    }
+    for (size_t count = 1 + sim_below(4); count > 0 && run->sent_count < run->events.count;
+         count--) {
+        struct error error;
+        bool valid = intake_feed(run->intake, run->events.items[run->sent_count++], &error);
+        SIM_CHECK("the simulation is sound", valid, "%s", error.message);
+    }
+    return true;
+}
+
+static void end(struct attempt *attempt)
+{
+    struct run *run = attempt->own;
+    intake_free(run->intake);
+    list_free(&run->events);
+}
+
+const struct performer fake_upstream = {"agent", start, step, end};

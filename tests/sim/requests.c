@@ -1,0 +1,300 @@
+#include "requests.h"
+
+#include "agents.h"
+#include "reader.h"
+#include "sim.h"
+
+struct draft_run {
+    struct replica *replica;
+    cJSON *json;
+    enum run_mode mode;
+};
+
+static struct list requests;
+static size_t stop_percent;
+
+void requests_begin(void)
+{
+    stop_percent = sim_chance(50) ? 100 : 20;
+}
+
+void requests_end(void)
+{
+    LIST_EACH (struct request, request, &requests) {
+        signal_free(request->signal);
+        buffer_free(&request->text);
+    }
+    list_free(&requests);
+}
+
+struct request *requests_pick_earlier(void)
+{
+    return sim_chance(50) ? list_last(&requests) : sim_pick(&requests);
+}
+
+static struct sender choose_sender(void)
+{
+    if (reader_state()->offset && sim_trouble(2))
+        return (struct sender){"stranger", false};
+    return (struct sender){"owner", sim.calm || sim_chance(30)};
+}
+
+static struct request *add(const char *name, struct signal *signal, const struct error *error)
+{
+    SIM_CHECK("the simulation is sound", signal, "%s is not valid: %s", name, error->message);
+    struct sender sender = choose_sender();
+    signal_sign(signal, &sender, NULL);
+    struct request *request = sim_allocate(sizeof *request);
+    *request = (struct request){name, .signal = signal};
+    json_write(&request->text, signal->json);
+    list_append(&requests, request);
+    sim_trace("%s is %s", name, request->text.data);
+    return request;
+}
+
+/* Each has a payload of its own, so that the winner can be told. */
+static cJSON *make_answer(const cJSON *interrupt)
+{
+    static const char *const payloads[] = {
+        "'approved':true",  "'approved':true",
+        "'approved':true",  "'approved':true,'editedArgs':{'n':0}",
+        "'approved':false", "'approved':true,'editedArgs':{}",
+        "'approved':'yes'",
+    };
+    const char *status = sim_trouble(12) ? "cancelled" : "resolved";
+    const char *payload = payloads[sim.calm ? 0 : sim_below(COUNT_OF(payloads))];
+    return sim_json("{'interruptId':'%s','status':'%s','payload':{%s,'by':'%s'}}",
+                    json_get_string(interrupt, "id"), status, payload, sim_name("answer"));
+}
+
+static void add_message(struct replica *replica, const char *role)
+{
+    const char *id = sim_name("m");
+    list_append(&replica->messages,
+                sim_json("{'id':'%s','role':'%s','content':'text of %s'}", id, role, id));
+}
+
+static void add_result(struct replica *replica, const char *call_id)
+{
+    LIST_EACH (const cJSON, message, &replica->messages) {
+        if (sim_is(message, "toolCallId", call_id))
+            return;
+    }
+    add_message(replica, "tool");
+    json_set_string(list_last(&replica->messages), "toolCallId", call_id);
+}
+
+static bool ask(struct draft_run *run)
+{
+    if (sim_chance(8))
+        add_message(run->replica, "system");
+    for (size_t count = sim_chance(10) ? 2 : 1; count > 0; count--)
+        add_message(run->replica, "user");
+    if (sim_chance(15))
+        json_replace(&run->replica->state, sim_keep(sim_json("{'by':'%s'}", sim_name("user"))));
+    return true;
+}
+
+static bool instruct(struct draft_run *run)
+{
+    add_message(run->replica, "developer");
+    return true;
+}
+
+static bool move_in(struct draft_run *run)
+{
+    if (run->replica->messages.count)
+        return false;
+    add_message(run->replica, "user");
+    add_message(run->replica, "assistant");
+    json_set(list_last(&run->replica->messages), "toolCalls",
+             sim_json("[{'id':'%s','type':'function','function':{'name':'pay','arguments':'{}'}}]",
+                      sim_name("old")));
+    return ask(run);
+}
+
+/* Gives what the client's last run ended by asking for, which others may have given since. */
+static bool answer(struct draft_run *run)
+{
+    const cJSON *interrupts = json_get(run->replica->outcome, "interrupts");
+    const cJSON *call_ids = json_get(run->replica->outcome, "pendingToolCallIds");
+    cJSON *resume = cJSON_CreateArray();
+    JSON_EACH (interrupt, interrupts) {
+        for (size_t count = sim_trouble(12) ? 2 * sim_below(2) : 1; count > 0; count--)
+            json_append(resume, make_answer(interrupt));
+        /* CopilotKit makes up a result for the call that it answers. */
+        if (json_get(interrupt, "toolCallId") && sim_trouble(40))
+            add_result(run->replica, json_get_string(interrupt, "toolCallId"));
+    }
+    JSON_EACH (id, call_ids) {
+        if (!sim_trouble(12))
+            add_result(run->replica, id->valuestring);
+    }
+    json_set_copy(run->json, "resume", interrupts ? resume : NULL);
+    json_free(resume);
+    return interrupts || call_ids;
+}
+
+static bool answer_and_ask(struct draft_run *run)
+{
+    return answer(run) && ask(run);
+}
+
+/* A client may run its tool as soon as it has seen the call, or claim a result for any other. */
+static bool answer_latest_calls(struct draft_run *run)
+{
+    const cJSON *calls = NULL;
+    LIST_EACH (const cJSON, message, &run->replica->messages)
+        calls = json_get(message, "toolCalls") ? json_get(message, "toolCalls") : calls;
+    JSON_EACH (call, calls)
+        add_result(run->replica, json_get_string(call, "id"));
+    return calls != NULL;
+}
+
+/* Drops all that follows one of the client's user messages, mostly the last. */
+static cJSON *go_back(struct replica *replica)
+{
+    for (size_t index = replica->messages.count; index-- > 0;) {
+        if (sim_is(replica->messages.items[index], "role", "user") && sim_chance(75)) {
+            replica_truncate(replica, index + 1);
+            return replica->messages.items[index];
+        }
+    }
+    return NULL;
+}
+
+static bool edit(struct draft_run *run)
+{
+    cJSON *message = go_back(run->replica);
+    if (message)
+        json_set_string(message, "content", sim_name("edit"));
+    return message != NULL;
+}
+
+static bool ask_again(struct draft_run *run)
+{
+    return go_back(run->replica) != NULL;
+}
+
+static bool bring_nothing(struct draft_run *run)
+{
+    (void)run;
+    return true;
+}
+
+static bool connect_only(struct draft_run *run)
+{
+    run->mode = RUN_ONLY_CONNECTS;
+    return true;
+}
+
+static bool reload_page(struct draft_run *run)
+{
+    replica_free(run->replica);
+    return sim_chance(50) ? ask(run) : connect_only(run);
+}
+
+/* Each returns false, having changed nothing, if the client is in no position for it. */
+static const struct {
+    bool (*prepare)(struct draft_run *run);
+    size_t percent; /* the chance that it is tried when its row comes up */
+} run_kinds[] = {
+    {ask, 30},          {instruct, 3},        {move_in, 5},
+    {answer, 100},      {answer_and_ask, 15}, {answer_latest_calls, 12},
+    {edit, 10},         {ask_again, 12},      {bring_nothing, 8},
+    {connect_only, 12}, {reload_page, 4},
+};
+
+static struct request *finish_run(struct draft_run *run)
+{
+    const char *run_id = sim_name("run");
+    json_set_string(run->json, "threadId", SIM_THREAD_ID);
+    json_set_string(run->json, "runId", run_id);
+    json_set(run->json, "messages", replica_request_messages(run->replica));
+    json_set_copy(run->json, "state", run->replica->state);
+    if (!sim_trouble(10))
+        json_set(run->json, "tools", sim_json("[{'name':'" AGENTS_CLIENT_TOOL "'}]"));
+    struct error error;
+    return add(run_id, signal_parse_run(run->json, agents_pick_name(), run->mode, &error), &error);
+}
+
+struct request *requests_make_run(struct replica *replica)
+{
+    struct draft_run run = {replica, cJSON_CreateObject(),
+                            sim_chance(50) ? RUN_ASKS_FOR_WORK : RUN_RECONNECTS};
+    size_t kind;
+    do
+        kind = sim_below(COUNT_OF(run_kinds));
+    while (!sim_chance(run_kinds[kind].percent) || !run_kinds[kind].prepare(&run));
+    return finish_run(&run);
+}
+
+struct request *requests_make_connect(struct replica *replica)
+{
+    return finish_run(&(struct draft_run){replica, cJSON_CreateObject(), RUN_ONLY_CONNECTS});
+}
+
+struct request *requests_make_closing(struct replica *replica)
+{
+    struct draft_run run = {replica, cJSON_CreateObject(), RUN_RECONNECTS};
+    answer(&run);
+    return finish_run(&run);
+}
+
+static cJSON *post_message(void)
+{
+    cJSON *json = sim_json("{'type':'message','content':'%s'}", sim_name("posted"));
+    if (sim_chance(70))
+        json_set_string(json, "agent", agents_pick_name());
+    return json;
+}
+
+static cJSON *post_resume(void)
+{
+    const cJSON *interrupts = sim_keep(state_interrupts(reader_state()));
+    size_t count = (size_t)cJSON_GetArraySize(interrupts);
+    if (count == 0)
+        return NULL;
+    cJSON *json = make_answer(cJSON_GetArrayItem(interrupts, (int)sim_below(count)));
+    json_set_string(json, "type", "resume");
+    return json;
+}
+
+static cJSON *post_stop(void)
+{
+    if (!sim_chance(stop_percent))
+        return NULL;
+    cJSON *json = sim_json("{'type':'stop'}");
+    const struct request *earlier = sim_chance(40) ? requests_pick_earlier() : NULL;
+    json_set_string(json, "runId", earlier ? earlier->signal->run_id : NULL);
+    return json;
+}
+
+static cJSON *post_description(void)
+{
+    return sim_chance(25) ? sim_json("{'name':'%s'}", sim_name("title")) : NULL;
+}
+
+/* Each makes a body, or returns NULL if there is no occasion for it. */
+static const struct {
+    cJSON *(*make)(void);
+    struct signal *(*parse)(cJSON *json, struct error *error);
+} signal_kinds[] = {
+    {post_message, signal_parse}, {post_resume, signal_parse},
+    {post_resume, signal_parse},  {post_resume, signal_parse},
+    {post_stop, signal_parse},    {post_description, signal_parse_description},
+};
+
+struct request *requests_make_signal(void)
+{
+    for (;;) {
+        size_t kind = sim_below(COUNT_OF(signal_kinds));
+        cJSON *json = signal_kinds[kind].make();
+        if (!json)
+            continue;
+        const char *id = sim_name("signal");
+        json_set_string(json, "id", id);
+        struct error error;
+        return add(id, signal_kinds[kind].parse(json, &error), &error);
+    }
+}

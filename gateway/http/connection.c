@@ -13,7 +13,10 @@
 
 enum {
     /* A connection without a place is kept only to hear that, and others wait behind it. */
-    SURPLUS_TIME_MS = 1000
+    SURPLUS_TIME_MS = 1000,
+
+    /* To read what a client sent before it closed its side. */
+    LAST_BYTES_TIME_MS = 1000,
 };
 
 static void refuse_as_late(struct http_connection *connection)
@@ -60,6 +63,12 @@ void http_connection_stop_clock(struct http_connection *connection)
 {
     connection->time_left_ms = (int64_t)uv_timer_get_due_in(&connection->deadline);
     uv_timer_stop(&connection->deadline);
+}
+
+void http_connection_hurry(struct http_connection *connection)
+{
+    connection->request_began_at_ms = 0; /* no one is there to be told that it is late */
+    uv_timer_start(&connection->deadline, on_deadline, LAST_BYTES_TIME_MS, 0);
 }
 
 static void seek_place(struct http_connection *connection)

@@ -71,20 +71,29 @@ static void on_hangup(uv_poll_t *hangup, int status, int events)
 
     /* A client that has closed only its sending side can still read a finished response. */
     bool finished = exchange->status && exchange->stream.state != HTTP_STREAM_OPEN;
-    if (!finished)
+    if (exchange->phase == HTTP_PHASE_BODY)
+        http_connection_hurry(exchange->connection);
+    else if (!finished)
         http_exchange_break(exchange);
 }
 
-bool http_exchange_suspend(struct http_exchange *exchange)
+bool http_exchange_watch(struct http_exchange *exchange)
 {
-    /* The library does not watch a suspended connection, so it would never see the client go. */
     if (!exchange->hangup.data) {
         if (uv_poll_init(exchange->server->loop, &exchange->hangup, exchange->connection->fd) < 0)
             return false;
         exchange->hangup.data = exchange;
         exchange->references++;
-        uv_poll_start(&exchange->hangup, UV_DISCONNECT, on_hangup);
     }
+    if (!uv_is_active((uv_handle_t *)&exchange->hangup))
+        uv_poll_start(&exchange->hangup, UV_DISCONNECT, on_hangup);
+    return true;
+}
+
+bool http_exchange_suspend(struct http_exchange *exchange)
+{
+    if (!http_exchange_watch(exchange))
+        return false;
     exchange->suspended = true;
     MHD_suspend_connection(exchange->connection->handle);
     return true;

@@ -112,7 +112,7 @@ struct http_exchange {
     void (*closed)(void *context); /* NULL once the owner has let go */
     void *closed_context;
 
-    uv_poll_t hangup; /* initialised at the first suspension */
+    uv_poll_t hangup; /* initialised when it is first watched */
     int references;   /* the library's, and one for each initialised handle */
     bool suspended;
     bool broken; /* nothing more will be sent */
@@ -130,6 +130,7 @@ void *http_connection_begin_request(void *context, const char *target,
 void http_connection_end_request(struct http_connection *connection);
 void http_connection_stop_clock(struct http_connection *connection);
 void http_connection_run_clock(struct http_connection *connection);
+void http_connection_hurry(struct http_connection *connection); /* no more bytes will come */
 struct http_connection *http_connection_of(struct MHD_Connection *handle);
 
 /* request.c: the library's access handler. Its first argument is the server. */
@@ -181,8 +182,11 @@ struct http_exchange *http_exchange_create(struct http_connection *connection, c
                                            const char *path, const char *version);
 void http_exchange_complete(struct http_exchange *exchange);
 
-/* Only for the access handler and the content reader. Returns false if the client cannot be
- * watched, in which case the connection must be given up. */
+/* The library does not see a client leave while its connection is suspended, nor one whose last
+ * bytes arrive together with the end. Returns false if the connection must be given up. */
+bool http_exchange_watch(struct http_exchange *exchange);
+
+/* Only for the access handler and the content reader. It watches, and fails as that does. */
 bool http_exchange_suspend(struct http_exchange *exchange);
 
 /* Does nothing unless the connection is suspended. */

@@ -109,7 +109,7 @@ static enum MHD_Result advance_from_headers(struct http_exchange *exchange)
     }
     exchange->phase = HTTP_PHASE_BODY;
     http_connection_run_clock(exchange->connection);
-    return MHD_YES;
+    return !http_body_is_announced(exchange) || http_exchange_watch(exchange) ? MHD_YES : MHD_NO;
 }
 
 enum MHD_Result http_request_advance(void *context, struct MHD_Connection *handle, const char *path,

@@ -50,13 +50,21 @@ static void push_headers(struct http_exchange *exchange)
     exchange->stream.headers_pushed = true;
 }
 
+/* Version 0.9.75 keeps the descriptor of a stream that fails until it next looks for timeouts on
+ * that connection. It looks at once only at those with a timeout of their own. */
+static ssize_t fail(const struct http_exchange *exchange)
+{
+    MHD_set_connection_option(exchange->connection->handle, MHD_CONNECTION_OPTION_TIMEOUT, 1U);
+    return MHD_CONTENT_READER_END_WITH_ERROR;
+}
+
 static ssize_t on_room(void *context, uint64_t position, char *destination, size_t room)
 {
     (void)position;
     struct http_exchange *exchange = context;
     struct http_stream *stream = &exchange->stream;
     if (exchange->broken)
-        return MHD_CONTENT_READER_END_WITH_ERROR;
+        return fail(exchange);
     if (backlog_bytes(stream))
         return (ssize_t)take_output(stream, destination, room);
     if (!stream->headers_pushed)
@@ -70,7 +78,7 @@ static ssize_t on_room(void *context, uint64_t position, char *destination, size
     /* With no last chunk to leave out, only a reset tells a break from an end. */
     if (!stream->chunked)
         http_exchange_break(exchange);
-    return MHD_CONTENT_READER_END_WITH_ERROR;
+    return fail(exchange);
 }
 
 /* What is appended between two runs of the server, such as a snapshot, is a burst that no reader

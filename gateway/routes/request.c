@@ -114,6 +114,35 @@ void request_respond_with_result(void *context, cJSON *result)
         request_fail_for_store(request);
 }
 
+static void forget_script(void *work)
+{
+    store_forget(work);
+}
+
+void request_await_store(struct request *request, struct store_request *script)
+{
+    request_leave_work(request);
+    request->work = script;
+    request->leave_work = forget_script;
+    if (!script)
+        request_fail_for_store(request);
+}
+
+bool request_take_reply(struct request *request, const struct store_reply *reply)
+{
+    struct error error;
+    request->work = NULL;
+    if (reply->status == STORE_FAILED) {
+        request_fail_for_store(request);
+        return false;
+    }
+    if (reply->status != STORE_NEWER)
+        return true;
+    error_set(&error, "thread_unreadable", STORE_NEWER_MESSAGE);
+    request_fail(request, &error);
+    return false;
+}
+
 bool request_require_store(struct request *request)
 {
     if (runner_is_ready(request->routes->runner, request->thread_id))

@@ -6,6 +6,7 @@
 #include "core/view.h"
 #include "gateway/routes/routes.h"
 #include "runner/visit.h"
+#include "store/store.h"
 
 struct request;
 
@@ -58,6 +59,11 @@ bool request_query_integer(const struct request *request, const char *name, int6
 
 /* A callback that responds with what the store has found, or fails for NULL. */
 void request_respond_with_result(void *context, cJSON *result);
+
+/* Makes a script the request's work, or fails it for NULL. The script's callback then takes the
+ * reply, which returns false if the request has failed by it. */
+void request_await_store(struct request *request, struct store_request *script);
+bool request_take_reply(struct request *request, const struct store_reply *reply);
 
 /* While Redis is away, fails the request and returns false. */
 bool request_require_store(struct request *request);

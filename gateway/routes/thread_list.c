@@ -85,33 +85,15 @@ void handle_archive(struct request *request)
 
 static void on_deleted(void *context, const struct store_reply *reply)
 {
-    struct request *request = context;
-    struct error error;
-    if (reply->status != STORE_NEWER) {
-        request_respond_with_result(request,
-                                    reply->status == STORE_FAILED ? NULL : cJSON_CreateObject());
-        return;
-    }
-    request->work = NULL;
-    error_set(&error, "thread_unreadable", STORE_NEWER_MESSAGE);
-    request_fail(request, &error);
-}
-
-static void forget_deletion(void *work)
-{
-    store_forget(work);
+    if (request_take_reply(context, reply))
+        request_respond(context, 200, cJSON_CreateObject());
 }
 
 static void delete_thread(struct request *request, const char *epoch, const char *owner)
 {
-    struct store_request *deletion =
-        store_delete(runner_store(request->routes->runner), request->thread_id, epoch, owner,
-                     on_deleted, request);
-    request_leave_work(request);
-    request->work = deletion;
-    request->leave_work = forget_deletion;
-    if (!request->work)
-        request_fail_for_store(request);
+    request_await_store(request,
+                        store_delete(runner_store(request->routes->runner), request->thread_id,
+                                     epoch, owner, on_deleted, request));
 }
 
 static void on_stopped(struct request *request, const struct thread_sight *sight,

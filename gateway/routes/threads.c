@@ -1,8 +1,9 @@
 /* What a thread holds now. An unknown thread is an empty one. */
+#include <string.h>
+
 #include "base/limits.h"
 #include "base/text.h"
 #include "gateway/routes/handlers.h"
-#include "store/query.h"
 #include "store/store.h"
 
 enum {
@@ -101,9 +102,23 @@ void handle_state(struct request *request)
     request_visit(request, NULL, NULL, &steps);
 }
 
-static void forget_query(void *work)
+/* A record that cannot be read is a null, so that a damaged journal can still be inspected. */
+static void on_journal(void *context, const struct store_reply *reply)
 {
-    query_forget(work);
+    struct request *request = context;
+    if (!request_take_reply(request, reply))
+        return;
+    cJSON *records = cJSON_CreateArray();
+    for (const char *cursor = reply->lines; *cursor;) {
+        struct entry entry;
+        bool is_read = entry_parse(&entry, &cursor);
+        json_append(records, is_read ? entry.json : cJSON_CreateNull());
+        if (!is_read)
+            cursor = strchr(cursor, '\n') + 1;
+    }
+    cJSON *result = cJSON_CreateObject();
+    json_set(result, "records", records);
+    request_respond(request, 200, result);
 }
 
 void handle_journal(struct request *request)
@@ -114,10 +129,7 @@ void handle_journal(struct request *request)
         request_fail(request, &error);
         return;
     }
-    request->work =
-        query_read_journal(store_shards(runner_store(request->routes->runner)), request->thread_id,
-                           after_offset, JOURNAL_PAGE_LENGTH, request_respond_with_result, request);
-    request->leave_work = forget_query;
-    if (!request->work)
-        request_fail_for_store(request);
+    request_await_store(request, store_read_journal(runner_store(request->routes->runner),
+                                                    request->thread_id, after_offset,
+                                                    JOURNAL_PAGE_LENGTH, on_journal, request));
 }

@@ -24,6 +24,7 @@ struct runner {
     int64_t model_call_count;
     struct list starved; /* struct effects: those whose model call waits for a place */
     size_t submission_count;
+    int64_t quiet_until_ms; /* about threads of a later release */
     bool draining;
     bool abandoning; /* the grace is over */
     uv_timer_t drain_timer;

@@ -3,6 +3,7 @@
 #include <stdlib.h>
 
 #include "base/clock.h"
+#include "base/log.h"
 #include "base/memory.h"
 #include "base/random.h"
 #include "base/timer.h"
@@ -14,6 +15,7 @@
 
 enum {
     DRAIN_POLL_MS = 10,
+    REPORT_INTERVAL_MS = 60000,
     HANDOVER_MS_MAX = 2000, /* after the grace, for a Redis that is slow to answer */
 };
 
@@ -60,9 +62,20 @@ static void on_wake(void *context, const char *thread_id)
         holder_wake(holder);
 }
 
+/* Every sweep finds such a thread again, until a node of that release takes it. */
+static void report_newer(struct runner *runner, const char *thread_id)
+{
+    if (clock_steady_ms() < runner->quiet_until_ms)
+        return;
+    runner->quiet_until_ms = clock_steady_ms() + REPORT_INTERVAL_MS;
+    log_warning("thread %s is due, but " STORE_NEWER_MESSAGE, thread_id);
+}
+
 static void on_claim(void *context, const struct store_reply *reply)
 {
     struct submission *submission = context;
+    if (reply->status == STORE_NEWER && !submission->answered)
+        report_newer(submission->runner, submission->thread_id);
     if (reply->status == STORE_CLAIMED)
         holder_start(submission->runner, submission->thread_id, submission->token,
                      submission->sent_ms, reply);

@@ -55,34 +55,6 @@ struct query *query_count_turn(struct shards *shards, const char *user, query_an
                       (struct query){read_count, answered, context});
 }
 
-static cJSON *read_records(const redisReply *reply)
-{
-    cJSON *records = cJSON_CreateArray();
-    for (size_t index = 0; index < reply->elements; index++) {
-        const redisReply *text = reply->element[index]->element[1]->element[1];
-        struct error error;
-        cJSON *record = json_parse_stored(text->str, text->len, &error);
-        json_append(records, record ? record : cJSON_CreateNull());
-    }
-    cJSON *result = cJSON_CreateObject();
-    json_set(result, "records", records);
-    return result;
-}
-
-struct query *query_read_journal(struct shards *shards, const char *thread_id, int64_t after_offset,
-                                 int64_t limit, query_answered *answered, void *context)
-{
-    struct redis_command command = {0};
-    redis_command_add(&command, "XRANGE");
-    keys_add(&command, keys_partition(thread_id), "journal", thread_id);
-    redis_command_add_integer(&command, after_offset + 1);
-    redis_command_add(&command, "+");
-    redis_command_add(&command, "COUNT");
-    redis_command_add_integer(&command, limit);
-    return send_query(shards, keys_partition(thread_id), &command,
-                      (struct query){read_records, answered, context});
-}
-
 void query_forget(struct query *query)
 {
     if (query)

@@ -9,15 +9,11 @@ struct query;
 /* `result` is for the callee to free, and NULL if Redis was lost or refused. */
 typedef void query_answered(void *context, cJSON *result);
 
-/* These call back once, later. They return NULL instead while there is no connection. */
+/* It calls back once, later, or returns NULL instead while there is no connection. */
 
 /* Counts one more turn in the user's present minute. The result is {count, remainingMs}. */
 struct query *query_count_turn(struct shards *shards, const char *user, query_answered *answered,
                                void *context);
-
-/* The result is {records}. */
-struct query *query_read_journal(struct shards *shards, const char *thread_id, int64_t after_offset,
-                                 int64_t limit, query_answered *answered, void *context);
 
 /* Cancels the callback. Takes NULL. */
 void query_forget(struct query *query);

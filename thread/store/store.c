@@ -25,6 +25,7 @@ enum script {
     SCRIPT_CLAIM,
     SCRIPT_COMMIT,
     SCRIPT_READ,
+    SCRIPT_JOURNAL,
     SCRIPT_DELETE,
     SCRIPT_COUNT,
 };
@@ -45,6 +46,10 @@ static const char *const sources[SCRIPT_COUNT] = {
     [SCRIPT_READ] =
         (const char[]){
 #include "embedded/read.lua.inc"
+        },
+    [SCRIPT_JOURNAL] =
+        (const char[]){
+#include "embedded/journal.lua.inc"
         },
     [SCRIPT_DELETE] =
         (const char[]){
@@ -326,6 +331,17 @@ struct store_request *store_read(struct store *store, const char *thread_id,
     redis_command_add(&request->arguments, status_names[wanted]);
     redis_command_add(&request->arguments, epoch);
     add_position(&request->arguments, position);
+    return submit(request);
+}
+
+struct store_request *store_read_journal(struct store *store, const char *thread_id,
+                                         int64_t after_offset, int64_t limit,
+                                         store_answered *answered, void *context)
+{
+    struct store_request *request =
+        begin(store, SCRIPT_JOURNAL, thread_id, NULL, answered, context);
+    redis_command_add_integer(&request->arguments, after_offset + 1);
+    redis_command_add_integer(&request->arguments, limit);
     return submit(request);
 }
 

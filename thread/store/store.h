@@ -117,5 +117,10 @@ struct store_request *store_read(struct store *store, const char *thread_id,
                                  enum store_status wanted, const char *epoch,
                                  struct position position, store_answered *answered, void *context);
 
+/* The lines are records alone, and the status is STORE_CONTINUED. */
+struct store_request *store_read_journal(struct store *store, const char *thread_id,
+                                         int64_t after_offset, int64_t limit,
+                                         store_answered *answered, void *context);
+
 /* Cancels the callback of an unanswered request, but not the script. Takes NULL. */
 void store_forget(struct store_request *request);

@@ -15,6 +15,7 @@ enum {
 struct partition {
     struct sweep *sweep;
     bool asking;
+    int64_t skip_count; /* so that threads that this node cannot take hide no others */
 };
 
 struct sweep {
@@ -31,6 +32,8 @@ static void on_threads(void *context, const redisReply *reply)
 {
     struct partition *partition = context;
     partition->asking = false;
+    bool is_full = reply && reply->elements == THREADS_PER_PARTITION_MAX;
+    partition->skip_count = is_full ? partition->skip_count + THREADS_PER_PARTITION_MAX : 0;
     for (size_t index = 0; reply && index < reply->elements; index++)
         partition->sweep->found(partition->sweep->context, reply->element[index]->str);
 }
@@ -54,7 +57,7 @@ static void ask_partition(struct sweep *sweep, unsigned number, int64_t now_ms)
     redis_command_add(&command, "-inf");
     redis_command_add_integer(&command, now_ms);
     redis_command_add(&command, "LIMIT");
-    redis_command_add_integer(&command, 0);
+    redis_command_add_integer(&command, partition->skip_count);
     redis_command_add_integer(&command, THREADS_PER_PARTITION_MAX);
     partition->asking = shards_send(sweep->shards, number, &command, on_threads, partition);
     redis_command_free(&command);

@@ -11,7 +11,7 @@ struct sweep;
 
 typedef void sweep_found(void *context, const char *thread_id);
 
-/* A thread is found again on every sweep until it is claimed. */
+/* A thread is found again by later sweeps until it is claimed. */
 struct sweep *sweep_start(uv_loop_t *loop, struct shards *shards, sweep_found *found,
                           void *context);
 

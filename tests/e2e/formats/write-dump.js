@@ -1,0 +1,85 @@
+// Writes a dump of a store as this build leaves it, for formats.test.js to load in all later ones.
+// A dump is never edited or replaced: when what is stored changes, add one.
+//
+//     GATEWAY_BINARY=build/agui-gateway node tests/e2e/formats/write-dump.js NAME
+import { writeFileSync } from 'node:fs';
+
+import { startGuardedDesk } from '../support/callers.js';
+import { approve, Client } from '../support/client.js';
+import { cancel, chat, lookup, PICK, pick } from '../support/desk.js';
+import { threadPath } from '../support/gateway.js';
+import { runProgram } from '../support/program.js';
+import { dumpStore } from '../support/store-dump.js';
+
+const FINISHED = 'finished/é 1';
+const WAITING = 'waiting';
+const LINE_DEPTH = 4;
+
+async function finishThread({ alice, model, tools }) {
+  const client = new Client(alice, FINISHED, { state: { basket: ['O-1'] } });
+  const asking = client.say('Cancel O-1, “s’il vous plaît” 🙂', { tools: [PICK] });
+  (await model.next()).reasoning('It needs approval.').call(cancel('f1', 'O-1')).finish();
+  await asking.endsIn('interrupt');
+
+  const approved = client.run({ resume: [approve(asking.interrupts[0])], tools: [PICK] });
+  (await tools.called('cancel')).respond(503, {});
+  await tools.answer('cancel', 'refunded');
+  await model.callTools(pick('f2'));
+  await approved.endsIn('success');
+
+  const picked = client.addResult('f2', 'green').run({ tools: [PICK] });
+  const usage = { prompt_tokens: 30, completion_tokens: 7, total_tokens: 37 };
+  await model.answer('Cancelled.\nA green one is on its way.', { usage });
+  await picked.endsIn('success');
+  await alice.request('PATCH', threadPath(FINISHED), { name: 'A refund' });
+}
+
+async function parkThread({ alice, model, tools }) {
+  const client = new Client(alice, WAITING);
+  await chat({ client, model }, 'Hi', 'Hello');
+  const run = client.say('Cancel O-7.');
+  await model.callTools(lookup('w1'), cancel('w2'));
+  await tools.answer('lookup', 'packed');
+  await run.endsIn('interrupt');
+}
+
+/** One line for each entry of a stream, field of a hash and message. */
+function print(value, depth = 0) {
+  if (depth === LINE_DEPTH || typeof value !== 'object' || value === null) {
+    return JSON.stringify(value);
+  }
+  const isList = Array.isArray(value);
+  const lines = Object.entries(value).map(([name, item]) => {
+    const label = isList ? '' : `${JSON.stringify(name)}: `;
+    return `\n${'  '.repeat(depth + 1)}${label}${print(item, depth + 1)}`;
+  });
+  const inside = lines.length > 0 ? `${lines.join(',')}\n${'  '.repeat(depth)}` : '';
+  return isList ? `[${inside}]` : `{${inside}}`;
+}
+
+async function writeDump(t, name) {
+  const desk = await startGuardedDesk(t);
+  await finishThread(desk);
+  await parkThread(desk);
+
+  const threads = {};
+  for (const id of [FINISHED, WAITING]) {
+    const { alice } = desk;
+    const reading = [alice.thread(id), alice.messages(id), alice.state(id)];
+    const [summary, messages, state] = await Promise.all(reading);
+    threads[id] = { summary, messages, state };
+  }
+  const list = await desk.alice.read('/threads');
+  await desk.gateway.stop();
+
+  const dump = { list, threads, keys: await dumpStore(desk.redis) };
+  writeFileSync(new URL(`${name}.json`, import.meta.url), `${print(dump)}\n`, { flag: 'wx' });
+}
+
+const [name] = process.argv.slice(2);
+if (/^[\w-]+$/.test(name ?? '')) {
+  await runProgram((t) => writeDump(t, name));
+} else {
+  console.error('usage: write-dump.js NAME   (such as format-2)');
+  process.exitCode = 2;
+}

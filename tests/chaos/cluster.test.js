@@ -1,0 +1,128 @@
+// Three primaries whose slots move and which fail.
+import assert from 'node:assert/strict';
+import { setTimeout as pause } from 'node:timers/promises';
+
+import { Client } from '../e2e/support/client.js';
+import { chat, startAnswer, THREAD } from '../e2e/support/desk.js';
+import { assertError, threadPath } from '../e2e/support/gateway.js';
+import { test } from '../e2e/support/test.js';
+import { eventually } from '../e2e/support/wait.js';
+import { check } from './support/checker.js';
+import { startCluster } from './support/cluster.js';
+import { assertWaitsForReplica, startDeskOn } from './support/desk.js';
+import { chooseSeed } from './support/random.js';
+import { countOf, losePrimary, readFields, untilReplicating } from './support/replication.js';
+import { LEASE_MS } from './support/takeover.js';
+import { startWorkload } from './support/workload.js';
+
+const USER_COUNT = 24;
+
+async function listAll(gateway, limit) {
+  const ids = [];
+  for (let cursor = ''; cursor !== null; ) {
+    const page = await gateway.read(`/threads?${new URLSearchParams({ limit, cursor })}`);
+    ids.push(...page.threads.map(({ id }) => id));
+    cursor = page.nextCursor;
+  }
+  return ids;
+}
+
+/** PUBLISH would go over the bus to every node. */
+async function assertNotificationsStayInTheirShard({ nodes }) {
+  assert.ok((await countOf(nodes, 'cmdstat_spublish')) > 0);
+  assert.ok((await countOf(nodes, 'cmdstat_ssubscribe')) > 0);
+  const buses = await Promise.all(nodes.map((node) => readFields(node, 'CLUSTER', 'INFO')));
+  const counters = buses.flatMap(Object.keys);
+  assert.ok(counters.includes('cluster_stats_messages_publishshard_sent'));
+  assert.deepEqual(counters.filter((name) => name.includes('_publish_')), []);
+}
+
+test('a reshard and a lost primary under load lose nothing that was acknowledged', async (t) => {
+  const cluster = await startCluster(t, { hasReplicas: true });
+  const settings = { seed: chooseSeed(), userCount: USER_COUNT, paceMs: 150 };
+  const workload = await startWorkload(t, cluster, { ...settings, config: { waitReplicas: 1 } });
+  await workload.untilMoreTurns(USER_COUNT);
+
+  for (let count = 0; count < USER_COUNT / 2; count++) {
+    const { threadId } = workload.conversations.findLast(({ isInTurn }) => isInTurn);
+    const migration = await cluster.beginMigration(threadId);
+    await migration.move(/:(journal|due)/);
+    await migration.finish();
+  }
+  await cluster.untilAgreed();
+  assert.ok((await countOf(cluster.nodes, 'errorstat_MOVED')) > 0, 'No node met a moved slot.');
+
+  const [primary] = await cluster.primaries();
+  const [replica] = await cluster.replicasOf(primary);
+  await losePrimary(workload, primary, [replica], () => {
+    return eventually('a failover', async () => (await cluster.primaries()).includes(replica));
+  });
+  // The shard takes no signals until its new primary has a replica.
+  await primary.start();
+  await untilReplicating(primary);
+
+  await workload.untilMoreTurns(2 * USER_COUNT);
+  await check(workload);
+  const threadIds = workload.conversations.map(({ threadId }) => threadId);
+  assert.deepEqual((await listAll(workload.fleet.living[0], 20)).sort(), threadIds.sort());
+  await assertNotificationsStayInTheirShard(cluster);
+});
+
+test('a turn waits out a slot that is half migrated for longer than a lease', async (t) => {
+  const cluster = await startCluster(t);
+  const desk = await startDeskOn(t, cluster.url);
+  const { run, completion } = await startAnswer(desk);
+  const viewer = new Client(desk.other, THREAD).run();
+  await viewer.shows('assistant: Hel');
+  const journal = await desk.other.read(threadPath(THREAD, '/journal'));
+
+  const migration = await cluster.beginMigration(THREAD);
+  await migration.move(/:(journal|threads)/);
+  completion.text('lo');
+  await eventually('TRYAGAIN', () => countOf(cluster.nodes, 'errorstat_TRYAGAIN'));
+  assert.deepEqual(await listAll(desk.other, 20), [THREAD]);
+  assert.ok((await countOf([migration.source], 'errorstat_ASK')) > 0);
+  assert.ok((await countOf([migration.target], 'cmdstat_asking')) > 0);
+  await chat({ ...desk, client: new Client(desk.gateway, 'elsewhere') }, 'Hi', 'Hello');
+  await pause(LEASE_MS);
+  assert.equal(desk.client.outline.at(-1), 'assistant: Hel');
+
+  await migration.finish();
+  await Promise.all([run, viewer].map((each) => each.shows('assistant: Hello')));
+  assert.deepEqual(await desk.other.read(threadPath(THREAD, '/journal')), journal);
+  completion.text(' again').finish();
+  await Promise.all([run, viewer].map((each) => each.endsIn('success')));
+  assert.deepEqual(viewer.client.outline, ['user: Hi', 'assistant: Hello again']);
+  assert.equal((await cluster.locate(THREAD)).primary, migration.target);
+});
+
+test('the thread list spans the shards, and is refused while one is missing', async (t) => {
+  const cluster = await startCluster(t);
+  const desk = await startDeskOn(t, cluster.url);
+  const ids = Array.from({ length: 12 }, (_, index) => `listed-${index}`);
+  for (const id of ids) await chat({ ...desk, client: new Client(desk.gateway, id) }, 'Hi', 'Yes?');
+  const homes = await Promise.all(ids.map(async (id) => (await cluster.locate(id)).primary));
+  assert.equal(new Set(homes).size, 3);
+
+  assert.deepEqual(await listAll(desk.other, 5), [...ids].reverse());
+  const deletion = await desk.other.request('DELETE', threadPath(ids.pop()), {});
+  assert.equal(deletion.status, 200, deletion.text);
+  assert.deepEqual(await listAll(desk.gateway, 5), [...ids].reverse());
+
+  await homes[0].kill();
+  assertError(await desk.other.get('/threads'), 503);
+  assertError(await desk.other.get(threadPath(ids[0], '/messages')), 503);
+  const client = new Client(desk.other, ids[homes.findIndex((home) => home !== homes[0])]);
+  const request = await chat({ ...desk, client }, 'Still there?', 'Yes.');
+  assert.deepEqual(request.conversation, ['user: Hi', 'assistant: Yes?', 'user: Still there?']);
+});
+
+test("signals and tools wait for the replica of their thread's shard", async (t) => {
+  const cluster = await startCluster(t, { hasReplicas: true });
+  const desk = await startDeskOn(t, cluster.url, { waitReplicas: 1 });
+  await chat(desk, 'Hi', 'Hello');
+  const { primary } = await cluster.locate(THREAD);
+  const [replica] = await cluster.replicasOf(primary);
+
+  await assertWaitsForReplica(desk, { primary, replica });
+});

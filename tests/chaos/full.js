@@ -1,0 +1,18 @@
+// The long chaos run. CHAOS_SEED repeats the choices of an earlier one.
+import { runProgram } from '../e2e/support/program.js';
+import { runChaos } from './support/chaos.js';
+import { chooseSeed } from './support/random.js';
+
+const settings = { seed: chooseSeed(), userCount: 200, paceMs: 800, faultCount: 104 };
+
+console.log(`Seed ${settings.seed}: ${settings.userCount} conversations at once on three nodes.`);
+await runProgram(async (t) => {
+  const warnings = [];
+  console.warn = (...words) => warnings.push(`The reference client warned: ${words.join(' ')}`);
+  const figures = await runChaos(t, settings);
+  if (warnings.length > 0) throw new Error(warnings.join('\n'));
+
+  const rows = Object.entries({ ...figures, seconds: Math.round(process.uptime()) });
+  for (const [name, value] of rows) console.log(name.padEnd(40) + String(value).padStart(8));
+  console.log('Every guarantee held.');
+});

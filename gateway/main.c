@@ -136,6 +136,9 @@ static bool start(struct gateway *gateway, struct error *error)
 {
     const struct config *config = gateway->config;
     const char *redis_url = config->redis_url;
+    if (!redis_url && config->replica_count)
+        return error_set(error, "invalid_configuration",
+                         "waitReplicas needs `redis`, since the private Redis has no replicas");
     if (!redis_url) {
         gateway->private_redis = private_redis_start(&gateway->loop, config->data_directory,
                                                      on_redis_exit, gateway, error);

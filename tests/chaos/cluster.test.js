@@ -2,9 +2,11 @@
 import assert from 'node:assert/strict';
 import { setTimeout as pause } from 'node:timers/promises';
 
+import { AUTH, callersOf } from '../e2e/support/callers.js';
 import { Client } from '../e2e/support/client.js';
-import { chat, startAnswer, THREAD } from '../e2e/support/desk.js';
+import { cancel, chat, reachApproval, startAnswer, THREAD } from '../e2e/support/desk.js';
 import { assertError, threadPath } from '../e2e/support/gateway.js';
+import { neighbours } from '../e2e/support/partition.js';
 import { test } from '../e2e/support/test.js';
 import { eventually } from '../e2e/support/wait.js';
 import { check } from './support/checker.js';
@@ -94,6 +96,32 @@ test('a turn waits out a slot that is half migrated for longer than a lease', as
   await Promise.all([run, viewer].map((each) => each.endsIn('success')));
   assert.deepEqual(viewer.client.outline, ['user: Hi', 'assistant: Hello again']);
   assert.equal((await cluster.locate(THREAD)).primary, migration.target);
+});
+
+test('a slot that begins to move tears no write, and costs no holder its lease', async (t) => {
+  const cluster = await startCluster(t);
+  const desk = await startDeskOn(t, cluster.url, { auth: AUTH });
+  const { alice, bob } = callersOf(desk.gateway);
+  const [waiting, ...running] = neighbours(7);
+  // With a thread that waits, every key that the scripts write exists.
+  await reachApproval({ ...desk, client: new Client(bob, waiting) });
+  const start = async (caller, threadId) => {
+    await caller.accept(threadId, { type: 'message', content: 'Hi' });
+    return (await desk.model.next()).text('Hel');
+  };
+  for (const threadId of running) await start(bob, threadId);
+  const completion = await start(alice, THREAD);
+  await pause(LEASE_MS); // after which the other node may take leases over
+
+  const migration = await cluster.beginMigration(THREAD);
+  completion.call(cancel('c1')).finish();
+  await pause(1.5 * LEASE_MS);
+  await migration.finish();
+
+  await alice.untilStatus(THREAD, 'waiting');
+  assert.deepEqual((await alice.read('/threads')).threads.map(({ id }) => id), [THREAD]);
+  await pause(LEASE_MS / 3);
+  assert.equal(desk.model.requests.length, running.length + 2);
 });
 
 test('the thread list spans the shards, and is refused while one is missing', async (t) => {

@@ -1,5 +1,6 @@
 // A primary that sentinels replace.
 import assert from 'node:assert/strict';
+import { setTimeout as pause } from 'node:timers/promises';
 
 import { approve, Client } from '../e2e/support/client.js';
 import { chat, reachApproval, startAnswer, THREAD } from '../e2e/support/desk.js';
@@ -16,7 +17,7 @@ import { startWorkload } from './support/workload.js';
 
 const PAIR = { replicaCount: 1, sentinelCount: 1 };
 
-test('a failover under load loses nothing that was acknowledged under waitReplicas', async (t) => {
+test('writes that no replica has are not acknowledged, so a failover loses none', async (t) => {
   const store = await startWatchedRedis(t, { replicaCount: 2, sentinelCount: 3 });
   const settings = { seed: chooseSeed(), userCount: 24, paceMs: 150, config: { waitReplicas: 1 } };
   const workload = await startWorkload(t, store, settings);
@@ -94,6 +95,27 @@ test('a planned failover is followed, with a user, a database and a dead sentine
   const [journal] = await replica.threadKeys('journal', 3);
   assert.match((await replica.command('-n', '3', 'XRANGE', journal, '-', '+')).join(), /refunded/);
   await replica.assertEmpty();
+});
+
+test('a planned failover loses no signal when waitReplicas counts every replica', async (t) => {
+  const store = await startWatchedRedis(t, PAIR);
+  const agents = { default: { model: { api: 'script', rules: [{ text: 'Hello' }] } } };
+  const { gateway, other } = await startDeskOn(t, store.url, { waitReplicas: 1, agents });
+  const signal = { type: 'message', content: 'Hi' };
+  await gateway.accept('before', signal);
+
+  await store.sentinels[0].command('SENTINEL', 'FAILOVER', PRIMARY_NAME);
+  const acknowledged = ['before'];
+  for (let number = 0; !gateway.stderr.includes('no longer holds'); number++) {
+    const threadId = `during-${number}`;
+    const note = ({ status }) => status === 200 && acknowledged.push(threadId);
+    gateway.sendSignal(threadId, signal).then(note, () => {});
+    await pause(50);
+  }
+  await other.until('it leaves the old primary', () => other.stderr.includes('no longer holds'));
+  await other.untilReadiness(200);
+
+  for (const id of acknowledged) assert.equal((await other.messages(id))[0]?.content, 'Hi', id);
 });
 
 test('a mistake in a sentinel URL is named, and no password is printed', async (t) => {

@@ -6,6 +6,7 @@ import { checkEach } from './support/cases.js';
 import { approve, Client, user } from './support/client.js';
 import { chat, reachApproval, startAnswer, THREAD } from './support/desk.js';
 import { assertError, threadPath } from './support/gateway.js';
+import { neighbours } from './support/partition.js';
 import { dumpStore } from './support/store-dump.js';
 import { test } from './support/test.js';
 import { eventually } from './support/wait.js';
@@ -92,21 +93,6 @@ test('a holder lets go of a thread of a newer format, and the sweep leaves it', 
   const names = ({ message }) => message?.includes(THREAD) && /later release/.test(message);
   await eventually('a log line that names the thread', () => gateway.log.some(names));
 });
-
-/** Ids in the partition of THREAD, by the hash that docs/architecture.md gives. */
-function neighbours(count) {
-  const partitionOf = (id) => {
-    const step = (hash, byte) => Math.imul(hash ^ byte, 0x01000193);
-    return [0, 8, 16, 24].reduce((sum, shift) => {
-      return sum ^ ((Buffer.from(id).reduce(step, 0x811c9dc5) >>> shift) & 0xff);
-    }, 0);
-  };
-  const ids = [];
-  for (let number = 0; ids.length < count; number++) {
-    if (partitionOf(`newer-${number}`) === partitionOf(THREAD)) ids.push(`newer-${number}`);
-  }
-  return ids;
-}
 
 test('overdue threads of a newer format do not hold up the takeover of others', async (t) => {
   const desk = await startGuardedDesk(t);

@@ -58,9 +58,11 @@ static void subscribe_again(uv_timer_t *timer)
     const struct feed *feed = timer->data;
     struct list channels = {0};
     table_values(&feed->channels, &channels);
-    LIST_EACH (const struct channel, channel, &channels) {
-        if (!is_live(channel))
-            send_command(channel, "SUBSCRIBE", "SSUBSCRIBE");
+    LIST_EACH (struct channel, channel, &channels) {
+        if (is_live(channel))
+            continue;
+        channel->session = 0; /* or its partition's return would make it live with no one told */
+        send_command(channel, "SUBSCRIBE", "SSUBSCRIBE");
     }
     list_free(&channels);
 }

@@ -46,6 +46,11 @@ void keys_add(struct redis_command *command, unsigned partition, const char *kin
     buffer_free(&key);
 }
 
+void keys_add_absent(struct redis_command *command, unsigned partition)
+{
+    keys_add(command, partition, "absent", NULL);
+}
+
 void keys_add_thread(struct redis_command *command, const char *thread_id, const char *owner)
 {
     static const char *const own_kinds[] = {"meta", "journal", "events", "signals"};
@@ -56,6 +61,7 @@ void keys_add_thread(struct redis_command *command, const char *thread_id, const
     for (size_t index = 0; index < COUNT_OF(shared_kinds); index++)
         keys_add(command, partition, shared_kinds[index], NULL);
     keys_add(command, partition, "threads", owner);
+    keys_add_absent(command, partition);
 }
 
 char *keys_thread_channel(const struct redis_address *address, const char *thread_id)

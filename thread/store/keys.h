@@ -5,7 +5,7 @@
 
 enum {
     KEYS_PARTITION_COUNT = 256,
-    KEYS_PER_THREAD = 8,
+    KEYS_PER_THREAD = 9,
 };
 
 unsigned keys_partition(const char *id);
@@ -15,6 +15,10 @@ unsigned keys_slot(unsigned partition);
 
 /* Adds `agui:{partition}:kind`, followed by the id if it is not NULL. */
 void keys_add(struct redis_command *command, unsigned partition, const char *kind, const char *id);
+
+/* Adds a key that is never written. It keeps a cluster from starting a script in a slot that is on
+ * the move, where the script would fail halfway on making a key. */
+void keys_add_absent(struct redis_command *command, unsigned partition);
 
 /* Adds the keys that the scripts' prelude names. `owner` may be NULL. */
 void keys_add_thread(struct redis_command *command, const char *thread_id, const char *owner);

@@ -152,11 +152,20 @@ static void drop(struct redis *redis, enum trouble trouble, const char *cause)
         redis->listener.disconnected(redis->listener.context);
 }
 
+static bool starts_with_word(const char *text, const char *word)
+{
+    size_t length = strlen(word);
+    return strncmp(text, word, length) == 0 && (text[length] == ' ' || !text[length]);
+}
+
 bool redis_is_error(const redisReply *reply, const char *code)
 {
-    size_t length = strlen(code);
-    return reply->type == REDIS_REPLY_ERROR && strncmp(reply->str, code, length) == 0 &&
-           (reply->str[length] == ' ' || !reply->str[length]);
+    if (reply->type != REDIS_REPLY_ERROR)
+        return false;
+    /* Redis 6.2 wraps the error of a command that a script has called. */
+    const char *inner =
+        starts_with_word(reply->str, "ERR Error running script") ? strstr(reply->str, ": -") : NULL;
+    return starts_with_word(inner ? inner + strlen(": -") : reply->str, code);
 }
 
 static void on_login_step(void *context, const redisReply *reply)

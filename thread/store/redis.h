@@ -33,6 +33,7 @@ typedef void redis_answered(void *context, const redisReply *reply);
 struct redis_command {
     struct buffer encoded;
     size_t count;
+    bool goes_stale; /* so it is answered with TRYAGAIN, and not kept until its slot has moved */
 };
 
 void redis_command_add(struct redis_command *command, const char *string);

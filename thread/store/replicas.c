@@ -8,7 +8,12 @@
 #include "base/memory.h"
 
 enum {
-    WAIT_MS = 250 /* far below a lease, whose renewals queue behind it */
+    WAIT_MS = 250, /* far below a lease, whose renewals queue behind it */
+
+    /* While replicas are missing, so that the threads that need none are not held up. One wait in
+     * several is long, for a replica that is merely far away. */
+    SHORT_WAIT_MS = 20,
+    SHORT_WAITS_IN_A_ROW = 15,
 };
 
 struct waiter {
@@ -36,7 +41,8 @@ static void ask_for_next(struct replicas *replicas)
     struct redis_command command = {0};
     redis_command_add(&command, "WAIT");
     redis_command_add_integer(&command, replicas->count);
-    redis_command_add_integer(&command, WAIT_MS);
+    redis_command_add_integer(
+        &command, replicas->miss_count % (SHORT_WAITS_IN_A_ROW + 1) ? SHORT_WAIT_MS : WAIT_MS);
     bool sent = redis_send(replicas->redis, &command, on_answer, replicas);
     assert(sent);
     (void)sent;
@@ -56,10 +62,10 @@ static void on_answer(void *context, const redisReply *reply)
     }
 
     bool is_short = reply->type != REDIS_REPLY_INTEGER || reply->integer < replicas->count;
-    if (is_short && !replicas->is_short)
+    if (is_short && replicas->miss_count == 0)
         log_warning("signals and tools wait for %" PRId64 " replicas of Redis (waitReplicas): %s",
                     replicas->count, reply->str ? reply->str : "too few have answered");
-    replicas->is_short = is_short;
+    replicas->miss_count = is_short ? replicas->miss_count + 1 : 0;
     ask_for_next(replicas);
     tell(answered, !is_short);
 }

@@ -10,7 +10,7 @@ struct replicas {
     int64_t count;
     struct list asking;
     struct list next;
-    bool is_short; /* at the last answer */
+    int64_t miss_count; /* answers in a row with too few */
 };
 
 /* Calls back once, later. The connection must be up. */

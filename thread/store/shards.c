@@ -36,6 +36,7 @@ struct errand {
     struct server *server;        /* that it was last sent to */
     struct redis_command command; /* kept only in a cluster */
     int64_t redirected_ms;        /* first, or 0 */
+    bool goes_stale;
     redis_answered *answered;
     void *context;
 };
@@ -182,11 +183,12 @@ static void on_refusal(struct errand *errand, const redisReply *reply)
             shards->disturbed_ms[errand->partition] = clock_steady_ms();
     }
 
-    /* A script gets TRYAGAIN for as long as its slot is moving, since some key is always absent. */
+    /* A script gets TRYAGAIN for as long as its slot is moving. */
+    bool waits = errand->command.count && !errand->goes_stale && redis_is_error(reply, "TRYAGAIN");
     struct server *target = follow(shards, server, reply);
     if (target && is_patient(errand)) {
         resend(errand, target, redis_is_error(reply, "ASK"));
-    } else if (errand->command.count && redis_is_error(reply, "TRYAGAIN") && is_patient(errand)) {
+    } else if (waits && is_patient(errand)) {
         postpone(errand);
     } else {
         finish(errand, reply);
@@ -212,6 +214,7 @@ bool shards_send(struct shards *shards, unsigned partition, const struct redis_c
         return false;
     struct errand *errand = memory_allocate(sizeof *errand);
     *errand = (struct errand){shards, partition, server, .answered = answered, .context = context};
+    errand->goes_stale = command->goes_stale;
     if (shards->address->topology == REDIS_CLUSTER)
         redis_command_add_all(&errand->command, command);
     return redis_send(server->commands, command, on_reply, errand);

@@ -82,6 +82,7 @@ struct store_request {
     enum script script;
     unsigned partition;
     struct redis_command arguments; /* kept in case Redis does not know the script */
+    size_t takeover_offset;         /* in those, of the 1 that lets a claim take over; or 0 */
     bool has_intent;
     struct store_reply result;
     store_answered *answered;
@@ -188,6 +189,12 @@ static void on_reply(void *context, const redisReply *reply)
     if (reply && redis_is_error(reply, "NOSCRIPT")) {
         if (send_script(request, "EVAL", sources[request->script]))
             return;
+    } else if (reply && request->takeover_offset && redis_is_error(reply, "TRYAGAIN")) {
+        /* No holder can renew while its slot moves, so a lease that runs out says nothing. */
+        request->arguments.encoded.data[request->takeover_offset] = '0';
+        request->takeover_offset = 0;
+        if (send_script(request, "EVALSHA", store->digests[request->script]))
+            return;
     } else if (reply && reply->type == REDIS_REPLY_ERROR) {
         complain(store, reply->str);
     } else if (reply) {
@@ -205,7 +212,7 @@ static void on_reply(void *context, const redisReply *reply)
 
 static bool send_script(struct store_request *request, const char *verb, const char *script)
 {
-    struct redis_command command = {0};
+    struct redis_command command = {.goes_stale = request->takeover_offset > 0};
     redis_command_add(&command, verb);
     redis_command_add(&command, script);
     redis_command_add_all(&command, &request->arguments);
@@ -246,6 +253,8 @@ static void add_claim(struct store_request *request, const struct store_claim *c
     free(channel);
     redis_command_add_integer(arguments, STORE_LEASE_MS);
     redis_command_add_integer(arguments, claim->takes_over);
+    if (claim->takes_over)
+        request->takeover_offset = arguments->encoded.length - strlen("1\r\n");
 }
 
 static void add_position(struct redis_command *arguments, struct position position)

@@ -1,0 +1,4 @@
+foreach(name source load)
+    add_executable(bench_${name} ${name}.c)
+    target_link_libraries(bench_${name} PRIVATE thread)
+endforeach()

@@ -1,0 +1,59 @@
+// One load on one system, and what its processes spent on it.
+import { execFile } from 'node:child_process';
+import { readFileSync } from 'node:fs';
+import { promisify } from 'node:util';
+
+import { programPath } from './systems.js';
+
+const execute = promisify(execFile);
+
+const TICK_US = 10_000; // Linux reports CPU time in hundredths of a second
+export const STANDARD = { streams: 500, tokens: 250, intervalMs: 20, rampMs: 1000 };
+
+let loadCount = 0;
+
+/** User and system time, with that of threads and of children that have ended. */
+export function cpuUs({ child }) {
+  const fields = readFileSync(`/proc/${child.pid}/stat`, 'utf8').split(') ')[1].split(' ');
+  return fields.slice(11, 15).reduce((sum, ticks) => sum + ticks * TICK_US, 0);
+}
+
+export function residentBytes({ child }, field = 'VmRSS') {
+  const status = readFileSync(`/proc/${child.pid}/status`, 'utf8');
+  return status.match(new RegExp(`${field}:\\s*(\\d+)`))[1] * 1024;
+}
+
+export function runInput(threadId, content) {
+  const id = `run-${++loadCount}`;
+  const messages = [{ id: `${id}-question`, role: 'user', content }];
+  return { threadId, runId: id, messages, tools: [], context: [], state: {}, forwardedProps: {} };
+}
+
+/** Runs bench_load. Without a `body` the streams only follow. */
+export async function openStreams({ port }, { streams, tokens, rampMs }, path, body) {
+  const args = [port, streams, tokens, rampMs, path, ...(body ? [JSON.stringify(body)] : [])];
+  const { stdout, stderr } = await execute(programPath('bench_load'), args.map(String));
+  process.stderr.write(stderr);
+  return { ...JSON.parse(stdout), streams };
+}
+
+/** Resolves with the load's report, and the CPU time for each token, in all and by process. */
+export async function measure(system, changes = {}) {
+  const load = { ...STANDARD, threadId: `load-${loadCount}-#`, ...changes };
+  const input = runInput(load.threadId, `${load.tokens} tokens every ${load.intervalMs} ms`);
+  const before = system.processes.map(cpuUs);
+  const report = await openStreams(system, load, system.path, input);
+  const sharesUs = system.processes.map((each, index) => {
+    return (cpuUs(each) - before[index]) / report.tokens;
+  });
+  return { ...report, sharesUs, cpuUs: sharesUs.reduce((sum, share) => sum + share, 0) };
+}
+
+/** Fills caches, pools of connections and JIT compilers. */
+export function warmUp(system) {
+  return measure(system, { tokens: 25, rampMs: 400 });
+}
+
+export function median(values) {
+  return [...values].sort((left, right) => left - right)[values.length >> 1];
+}

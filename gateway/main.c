@@ -136,9 +136,6 @@ static bool start(struct gateway *gateway, struct error *error)
 {
     const struct config *config = gateway->config;
     const char *redis_url = config->redis_url;
-    if (!redis_url && config->replica_count)
-        return error_set(error, "invalid_configuration",
-                         "waitReplicas needs `redis`, since the private Redis has no replicas");
     if (!redis_url) {
         gateway->private_redis = private_redis_start(&gateway->loop, config->data_directory,
                                                      on_redis_exit, gateway, error);
@@ -152,6 +149,7 @@ static bool start(struct gateway *gateway, struct error *error)
     struct http_server_settings server = {
         .host = config->listen_host,
         .port = config->listen_port,
+        .reuses_port = config->reuses_port,
         .heartbeat_ms = config->heartbeat_ms,
         .handler = on_request,
         .context = gateway,

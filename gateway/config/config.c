@@ -91,6 +91,7 @@ static bool read_replica_count(const struct config_node *node, void *field, stru
 
 static const struct setting top_keys[] = {
     {"listen", read_listen, 0, false},
+    {"reusePort", config_read_boolean, CONFIG(reuses_port), false},
     {"redis", read_redis, CONFIG(redis_url), false},
     {"waitReplicas", read_replica_count, CONFIG(replica_count), false},
     {"data", config_read_filled, CONFIG(data_directory), false},
@@ -138,6 +139,11 @@ static bool read_sources(struct config *config, const struct config_flags *flags
         return false;
     if ((flags->demo || flags->file) && !read_document(config, flags, error))
         return false;
+    if (!config->redis_url && (config->reuses_port || config->replica_count))
+        return error_set(
+            error, "invalid_configuration",
+            "%s: needs redis, since the private Redis serves one process and has no replicas",
+            config->reuses_port ? "reusePort" : "waitReplicas");
     return config_check_static(config, flags->file, error) && config_check_exposure(config, error);
 }
 

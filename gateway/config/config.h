@@ -19,6 +19,7 @@ struct config {
     bool demo;
     char *listen_host; /* without the brackets of an IPv6 address */
     int listen_port;
+    bool reuses_port;
     char *redis_url; /* NULL asks for a private Redis */
     int64_t replica_count;
     char *data_directory;

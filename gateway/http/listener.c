@@ -33,7 +33,7 @@ static bool bind_patiently(int fd, const struct addrinfo *address)
 }
 
 /* Returns a descriptor, or a negated errno. */
-static int listen_on(const struct addrinfo *address, int *port)
+static int listen_on(const struct addrinfo *address, int *port, bool is_shared)
 {
     int fd = socket(address->ai_family, SOCK_STREAM | SOCK_NONBLOCK | SOCK_CLOEXEC, 0);
     if (fd < 0)
@@ -43,6 +43,7 @@ static int listen_on(const struct addrinfo *address, int *port)
     union socket_address bound = {.ipv6 = {0}};
     socklen_t size = sizeof bound;
     if (setsockopt(fd, SOL_SOCKET, SO_REUSEADDR, &on, sizeof on) != 0 ||
+        (is_shared && setsockopt(fd, SOL_SOCKET, SO_REUSEPORT, &on, sizeof on) != 0) ||
         !bind_patiently(fd, address) || listen(fd, SOMAXCONN) != 0 ||
         getsockname(fd, &bound.any, &size) != 0) {
         int failure = errno;
@@ -70,7 +71,7 @@ static int refuse(const char *host, int port, const char *cause, struct error *e
     return -1;
 }
 
-int http_listener_open(const char *host, int *port, struct error *error)
+int http_listener_open(const char *host, int *port, bool is_shared, struct error *error)
 {
     char service[16];
     snprintf(service, sizeof service, "%d", *port);
@@ -80,7 +81,7 @@ int http_listener_open(const char *host, int *port, struct error *error)
     if (status != 0)
         return refuse(host, *port, gai_strerror(status), error);
 
-    int fd = listen_on(prefer_ipv4(results), port);
+    int fd = listen_on(prefer_ipv4(results), port, is_shared);
     freeaddrinfo(results);
     if (fd == -EADDRINUSE)
         return refuse(host, *port,

@@ -18,7 +18,7 @@
 
 enum {
     /* Per connection. It admits request headers of 16 KiB; larger ones get a 431. */
-    CONNECTION_MEMORY_BYTES = 24 * 1024,
+    CONNECTION_MEMORY_BYTES = 19 * 1024,
 
     /* For a client that takes nothing of its response. A connection that waits for us is
      * suspended, and never times out. */
@@ -180,7 +180,7 @@ struct http_server *http_server_start(uv_loop_t *loop, const struct http_server_
 {
     static const struct auth_settings open_to_all = {.mode = AUTH_NONE};
     int port = settings->port;
-    int listener = http_listener_open(settings->host, &port, error);
+    int listener = http_listener_open(settings->host, &port, settings->reuses_port, error);
     if (listener < 0)
         return NULL;
     raise_descriptor_limit();

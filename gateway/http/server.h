@@ -30,6 +30,7 @@ struct http_server_settings {
     int64_t heartbeat_ms;
     http_handler *handler;
     void *context;
+    bool reuses_port; /* together with other processes */
 
     /* Borrowed: the origins (gateway/http/origin.h) whose pages may call the server. NULL allows
      * loopback origins if the server listens on loopback, and otherwise none. */

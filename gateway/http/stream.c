@@ -151,8 +151,11 @@ void http_stream_send(struct http_exchange *exchange, const char *id, const char
 
     struct buffer *output = &exchange->stream.output;
     size_t start = output->length;
-    if (id)
-        buffer_format(output, "id: %s\n", id);
+    if (id) {
+        buffer_append_string(output, "id: ");
+        buffer_append_string(output, id);
+        buffer_append_byte(output, '\n');
+    }
     buffer_append_string(output, "data: ");
     buffer_append(output, data, length);
     buffer_append_string(output, "\n\n");

@@ -3,8 +3,6 @@
  * Events come in groups: the catch-up at some place in the log, or what follows from the entry
  * there. An event's id names its group and its number in it. A group depends only on the log, so
  * any node can make it again and leave out what the client already has. */
-#include <inttypes.h>
-#include <stdio.h>
 #include <stdlib.h>
 
 #include "base/memory.h"
@@ -25,15 +23,16 @@ struct group {
 
 static void send_event(void *context, const char *json, size_t length)
 {
+    static struct buffer id;
     const struct request *request = context;
     struct group *group = request->data;
     if (++group->sent_count <= group->skip_count)
         return;
-    char id[128];
-    snprintf(id, sizeof id, "%s-%" PRId64 "-%" PRId64 "-%" PRIx64 "-%c%" PRIu64,
-             group->place.epoch[0] ? group->place.epoch : "0", group->place.position.offset,
-             group->place.position.index, group->place.digest, group->kind, group->sent_count);
-    http_stream_send(request->exchange, id, json, length);
+    thread_place_write(&id, &group->place);
+    buffer_append(&id, (char[]){'-', (char)group->kind}, 2);
+    buffer_append_integer(&id, (int64_t)group->sent_count);
+    http_stream_send(request->exchange, id.data, json, length);
+    buffer_truncate(&id, 0);
 }
 
 static bool parse_id(struct group *group, const char *id)

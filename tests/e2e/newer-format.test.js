@@ -15,6 +15,7 @@ import { eventually } from './support/wait.js';
 async function makeNewer(redis) {
   const [meta] = await redis.threadKeys('meta');
   await redis.command('HINCRBY', meta, 'format', '1');
+  await redis.command('APPEND', meta.replace(':meta:', ':head:'), '-of-a-later-claim');
   return meta.replace(/meta:.*/, 'due');
 }
 

@@ -33,22 +33,49 @@ void buffer_append_string(struct buffer *buffer, const char *string)
 
 void buffer_append_byte(struct buffer *buffer, char byte)
 {
-    buffer_append(buffer, &byte, 1);
+    reserve(buffer, 1);
+    buffer->data[buffer->length++] = byte;
+    buffer->data[buffer->length] = '\0';
+}
+
+static inline void append_digits(struct buffer *buffer, uint64_t value, unsigned base)
+{
+    char digits[20];
+    char *first = digits + sizeof digits;
+    do
+        *--first = "0123456789abcdef"[value % base];
+    while (value /= base);
+    buffer_append(buffer, first, (size_t)(digits + sizeof digits - first));
+}
+
+void buffer_append_integer(struct buffer *buffer, int64_t value)
+{
+    if (value < 0)
+        buffer_append_byte(buffer, '-');
+    append_digits(buffer, value < 0 ? -(uint64_t)value : (uint64_t)value, 10);
+}
+
+void buffer_append_hexadecimal(struct buffer *buffer, uint64_t value)
+{
+    append_digits(buffer, value, 16);
 }
 
 void buffer_format(struct buffer *buffer, const char *format, ...)
 {
-    va_list arguments;
-    va_start(arguments, format);
-    int length = vsnprintf(NULL, 0, format, arguments);
-    va_end(arguments);
-    assert(length >= 0);
-
-    reserve(buffer, (size_t)length);
-    va_start(arguments, format);
-    vsnprintf(buffer->data + buffer->length, (size_t)length + 1, format, arguments);
-    va_end(arguments);
-    buffer->length += (size_t)length;
+    for (size_t needed = strlen(format);;) {
+        reserve(buffer, needed);
+        size_t room = buffer->capacity - buffer->length;
+        va_list arguments;
+        va_start(arguments, format);
+        int length = vsnprintf(buffer->data + buffer->length, room, format, arguments);
+        va_end(arguments);
+        assert(length >= 0);
+        needed = (size_t)length;
+        if (needed < room) {
+            buffer->length += needed;
+            return;
+        }
+    }
 }
 
 const char *buffer_string(const struct buffer *buffer)

@@ -11,7 +11,9 @@
 #include "base/memory.h"
 
 enum {
-    UPLOAD_BUFFER_BYTES = 16 * 1024 /* curl's smallest; it is held for the whole transfer */
+    /* Both are held for the whole transfer. */
+    UPLOAD_BUFFER_BYTES = 16 * 1024, /* curl's smallest */
+    RECEIVE_BUFFER_BYTES = 2 * 1024,
 };
 
 struct http_client {
@@ -31,6 +33,7 @@ struct http_transfer {
     struct buffer received;
     uv_timer_t idle_timer; /* closing it frees the transfer, after any callback has returned */
     int64_t idle_timeout_ms;
+    uint64_t heard_ms;
     bool at_most_once;
     bool sent;
     bool paused;
@@ -112,13 +115,21 @@ static void finish(struct http_transfer *transfer, const char *failure)
         transfer->listener.finished(transfer->listener.context, &result);
 }
 
+/* The timer is not moved for each piece: it finds out here how long the silence has been. */
 static void on_idle(uv_timer_t *timer)
 {
-    finish(timer->data, "the server was silent for too long");
+    struct http_transfer *transfer = timer->data;
+    int64_t left_ms =
+        transfer->idle_timeout_ms - (int64_t)(uv_now(timer->loop) - transfer->heard_ms);
+    if (left_ms > 0 && !transfer->draining)
+        uv_timer_start(timer, on_idle, (uint64_t)left_ms, 0);
+    else
+        finish(transfer, "the server was silent for too long");
 }
 
 static void restart_idle_timer(struct http_transfer *transfer)
 {
+    transfer->heard_ms = uv_now(transfer->client->loop);
     if (transfer->idle_timeout_ms > 0 && !transfer->paused)
         uv_timer_start(&transfer->idle_timer, on_idle, (uint64_t)transfer->idle_timeout_ms, 0);
 }
@@ -149,7 +160,7 @@ static void deliver_bytes(struct http_client *client)
         /* Taken out first, so that the bytes outlive a listener that cancels. */
         struct buffer bytes = transfer->received;
         transfer->received = (struct buffer){0};
-        restart_idle_timer(transfer);
+        transfer->heard_ms = uv_now(client->loop);
         transfer->listener.data(transfer->listener.context, response_status(transfer), bytes.data,
                                 bytes.length);
         buffer_free(&bytes);
@@ -312,6 +323,7 @@ static void set_policy(CURL *easy)
     curl_easy_setopt(easy, CURLOPT_CONNECTTIMEOUT_MS, (long)HTTP_CONNECT_TIMEOUT_MS);
     curl_easy_setopt(easy, CURLOPT_TCP_KEEPALIVE, 1L);
     curl_easy_setopt(easy, CURLOPT_UPLOAD_BUFFERSIZE, (long)UPLOAD_BUFFER_BYTES);
+    curl_easy_setopt(easy, CURLOPT_BUFFERSIZE, (long)RECEIVE_BUFFER_BYTES);
     curl_easy_setopt(easy, CURLOPT_NOSIGNAL, 1L);
     /* Otherwise, ending a transfer blocks until its name lookup returns. */
     curl_easy_setopt(easy, CURLOPT_QUICK_EXIT, 1L);

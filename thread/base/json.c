@@ -18,7 +18,14 @@ void json_initialize(void)
 
 const cJSON *json_member(const cJSON *object, const char *key)
 {
-    return cJSON_IsObject(object) ? cJSON_GetObjectItemCaseSensitive(object, key) : NULL;
+    if (!key || !cJSON_IsObject(object))
+        return NULL;
+    /* Most keys differ in their first byte, which saves cJSON's call to strcmp() for each. */
+    JSON_EACH (member, object) {
+        if (member->string[0] == key[0] && strcmp(member->string, key) == 0)
+            return member;
+    }
+    return NULL;
 }
 
 const cJSON *json_get(const cJSON *object, const char *key)

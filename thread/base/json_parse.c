@@ -126,10 +126,21 @@ static bool scan_text_character(struct scanner *scanner)
     return true;
 }
 
+/* Steps over ASCII that stands for itself, and returns false at the end of the input. */
+static bool skip_plain(struct scanner *scanner)
+{
+    const char *cursor = scanner->cursor;
+    while (cursor < scanner->end && (signed char)*cursor >= ' ' && *cursor != '"' &&
+           *cursor != '\\')
+        cursor++;
+    scanner->cursor = cursor;
+    return cursor < scanner->end;
+}
+
 static bool scan_string(struct scanner *scanner)
 {
     scanner->cursor++;
-    while (scanner->cursor < scanner->end) {
+    while (skip_plain(scanner)) {
         unsigned char byte = (unsigned char)*scanner->cursor;
         if (byte == '"')
             return accept(scanner, '"');
@@ -138,8 +149,6 @@ static bool scan_string(struct scanner *scanner)
                 return false;
         } else if (byte < ' ') {
             return fail(scanner, raw_control);
-        } else if (byte < 0x80) {
-            scanner->cursor++;
         } else if (scanner->rules.is_text) {
             if (!scan_text_character(scanner))
                 return false;
@@ -280,7 +289,8 @@ static bool may_repeat_keys(const cJSON *object)
         if (++count > NARROW_OBJECT_MAX)
             return true;
         for (const cJSON *earlier = object->child; earlier != member; earlier = earlier->next)
-            if (strcmp(earlier->string, member->string) == 0)
+            if (earlier->string[0] == member->string[0] &&
+                strcmp(earlier->string, member->string) == 0)
                 return true;
     }
     return false;

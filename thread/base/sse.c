@@ -3,10 +3,15 @@
 #include <stdbool.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/param.h>
 
 #include "base/buffer.h"
 #include "base/limits.h"
 #include "base/memory.h"
+
+enum {
+    SEARCH_BYTES = 512
+};
 
 struct sse_reader {
     struct buffer line;
@@ -33,6 +38,22 @@ void sse_reader_free(struct sse_reader *reader)
     free(reader);
 }
 
+/* A block at a time, or a text with one kind of line ending would be searched whole for each line.
+ */
+static const char *find_line_end(const char *start, const char *end)
+{
+    for (; start < end; start += SEARCH_BYTES) {
+        size_t length = MIN((size_t)(end - start), SEARCH_BYTES);
+        const char *feed = memchr(start, '\n', length);
+        const char *carriage = memchr(start, '\r', feed ? (size_t)(feed - start) : length);
+        if (carriage || feed)
+            return carriage ? carriage : feed;
+        if (length < SEARCH_BYTES)
+            break;
+    }
+    return end;
+}
+
 /* Returns true once `line` holds a whole line, without its ending. */
 static bool read_line(struct sse_reader *reader, const char **cursor, const char *end)
 {
@@ -40,9 +61,7 @@ static bool read_line(struct sse_reader *reader, const char **cursor, const char
         (*cursor)++;
     reader->after_carriage_return = false;
 
-    const char *stop = *cursor;
-    while (stop < end && *stop != '\n' && *stop != '\r')
-        stop++;
+    const char *stop = find_line_end(*cursor, end);
     size_t length = (size_t)(stop - *cursor);
     size_t held_bytes = reader->data.length + reader->line.length + length;
     reader->too_large = held_bytes > (size_t)limits.model_event_bytes;
@@ -86,10 +105,13 @@ static void take_line(struct sse_reader *reader)
     buffer_truncate(&reader->line, 0);
 }
 
+/* Memory that was just freed is still in the cache, which a stream's own is not when it next
+ * speaks. */
 static void forget_event(struct sse_reader *reader)
 {
-    buffer_truncate(&reader->name, 0);
-    buffer_truncate(&reader->data, 0);
+    buffer_free(&reader->line);
+    buffer_free(&reader->name);
+    buffer_free(&reader->data);
     reader->event_lent = false;
 }
 

@@ -94,6 +94,10 @@ void text_from_bytes(struct buffer *text, const char *bytes, size_t length)
 {
     size_t start = 0;
     for (size_t index = 0; index < length;) {
+        if ((signed char)bytes[index] > 0) {
+            index++;
+            continue;
+        }
         size_t step = bytes[index] ? text_utf8_length(bytes + index, length - index) : 0;
         if (step) {
             index += step;

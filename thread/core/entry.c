@@ -1,8 +1,6 @@
 #include "core/entry.h"
 
 #include <assert.h>
-#include <inttypes.h>
-#include <stdlib.h>
 #include <string.h>
 
 #include "base/text.h"
@@ -20,11 +18,20 @@ int position_compare(struct position left, struct position right)
 
 static const char *parse_count(int64_t *count, const char *text)
 {
-    size_t digits = strspn(text, "0123456789");
-    if (digits == 0 || digits > POSITION_DIGITS_MAX)
-        return NULL;
-    *count = strtoll(text, NULL, 10);
-    return text + digits;
+    const char *first = text;
+    for (*count = 0; *text >= '0' && *text <= '9'; text++) {
+        if (text - first == POSITION_DIGITS_MAX)
+            return NULL;
+        *count = *count * 10 + (*text - '0');
+    }
+    return text > first ? text : NULL;
+}
+
+void position_write(struct buffer *text, struct position position)
+{
+    buffer_append_integer(text, position.offset);
+    buffer_append_byte(text, '-');
+    buffer_append_integer(text, position.index);
 }
 
 const char *position_parse(struct position *position, const char *text)
@@ -63,8 +70,9 @@ static void begin_line(struct batch *batch, enum entry_kind kind)
     else
         batch->position.index++;
     buffer_truncate(&batch->delta_id, 0);
-    buffer_format(&batch->lines, "%c %" PRId64 "-%" PRId64 " ", kind, batch->position.offset,
-                  batch->position.index);
+    buffer_append(&batch->lines, (char[]){(char)kind, ' '}, 2);
+    position_write(&batch->lines, batch->position);
+    buffer_append_byte(&batch->lines, ' ');
 }
 
 void batch_add(struct batch *batch, enum entry_kind kind, const cJSON *json)
@@ -108,7 +116,7 @@ void batch_take(struct batch *batch, struct buffer *lines)
     assert(!lines->data);
     *lines = batch->lines;
     batch->lines = (struct buffer){0};
-    buffer_truncate(&batch->delta_id, 0);
+    buffer_free(&batch->delta_id);
 }
 
 void batch_free(struct batch *batch)

@@ -37,6 +37,8 @@ struct batch {
 /* Negative, zero or positive, like strcmp(). */
 int position_compare(struct position left, struct position right);
 
+void position_write(struct buffer *text, struct position position);
+
 /* Reads a position and returns what follows it, or NULL if there is none. */
 const char *position_parse(struct position *position, const char *text);
 

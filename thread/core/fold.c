@@ -316,10 +316,14 @@ bool state_apply_record(struct state *state, const cJSON *record)
     }
     if (text_equal(type, RECORD_SIGNAL_ACCEPTED))
         touch_listing(state, record);
+    /* Skipping one of the core's own types, written by a later release, would be a guess. */
+    size_t prefix_length = strlen(RECORD_PREFIX);
+    if (strncmp(type, RECORD_PREFIX, prefix_length) != 0)
+        return true;
     for (size_t index = 0; index < COUNT_OF(folds); index++) {
-        if (text_equal(type, folds[index].type))
+        if (type[prefix_length] == folds[index].type[prefix_length] &&
+            text_equal(type, folds[index].type))
             return folds[index].fold(state, json_get(record, "payload"));
     }
-    /* Skipping one of the core's own types, written by a later release, would be a guess. */
-    return strncmp(type, RECORD_PREFIX, strlen(RECORD_PREFIX)) != 0;
+    return false;
 }

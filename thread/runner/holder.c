@@ -1,5 +1,6 @@
 #include "runner/holder.h"
 
+#include <stdio.h>
 #include <stdlib.h>
 
 #include "base/clock.h"
@@ -8,11 +9,14 @@
 #include "base/metrics.h"
 #include "base/timer.h"
 #include "runner/effects.h"
+#include "runner/mirror.h"
 #include "runner/observer.h"
-#include "runner/sight.h"
+#include "store/appender.h"
 
 enum {
     RENEW_INTERVAL_MS = STORE_LEASE_MS / 3,
+    /* A script is much cheaper when Redis has just run it, so renewals go in groups. */
+    RENEW_GROUP_MS = 50,
     RESEND_INTERVAL_MS = 100,
     /* A shorter wait is spent holding the thread, since a sweep would be late for it. */
     SLEEP_MS_MIN = 2000,
@@ -30,11 +34,17 @@ struct holder {
     struct effects *effects;
     struct list signal_ids; /* judged since the last commit was made */
     bool woken;
+    bool stirred;
+    bool has_changed;   /* since its last step */
     int64_t renewed_ms; /* when the last request that extended the lease was sent */
 
     struct store_commit commit; /* the last one made */
     bool unconfirmed;           /* it must be sent until Redis answers */
-    struct store_request *request;
+    bool awaits_answer;
+    struct store_request *request; /* unless the appender has it */
+    struct append *append;
+    struct thread_place place; /* before the commit */
+    bool has_listeners;        /* on other nodes */
     int64_t sent_ms;
 };
 
@@ -58,7 +68,10 @@ void holder_drop(struct holder *holder)
     table_remove(&holder->runner->holders, holder->thread_id);
     metrics_add(METRIC_HELD_THREADS, NULL, -1);
     store_forget(holder->request);
+    append_free(holder->append);
     effects_free(holder->effects);
+    if (holder->stirred)
+        soon_remove(holder->runner->stirred, holder);
     core_free(holder->core);
     state_free(&holder->state);
     clear_commit(&holder->commit);
@@ -68,11 +81,27 @@ void holder_drop(struct holder *holder)
     timer_close(&holder->timer);
 }
 
-static void on_timer(uv_timer_t *timer);
+static void stir(struct holder *holder)
+{
+    if (!holder->stirred)
+        soon_add(holder->runner->stirred, holder);
+    holder->stirred = true;
+}
 
+static void on_timer(uv_timer_t *timer)
+{
+    struct holder *holder = timer->data;
+    holder->has_changed = true;
+    stir(holder);
+}
+
+/* A timer that ends too early does no harm, so it is not moved for every token. */
 static void wait_for(struct holder *holder, int64_t delay_ms)
 {
-    uv_timer_start(&holder->timer, on_timer, delay_ms > 0 ? (uint64_t)delay_ms : 0, 0);
+    uint64_t wait_ms = delay_ms > 0 ? (uint64_t)delay_ms : 0;
+    if (!uv_is_active((uv_handle_t *)&holder->timer) ||
+        uv_timer_get_due_in(&holder->timer) > wait_ms + 1)
+        uv_timer_start(&holder->timer, on_timer, wait_ms, 0);
 }
 
 /* Whatever else happens in this pass of the loop, or before Redis answers, joins the same batch. */
@@ -81,8 +110,9 @@ static void on_change(void *context)
     struct holder *holder = context;
     if (core_batch(holder->core)->lines.length > UNSTORED_BYTES_MAX)
         effects_pause(holder->effects, true);
+    holder->has_changed = true;
     if (!holder->unconfirmed)
-        wait_for(holder, 0);
+        stir(holder);
 }
 
 void holder_wake(struct holder *holder)
@@ -109,10 +139,21 @@ static void take_signals(struct holder *holder, const struct store_reply *reply)
     effects_cancel_stale(holder->effects);
 }
 
+static void confirm(struct holder *holder)
+{
+    mirror_tell(holder->runner, holder->thread_id, &holder->place,
+                buffer_string(&holder->commit.lines));
+    holder->unconfirmed = false;
+    holder->place.position = holder->commit.to;
+    holder->place.digest = holder->commit.digest;
+    clear_commit(&holder->commit);
+}
+
 static void on_commit(void *context, const struct store_reply *reply)
 {
     struct holder *holder = context;
     holder->request = NULL;
+    holder->awaits_answer = false;
     if (reply->status == STORE_FAILED) {
         wait_for(holder, RESEND_INTERVAL_MS);
         return;
@@ -126,12 +167,13 @@ static void on_commit(void *context, const struct store_reply *reply)
         return;
     }
 
-    holder->unconfirmed = false;
-    clear_commit(&holder->commit);
+    holder->has_listeners =
+        reply->listener_count > mirror_listens(holder->runner, holder->thread_id);
+    confirm(holder);
     if (holder->commit.action != STORE_APPEND)
         holder->renewed_ms = holder->sent_ms;
     take_signals(holder, reply);
-    wait_for(holder, 0);
+    stir(holder);
 }
 
 static void send_commit(struct holder *holder)
@@ -139,8 +181,33 @@ static void send_commit(struct holder *holder)
     holder->sent_ms = clock_steady_ms();
     holder->request =
         store_commit(holder->runner->store, holder->thread_id, &holder->commit, on_commit, holder);
+    holder->awaits_answer = holder->request != NULL;
     if (!holder->request)
         wait_for(holder, RESEND_INTERVAL_MS);
+}
+
+static void on_append(void *context, bool is_stored)
+{
+    struct holder *holder = context;
+    holder->awaits_answer = false;
+    if (is_stored)
+        confirm(holder);
+    /* An event changes no deadline and starts nothing. */
+    if (!is_stored || holder->has_changed)
+        stir(holder);
+}
+
+static bool append(struct holder *holder)
+{
+    struct buffer news = {0};
+    if (holder->has_listeners) {
+        thread_place_write(&news, &holder->place);
+        buffer_append_byte(&news, '\n');
+        buffer_append(&news, holder->commit.lines.data, holder->commit.lines.length);
+    }
+    holder->awaits_answer = append_send(holder->append, &holder->commit, news.data);
+    buffer_free(&news);
+    return holder->awaits_answer;
 }
 
 /* Whether the batch starts a tool or an upstream agent, either of which may act on the world. */
@@ -162,11 +229,13 @@ static void make_commit(struct holder *holder, enum store_action action, int64_t
     commit->has_intent = action == STORE_RENEW && has_intent(holder);
     commit->number++;
     commit->from = commit->to;
+    commit->from_digest = commit->digest;
     commit->to = batch->position;
     commit->settled_offset = state_settled_offset(&holder->state);
     batch_take(batch, &commit->lines);
     commit->digest = thread_place_digest(commit->digest, commit->lines.data, commit->lines.length);
-    effects_pause(holder->effects, false);
+    if (commit->lines.length > UNSTORED_BYTES_MAX)
+        effects_pause(holder->effects, false);
     commit->signal_ids = holder->signal_ids;
     if (holder->state.listing.changed_offset > commit->from.offset) {
         cJSON *row = state_row(&holder->state, holder->thread_id);
@@ -183,7 +252,8 @@ static void make_commit(struct holder *holder, enum store_action action, int64_t
     holder->signal_ids = (struct list){0};
     holder->woken = false;
     holder->unconfirmed = true;
-    send_commit(holder);
+    if (action != STORE_APPEND || !append(holder))
+        send_commit(holder);
 }
 
 /* Brings the core up to now, and returns how long it can wait. */
@@ -217,28 +287,34 @@ static void release(struct holder *holder, int64_t idle_ms)
     make_commit(holder, state->awake ? STORE_SLEEP : STORE_REST, wait_ms);
 }
 
-static void on_timer(uv_timer_t *timer)
+void holder_step(void *item)
 {
-    struct holder *holder = timer->data;
+    struct holder *holder = item;
+    holder->stirred = false;
     if (holder->unconfirmed) {
-        send_commit(holder);
+        if (!holder->awaits_answer)
+            send_commit(holder);
         return;
     }
     bool abandons = holder->runner->abandoning;
     if (!abandons && clock_steady_ms() - holder->renewed_ms < STORE_LEASE_MS)
         effects_start(holder->effects, holder->commit.to.offset);
     int64_t idle_ms = tick(holder);
-    int64_t renew_in_ms = holder->renewed_ms + RENEW_INTERVAL_MS - clock_steady_ms();
+    int64_t renew_ms = holder->renewed_ms + RENEW_INTERVAL_MS;
+    int64_t renew_in_ms = renew_ms - renew_ms % RENEW_GROUP_MS - clock_steady_ms();
     bool is_busy = state_has_running_attempt(&holder->state) || effects_is_busy(holder->effects);
 
-    if (abandons || (!is_busy && idle_ms >= SLEEP_MS_MIN))
+    holder->has_changed = false;
+    if (abandons || (!is_busy && idle_ms >= SLEEP_MS_MIN)) {
         release(holder, idle_ms);
-    else if (renew_in_ms <= 0 || holder->woken || holder->signal_ids.count || has_intent(holder))
+    } else if (renew_in_ms <= 0 || holder->woken || holder->signal_ids.count ||
+               has_intent(holder)) {
         make_commit(holder, STORE_RENEW, 0);
-    else if (core_batch(holder->core)->lines.length)
-        make_commit(holder, STORE_APPEND, 0);
-    else
+    } else {
         wait_for(holder, idle_ms < renew_in_ms ? idle_ms : renew_in_ms);
+        if (core_batch(holder->core)->lines.length)
+            make_commit(holder, STORE_APPEND, 0);
+    }
 }
 
 static bool load(struct state *state, const struct store_reply *claim)
@@ -276,6 +352,9 @@ void holder_start(struct runner *runner, const char *thread_id, const char *toke
     holder->renewed_ms = sent_ms;
     holder->commit = (struct store_commit){
         .token = holder->token, .to = claim->position, .digest = claim->digest};
+    holder->place = (struct thread_place){.position = claim->position, .digest = claim->digest};
+    snprintf(holder->place.epoch, sizeof holder->place.epoch, "%s", claim->epoch);
+    holder->append = append_create(runner->appender, thread_id, on_append, holder);
     holder->core = core_create(&holder->state, claim->position, runner->settings.agents, token,
                                clock_wall_ms());
     holder->effects =
@@ -293,5 +372,5 @@ void holder_start(struct runner *runner, const char *thread_id, const char *toke
         holder->woken = true;
     else
         take_signals(holder, claim);
-    wait_for(holder, 0);
+    stir(holder);
 }

@@ -12,6 +12,9 @@ struct holder;
 void holder_start(struct runner *runner, const char *thread_id, const char *token, int64_t sent_ms,
                   const struct store_reply *claim);
 
+/* For the runner's queue of stirred holders. */
+void holder_step(void *item);
+
 /* Makes it look for signals. */
 void holder_wake(struct holder *holder);
 

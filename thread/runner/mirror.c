@@ -32,6 +32,8 @@ struct mirror {
     uv_timer_t timer;
     struct runner *runner;
     char *thread_id;
+    struct mirror *next; /* of the same thread */
+    bool is_shared;      /* and not one watch's own, for a place in the past */
     struct feed_subscription *subscription;
     struct list watches;
     struct state state;
@@ -39,7 +41,8 @@ struct mirror {
     enum store_status wanted; /* STORE_CONTINUED once the state is loaded */
     struct store_request *reading;
     struct thread_place read_from; /* published batches may take the mirror past it meanwhile */
-    bool behind;                   /* another read is needed */
+    bool heard;  /* of a batch since the poll's timer began, which makes that poll needless */
+    bool behind; /* another read is needed */
 };
 
 static void on_timer(uv_timer_t *timer);
@@ -81,8 +84,9 @@ static bool apply(struct mirror *mirror, const char **cursor, struct position la
         bool valid = !fresh || state_apply(&mirror->state, &entry);
         if (fresh && valid) {
             mirror->place.position = entry.position;
-            mirror->place.digest =
-                thread_place_digest(mirror->place.digest, *cursor, (size_t)(next - *cursor));
+            if (mirror->wanted == STORE_CONTINUED) /* a whole log comes with its digest */
+                mirror->place.digest =
+                    thread_place_digest(mirror->place.digest, *cursor, (size_t)(next - *cursor));
             LIST_EACH (const struct mirror_watch, watch, &mirror->watches) {
                 if (watch->stage == WATCH_FOLLOWING)
                     watch->listener.entry(watch->listener.context, &entry);
@@ -181,24 +185,21 @@ static void catch_up(void *context)
     wait_for(mirror, 0);
 }
 
-/* A batch is published as the place before it, a line break and its lines. */
-static void on_batch(void *context, const char *text)
+static void take_batch(struct mirror *mirror, const struct thread_place *from, const char *lines)
 {
-    struct mirror *mirror = context;
-    struct thread_place from;
-    const char *cursor = thread_place_parse(&from, text);
-    bool belongs = cursor && *cursor++ == '\n' && mirror->wanted == STORE_CONTINUED &&
-                   (!mirror->place.epoch[0] || strcmp(from.epoch, mirror->place.epoch) == 0);
-    int order = position_compare(from.position, mirror->place.position);
-    if (belongs && order < 0) /* a read has brought it already */
+    bool belongs = mirror->wanted == STORE_CONTINUED &&
+                   (!mirror->place.epoch[0] || strcmp(from->epoch, mirror->place.epoch) == 0);
+    int order = position_compare(from->position, mirror->place.position);
+    if (belongs && order < 0) /* it has come another way already */
         return;
-    if (!belongs || order > 0 || from.digest != mirror->place.digest) {
+    if (!belongs || order > 0 || from->digest != mirror->place.digest) {
         catch_up(mirror);
         return;
     }
-    memcpy(mirror->place.epoch, from.epoch, sizeof from.epoch);
+    memcpy(mirror->place.epoch, from->epoch, sizeof from->epoch);
+    mirror->heard = true;
     bool was_awake = mirror->state.awake;
-    if (!apply(mirror, &cursor, (struct position){INT64_MAX, 0})) {
+    if (!apply(mirror, &lines, (struct position){INT64_MAX, 0})) {
         store_forget(mirror->reading);
         mirror->reading = NULL;
         forget_state(mirror);
@@ -208,12 +209,43 @@ static void on_batch(void *context, const char *text)
     }
 }
 
+/* A batch is published as the place before it, a line break and its lines. */
+static void on_batch(void *context, const char *text)
+{
+    struct thread_place from;
+    const char *end = thread_place_parse(&from, text);
+    if (end && *end == '\n')
+        take_batch(context, &from, end + 1);
+    else
+        catch_up(context);
+}
+
+void mirror_tell(struct runner *runner, const char *thread_id, const struct thread_place *from,
+                 const char *lines)
+{
+    struct mirror *mirror = table_get(&runner->mirrors, thread_id);
+    for (; mirror; mirror = mirror->next)
+        take_batch(mirror, from, lines);
+}
+
+bool mirror_listens(const struct runner *runner, const char *thread_id)
+{
+    const struct mirror *mirror = table_get(&runner->mirrors, thread_id);
+    return mirror && feed_is_live(mirror->subscription);
+}
+
 static void drop(struct mirror *mirror)
 {
     struct runner *runner = mirror->runner;
-    if (table_get(&runner->mirrors, mirror->thread_id) == mirror)
+    struct mirror *first = table_get(&runner->mirrors, mirror->thread_id);
+    struct mirror **link = &first;
+    while (*link != mirror)
+        link = &(*link)->next;
+    *link = mirror->next;
+    if (first)
+        table_put(&runner->mirrors, mirror->thread_id, first);
+    else
         table_remove(&runner->mirrors, mirror->thread_id);
-    list_remove(&runner->all_mirrors, mirror);
     feed_unsubscribe(mirror->subscription);
     store_forget(mirror->reading);
     state_free(&mirror->state);
@@ -237,7 +269,9 @@ static void free_ended_watches(struct mirror *mirror)
 
 static void on_poll(uv_timer_t *timer)
 {
-    catch_up(timer->data);
+    struct mirror *mirror = timer->data;
+    mirror->behind |= !mirror->heard;
+    on_timer(timer);
 }
 
 /* All tidying and reading happens here, where no other callback is on the stack. */
@@ -245,6 +279,7 @@ static void on_timer(uv_timer_t *timer)
 {
     struct mirror *mirror = timer->data;
     free_ended_watches(mirror);
+    mirror->heard = false;
     if (mirror->watches.count == 0)
         drop(mirror);
     else if (!mirror->behind)
@@ -264,7 +299,8 @@ static struct mirror *create(struct runner *runner, const char *thread_id)
     mirror->subscription = feed_subscribe(runner->feed, keys_partition(thread_id), channel,
                                           (struct feed_listener){catch_up, on_batch, mirror});
     free(channel);
-    list_append(&runner->all_mirrors, mirror);
+    mirror->next = table_get(&runner->mirrors, thread_id);
+    table_put(&runner->mirrors, thread_id, mirror);
     return mirror;
 }
 
@@ -273,13 +309,14 @@ struct mirror_watch *mirror_watch(struct runner *runner, const char *thread_id,
                                   struct mirror_listener listener)
 {
     struct mirror *mirror = resume ? NULL : table_get(&runner->mirrors, thread_id);
+    while (mirror && !mirror->is_shared)
+        mirror = mirror->next;
     if (!mirror)
         mirror = create(runner, thread_id);
+    mirror->is_shared = !resume;
     if (resume) {
         mirror->place = *resume;
         mirror->wanted = STORE_REPLAYED;
-    } else {
-        table_put(&runner->mirrors, thread_id, mirror);
     }
 
     struct mirror_watch *watch = memory_allocate(sizeof *watch);
@@ -297,13 +334,17 @@ void mirror_unwatch(struct mirror_watch *watch)
 
 void mirror_drop_all(struct runner *runner)
 {
-    while (runner->all_mirrors.count) {
-        struct mirror *mirror = list_last(&runner->all_mirrors);
-        for (enum watch_stage stage = WATCH_NEW; stage < WATCH_ENDED; stage++)
-            fail_watches(mirror, stage, "store_unavailable", "the gateway is stopping");
-        free_ended_watches(mirror);
-        drop(mirror);
+    struct list firsts = {0};
+    table_values(&runner->mirrors, &firsts);
+    LIST_EACH (struct mirror, first, &firsts) {
+        for (struct mirror *mirror = first, *next; mirror; mirror = next) {
+            next = mirror->next;
+            for (enum watch_stage stage = WATCH_NEW; stage < WATCH_ENDED; stage++)
+                fail_watches(mirror, stage, "store_unavailable", "the gateway is stopping");
+            free_ended_watches(mirror);
+            drop(mirror);
+        }
     }
-    list_free(&runner->all_mirrors);
+    list_free(&firsts);
     table_free(&runner->mirrors);
 }

@@ -30,5 +30,13 @@ struct mirror_watch *mirror_watch(struct runner *runner, const char *thread_id,
                                   struct mirror_listener listener);
 void mirror_unwatch(struct mirror_watch *watch);
 
+/* Gives the thread's mirrors a batch that this node has stored, without waiting for it to be
+ * published. Callbacks run inside it. */
+void mirror_tell(struct runner *runner, const char *thread_id, const struct thread_place *from,
+                 const char *lines);
+
+/* Whether this node is among the listeners of the thread's channel. */
+bool mirror_listens(const struct runner *runner, const char *thread_id);
+
 /* Fails the watches that remain. */
 void mirror_drop_all(struct runner *runner);

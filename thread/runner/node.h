@@ -3,6 +3,7 @@
 
 #include "base/http_client.h"
 #include "base/random.h"
+#include "base/soon.h"
 #include "base/table.h"
 #include "runner/runner.h"
 #include "store/feed.h"
@@ -12,6 +13,7 @@ struct runner {
     uv_loop_t *loop;
     struct runner_settings settings;
     struct store *store;
+    struct appender *appender;
     struct feed *feed;
     struct sweep *sweep;
     struct http_client *http;
@@ -19,8 +21,8 @@ struct runner {
     struct list wakes; /* struct feed_subscription: one, or in a cluster one for each partition */
     bool announced;
     struct table holders; /* by thread id */
-    struct table mirrors; /* by thread id: the shared ones */
-    struct list all_mirrors;
+    struct soon *stirred; /* the holders that have something to do */
+    struct table mirrors; /* by thread id: the first of its mirrors */
     int64_t model_call_count;
     struct list starved; /* struct effects: those whose model call waits for a place */
     size_t submission_count;

@@ -10,6 +10,7 @@
 #include "runner/holder.h"
 #include "runner/mirror.h"
 #include "runner/node.h"
+#include "store/appender.h"
 #include "store/keys.h"
 #include "store/sweep.h"
 
@@ -151,10 +152,12 @@ struct runner *runner_start(uv_loop_t *loop, const struct runner_settings *setti
     runner->loop = loop;
     runner->settings = *settings;
     timer_open(&runner->drain_timer, loop, runner);
+    runner->stirred = soon_create(loop, holder_step);
     runner->http = http_client_create(loop);
     random_token(runner->node_id);
     runner->store = store_open(loop, settings->address, settings->replica_count);
     struct shards *shards = store_shards(runner->store);
+    runner->appender = appender_create(loop, shards, settings->address);
     runner->sweep = sweep_start(loop, shards, on_due, runner);
 
     bool is_sharded = settings->address->topology == REDIS_CLUSTER;
@@ -217,9 +220,11 @@ void runner_stop(struct runner *runner)
     list_free(&runner->wakes);
     feed_close(runner->feed);
     sweep_stop(runner->sweep);
+    appender_free(runner->appender);
     store_close(runner->store);
     http_client_free(runner->http);
     table_free(&runner->holders);
     list_free(&runner->starved);
+    soon_free(runner->stirred);
     timer_close(&runner->drain_timer);
 }

@@ -18,6 +18,15 @@ const char *thread_place_parse(struct thread_place *place, const char *text)
     return rest;
 }
 
+void thread_place_write(struct buffer *text, const struct thread_place *place)
+{
+    buffer_append_string(text, place->epoch[0] ? place->epoch : "0");
+    buffer_append_byte(text, '-');
+    position_write(text, place->position);
+    buffer_append_byte(text, '-');
+    buffer_append_hexadecimal(text, place->digest);
+}
+
 /* FNV-1a, without its starting value. */
 uint64_t thread_place_digest(uint64_t digest, const char *lines, size_t length)
 {

@@ -23,6 +23,8 @@ struct thread_sight {
 /* Reads `<epoch>-<position>-<digest>` and returns what follows, or NULL if it is not there. */
 const char *thread_place_parse(struct thread_place *place, const char *text);
 
+void thread_place_write(struct buffer *text, const struct thread_place *place);
+
 /* The digest of a log after more of its lines. That of an empty log is 0. */
 uint64_t thread_place_digest(uint64_t digest, const char *lines, size_t length);
 

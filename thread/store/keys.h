@@ -5,7 +5,7 @@
 
 enum {
     KEYS_PARTITION_COUNT = 256,
-    KEYS_PER_THREAD = 9,
+    KEYS_PER_THREAD = 10,
 };
 
 unsigned keys_partition(const char *id);

@@ -1,45 +1,53 @@
 -- The start of every script. Each works on one thread, and gives the one reply that store.c reads:
 -- {status, epoch, position, lines, signals, number of waiting signals, whether a lease was held,
--- digest}.
+-- digest, number of listeners, number of records left out before the lines}.
 --
 -- A script that fails is not rolled back, so each checks first and writes last. Redis refuses only
 -- a script's first write when it is out of memory, so that write is one that needs memory.
 
-local meta, journal, events, signals, due, threads, waiting_threads, owners_threads = unpack(KEYS)
+local meta, head, journal, events, signals, due, threads, waiting_threads, owners_threads =
+  unpack(KEYS)
 local thread_id = ARGV[1]
 
 local FORMAT = '1'
 local SIGNALS_PER_REPLY = 16
 local LEASE_DOUBLINGS_MAX = 6
+local EARLY_RECORDS_MAX = 32
 
-local values = redis.call('HMGET', meta, 'format', 'epoch', 'position', 'settled', 'keptAfter',
-  'restedAt', 'lease', 'leaseNode', 'leaseUntilMs', 'batch', 'takeovers', 'digest')
+local values = redis.call('HMGET', meta, 'format', 'epoch', 'settled', 'keptAfter', 'restedAt',
+  'lease', 'leaseNode', 'leaseUntilMs', 'batch', 'takeovers')
 local thread = {
   format = values[1],
   epoch = values[2] or '',
-  position = values[3] or '0-0',
-  settled = values[4] or '0-0',
-  kept_after = values[5] or '0-0',
-  rested_at = values[6],
-  lease = values[7],
-  lease_node = values[8],
-  lease_until_ms = tonumber(values[9]),
-  batch = values[10],
-  takeovers = tonumber(values[11]) or 0,
-  digest = values[12] or '0',
+  position = '0-0',
+  digest = '0',
+  settled = values[3] or '0-0',
+  kept_after = values[4] or '0-0',
+  rested_at = values[5],
+  lease = values[6],
+  lease_node = values[7],
+  lease_until_ms = tonumber(values[8]),
+  batch = values[9],
+  takeovers = tonumber(values[10]) or 0,
 }
+
+local function take_head(text)
+  local position, digest = string.match(text or '', '^(%d+%-%d+)%-(%x+)')
+  thread.head, thread.position, thread.digest = text, position or '0-0', digest or '0'
+end
 
 local function reply(status, lines, signal_list, waiting)
   return {status, thread.epoch, thread.position, lines or '', signal_list or {}, waiting or 0,
-    thread.lease and 1 or 0, thread.digest}
+    thread.lease and 1 or 0, thread.digest, thread.listeners or 0, thread.omitted or 0}
 end
 
 if thread.format and thread.format ~= FORMAT then
   return reply('newer')
 end
+take_head(redis.call('GET', head))
 
 local function publish(channel, text)
-  redis.call(string.sub(channel, 1, 6) == 'agui:{' and 'SPUBLISH' or 'PUBLISH', channel, text)
+  return redis.call(string.sub(channel, 1, 6) == 'agui:{' and 'SPUBLISH' or 'PUBLISH', channel, text)
 end
 
 local function now_ms()
@@ -76,6 +84,13 @@ local function read_lines(records_after, events_after)
   return table.concat(lines)
 end
 
+-- Lua is slow with many entries and holds everyone up, so the caller reads a long journal's start.
+local function read_whole(events_after)
+  local early_count = split(events_after)
+  thread.omitted = early_count > EARLY_RECORDS_MAX and early_count or 0
+  return read_lines(thread.omitted .. '-0', events_after)
+end
+
 local function list_signals()
   local list = {}
   for index, entry in ipairs(redis.call('XRANGE', signals, '-', '+', 'COUNT', SIGNALS_PER_REPLY)) do
@@ -106,7 +121,7 @@ end
 local function delete(channel)
   unlist()
   redis.call('ZREM', due, thread_id)
-  redis.call('DEL', meta, journal, events, signals)
+  redis.call('DEL', meta, head, journal, events, signals)
   publish(channel, '')
   return reply('deleted')
 end
@@ -129,6 +144,7 @@ local function claim()
   end
   redis.call('HSET', meta, 'format', FORMAT, 'epoch', thread.epoch, 'lease', token,
     'leaseNode', node)
+  redis.call('SET', head, thread.position .. '-' .. thread.digest .. '-' .. token)
   -- A thread that takes longer than a lease to load would otherwise pass from node to node for ever.
   extend_lease(lease_ms * 2 ^ math.min(thread.takeovers, LEASE_DOUBLINGS_MAX))
   if thread.lease then
@@ -139,6 +155,6 @@ local function claim()
   else
     redis.call('HSET', meta, 'keptAfter', thread.position)
   end
-  return reply('claimed', read_lines('0-0', thread.settled), list_signals())
+  return reply('claimed', read_whole(thread.settled), list_signals())
 end
 

@@ -7,11 +7,11 @@
 
 void redis_command_add_bytes(struct redis_command *command, const char *bytes, size_t length)
 {
-    char head[32];
-    int head_length = snprintf(head, sizeof head, "$%zu\r\n", length);
-    buffer_append(&command->encoded, head, (size_t)head_length);
+    buffer_append_byte(&command->encoded, '$');
+    buffer_append_integer(&command->encoded, (int64_t)length);
+    buffer_append(&command->encoded, "\r\n", 2);
     buffer_append(&command->encoded, bytes, length);
-    buffer_append_string(&command->encoded, "\r\n");
+    buffer_append(&command->encoded, "\r\n", 2);
     command->count++;
 }
 

@@ -305,7 +305,9 @@ void redis_socket_close(struct redis_socket *socket)
 void redis_socket_write(struct redis_socket *socket, const struct redis_command *command)
 {
     assert(socket->hiredis && command->count > 0);
-    buffer_format(&socket->output, "*%zu\r\n", command->count);
+    buffer_append_byte(&socket->output, '*');
+    buffer_append_integer(&socket->output, (int64_t)command->count);
+    buffer_append(&socket->output, "\r\n", 2);
     buffer_append(&socket->output, command->encoded.data, command->encoded.length);
     if (!socket->backlogged)
         uv_idle_start(&socket->soon, on_soon);

@@ -5,56 +5,19 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include <openssl/sha.h>
-
 #include "base/clock.h"
 #include "base/limits.h"
 #include "base/log.h"
 #include "base/memory.h"
 #include "base/metrics.h"
 #include "base/text.h"
+#include "store/history.h"
 #include "store/keys.h"
+#include "store/scripts.h"
 
 enum {
     COMPLAINT_INTERVAL_MS = 10000,
-    REPLY_ITEM_COUNT = 8,
-};
-
-enum script {
-    SCRIPT_SIGNAL,
-    SCRIPT_CLAIM,
-    SCRIPT_COMMIT,
-    SCRIPT_READ,
-    SCRIPT_JOURNAL,
-    SCRIPT_DELETE,
-    SCRIPT_COUNT,
-};
-
-static const char *const sources[SCRIPT_COUNT] = {
-    [SCRIPT_SIGNAL] =
-        (const char[]){
-#include "embedded/signal.lua.inc"
-        },
-    [SCRIPT_CLAIM] =
-        (const char[]){
-#include "embedded/claim.lua.inc"
-        },
-    [SCRIPT_COMMIT] =
-        (const char[]){
-#include "embedded/commit.lua.inc"
-        },
-    [SCRIPT_READ] =
-        (const char[]){
-#include "embedded/read.lua.inc"
-        },
-    [SCRIPT_JOURNAL] =
-        (const char[]){
-#include "embedded/journal.lua.inc"
-        },
-    [SCRIPT_DELETE] =
-        (const char[]){
-#include "embedded/delete.lua.inc"
-        },
+    REPLY_ITEM_COUNT = 10,
 };
 
 static const char *const status_names[] = {
@@ -73,18 +36,19 @@ struct store {
     const struct redis_address *address;
     struct shards *shards;
     int64_t replica_count;
-    char digests[SCRIPT_COUNT][2 * SHA_DIGEST_LENGTH + 1];
     int64_t quiet_until_ms;
 };
 
 struct store_request {
     struct store *store;
     enum script script;
+    char *thread_id;
     unsigned partition;
     struct redis_command arguments; /* kept in case Redis does not know the script */
     size_t takeover_offset;         /* in those, of the 1 that lets a claim take over; or 0 */
     bool has_intent;
     struct store_reply result;
+    char *epoch, *last_lines; /* of the result, while the first lines are read */
     store_answered *answered;
     void *context;
     uint64_t sent_ns;
@@ -105,12 +69,6 @@ struct store *store_open(uv_loop_t *loop, const struct redis_address *address,
     store->address = address;
     store->replica_count = replica_count;
     store->shards = shards_open(loop, address);
-    for (size_t script = 0; script < SCRIPT_COUNT; script++) {
-        unsigned char digest[SHA_DIGEST_LENGTH];
-        SHA1((const unsigned char *)sources[script], strlen(sources[script]), digest);
-        for (size_t index = 0; index < sizeof digest; index++)
-            snprintf(store->digests[script] + 2 * index, 3, "%02x", digest[index]);
-    }
     return store;
 }
 
@@ -135,6 +93,9 @@ static void free_request(struct store_request *request)
     }
     list_free(&request->result.signals);
     redis_command_free(&request->arguments);
+    free(request->thread_id);
+    free(request->epoch);
+    free(request->last_lines);
     free(request);
 }
 
@@ -161,6 +122,7 @@ static void read_reply(struct store_reply *result, const redisReply *reply)
     result->has_signals = reply->element[5]->integer > 0;
     result->had_lease = reply->element[6]->integer > 0;
     result->digest = strtoull(reply->element[7]->str, NULL, 16);
+    result->listener_count = reply->element[8]->integer;
 }
 
 static bool send_script(struct store_request *request, const char *verb, const char *script);
@@ -181,19 +143,39 @@ static void on_replicas(void *context, bool is_replicated)
     finish(request);
 }
 
+static void on_history(void *context, struct buffer *lines)
+{
+    struct store_request *request = context;
+    if (lines) {
+        buffer_append_string(lines, request->last_lines);
+        request->result.lines = lines->data;
+    } else {
+        request->result.status = STORE_FAILED;
+    }
+    finish(request);
+}
+
+static void read_history(struct store_request *request, int64_t count)
+{
+    request->result.epoch = request->epoch = memory_copy_string(request->result.epoch);
+    request->last_lines = memory_copy_string(request->result.lines);
+    history_read(request->store->shards, request->thread_id, request->epoch, count, on_history,
+                 request);
+}
+
 static void on_reply(void *context, const redisReply *reply)
 {
     struct store_request *request = context;
     struct store *store = request->store;
     struct store_reply *result = &request->result;
     if (reply && redis_is_error(reply, "NOSCRIPT")) {
-        if (send_script(request, "EVAL", sources[request->script]))
+        if (send_script(request, "EVAL", script_source(request->script)))
             return;
     } else if (reply && request->takeover_offset && redis_is_error(reply, "TRYAGAIN")) {
         /* No holder can renew while its slot moves, so a lease that runs out says nothing. */
         request->arguments.encoded.data[request->takeover_offset] = '0';
         request->takeover_offset = 0;
-        if (send_script(request, "EVALSHA", store->digests[request->script]))
+        if (send_script(request, "EVALSHA", script_digest(request->script)))
             return;
     } else if (reply && reply->type == REDIS_REPLY_ERROR) {
         complain(store, reply->str);
@@ -206,6 +188,8 @@ static void on_reply(void *context, const redisReply *reply)
     if (store->replica_count && result->status == STORE_KEPT &&
         (request->has_intent || result->signals.count))
         shards_await_replicas(store->shards, store->replica_count, on_replicas, request);
+    else if (reply && result->status != STORE_FAILED && reply->element[9]->integer > 0)
+        read_history(request, reply->element[9]->integer);
     else
         finish(request);
 }
@@ -226,8 +210,12 @@ static struct store_request *begin(struct store *store, enum script script, cons
                                    const char *owner, store_answered *answered, void *context)
 {
     struct store_request *request = memory_allocate(sizeof *request);
-    *request = (struct store_request){store, script, keys_partition(thread_id),
-                                      .answered = answered, .context = context};
+    *request = (struct store_request){store,
+                                      script,
+                                      memory_copy_string(thread_id),
+                                      keys_partition(thread_id),
+                                      .answered = answered,
+                                      .context = context};
     redis_command_add_integer(&request->arguments, KEYS_PER_THREAD);
     keys_add_thread(&request->arguments, thread_id, owner);
     redis_command_add(&request->arguments, thread_id);
@@ -236,9 +224,8 @@ static struct store_request *begin(struct store *store, enum script script, cons
 
 static struct store_request *submit(struct store_request *request)
 {
-    const struct store *store = request->store;
     request->sent_ns = uv_hrtime();
-    if (send_script(request, "EVALSHA", store->digests[request->script]))
+    if (send_script(request, "EVALSHA", script_digest(request->script)))
         return request;
     free_request(request);
     return NULL;
@@ -259,9 +246,23 @@ static void add_claim(struct store_request *request, const struct store_claim *c
 
 static void add_position(struct redis_command *arguments, struct position position)
 {
-    char text[48];
-    snprintf(text, sizeof text, "%" PRId64 "-%" PRId64, position.offset, position.index);
-    redis_command_add(arguments, text);
+    struct buffer text = {0};
+    position_write(&text, position);
+    redis_command_add(arguments, text.data);
+    buffer_free(&text);
+}
+
+void store_add_head(struct redis_command *arguments, struct position position, uint64_t digest,
+                    const char *token)
+{
+    static struct buffer head;
+    buffer_truncate(&head, 0);
+    position_write(&head, position);
+    buffer_append_byte(&head, '-');
+    buffer_append_hexadecimal(&head, digest);
+    buffer_append_byte(&head, '-');
+    buffer_append_string(&head, token);
+    redis_command_add_bytes(arguments, head.data, head.length);
 }
 
 struct store_request *store_signal(struct store *store, const char *thread_id,
@@ -294,15 +295,13 @@ struct store_request *store_commit(struct store *store, const char *thread_id,
     struct redis_command *arguments = &request->arguments;
     char batch[96];
     snprintf(batch, sizeof batch, "%s-%" PRId64, commit->token, commit->number);
-    char digest[24];
-    snprintf(digest, sizeof digest, "%" PRIx64, commit->digest);
     char *channel = keys_thread_channel(store->address, thread_id);
     request->has_intent = commit->has_intent;
 
     redis_command_add(arguments, commit->token);
     redis_command_add(arguments, batch);
-    add_position(arguments, commit->from);
-    add_position(arguments, commit->to);
+    store_add_head(arguments, commit->from, commit->from_digest, commit->token);
+    store_add_head(arguments, commit->to, commit->digest, commit->token);
     add_position(arguments, (struct position){commit->settled_offset, 0});
     redis_command_add_bytes(arguments, buffer_string(&commit->lines), commit->lines.length);
     redis_command_add(arguments, channel);
@@ -313,7 +312,6 @@ struct store_request *store_commit(struct store *store, const char *thread_id,
     redis_command_add(arguments, commit->row ? commit->updated_at : "");
     redis_command_add(arguments, commit->row ? commit->row : "");
     redis_command_add_integer(arguments, commit->is_waiting);
-    redis_command_add(arguments, digest);
     LIST_EACH (const char, id, &commit->signal_ids)
         redis_command_add(arguments, id);
     free(channel);

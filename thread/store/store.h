@@ -38,11 +38,12 @@ struct store_reply {
     enum store_status status;
     const char *epoch; /* differs between threads that had the same id; empty if there is none */
     struct position position;
-    uint64_t digest;     /* as the last commit gave it */
-    const char *lines;   /* see core/entry.h; a claim gets the whole */
-    struct list signals; /* struct store_signal: for the holder, the first of those that wait */
-    bool has_signals;    /* for a reader */
-    bool had_lease;      /* so a claim was a takeover */
+    uint64_t digest;        /* as the last commit gave it */
+    const char *lines;      /* see core/entry.h; a claim gets the whole */
+    struct list signals;    /* struct store_signal: for the holder, the first of those that wait */
+    bool has_signals;       /* for a reader */
+    int64_t listener_count; /* connections that a commit was published to */
+    bool had_lease;         /* so a claim was a takeover */
 };
 
 struct store_claim {
@@ -66,7 +67,8 @@ struct store_commit {
     int64_t number; /* differs between the commits of one lease */
     struct position from;
     struct position to;
-    uint64_t digest; /* of the log up to there */
+    uint64_t from_digest; /* of the log up to those two */
+    uint64_t digest;
     int64_t settled_offset;
     struct buffer lines;
     struct list signal_ids; /* of the signals that the lines judge */
@@ -121,6 +123,10 @@ struct store_request *store_read(struct store *store, const char *thread_id,
 struct store_request *store_read_journal(struct store *store, const char *thread_id,
                                          int64_t after_offset, int64_t limit,
                                          store_answered *answered, void *context);
+
+/* Adds a value of the key `head`, which names the end of the log and who may extend it. */
+void store_add_head(struct redis_command *arguments, struct position position, uint64_t digest,
+                    const char *token);
 
 /* Cancels the callback of an unanswered request, but not the script. Takes NULL. */
 void store_forget(struct store_request *request);

@@ -78,6 +78,10 @@ export async function startWatchedRedis(t, { replicaCount, sentinelCount }) {
     await sentinel.process.until('the sentinel knows the others', () => {
       return met('+slave') >= replicaCount && met('+sentinel') >= sentinelCount - 1;
     });
+    await eventually('the sentinel to hear from the replicas', async () => {
+      const lines = await sentinel.command('SENTINEL', 'REPLICAS', PRIMARY_NAME);
+      return lines.join().split('master-link-status,ok').length > replicaCount;
+    });
     return sentinel;
   });
   return new WatchedRedis([primary, ...replicas], sentinels);

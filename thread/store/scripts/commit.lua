@@ -3,15 +3,15 @@
 local token, batch, from, to, settled, lines = ARGV[2], ARGV[3], ARGV[4], ARGV[5], ARGV[6], ARGV[7]
 local channel, action, lease_ms, wait_ms = ARGV[8], ARGV[9], tonumber(ARGV[10]), tonumber(ARGV[11])
 local retention_ms, updated_at, row, is_waiting = ARGV[12], ARGV[13], ARGV[14], ARGV[15] == '1'
-local digest = ARGV[16]
-local FIRST_JUDGED_SIGNAL = 17
+local FIRST_JUDGED_SIGNAL = 16
 
 local EVENTS_BEFORE_TRIM = 10000
 local FIELDS = {r = 'record', e = 'event', v = 'verdict'}
 
 local function append()
-  redis.call('HSET', meta, 'batch', batch, 'position', to, 'settled', settled, 'digest', digest)
-  thread.position = to
+  redis.call('HSET', meta, 'batch', batch, 'settled', settled)
+  redis.call('SET', head, to)
+  take_head(to)
   local start = 1
   while start <= #lines do
     local _, header_end, kind, id = string.find(lines, '^(%a) (%S+) ', start)
@@ -26,32 +26,35 @@ local function append()
   if row ~= '' then
     relist(updated_at .. '_' .. thread.epoch .. ' ' .. row, is_waiting)
   end
-  publish(channel, thread.epoch .. '-' .. from .. '-' .. thread.digest .. '\n' .. lines)
 end
 
 -- A thread that is never at rest for long enough to lose its events keeps those of its last spell.
 local function expire_events()
-  if thread.rested_at and thread.rested_at ~= to and
+  if thread.rested_at and thread.rested_at ~= thread.position and
     redis.call('XLEN', events) > EVENTS_BEFORE_TRIM and
     redis.call('XTRIM', events, 'MINID', thread.rested_at) > 0 then
     redis.call('HSET', meta, 'keptAfter', thread.rested_at)
   end
-  redis.call('HSET', meta, 'restedAt', to)
+  redis.call('HSET', meta, 'restedAt', thread.position)
   redis.call('PEXPIRE', events, retention_ms)
 end
 
-local repeated = thread.batch == batch
 if thread.lease ~= token then
-  return reply(repeated and 'released' or 'fenced')
+  return reply(thread.batch == batch and 'released' or 'fenced')
 end
-if not repeated and thread.position ~= from then
+if thread.head ~= from and thread.head ~= to then
   -- Redis has lost the end of the log, so the holder is ahead of it and someone must start afresh.
   extend_lease(0)
   return reply('fenced')
 end
-if not repeated and lines ~= '' then
+
+-- With no new lines, the place alone tells a reader whether it has missed any.
+local news = thread.epoch .. '-' .. thread.position .. '-' .. thread.digest .. '\n'
+if thread.head ~= to then
   append()
+  news = news .. lines
 end
+thread.listeners = publish(channel, news)
 if thread.takeovers > 0 then
   redis.call('HDEL', meta, 'takeovers')
 end

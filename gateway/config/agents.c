@@ -3,20 +3,14 @@
 #include <stdlib.h>
 
 #include "base/memory.h"
-#include "base/text.h"
-#include "core/agent.h"
+#include "gateway/config/behaviour.h"
+#include "gateway/config/hooks.h"
 #include "gateway/config/models.h"
 #include "gateway/config/tools.h"
 #include "gateway/config/upstream.h"
 #include "gateway/config/values.h"
-#include "model/model.h"
+#include "tool/tool.h"
 #include "upstream/upstream.h"
-
-static bool read_when_busy(const struct config_node *node, void *agent __attribute__((unused)),
-                           struct error *error)
-{
-    return text_equal(node->text, "queue") || config_node_fail(node, error, "must be queue");
-}
 
 #define AGENT(field) offsetof(struct agent, field)
 
@@ -24,10 +18,17 @@ static const struct setting agent_keys[] = {
     {"description", config_read_string, AGENT(description), false},
     {"instructions", config_read_string, AGENT(instructions), false},
     {"maxSteps", config_read_count, AGENT(steps_max), false},
-    {"whenBusy", read_when_busy, 0, false},
-    {"model", config_read_model, 0, false},
+    {"whenBusy", config_read_when_busy, 0, false},
+    {"debounce", config_read_duration, AGENT(debounce_ms), false},
+    {"model", config_read_model, AGENT(model), false},
     {"upstream", config_read_upstream, 0, false},
+    {"output", config_read_output, 0, false},
+    {"maxRepairs", config_read_repairs, 0, false},
+    {"compaction", config_read_compaction, 0, false},
+    {"guard", config_read_guard, 0, false},
+    {"resources", config_read_resources, AGENT(resources), false},
     {"tools", config_read_tools, AGENT(tools), false},
+    {"state", config_read_state, 0, false},
     {0},
 };
 
@@ -39,6 +40,12 @@ static const struct {
     {"instructions", "writes its own prompt"},
     {"tools", "runs its own tools"},
     {"maxSteps", "takes its own steps"},
+    {"output", "gives its own result"},
+    {"maxRepairs", "gives its own result"},
+    {"compaction", "writes its own prompt"},
+    {"guard", "acts by itself"},
+    {"resources", "runs its own tools"},
+    {"state", "edits the state by itself"},
 };
 
 static bool check_upstream_keys(const struct config_node *node, struct error *error)
@@ -59,8 +66,22 @@ static struct agent *add_agent(struct list *agents)
     struct agent *agent = memory_allocate(sizeof *agent);
     list_append(agents, agent);
     agent->steps_max = AGENT_STEPS_MAX_DEFAULT;
-    agent->model_retry = RETRY_POLICY_DEFAULT;
+    agent->repairs_max = AGENT_REPAIRS_MAX_DEFAULT;
+    agent->model.retry = RETRY_POLICY_DEFAULT;
     return agent;
+}
+
+static bool check_resources(const struct config_node *node, const struct agent *agent,
+                            struct error *error)
+{
+    LIST_EACH (const struct agent_tool, tool, &agent->tools) {
+        if (!tool->resource || agent_find_resource(agent, tool->resource))
+            continue;
+        node = config_node_member(config_node_member(node, "tools"), tool->name);
+        return config_node_fail(config_node_member(node, "resource"), error,
+                                "is not among the agent's \"resources\"");
+    }
+    return true;
 }
 
 static bool read_agent(const struct config_node *node, void *agents, struct error *error)
@@ -70,9 +91,9 @@ static bool read_agent(const struct config_node *node, void *agents, struct erro
         return false;
     if (config_node_member(node, "upstream") && !check_upstream_keys(node, error))
         return false;
-    if (!setting_read(node, agent_keys, agent, error))
+    if (!setting_read(node, agent_keys, agent, error) || !check_resources(node, agent, error))
         return false;
-    return agent->model || agent->upstream ||
+    return agent->model.client || agent->upstream ||
            config_node_fail(node, error, "needs the key \"model\" or \"upstream\"");
 }
 
@@ -97,9 +118,14 @@ void config_free_agents(struct list *agents)
         free(agent->name);
         free(agent->description);
         free(agent->instructions);
-        free(agent->model_api);
-        free(agent->model_name);
-        model_free(agent->model);
+        config_free_model(&agent->model);
+        config_free_model(&agent->compaction.model);
+        free(agent->compaction.instructions);
+        config_free_resources(&agent->resources);
+        tool_free(agent->guard.tool);
+        json_free(agent->output);
+        schema_free(agent->output_schema);
+        schema_free(agent->state_schema);
         upstream_free(agent->upstream);
         config_free_tools(&agent->tools);
         free(agent);

@@ -18,7 +18,7 @@ enum {
     COUNT_MAX = 100000000,
 };
 
-static bool read_size(const struct config_node *node, void *field, struct error *error)
+bool config_read_size(const struct config_node *node, void *field, struct error *error)
 {
     static const struct {
         const char *name;
@@ -62,19 +62,19 @@ static bool read_id_length(const struct config_node *node, void *field, struct e
 #define LIMIT(field) offsetof(struct limits, field)
 
 static const struct setting keys[] = {
-    {"bodySize", read_size, LIMIT(body_bytes), false},
+    {"bodySize", config_read_size, LIMIT(body_bytes), false},
     {"jsonDepth", read_depth, LIMIT(json_depth), false},
     {"jsonValues", read_count, LIMIT(json_values), false},
     {"idLength", read_id_length, LIMIT(id_bytes), false},
     {"connections", read_count, LIMIT(connections), false},
     {"requestTime", config_read_period, LIMIT(request_ms), false},
-    {"readerBacklog", read_size, LIMIT(backlog_bytes), false},
+    {"readerBacklog", config_read_size, LIMIT(backlog_bytes), false},
     {"queuedSignals", read_count, LIMIT(queued_signals), false},
     {"turnsPerMinute", read_count, LIMIT(turns_per_minute), false},
     {"modelCalls", read_count, LIMIT(model_calls), false},
-    {"modelEventSize", read_size, LIMIT(model_event_bytes), false},
-    {"toolResultSize", read_size, LIMIT(tool_result_bytes), false},
-    {"snapshotSize", read_size, LIMIT(snapshot_bytes), false},
+    {"modelEventSize", config_read_size, LIMIT(model_event_bytes), false},
+    {"toolResultSize", config_read_size, LIMIT(tool_result_bytes), false},
+    {"snapshotSize", config_read_size, LIMIT(snapshot_bytes), false},
     {0},
 };
 

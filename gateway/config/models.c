@@ -24,12 +24,12 @@ static const struct setting openai_chat_keys[] = {
 
 static bool create_openai_chat(const struct config_node *node, void *target, struct error *error)
 {
-    struct agent *agent = target;
+    struct agent_model *model = target;
     struct openai_chat_settings settings = {0};
     bool valid =
         setting_apply(node, openai_chat_keys, &settings, error) &&
-        ((agent->model = openai_chat_create(&settings, error)) || config_node_blame(node, error));
-    agent->model_name = memory_copy_string(settings.name);
+        ((model->client = openai_chat_create(&settings, error)) || config_node_blame(node, error));
+    model->name = memory_copy_string(settings.name);
     json_free((cJSON *)settings.headers);
     json_free((cJSON *)settings.options);
     return valid;
@@ -107,10 +107,10 @@ static const struct setting script_keys[] = {
 
 static bool create_script(const struct config_node *node, void *target, struct error *error)
 {
-    struct agent *agent = target;
+    struct agent_model *model = target;
     struct script_draft draft = {.pace_ms = SCRIPT_PACE_MS_DEFAULT};
     bool valid = setting_apply(node, script_keys, &draft, error);
-    agent->model = draft.model;
+    model->client = draft.model;
     return valid;
 }
 
@@ -120,18 +120,38 @@ static const struct setting_kind apis[] = {
     {0},
 };
 
+static bool read_fallback(const struct config_node *node, void *field, struct error *error)
+{
+    struct agent_model **fallback = field;
+    *fallback = memory_allocate(sizeof **fallback);
+    return config_read_model(node, *fallback, error);
+}
+
 static const struct setting shared_keys[] = {
-    {"api", config_read_string, offsetof(struct agent, model_api), true},
-    {"retry", config_read_retry, offsetof(struct agent, model_retry), false},
+    {"api", config_read_string, offsetof(struct agent_model, api), true},
+    {"retry", config_read_retry, offsetof(struct agent_model, retry), false},
+    {"fallback", read_fallback, offsetof(struct agent_model, fallback), false},
     {0},
 };
 
 bool config_read_model(const struct config_node *node, void *field, struct error *error)
 {
+    struct agent_model *model = field;
+    model->retry = RETRY_POLICY_DEFAULT;
     const struct config_node *name = config_node_member(node, "api");
     for (const struct setting_kind *api = apis; name && api->name; api++)
         if (text_equal(name->text, api->name))
             return setting_read_kind(node, shared_keys, api, field, error);
     return setting_fail_kind(node, name, shared_keys, apis,
                              name ? "must be one of" : "needs the key \"api\", with one of", error);
+}
+
+void config_free_model(struct agent_model *model)
+{
+    free(model->api);
+    free(model->name);
+    model_free(model->client);
+    if (model->fallback)
+        config_free_model(model->fallback);
+    free(model->fallback);
 }

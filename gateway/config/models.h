@@ -1,7 +1,9 @@
-/* An agent's `model`: the APIs, and the keys of each. */
+/* A `model`: the APIs, and the keys of each. */
 #pragma once
 
+#include "core/agent.h"
 #include "gateway/config/setting.h"
 
-/* Fills the model's fields in a struct agent, which owns them also after a failure. */
+/* struct agent_model. Call config_free_model(), also after a failure. */
 setting_reader config_read_model;
+void config_free_model(struct agent_model *model);

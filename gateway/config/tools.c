@@ -3,9 +3,7 @@
 #include <stdlib.h>
 
 #include "base/memory.h"
-#include "base/text.h"
-#include "core/agent.h"
-#include "gateway/config/values.h"
+#include "gateway/config/policy.h"
 #include "tool/fixed_tool.h"
 #include "tool/http_tool.h"
 
@@ -76,30 +74,13 @@ static const struct setting_kind kinds[] = {
     {0},
 };
 
-static bool read_approval(const struct config_node *node, void *target, struct error *error)
-{
-    struct agent_tool *tool = target;
-    tool->needs_approval = tool->needs_operator = text_equal(node->text, "operator");
-    return tool->needs_operator || config_read_boolean(node, &tool->needs_approval, error) ||
-           config_node_fail(node, error, "must be true or false, or operator");
-}
-
-static bool read_approval_timeout(const struct config_node *node, void *target, struct error *error)
-{
-    struct agent_tool *tool = target;
-    if (!tool->needs_approval)
-        return config_node_fail(node, error, "needs \"needsApproval\" to be true or operator");
-    return config_read_period(node, &tool->approval_timeout_ms, error);
-}
-
 #define TOOL(field) offsetof(struct agent_tool, field)
 
 static const struct setting shared_keys[] = {
     {"description", config_read_string, TOOL(description), false},
     {"parameters", config_read_object, TOOL(parameters), false},
-    {"needsApproval", read_approval, 0, false},
-    {"approvalTimeout", read_approval_timeout, 0, false}, /* after the key that it depends on */
-    {"retry", config_read_retry, TOOL(retry), false},
+    CONFIG_POLICY_KEYS,
+    {"resource", config_read_filled, TOOL(resource), false},
     {0},
 };
 
@@ -121,11 +102,7 @@ static bool read_tool(const struct config_node *node, void *tools, struct error 
 {
     struct agent_tool *tool = memory_allocate(sizeof *tool);
     list_append(tools, tool);
-    tool->description = memory_copy_string("");
-    tool->parameters = cJSON_CreateObject();
-    json_set_string(tool->parameters, "type", "object");
-    tool->retry = RETRY_POLICY_DEFAULT;
-
+    config_tool_initialize(tool);
     if (!config_read_name(node, &tool->name, error))
         return false;
     const struct setting_kind *kind = find_kind(node);
@@ -147,11 +124,7 @@ bool config_read_tools(const struct config_node *node, void *field, struct error
 void config_free_tools(struct list *tools)
 {
     LIST_EACH (struct agent_tool, tool, tools) {
-        free(tool->name);
-        free(tool->description);
-        json_free(tool->parameters);
-        schema_free(tool->schema);
-        tool_free(tool->tool);
+        config_tool_release(tool);
         free(tool);
     }
     list_free(tools);

@@ -33,7 +33,7 @@ static bool read_retry(const struct config_node *node, void *target, struct erro
                                 "safe to repeat");
     struct agent *agent = target;
     agent->upstream_repeats = true;
-    return config_read_retry(node, &agent->model_retry, error);
+    return config_read_retry(node, &agent->model.retry, error);
 }
 
 bool config_read_upstream(const struct config_node *node, void *field, struct error *error)

@@ -134,7 +134,7 @@ static void leave(struct client *client, const struct transcript *thread)
 void fuzz_one(const char *bytes, size_t length)
 {
     struct world world = {0};
-    struct agent agent = {.name = "desk", .steps_max = 1, .model_retry = RETRY_POLICY_DEFAULT};
+    struct agent agent = {.name = "desk", .steps_max = 1, .model.retry = RETRY_POLICY_DEFAULT};
     agent.upstream = (struct upstream *)&world; /* the core never looks inside */
     struct list agents = {(void *[]){&agent}, .count = 1};
     world.core = core_create(&world.holder, (struct position){0}, &agents, "token", NOW_MS);

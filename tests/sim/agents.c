@@ -34,7 +34,7 @@ bool agents_accept_arguments(const cJSON *arguments)
 static void configure_model(struct agent *agent)
 {
     agent->instructions = "Help.";
-    agent->model_api = "simulated";
+    agent->model.api = "simulated";
     agent->steps_max = 2 + (int)sim_below(4);
     add_tool(agent, "look");
     add_tool(agent, "pay")->needs_approval = true;
@@ -69,7 +69,7 @@ void agents_begin(void)
     for (size_t index = 0; index < COUNT_OF(kinds); index++) {
         struct agent *agent = sim_allocate(sizeof *agent);
         agent->name = kinds[index].name;
-        agent->model_retry = choose_retry();
+        agent->model.retry = choose_retry();
         kinds[index].configure(agent);
         list_append(&agents, agent);
     }

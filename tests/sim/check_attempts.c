@@ -48,7 +48,7 @@ static void start_answer(const struct record *record)
     SIM_CHECK(CHECK_RESULT_ONCE, !account.is_answered, "The agent is asked what it has answered.");
     account.answer = add_intent(record);
     account.attempt_count++;
-    SIM_CHECK(CHECK_BOUNDS, account.attempt_count <= agent->model_retry.attempts_max,
+    SIM_CHECK(CHECK_BOUNDS, account.attempt_count <= agent->model.retry.attempts_max,
               "This is attempt %d.", account.attempt_count);
     SIM_CHECK(CHECK_BOUNDS, agent->upstream || account.step_count < agent->steps_max,
               "The turn has had %d answers.", account.step_count);

@@ -106,9 +106,9 @@ TEST(the_demo_has_the_defaults)
     assert_int_equal(config.events_retention_ms, 600000);
 
     const struct agent *agent = agent_find(&config.agents, "default");
-    assert_string_equal(agent->model_api, "script");
+    assert_string_equal(agent->model.api, "script");
     assert_int_equal(agent->steps_max, AGENT_STEPS_MAX_DEFAULT);
-    assert_int_equal(agent->model_retry.attempts_max, 3);
+    assert_int_equal(agent->model.retry.attempts_max, 3);
     assert_true(agent_find_tool(agent, "cancelOrder")->needs_approval);
     assert_false(agent_find_tool(agent, "getOrder")->needs_approval);
     config_free(&config);
@@ -180,14 +180,14 @@ TEST(every_key_reaches_its_field)
     const struct agent *agent = agent_find(&config.agents, "a");
     assert_string_equal(agent->description, "d");
     assert_string_equal(agent->instructions, "i");
-    assert_string_equal(agent->model_api, "openai-chat");
-    assert_string_equal(agent->model_name, "m");
+    assert_string_equal(agent->model.api, "openai-chat");
+    assert_string_equal(agent->model.name, "m");
     assert_int_equal(agent->steps_max, 7);
-    assert_int_equal(agent->model_retry.attempts_max, 4);
-    assert_int_equal(agent->model_retry.initial_interval_ms, 250);
-    assert_true(agent->model_retry.exponentiation_factor == 1.5);
-    assert_int_equal(agent->model_retry.interval_max_ms, 5000);
-    assert_int_equal(agent->model_retry.duration_max_ms, 7200000);
+    assert_int_equal(agent->model.retry.attempts_max, 4);
+    assert_int_equal(agent->model.retry.initial_interval_ms, 250);
+    assert_true(agent->model.retry.exponentiation_factor == 1.5);
+    assert_int_equal(agent->model.retry.interval_max_ms, 5000);
+    assert_int_equal(agent->model.retry.duration_max_ms, 7200000);
 
     const struct agent_tool *tool = agent_find_tool(agent, "t");
     assert_string_equal(tool->description, "e");
@@ -217,7 +217,7 @@ TEST(the_openai_example_needs_only_its_key)
     expect_error(FLAGS("--config", "examples/openai.yaml"), "OPENAI_API_KEY is not set");
     setenv("OPENAI_API_KEY", "hunter2", 1);
     struct config config = load(FLAGS("--config", "examples/openai.yaml"));
-    assert_string_equal(agent_find(&config.agents, "default")->model_name, "gpt-5-mini");
+    assert_string_equal(agent_find(&config.agents, "default")->model.name, "gpt-5-mini");
     config_free(&config);
 }
 
@@ -230,13 +230,13 @@ TEST(an_upstream_repeats_only_if_retry_is_given)
                            "                headers: {A: b}, idleTimeout: 1s}}"));
     const struct agent *agent = agent_find(&config.agents, "a");
     assert_non_null(agent->upstream);
-    assert_null(agent->model);
+    assert_null(agent->model.client);
     assert_false(agent->upstream_repeats);
-    assert_int_equal(agent->model_retry.attempts_max, 3);
+    assert_int_equal(agent->model.retry.attempts_max, 3);
 
     assert_true(agent_find(&config.agents, "b")->upstream_repeats);
     assert_true(agent_find(&config.agents, "c")->upstream_repeats);
-    assert_int_equal(agent_find(&config.agents, "c")->model_retry.attempts_max, 5);
+    assert_int_equal(agent_find(&config.agents, "c")->model.retry.attempts_max, 5);
     config_free(&config);
 }
 
@@ -245,9 +245,9 @@ static void expect_default_upstream(char **arguments, size_t agent_count)
     struct config config = load(arguments);
     const struct agent *agent = agent_find(&config.agents, "default");
     assert_non_null(agent->upstream);
-    assert_null(agent->model);
+    assert_null(agent->model.client);
     assert_false(agent->upstream_repeats);
-    assert_int_equal(agent->model_retry.attempts_max, 3);
+    assert_int_equal(agent->model.retry.attempts_max, 3);
     assert_int_equal(config.agents.count, agent_count);
     config_free(&config);
 }

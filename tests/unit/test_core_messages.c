@@ -184,7 +184,7 @@ TEST(a_message_cannot_take_the_id_of_the_answer_in_progress)
 
 TEST(a_stop_that_finds_a_dead_node_reaches_the_queued_turn)
 {
-    trace_agent()->model_retry.attempts_max = 1;
+    trace_agent()->model.retry.attempts_max = 1;
     trace_ask("r1", "m1", "One");
     trace_ask("r2", "m2", "Two");
     trace_take_over();

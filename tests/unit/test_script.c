@@ -242,7 +242,7 @@ TEST(the_demo_follows_its_story)
     struct config config;
     struct error error;
     assert_true(config_load(&config, 2, (char *[]){"agui-gateway", "--demo", NULL}, &error));
-    const struct model *model = agent_find(&config.agents, NULL)->model;
+    const struct model *model = agent_find(&config.agents, NULL)->model.client;
     const char *cancel = "Cancel order O-7.";
 
     expect(model, asked(cancel), "<call>0:cancelOrder<arguments>{\"orderId\":\"O-7\"}");

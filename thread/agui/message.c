@@ -105,6 +105,7 @@ struct message *message_copy(const struct message *message)
     copy->parts = json_copy(message->parts);
     copy->tool_call_id = memory_copy_string(message->tool_call_id);
     copy->extra = json_copy(message->extra);
+    copy->provider_data = json_copy(message->provider_data);
     LIST_EACH (const struct tool_call, call, &message->calls) {
         struct tool_call *call_copy = message_add_call(copy, call->id, call->name);
         buffer_append_string(&call_copy->arguments, buffer_string(&call->arguments));
@@ -123,6 +124,7 @@ void message_free(struct message *message)
     list_free(&message->calls);
     free(message->id);
     buffer_free(&message->text);
+    json_free(message->provider_data);
     json_free(message->parts);
     free(message->tool_call_id);
     json_free(message->extra);
@@ -185,6 +187,8 @@ struct message *message_parse(const cJSON *json, enum message_form form, struct 
         message->tool_call_id = memory_copy_string(json_get_string(json, "toolCallId"));
     fields_copy(&message->extra, json, roles[role].extra);
     fields_copy(&message->extra, json, shared_fields);
+    if (form == MESSAGE_STORED)
+        message->provider_data = json_copy(json_get(json, "providerData"));
 
     JSON_EACH (call, role == ROLE_ASSISTANT ? json_get(json, "toolCalls") : NULL) {
         if (!parse_call(message, call, form, error)) {
@@ -237,6 +241,8 @@ cJSON *message_to_json(const struct message *message, enum message_form form)
         json_set(json, "toolCalls", calls);
     }
     copy_members(json, message->extra);
+    if (form == MESSAGE_STORED)
+        json_set_copy(json, "providerData", message->provider_data);
     return json;
 }
 

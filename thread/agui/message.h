@@ -31,14 +31,15 @@ struct tool_call {
 struct message {
     char *id;
     enum message_role role;
-    bool has_text;      /* `content` is a string, which may be empty */
-    struct buffer text; /* that string */
-    cJSON *parts;       /* or else `content` as an array of parts, or an activity's object */
-    struct list calls;  /* struct tool_call, of an assistant */
-    char *tool_call_id; /* of a tool result */
-    cJSON *extra;       /* optional members that only travel, such as `name` and `metadata` */
-    bool open;          /* its text is still arriving */
-    bool drafted;       /* it belongs to its transcript's draft */
+    bool has_text;        /* `content` is a string, which may be empty */
+    struct buffer text;   /* that string */
+    cJSON *parts;         /* or else `content` as an array of parts, or an activity's object */
+    struct list calls;    /* struct tool_call, of an assistant */
+    char *tool_call_id;   /* of a tool result */
+    cJSON *extra;         /* optional members that only travel, such as `name` and `metadata` */
+    cJSON *provider_data; /* of an assistant, as for a call */
+    bool open;            /* its text is still arriving */
+    bool drafted;         /* it belongs to its transcript's draft */
 };
 
 enum message_form {

@@ -19,3 +19,49 @@ const struct agent_tool *agent_find_tool(const struct agent *agent, const char *
             return tool;
     return NULL;
 }
+
+const struct agent_server *agent_find_server(const struct agent *agent, const char *name)
+{
+    for (size_t index = 0; agent && index < agent->servers.count; index++) {
+        const struct agent_server *server = agent->servers.items[index];
+        if (text_equal(server->defaults.name, name))
+            return server;
+    }
+    return NULL;
+}
+
+const struct agent_resource *agent_find_resource(const struct agent *agent, const char *name)
+{
+    for (size_t index = 0; agent && index < agent->resources.count; index++) {
+        const struct agent_resource *resource = agent->resources.items[index];
+        if (text_equal(resource->name, name))
+            return resource;
+    }
+    return NULL;
+}
+
+const struct agent_model *agent_model_at(const struct agent *agent, int64_t depth)
+{
+    const struct agent_model *model = &agent->model;
+    for (; depth > 0 && model->fallback; depth--)
+        model = model->fallback;
+    return model;
+}
+
+static bool any_has_guard(const struct list *tools)
+{
+    LIST_EACH (const struct agent_tool, tool, tools) {
+        if (tool->guard.tool)
+            return true;
+    }
+    return false;
+}
+
+bool agent_has_guard(const struct agent *agent)
+{
+    LIST_EACH (const struct agent_server, server, &agent->servers) {
+        if (server->defaults.guard.tool || any_has_guard(&server->overrides))
+            return true;
+    }
+    return agent->guard.tool || any_has_guard(&agent->tools);
+}

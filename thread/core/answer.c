@@ -35,6 +35,7 @@ void answer_start(struct core *core)
     json_set_integer(payload, "startedAtMs", core->now_ms);
     core_record(core, RECORD_MODEL_STARTED, payload);
     core->answer_bytes = 0;
+    json_replace(&core->answer_data, NULL);
     free(reasoning_id);
     free(answer_id);
 }
@@ -138,6 +139,8 @@ static cJSON *settle(struct core *core, enum keep keep, const struct usage *usag
     LIST_EACH (const struct message, message, &state->transcript.messages) {
         bool written = message == reasoning || message == answer;
         cJSON *kept = written ? keep_message(message, keep, &retracts) : NULL;
+        if (kept && message == answer && keep == KEEP_ALL)
+            json_set_copy(kept, "providerData", core->answer_data);
         if (kept)
             json_append(messages, kept);
     }
@@ -147,7 +150,7 @@ static cJSON *settle(struct core *core, enum keep keep, const struct usage *usag
     if (retracts)
         json_set_boolean(payload, "retracts", true);
     const struct agent *agent = core_agent(core);
-    cJSON *entry = agent ? usage_to_json(usage, agent->model_api, agent->model_name) : NULL;
+    cJSON *entry = agent ? usage_to_json(usage, agent->model.api, agent->model.name) : NULL;
     if (entry) {
         cJSON *entries = cJSON_CreateArray();
         json_append(entries, entry);
@@ -162,7 +165,7 @@ static void fail(struct core *core, const struct model_result *result)
     const struct attempts *attempts = &core->state->turn.model;
     int64_t retry_ms = RETRY_NONE;
     if (agent && result->retryable)
-        retry_ms = retry_next_ms(&agent->model_retry, attempts->count, attempts->first_started_ms,
+        retry_ms = retry_next_ms(&agent->model.retry, attempts->count, attempts->first_started_ms,
                                  core->now_ms, result->retry_after_ms);
 
     cJSON *payload = settle(core, KEEP_NOTHING, &result->usage);
@@ -224,6 +227,9 @@ void core_model_output(struct core *core, const struct model_output *output, int
     case MODEL_CALL_ARGUMENTS:
     case MODEL_CALL_DATA:
         continue_call(core, output);
+        break;
+    case MODEL_ANSWER_DATA:
+        json_replace(&core->answer_data, output->data);
         break;
     }
 }

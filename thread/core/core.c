@@ -33,6 +33,7 @@ void core_free(struct core *core)
     batch_free(&core->batch);
     free(core->token);
     free(core->announced_id);
+    json_free(core->answer_data);
     free(core);
 }
 

@@ -18,8 +18,8 @@ static void add_paragraph(struct buffer *text, const char *paragraph)
     buffer_append_string(text, paragraph);
 }
 
-static void build_system(struct buffer *system, const struct state *state,
-                         const struct agent *agent)
+static size_t build_system(struct buffer *system, const struct state *state,
+                           const struct agent *agent)
 {
     struct buffer client = {0};
     LIST_EACH (const struct message, message, &state->transcript.messages) {
@@ -37,11 +37,13 @@ static void build_system(struct buffer *system, const struct state *state,
 
     if (agent->instructions)
         add_paragraph(system, agent->instructions);
+    size_t stable_bytes = system->length;
     if (client.length && system->length)
         add_paragraph(system, client_heading);
     if (client.length)
         add_paragraph(system, client.data);
     buffer_free(&client);
+    return stable_bytes;
 }
 
 static void add_tool(struct prompt *prompt, const char *name, const char *description,
@@ -121,7 +123,7 @@ void prompt_build(struct prompt *prompt, const struct state *state, const struct
     *prompt = (struct prompt){
         .no_parameters = json_parse_text("{\"type\":\"object\",\"properties\":{}}", &error)};
     prompt->traceparent = state->turn.traceparent;
-    build_system(&prompt->system, state, agent);
+    prompt->stable_bytes = build_system(&prompt->system, state, agent);
 
     const struct list *messages = &state->transcript.messages;
     for (size_t index = 0; index < messages->count; index++) {

@@ -13,6 +13,7 @@ struct prompt_tool {
 struct prompt {
     /* The agent's instructions, then what the client contributes, marked as the client's. */
     struct buffer system;
+    size_t stable_bytes; /* of that: the start which is the same for every thread of the agent */
 
     /* struct message: user, assistant, tool and reasoning, none of them empty reasoning or an empty
      * assistant. Reasoning comes right before the assistant message that it led to, and each
@@ -21,6 +22,8 @@ struct prompt {
 
     struct list tools;       /* struct prompt_tool */
     const char *forced_tool; /* one of them that must be called, or NULL */
+    bool forbids_tools;      /* they are there only to explain the history */
+    const cJSON *output;     /* a schema that the answer is to fit, as `system` says; or NULL */
     const char *traceparent; /* may be NULL */
     struct list repairs;     /* the messages that were made up to keep these rules */
     cJSON *no_parameters;    /* the schema of a tool that has none */

@@ -11,6 +11,7 @@ enum model_output_kind {
     MODEL_CALL,           /* starts call number `call`; calls count from 0 without gaps */
     MODEL_CALL_ARGUMENTS, /* continues a call that has started */
     MODEL_CALL_DATA,      /* sets what the provider wants back with a call that has started */
+    MODEL_ANSWER_DATA, /* sets what it wants back with the whole answer, such as signed thinking */
 };
 
 struct model_output {

@@ -13,6 +13,7 @@ struct core {
     int64_t id_count;
     int64_t now_ms;
     size_t answer_bytes; /* of the running attempt */
+    cJSON *answer_data;
 
     bool paused;
 

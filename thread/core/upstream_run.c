@@ -212,7 +212,7 @@ static int64_t choose_retry_ms(const struct core *core, const struct upstream_re
     const struct attempts *attempts = &core->state->turn.model;
     if (!agent || !result->transient || (result->sent && !agent->upstream_repeats))
         return RETRY_NONE;
-    return retry_next_ms(&agent->model_retry, attempts->count, attempts->first_started_ms,
+    return retry_next_ms(&agent->model.retry, attempts->count, attempts->first_started_ms,
                          core->now_ms, result->retry_after_ms);
 }
 

@@ -204,7 +204,7 @@ static void start_model(struct effects *effects, const struct agent *agent)
     struct prompt prompt;
     prompt_build(&prompt, effects->state, agent);
     effect->model_call =
-        model_start(agent->model, effects->runner->loop, effects->runner->http, &prompt,
+        model_start(agent->model.client, effects->runner->loop, effects->runner->http, &prompt,
                     (struct model_listener){on_model_output, on_model_finished, effect});
     prompt_free(&prompt);
 }
@@ -230,7 +230,7 @@ static void start_tool(struct effects *effects, const struct agent *agent, const
     const struct tool_call *asked = transcript_find_call(&effects->state->transcript, call->id);
     struct tool_request request = {core_call_arguments(asked), call->idempotency_key,
                                    effects->thread_id, effects->state->owner,
-                                   effects->state->turn.traceparent};
+                                   .traceparent = effects->state->turn.traceparent};
     effect->tool_attempt =
         tool_start(agent_find_tool(agent, asked->name)->tool, effects->runner->loop,
                    effects->runner->http, &request, on_tool_finished, effect);
@@ -256,7 +256,7 @@ static void start_announcement(struct effects *effects)
         return;
     struct effect *effect = add(effects, 0, NULL);
     struct tool_request request = {body, key, effects->thread_id, effects->state->owner,
-                                   effects->state->turn.traceparent};
+                                   .traceparent = effects->state->turn.traceparent};
     effect->tool_attempt = tool_start(runner->settings.webhook, runner->loop, runner->http,
                                       &request, on_announced, effect);
     free(body);

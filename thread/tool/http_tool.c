@@ -2,6 +2,7 @@
 
 #include <inttypes.h>
 #include <stdlib.h>
+#include <string.h>
 #include <strings.h>
 
 #include "base/limits.h"
@@ -119,12 +120,15 @@ static void on_data(void *context, int status, const char *bytes, size_t length)
                              .status = status, .sent = true, .retry_after_ms = RETRY_NONE});
 }
 
-static bool write_url(struct buffer *url, const struct http_tool *tool, const char *arguments_text,
-                      struct error *error)
+static bool write_url(struct buffer *url, const struct http_tool *tool,
+                      const struct tool_request *request, struct error *error)
 {
-    cJSON *arguments = json_parse_text(arguments_text, error);
+    cJSON *arguments = json_parse_text(request->arguments, error);
     if (!arguments)
         return error_prefix(error, "The arguments are not JSON: ");
+    /* Whatever the model has written there. */
+    if (request->resource_id && cJSON_IsObject(arguments) && strstr(tool->url, "{resourceId}"))
+        json_set_string(arguments, "resourceId", request->resource_id);
     bool written = url_template_expand(url, tool->url, arguments, !tool->method->has_body, error);
     json_free(arguments);
     return written;
@@ -137,6 +141,8 @@ static cJSON *build_headers(const struct http_tool *tool, const struct tool_requ
     http_headers_set_text(headers, "X-Thread-Id", request->thread_id);
     if (request->user_id)
         http_headers_set_text(headers, "X-User-Id", request->user_id);
+    if (request->resource_id)
+        http_headers_set_text(headers, "X-Resource-Id", request->resource_id);
     if (request->traceparent)
         http_headers_set(headers, "traceparent", request->traceparent);
     return headers;
@@ -175,7 +181,7 @@ static struct tool_attempt *start(const struct tool *base, uv_loop_t *loop,
     struct buffer url = {0};
     struct error error;
     struct tool_attempt *attempt =
-        write_url(&url, tool, request->arguments, &error)
+        write_url(&url, tool, request, &error)
             ? send_call(tool, http, url.data, request, finished, context)
             : settled_attempt_start(loop, TOOL_REFUSED, error.message, finished, context);
     buffer_free(&url);

@@ -15,6 +15,8 @@ struct tool_request {
     const char *thread_id;
     const char *user_id;     /* NULL if the thread has no owner */
     const char *traceparent; /* may be NULL */
+    const char *remote_name; /* of the tool, if it is a server's; or NULL */
+    const char *resource_id; /* of the resource that the tool needs, or NULL */
 };
 
 /* Runs once, never inside tool_start() or after tool_cancel(). The attempt is freed when it

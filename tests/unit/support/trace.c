@@ -37,8 +37,8 @@ int trace_setup(void **unused)
     world.agent = (struct agent){.name = "desk",
                                  .instructions = "Be brief.",
                                  .steps_max = 3,
-                                 .model_api = "test",
-                                 .model_retry = RETRY_POLICY_DEFAULT};
+                                 .model.api = "test",
+                                 .model.retry = RETRY_POLICY_DEFAULT};
     add_tool(&world.tools[0], "look", "{'type':'object'}");
     add_tool(&world.tools[1], "pay",
              "{'properties':{'cents':{'type':'integer'}},'required':['cents']}");

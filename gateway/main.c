@@ -14,6 +14,7 @@
 #include "gateway/http/files.h"
 #include "gateway/private_redis.h"
 #include "gateway/routes/routes.h"
+#include "tool/mcp.h"
 
 enum {
     EXIT_USAGE = 2,
@@ -179,6 +180,9 @@ static void stop(struct gateway *gateway)
         http_server_stop(gateway->server);
         runner_stop(gateway->routes.runner);
     }
+    LIST_EACH (const struct agent, agent, &gateway->config->agents)
+        LIST_EACH (const struct agent_server, server, &agent->servers)
+            mcp_stop(server->defaults.tool);
     if (gateway->private_redis)
         private_redis_stop(gateway->private_redis);
     for (size_t index = 0; index < COUNT_OF(stop_signals); index++)

@@ -9,11 +9,11 @@
 #include <stdlib.h>
 #include <string.h>
 #include <sys/file.h>
-#include <sys/prctl.h>
 #include <sys/stat.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
+#include "base/child.h"
 #include "base/log.h"
 #include "base/memory.h"
 #include "base/text.h"
@@ -130,8 +130,14 @@ static char *make_url(const struct private_redis *server)
     return memory_format("unix:///proc/self/fd/%d/" SOCKET_NAME, server->directory_fd);
 }
 
-/* Runs in the child, with every signal blocked. Returns only on failure, with errno set. */
-static void become_server(const struct private_redis *server, pid_t parent)
+static bool prepare_child(const void *context)
+{
+    const struct private_redis *server = context;
+    umask(0077);
+    return ftruncate(server->log_fd, 0) == 0 && fcntl(server->server_lock_fd, F_SETFD, 0) == 0;
+}
+
+static bool spawn(struct private_redis *server, struct error *error)
 {
     /* clang-format off */
     char *arguments[] = {
@@ -151,57 +157,13 @@ static void become_server(const struct private_redis *server, pid_t parent)
     /* Our secrets stay with us, and newer servers refuse a locale that is not installed. */
     char *environment[] = {"LC_ALL=C", NULL};
 
-    /* SIGKILL loses nothing that was acknowledged, and unlike SIGTERM it cannot be put off. A
-     * session of its own keeps the terminal's Ctrl-C from the server while we still need it. */
-    if (prctl(PR_SET_PDEATHSIG, SIGKILL) != 0 || getppid() != parent || setsid() < 0)
-        return;
-    if (dup2(server->log_fd, STDOUT_FILENO) < 0 || dup2(server->log_fd, STDERR_FILENO) < 0 ||
-        ftruncate(server->log_fd, 0) != 0 || fcntl(server->server_lock_fd, F_SETFD, 0) != 0)
-        return;
-    umask(0077);
-
-    for (int number = 1; number < NSIG; number++)
-        signal(number, SIG_DFL);
-    sigset_t none;
-    sigemptyset(&none);
-    sigprocmask(SIG_SETMASK, &none, NULL);
-    execvpe(arguments[0], arguments, environment);
-}
-
-/* Returns 0 or an errno. uv_spawn() has no way to ask for a signal on the parent's death. */
-static int fork_server(struct private_redis *server)
-{
-    int report[2];
-    if (pipe2(report, O_CLOEXEC) != 0)
-        return errno;
-
-    sigset_t all;
-    sigset_t previous;
-    sigfillset(&all);
-    pthread_sigmask(SIG_SETMASK, &all, &previous);
-    pid_t parent = getpid();
-    pid_t child = fork();
-    int failure = child < 0 ? errno : 0;
-    if (child == 0) {
-        become_server(server, parent);
-        failure = errno;
-        _exit(write(report[1], &failure, sizeof failure) < 0 ? 126 : 127);
-    }
-
-    /* A successful exec closes the pipe without a word. */
-    close(report[1]);
-    if (child > 0 && read(report[0], &failure, sizeof failure) > 0)
-        waitpid(child, NULL, 0);
-    else if (child > 0)
-        server->pid = child;
-    close(report[0]);
-    pthread_sigmask(SIG_SETMASK, &previous, NULL);
-    return failure;
-}
-
-static bool spawn(struct private_redis *server, struct error *error)
-{
-    int failure = fork_server(server);
+    /* The SIGKILL that it gets if we die loses nothing that was acknowledged. */
+    struct child_settings child = {arguments,
+                                   environment,
+                                   {STDIN_FILENO, server->log_fd, server->log_fd},
+                                   prepare_child,
+                                   server};
+    int failure = child_start(&child, &server->pid);
     if (failure == 0)
         return true;
     return error_set(error, ERROR_CODE,

@@ -5,6 +5,7 @@
 #include "base/memory.h"
 #include "gateway/config/behaviour.h"
 #include "gateway/config/hooks.h"
+#include "gateway/config/mcp.h"
 #include "gateway/config/models.h"
 #include "gateway/config/tools.h"
 #include "gateway/config/upstream.h"
@@ -26,6 +27,7 @@ static const struct setting agent_keys[] = {
     {"maxRepairs", config_read_repairs, 0, false},
     {"compaction", config_read_compaction, 0, false},
     {"guard", config_read_guard, 0, false},
+    {"mcp", config_read_mcp, AGENT(servers), false},
     {"resources", config_read_resources, AGENT(resources), false},
     {"tools", config_read_tools, AGENT(tools), false},
     {"state", config_read_state, 0, false},
@@ -39,6 +41,7 @@ static const struct {
 } model_only_keys[] = {
     {"instructions", "writes its own prompt"},
     {"tools", "runs its own tools"},
+    {"mcp", "runs its own tools"},
     {"maxSteps", "takes its own steps"},
     {"output", "gives its own result"},
     {"maxRepairs", "gives its own result"},
@@ -121,6 +124,7 @@ void config_free_agents(struct list *agents)
         config_free_model(&agent->model);
         config_free_model(&agent->compaction.model);
         free(agent->compaction.instructions);
+        config_free_mcp(&agent->servers);
         config_free_resources(&agent->resources);
         tool_free(agent->guard.tool);
         json_free(agent->output);

@@ -85,8 +85,7 @@ static int response_status(const struct http_transfer *transfer)
     return status < 200 ? 0 : (int)status;
 }
 
-/* Valid until the next call: curl lends one struct for all of a transfer's headers. */
-static const char *response_header(const struct http_transfer *transfer, const char *name)
+const char *http_transfer_header(const struct http_transfer *transfer, const char *name)
 {
     struct curl_header *header;
     CURLHcode code = curl_easy_header(transfer->easy, name, 0, CURLH_HEADER, -1, &header);
@@ -95,9 +94,9 @@ static const char *response_header(const struct http_transfer *transfer, const c
 
 static int64_t response_retry_after_ms(const struct http_transfer *transfer)
 {
-    char *milliseconds = memory_copy_string(response_header(transfer, "retry-after-ms"));
+    char *milliseconds = memory_copy_string(http_transfer_header(transfer, "retry-after-ms"));
     int64_t wait_ms = http_headers_retry_after_ms(
-        milliseconds, response_header(transfer, "Retry-After"), time(NULL));
+        milliseconds, http_transfer_header(transfer, "Retry-After"), time(NULL));
     free(milliseconds);
     return wait_ms;
 }

@@ -54,6 +54,9 @@ struct http_transfer *http_transfer_start(struct http_client *client,
                                           const struct http_request *request,
                                           struct http_listener listener);
 
+/* A header of the response, or NULL. For use in `data`, and valid until the next call. */
+const char *http_transfer_header(const struct http_transfer *transfer, const char *name);
+
 /* Stops reading, or goes on. What has been read may still arrive, and a pause is not idle time. */
 void http_transfer_pause(struct http_transfer *transfer, bool paused);
 

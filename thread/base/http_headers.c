@@ -10,7 +10,7 @@
 
 #include "base/text.h"
 
-static bool name_is_valid(const char *name)
+bool http_headers_name_is_valid(const char *name)
 {
     for (const char *cursor = name; *cursor; cursor++)
         if (!isalnum((unsigned char)*cursor) && !strchr("!#$%&'*+-.^_`|~", *cursor))
@@ -60,7 +60,7 @@ bool http_headers_configure(cJSON *headers, const cJSON *configured, struct erro
         return error_set(error, "invalid_configuration", "headers: must map names to strings");
     JSON_EACH (header, configured) {
         /* A bad name is often a whole header, secret included, so it is not quoted. */
-        if (!name_is_valid(header->string))
+        if (!http_headers_name_is_valid(header->string))
             return error_set(error, "invalid_configuration",
                              "headers: a name is empty or holds a character that HTTP forbids");
         const char *fault = find_fault(header);

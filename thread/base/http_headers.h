@@ -10,6 +10,8 @@ enum {
     HTTP_RETRY_AFTER_MS_MAX = 60 * 60 * 1000,
 };
 
+bool http_headers_name_is_valid(const char *name);
+
 /* True if `value` has no character that would end or break its header. */
 bool http_headers_value_is_valid(const char *value);
 

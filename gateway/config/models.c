@@ -6,33 +6,59 @@
 #include "base/text.h"
 #include "core/agent.h"
 #include "gateway/config/values.h"
+#include "model/anthropic.h"
 #include "model/openai_chat.h"
+#include "model/openai_responses.h"
 #include "model/script.h"
 
-#define OPENAI_CHAT(field) offsetof(struct openai_chat_settings, field)
+#define HTTP(field) offsetof(struct http_model_settings, field)
+
+// clang-format off
+#define HTTP_KEYS \
+    {"url", config_read_text, HTTP(url), true}, \
+    {"name", config_read_text, HTTP(name), true}, \
+    {"key", config_read_text, HTTP(key), false}, \
+    {"headers", config_read_headers, HTTP(headers), false}, \
+    {"options", config_read_object, HTTP(options), false}, \
+    {"idleTimeout", config_read_period, HTTP(idle_timeout_ms), false}
+// clang-format on
+
+static const struct setting http_keys[] = {HTTP_KEYS, {0}};
 
 static const struct setting openai_chat_keys[] = {
-    {"url", config_read_text, OPENAI_CHAT(url), true},
-    {"name", config_read_text, OPENAI_CHAT(name), true},
-    {"key", config_read_text, OPENAI_CHAT(key), false},
-    {"headers", config_read_headers, OPENAI_CHAT(headers), false},
-    {"options", config_read_object, OPENAI_CHAT(options), false},
-    {"idleTimeout", config_read_period, OPENAI_CHAT(idle_timeout_ms), false},
-    {"sendReasoning", config_read_boolean, OPENAI_CHAT(send_reasoning), false},
+    HTTP_KEYS,
+    {"sendReasoning", config_read_boolean, HTTP(send_reasoning), false},
     {0},
 };
 
-static bool create_openai_chat(const struct config_node *node, void *target, struct error *error)
+static bool create_http(const struct model_api *api, const struct setting *keys,
+                        const struct config_node *node, struct agent_model *model,
+                        struct error *error)
 {
-    struct agent_model *model = target;
-    struct openai_chat_settings settings = {0};
-    bool valid =
-        setting_apply(node, openai_chat_keys, &settings, error) &&
-        ((model->client = openai_chat_create(&settings, error)) || config_node_blame(node, error));
+    struct http_model_settings settings = {0};
+    bool valid = setting_apply(node, keys, &settings, error) &&
+                 ((model->client = http_model_create(api, &settings, error)) ||
+                  config_node_blame(node, error));
     model->name = memory_copy_string(settings.name);
     json_free((cJSON *)settings.headers);
     json_free((cJSON *)settings.options);
     return valid;
+}
+
+static bool create_openai_chat(const struct config_node *node, void *model, struct error *error)
+{
+    return create_http(&openai_chat_api, openai_chat_keys, node, model, error);
+}
+
+static bool create_openai_responses(const struct config_node *node, void *model,
+                                    struct error *error)
+{
+    return create_http(&openai_responses_api, http_keys, node, model, error);
+}
+
+static bool create_anthropic(const struct config_node *node, void *model, struct error *error)
+{
+    return create_http(&anthropic_api, http_keys, node, model, error);
 }
 
 #define RULE(field) offsetof(struct script_rule_settings, field)
@@ -116,6 +142,8 @@ static bool create_script(const struct config_node *node, void *target, struct e
 
 static const struct setting_kind apis[] = {
     {"openai-chat", openai_chat_keys, create_openai_chat},
+    {"openai-responses", http_keys, create_openai_responses},
+    {"anthropic", http_keys, create_anthropic},
     {"script", script_keys, create_script},
     {0},
 };

@@ -1,12 +1,14 @@
-/* The body of a Chat Completions response. However it is split, it gives the same output and
+/* The body of a response, in each API. However it is split, it gives the same output and
  * result, the output keeps the contract of core/report.h, and no error quotes a secret. */
 #include <string.h>
 
 #include "base/limits.h"
 #include "base/memory.h"
 #include "base/text.h"
-#include "model/openai_chat_decoder.h"
-#include "model/openai_chat_failure.h"
+#include "model/anthropic.h"
+#include "model/failure.h"
+#include "model/openai_chat.h"
+#include "model/openai_responses.h"
 #include "support/fuzz.h"
 
 enum {
@@ -17,7 +19,7 @@ static void *secret_strings[] = {"sk-hidden", "org-private"};
 static const struct list secrets = {secret_strings, .count = COUNT_OF(secret_strings)};
 
 struct answer {
-    struct openai_chat_decoder *decoder;
+    struct model_decoder *decoder;
     size_t call_count;
     struct buffer trace;
 };
@@ -25,13 +27,13 @@ struct answer {
 static void on_output(void *context, const struct model_output *output)
 {
     struct answer *answer = context;
-    if (output->kind == MODEL_CALL_DATA)
+    if (output->kind == MODEL_CALL_DATA || output->kind == MODEL_ANSWER_DATA)
         REQUIRE(cJSON_IsObject(output->data));
     else
         REQUIRE(output->text[0] && fuzz_is_text(output->text));
     if (output->kind == MODEL_CALL)
         REQUIRE(output->call == answer->call_count++);
-    else if (output->kind != MODEL_TEXT && output->kind != MODEL_REASONING)
+    else if (output->kind == MODEL_CALL_ARGUMENTS || output->kind == MODEL_CALL_DATA)
         REQUIRE(output->call < answer->call_count);
 
     buffer_format(&answer->trace, "\n%d %zu", output->kind, output->call);
@@ -54,17 +56,18 @@ static void check_failure(const struct model_result *result)
 static bool take(void *context, const char *piece, size_t length)
 {
     struct answer *answer = context;
-    return openai_chat_decoder_feed(answer->decoder, piece, length);
+    return model_decoder_feed(answer->decoder, piece, length);
 }
 
 /* Returns a trace of all that the decoder reported. */
-static struct buffer decode(const char *bytes, size_t length, enum fuzz_split split)
+static struct buffer decode(const struct model_api *api, const char *bytes, size_t length,
+                            enum fuzz_split split)
 {
     struct answer answer = {0};
-    answer.decoder = openai_chat_decoder_create(&secrets, on_output, &answer);
+    answer.decoder = model_decoder_create(api->dialect, &secrets, on_output, &answer);
     fuzz_feed(bytes, length, split, take, &answer);
-    struct model_result result = openai_chat_decoder_finish(answer.decoder, NULL);
-    openai_chat_decoder_free(answer.decoder);
+    struct model_result result = model_decoder_finish(answer.decoder, NULL);
+    model_decoder_free(answer.decoder);
     if (result.failed)
         check_failure(&result);
 
@@ -83,20 +86,27 @@ static void check_as_refusal(const char *bytes, size_t length)
     struct buffer body = {0};
     struct model_result result = {0};
     buffer_append(&body, bytes, length);
-    openai_chat_failure_from_status(&result, status, &body, &secrets);
+    model_failure_from_status(&result, status, &body, &secrets);
     check_failure(&result);
     REQUIRE(result.retryable == (status != 400));
     buffer_free(&body);
 }
 
-void fuzz_one(const char *bytes, size_t length)
+static void check_as_answer(const struct model_api *api, const char *bytes, size_t length)
 {
-    limits.model_event_bytes = EVENT_BYTES_MAX;
-    struct buffer whole = decode(bytes, length, FUZZ_WHOLE);
+    struct buffer whole = decode(api, bytes, length, FUZZ_WHOLE);
     /* The SSE reader's own target goes byte by byte, which is slow. */
-    struct buffer pieces = decode(bytes, length, FUZZ_UNEVEN);
+    struct buffer pieces = decode(api, bytes, length, FUZZ_UNEVEN);
     REQUIRE(fuzz_same_bytes(&whole, &pieces));
     buffer_free(&whole);
     buffer_free(&pieces);
+}
+
+void fuzz_one(const char *bytes, size_t length)
+{
+    limits.model_event_bytes = EVENT_BYTES_MAX;
+    check_as_answer(&openai_chat_api, bytes, length);
+    check_as_answer(&openai_responses_api, bytes, length);
+    check_as_answer(&anthropic_api, bytes, length);
     check_as_refusal(bytes, length);
 }

@@ -37,12 +37,12 @@ static void on_finished(void *context, const struct model_result *result)
 }
 
 static void start(struct loopback *loopback, struct probe *probe,
-                  struct openai_chat_settings settings)
+                  struct http_model_settings settings)
 {
     struct error error;
     settings.name = "m";
     settings.url = settings.url ? settings.url : loopback->url;
-    probe->model = openai_chat_create(&settings, &error);
+    probe->model = http_model_create(&openai_chat_api, &settings, &error);
     assert_non_null(probe->model);
     struct prompt prompt = {0};
     list_append(&prompt.messages, message_create("u", ROLE_USER, "Hello"));
@@ -52,7 +52,7 @@ static void start(struct loopback *loopback, struct probe *probe,
     assert_int_equal(probe->finished_count, 0);
 }
 
-static struct probe ask(struct loopback *loopback, struct openai_chat_settings settings)
+static struct probe ask(struct loopback *loopback, struct http_model_settings settings)
 {
     struct probe probe = {0};
     start(loopback, &probe, settings);
@@ -68,8 +68,7 @@ static void posts_to_the_endpoint_under_the_base_url(void **state)
     for (size_t index = 0; index < COUNT_OF(paths); index++) {
         char *url = memory_format("%s%s", loopback->url, paths[index]);
         loopback_reply(loopback, 200, "", TEXT("Hi") STOP DONE);
-        struct probe probe =
-            ask(loopback, (struct openai_chat_settings){.url = url, .key = "sk-1"});
+        struct probe probe = ask(loopback, (struct http_model_settings){.url = url, .key = "sk-1"});
         assert_true(loopback_saw_line(loopback, "POST /v1/chat/completions?v=2 HTTP/1.1"));
         assert_true(loopback_saw_line(loopback, "Authorization: Bearer sk-1"));
         assert_true(loopback_saw_line(loopback, "Content-Type: application/json"));
@@ -86,7 +85,7 @@ static void streams_and_does_not_wait_for_the_server_to_close(void **state)
     struct loopback *loopback = *state;
     struct probe probe = {0};
     loopback_reply_raw(loopback, OPEN_STREAM TEXT("Hel"), LOOPBACK_KEEP);
-    start(loopback, &probe, (struct openai_chat_settings){.key = ""});
+    start(loopback, &probe, (struct http_model_settings){.key = ""});
     LOOPBACK_RUN_UNTIL(loopback, probe.text[0]);
     assert_null(strstr(list_last(&loopback->requests), "Authorization"));
     loopback_send(loopback, TEXT("lo") STOP DONE);
@@ -100,7 +99,7 @@ static void cancelling_closes_the_connection(void **state)
 {
     struct loopback *loopback = *state;
     struct probe probe = {0};
-    start(loopback, &probe, (struct openai_chat_settings){0});
+    start(loopback, &probe, (struct http_model_settings){0});
     LOOPBACK_RUN_UNTIL(loopback, loopback->requests.count);
     model_cancel(probe.call);
     LOOPBACK_RUN_UNTIL(loopback, loopback->closed_count);
@@ -118,7 +117,7 @@ static void nothing_follows_a_cancel_from_inside_output(void **state)
                        LOOPBACK_CLOSE);
     for (size_t count = 1; count <= 2; count++) {
         struct probe probe = {.cancel_on_output = true};
-        start(loopback, &probe, (struct openai_chat_settings){0});
+        start(loopback, &probe, (struct http_model_settings){0});
         LOOPBACK_RUN_UNTIL(loopback, probe.text[0] && loopback->closed_count == count);
         assert_string_equal(probe.text, "a");
         assert_int_equal(probe.finished_count, 0);
@@ -139,13 +138,28 @@ static void the_status_decides_the_code_and_whether_to_retry(void **state)
     };
     for (size_t index = 0; index < COUNT_OF(cases); index++) {
         loopback_reply(*state, cases[index].status, "retry-after-ms: 70\r\n", TEXT("no") STOP);
-        struct probe probe = ask(*state, (struct openai_chat_settings){0});
+        struct probe probe = ask(*state, (struct http_model_settings){0});
         assert_true(probe.result.failed);
         assert_string_equal(probe.result.error.code, cases[index].code);
         assert_int_equal(probe.result.retryable, cases[index].retryable);
         assert_int_equal(probe.result.retry_after_ms, cases[index].retryable ? 70 : RETRY_NONE);
         assert_string_equal(probe.text, "");
     }
+}
+
+static void a_retry_delay_in_the_body_counts_unless_a_header_has_one(void **state)
+{
+    static const char body[] = "[{\"error\":{\"code\":429,\"details\":[{},{\"retryDelay\":\"1.5s\","
+                               "\"@type\":\"type.googleapis.com/google.rpc.RetryInfo\"}]}}]";
+    struct http_model_settings settings = {0};
+    loopback_reply(*state, 429, "", body);
+    assert_int_equal(ask(*state, settings).result.retry_after_ms, 1500);
+    loopback_reply(*state, 200, "", body);
+    assert_int_equal(ask(*state, settings).result.retry_after_ms, 1500);
+    loopback_reply(*state, 429, "Retry-After: 7\r\n", body);
+    assert_int_equal(ask(*state, settings).result.retry_after_ms, 7000);
+    loopback_reply(*state, 400, "", body);
+    assert_int_equal(ask(*state, settings).result.retry_after_ms, RETRY_NONE);
 }
 
 static void expect_unavailable(struct probe probe, const char *cause)
@@ -158,12 +172,12 @@ static void expect_unavailable(struct probe probe, const char *cause)
 static void network_failures_can_be_retried(void **state)
 {
     struct loopback *loopback = *state;
-    expect_unavailable(ask(loopback, (struct openai_chat_settings){.url = loopback->refusing_url}),
+    expect_unavailable(ask(loopback, (struct http_model_settings){.url = loopback->refusing_url}),
                        "could not be reached");
     loopback_reply_raw(loopback, OPEN_STREAM TEXT("Hel"), LOOPBACK_CLOSE);
-    expect_unavailable(ask(loopback, (struct openai_chat_settings){0}), "before it was complete");
+    expect_unavailable(ask(loopback, (struct http_model_settings){0}), "before it was complete");
     loopback_reply_raw(loopback, OPEN_STREAM TEXT("Hel"), LOOPBACK_KEEP);
-    expect_unavailable(ask(loopback, (struct openai_chat_settings){.idle_timeout_ms = 50}),
+    expect_unavailable(ask(loopback, (struct http_model_settings){.idle_timeout_ms = 50}),
                        "silent");
 }
 
@@ -171,13 +185,13 @@ static void a_connection_lost_after_the_finish_reason_costs_nothing(void **state
 {
     loopback_reply_raw(*state, "HTTP/1.1 200 OK\r\nContent-Length: 999\r\n\r\n" TEXT("Hi") STOP,
                        LOOPBACK_CLOSE);
-    assert_false(ask(*state, (struct openai_chat_settings){0}).result.failed);
+    assert_false(ask(*state, (struct http_model_settings){0}).result.failed);
 }
 
 static void errors_quote_the_provider_but_no_secret(void **state)
 {
     cJSON *headers = test_json("{'api-key': 'Token 0123456789abcdef', 'X-Team': 'Bad'}");
-    struct openai_chat_settings settings = {.key = "sk-a/b", .headers = headers};
+    struct http_model_settings settings = {.key = "sk-a/b", .headers = headers};
     loopback_reply(*state, 401, "", "{\"error\":{\"message\":\"Bad sk-a\\/b, 0123456789abcdef\"}}");
     assert_string_equal(ask(*state, settings).result.error.message,
                         "the model answered with HTTP status 401: Bad [redacted], [redacted]");
@@ -195,10 +209,10 @@ static void errors_quote_the_provider_but_no_secret(void **state)
     json_free(headers);
 }
 
-static void expect_refused(struct openai_chat_settings settings, const char *prefix)
+static void expect_refused(struct http_model_settings settings, const char *prefix)
 {
     struct error error;
-    assert_null(openai_chat_create(&settings, &error));
+    assert_null(http_model_create(&openai_chat_api, &settings, &error));
     assert_string_equal(error.code, "invalid_configuration");
     assert_memory_equal(error.message, prefix, strlen(prefix));
     assert_null(strstr(error.message, "secret"));
@@ -208,13 +222,13 @@ TEST(bad_settings_name_themselves)
 {
     const char *url = "http://a.test/v1";
     cJSON *array = cJSON_CreateArray();
-    expect_refused((struct openai_chat_settings){.url = "secret", .name = "m"}, "url: ");
-    expect_refused((struct openai_chat_settings){.url = url}, "name: ");
-    expect_refused((struct openai_chat_settings){.url = url, .name = "m", .key = "secret\n"},
+    expect_refused((struct http_model_settings){.url = "secret", .name = "m"}, "url: ");
+    expect_refused((struct http_model_settings){.url = url}, "name: ");
+    expect_refused((struct http_model_settings){.url = url, .name = "m", .key = "secret\n"},
                    "key: ");
-    expect_refused((struct openai_chat_settings){.url = url, .name = "m", .headers = array},
+    expect_refused((struct http_model_settings){.url = url, .name = "m", .headers = array},
                    "headers: ");
-    expect_refused((struct openai_chat_settings){.url = url, .name = "m", .options = array},
+    expect_refused((struct http_model_settings){.url = url, .name = "m", .options = array},
                    "options: ");
     json_free(array);
 }
@@ -228,6 +242,7 @@ int main(void)
         LOOPBACK_TEST(cancelling_closes_the_connection),
         LOOPBACK_TEST(nothing_follows_a_cancel_from_inside_output),
         LOOPBACK_TEST(the_status_decides_the_code_and_whether_to_retry),
+        LOOPBACK_TEST(a_retry_delay_in_the_body_counts_unless_a_header_has_one),
         LOOPBACK_TEST(network_failures_can_be_retried),
         LOOPBACK_TEST(a_connection_lost_after_the_finish_reason_costs_nothing),
         LOOPBACK_TEST(errors_quote_the_provider_but_no_secret),

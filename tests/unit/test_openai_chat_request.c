@@ -1,6 +1,6 @@
 #include <stdlib.h>
 
-#include "model/openai_chat_request.h"
+#include "model/openai_chat.h"
 #include "support/test.h"
 
 static void expect_json(const cJSON *actual, const char *quoted)
@@ -33,8 +33,8 @@ static struct tool_call *add_call(struct prompt *prompt, const char *arguments)
 /* Frees the prompt's messages. */
 static void expect_messages(struct prompt *prompt, bool send_reasoning, const char *quoted)
 {
-    struct openai_chat_settings settings = {.name = "m", .send_reasoning = send_reasoning};
-    cJSON *body = openai_chat_request_build(&settings, prompt);
+    struct http_model_settings settings = {.name = "m", .send_reasoning = send_reasoning};
+    cJSON *body = openai_chat_api.build_request(&settings, prompt);
     expect_json(json_get(body, "messages"), quoted);
     json_free(body);
     message_list_free(&prompt->messages);
@@ -43,8 +43,8 @@ static void expect_messages(struct prompt *prompt, bool send_reasoning, const ch
 static void expect_body(const struct prompt *prompt, const char *quoted_options, const char *quoted)
 {
     cJSON *options = test_json(quoted_options);
-    cJSON *body = openai_chat_request_build(
-        &(struct openai_chat_settings){.name = "m", .options = options}, prompt);
+    cJSON *body = openai_chat_api.build_request(
+        &(struct http_model_settings){.name = "m", .options = options}, prompt);
     expect_json(body, quoted);
     json_free(body);
     json_free(options);

@@ -1,23 +1,7 @@
 /* OpenAI's Chat Completions API, and the many servers that imitate it. */
 #pragma once
 
-#include "model/model.h"
+#include "model/api.h"
 
-enum {
-    OPENAI_CHAT_IDLE_TIMEOUT_MS_DEFAULT = 300000 /* a reasoning model may think in silence */
-};
-
-struct openai_chat_settings {
-    const char *url;         /* the base URL, ending in the API's version; it may have a query */
-    const char *name;        /* the model's */
-    const char *key;         /* sent as a bearer token; may be NULL or empty */
-    const cJSON *headers;    /* an object of strings, or NULL */
-    const cJSON *options;    /* merged over the request's body, where null removes a key; or NULL */
-    int64_t idle_timeout_ms; /* the longest silence; 0 for the default */
-    bool send_reasoning;     /* tool turns carry `reasoning_content` back, as DeepSeek demands */
-};
-
-/* Copies the settings. Returns NULL with the code `invalid_configuration` and a message that starts
- * with the setting's name, as in `url: ...`, and never quotes a secret. The model must outlive its
- * calls. */
-struct model *openai_chat_create(const struct openai_chat_settings *settings, struct error *error);
+extern const struct model_api openai_chat_api;
+extern const struct model_dialect openai_chat_dialect;

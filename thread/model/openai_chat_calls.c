@@ -30,14 +30,14 @@ struct call {
 };
 
 struct openai_chat_calls {
-    openai_chat_output *output;
+    model_decoder_output *output;
     void *context;
     struct list calls;
     size_t reported_count;
     cJSON *unclaimed_extra; /* `extra_content` that came outside any call */
 };
 
-struct openai_chat_calls *openai_chat_calls_create(openai_chat_output *output, void *context)
+struct openai_chat_calls *openai_chat_calls_create(model_decoder_output *output, void *context)
 {
     struct openai_chat_calls *calls = memory_allocate(sizeof *calls);
     calls->output = output;
@@ -232,7 +232,7 @@ bool openai_chat_calls_read(struct openai_chat_calls *calls, const cJSON *delta,
 {
     JSON_EACH (entry, json_get(delta, "tool_calls")) {
         read_entry(calls, entry, whole);
-        if (calls->calls.count > OPENAI_CHAT_CALLS_MAX)
+        if (calls->calls.count > MODEL_CALLS_MAX)
             return false;
     }
     const cJSON *extra = json_get(delta, "extra_content");

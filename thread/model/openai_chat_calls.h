@@ -2,18 +2,11 @@
  * identifies a call on every server: each may be absent, constant or different in each fragment. */
 #pragma once
 
-#include "core/report.h"
-
-enum {
-    OPENAI_CHAT_CALLS_MAX = 256
-};
+#include "model/decoder.h"
 
 struct openai_chat_calls;
 
-/* Must not free whatever calls it. */
-typedef void openai_chat_output(void *context, const struct model_output *output);
-
-struct openai_chat_calls *openai_chat_calls_create(openai_chat_output *output, void *context);
+struct openai_chat_calls *openai_chat_calls_create(model_decoder_output *output, void *context);
 void openai_chat_calls_free(struct openai_chat_calls *calls);
 
 /* Reads `tool_calls` and `extra_content` from a delta, or from a `whole` message, where each entry

@@ -1,45 +1,33 @@
-#include "model/openai_chat_failure.h"
+#include "model/failure.h"
 
 #include <stdlib.h>
 #include <string.h>
 
 #include "base/http_client.h"
 #include "base/memory.h"
+#include "base/secrets.h"
 #include "base/text.h"
 
-void openai_chat_failure_set(struct model_result *result, enum openai_chat_failure failure,
-                             const char *message)
+void model_failure_set(struct model_result *result, enum model_failure failure, const char *message)
 {
     static const char *const codes[] = {
-        [OPENAI_CHAT_UNAVAILABLE] = "model_unavailable",
-        [OPENAI_CHAT_RATE_LIMITED] = "model_rate_limited",
-        [OPENAI_CHAT_ERROR] = "model_error",
+        [MODEL_UNAVAILABLE] = "model_unavailable",
+        [MODEL_RATE_LIMITED] = "model_rate_limited",
+        [MODEL_ERROR] = "model_error",
     };
     result->failed = true;
-    result->retryable = failure != OPENAI_CHAT_ERROR;
+    result->retryable = failure != MODEL_ERROR;
     error_set(&result->error, codes[failure], "%s", message);
 }
 
-static void redact(struct buffer *text, const char *secret)
-{
-    struct buffer clean = {0};
-    const char *rest = buffer_string(text);
-    for (const char *found; (found = strstr(rest, secret)); rest = found + strlen(secret)) {
-        buffer_append(&clean, rest, (size_t)(found - rest));
-        buffer_append_string(&clean, "[redacted]");
-    }
-    buffer_append_string(&clean, rest);
-    buffer_free(text);
-    *text = clean;
-}
-
 /* Redacts before the message is cut to size, which could leave half of a secret behind. */
-static void set_quoting(struct model_result *result, enum openai_chat_failure failure,
+static void set_quoting(struct model_result *result, enum model_failure failure,
                         struct buffer *quote, const struct list *secrets)
 {
-    LIST_EACH (char, secret, secrets)
-        redact(quote, secret);
-    openai_chat_failure_set(result, failure, buffer_string(quote));
+    struct buffer clean = {0};
+    secrets_redact(secrets, buffer_string(quote), &clean, sizeof result->error.message);
+    model_failure_set(result, failure, buffer_string(&clean));
+    buffer_free(&clean);
     buffer_free(quote);
 }
 
@@ -65,15 +53,29 @@ static void append_description(struct buffer *text, const cJSON *error)
         json_write(text, error);
 }
 
-static enum openai_chat_failure classify_status(int status)
+static enum model_failure classify_status(int status)
 {
     if (status == 429)
-        return OPENAI_CHAT_RATE_LIMITED;
-    return http_status_is_transient(status) ? OPENAI_CHAT_UNAVAILABLE : OPENAI_CHAT_ERROR;
+        return MODEL_RATE_LIMITED;
+    return http_status_is_transient(status) ? MODEL_UNAVAILABLE : MODEL_ERROR;
 }
 
-void openai_chat_failure_from_status(struct model_result *result, int status,
-                                     const struct buffer *body, const struct list *secrets)
+/* Gemini sends no Retry-After, but a google.rpc.RetryInfo with a delay such as "1.5s". */
+static void read_retry_delay(struct model_result *result, const cJSON *error)
+{
+    JSON_EACH (detail, json_get(error, "details")) {
+        const char *delay = json_get_string(detail, "retryDelay");
+        size_t length = delay ? strspn(delay, "0123456789.") : 0;
+        if (!result->retryable || !length || !text_equal(delay + length, "s"))
+            continue;
+        char *seconds = memory_require(strndup(delay, length));
+        result->retry_after_ms = http_headers_retry_after_ms(NULL, seconds, 0);
+        free(seconds);
+    }
+}
+
+void model_failure_from_status(struct model_result *result, int status, const struct buffer *body,
+                               const struct list *secrets)
 {
     struct error ignored;
     struct buffer quote = {0};
@@ -82,13 +84,14 @@ void openai_chat_failure_from_status(struct model_result *result, int status,
         append_description(&quote, find_error(document));
     else
         text_from_bytes(&quote, buffer_string(body), body->length);
-    json_free(document);
     set_quoting(result, classify_status(status), &quote, secrets);
+    read_retry_delay(result, find_error(document));
+    json_free(document);
     error_prefix(&result->error, "the model answered with HTTP status %d%s", status,
                  body->length ? ": " : "");
 }
 
-bool openai_chat_failure_is_in_chunk(const cJSON *chunk)
+bool model_failure_is_in_chunk(const cJSON *chunk)
 {
     const cJSON *error = find_error(chunk);
     if (error == chunk)
@@ -109,7 +112,7 @@ static int implied_status(const cJSON *error)
         int status;
     } words[] = {
         {"rate_limit", 429}, {"resource_exhausted", 429}, {"server_error", 500}, {"internal", 500},
-        {"overloaded", 503}, {"unavailable", 503},        {"timeout", 504},
+        {"overloaded", 503}, {"unavailable", 503},        {"timeout", 504},      {"api_error", 500},
     };
     for (size_t key = 0; key < COUNT_OF(keys); key++) {
         const char *text = json_get_string(error, keys[key]);
@@ -123,12 +126,13 @@ static int implied_status(const cJSON *error)
     return 0;
 }
 
-void openai_chat_failure_from_chunk(struct model_result *result, const cJSON *chunk,
-                                    const struct list *secrets)
+void model_failure_from_chunk(struct model_result *result, const cJSON *chunk,
+                              const struct list *secrets)
 {
     const cJSON *error = find_error(chunk);
     struct buffer quote = {0};
     append_description(&quote, error);
     set_quoting(result, classify_status(implied_status(error)), &quote, secrets);
+    read_retry_delay(result, error);
     error_prefix(&result->error, "the model reported an error: ");
 }

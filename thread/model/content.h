@@ -1,0 +1,33 @@
+/* Reads the content of a message for a request builder. The caller frees what is returned. */
+#pragma once
+
+#include "agui/message.h"
+
+enum content_kind {
+    CONTENT_TEXT, /* never empty; also an inline document that is text */
+    CONTENT_IMAGE,
+    CONTENT_AUDIO,
+    CONTENT_PDF,
+};
+
+struct content_part {
+    enum content_kind kind;
+    const char *value;     /* the text, a URL, or bytes in base64 */
+    const char *mime_type; /* NULL unless it is the last of those */
+};
+
+/* Returns a part in the API's shape, where only text has a member `text`; or NULL if the API cannot
+ * take it. */
+typedef cJSON *content_builder(const struct content_part *part);
+
+/* An array of the parts that the API can take, which may be empty. */
+cJSON *content_parts(const struct message *message, content_builder *build);
+
+/* The same, but text alone goes as a string, which servers without vision accept too. */
+cJSON *content_or_string(const struct message *message, content_builder *build);
+
+/* A string with the part's URL, or with its bytes as a data URL. */
+cJSON *content_url(const struct content_part *part);
+
+/* A string with the text of a tool's result. */
+cJSON *content_of_result(const struct message *message);

@@ -1,0 +1,25 @@
+/* Turns what went wrong with a call of any API into a failed result. The message reaches
+ * clients and providers quote keys, so each string in `secrets` is taken out of it. */
+#pragma once
+
+#include "base/list.h"
+#include "core/report.h"
+
+enum model_failure {
+    MODEL_UNAVAILABLE,  /* `model_unavailable`, retryable */
+    MODEL_RATE_LIMITED, /* `model_rate_limited`, retryable */
+    MODEL_ERROR,        /* `model_error` */
+};
+
+/* For a message of our own, which holds no secret. */
+void model_failure_set(struct model_result *result, enum model_failure failure,
+                       const char *message);
+
+/* For a response whose status is not 2xx. Its body may be anything, and may ask for a wait. */
+void model_failure_from_status(struct model_result *result, int status, const struct buffer *body,
+                               const struct list *secrets);
+
+/* True if `chunk`, a part of a 2xx response, reports an error. */
+bool model_failure_is_in_chunk(const cJSON *chunk);
+void model_failure_from_chunk(struct model_result *result, const cJSON *chunk,
+                              const struct list *secrets);

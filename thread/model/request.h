@@ -1,0 +1,26 @@
+/* What the request builders of all APIs share. The caller frees each `cJSON *` that is returned. */
+#pragma once
+
+#include "core/prompt.h"
+
+/* Returns {"type": type}. */
+cJSON *model_request_typed(const char *type);
+
+/* The call's arguments if they are a JSON object, or else "{}": many servers parse them, and refuse
+ * the whole history if they cannot. The call's result has told the model what was wrong. */
+const char *model_request_arguments(const struct tool_call *call);
+
+/* The id as a string, or a short one derived from it if the API would refuse it. A word has only
+ * letters, digits, `_` and `-`. */
+cJSON *model_request_call_id(const char *id, size_t bytes_max, bool must_be_word);
+
+/* True if `schema`, which may be NULL, is in the small subset that every provider's structured
+ * output takes: closed objects whose members are all required, with no constraint but `enum`. */
+bool model_request_schema_is_plain(const cJSON *schema);
+
+/* Removes the elements with that `type` from `array`, which may be NULL. */
+void model_request_remove_typed(cJSON *array, const char *type);
+
+/* Merges `options` over the body and repairs what providers refuse. Takes over `tool_choice`, the
+ * prompt's own or NULL, which the options can remove but not replace. */
+void model_request_finish(cJSON *body, const cJSON *options, cJSON *tool_choice);

@@ -1,10 +1,10 @@
-// Anthropic's Messages API and OpenAI's Responses API, through the whole gateway.
+// What each model API sends back and survives, through the whole gateway.
 import assert from 'node:assert/strict';
 import { fileURLToPath } from 'node:url';
 
 import { startAimock } from './support/aimock.js';
 import { Client } from './support/client.js';
-import { INSTRUCTIONS, PICK, startDesk, THREAD } from './support/desk.js';
+import { INSTRUCTIONS, PICK, pick, startDesk, THREAD } from './support/desk.js';
 import { startGateway } from './support/gateway.js';
 import { MockServer } from './support/mock-server.js';
 import { test } from './support/test.js';
@@ -150,6 +150,24 @@ for (const [name, api] of Object.entries(APIS)) {
     assert.equal(tools.requests.length, 0);
   });
 }
+
+test("openai-chat: OpenRouter's reasoning_details go back until they are refused", async (t) => {
+  const { client, model } = await startDesk(t);
+  const details = [{ type: 'reasoning.encrypted', data: 'c2VjcmV', id: 'p1' }];
+  const first = client.say('Choose.', OFFER);
+  (await model.next()).delta({ reasoning_details: details }).call(pick('p1')).finish();
+  await first.endsIn('success');
+
+  const run = client.addResult('p1', 'green').run(OFFER);
+  const refused = await model.next();
+  refused.respond(422, { message: 'reasoning_details: Extra inputs are not permitted' });
+  const repeated = await model.answer('Green.');
+  await run.endsIn('success');
+
+  assert.deepEqual(refused.body.messages[2].reasoning_details, details);
+  assert.doesNotMatch(repeated.rawBody, /reasoning_details/);
+  assert.deepEqual(repeated.conversation, refused.conversation);
+});
 
 for (const [example, path] of [['anthropic', '/v1/messages'], ['responses', '/v1/responses']]) {
   test(`examples/${example}.yaml reasons, calls its tool and answers`, async (t) => {

@@ -112,6 +112,21 @@ TEST(a_thought_signature_stays_with_its_call)
            expected);
 }
 
+#define DETAIL(type, members)                                                                      \
+    DELTA("'reasoning_details':[{'type':'reasoning." type "'," members "}]")
+
+TEST(reasoning_details_are_joined_and_kept_if_any_is_sealed)
+{
+    expect(DETAIL("text", "'text':'a'") DETAIL("text", "'text':'b','signature':'s'")
+               DETAIL("text", "'text':'c'") DETAIL("encrypted", "'data':'d'")
+                   DELTA("'content':'Hi'") FINISH("stop"),
+           "Hi {'api':'openai-chat','blocks':["
+           "{'sealed':{'type':'reasoning.text','text':'ab','signature':'s'}},"
+           "{'sealed':{'type':'reasoning.text','text':'c'}},"
+           "{'sealed':{'type':'reasoning.encrypted','data':'d'}}]}");
+    expect(DETAIL("text", "'text':'a'") DELTA("'content':'Hi'") FINISH("stop"), "Hi");
+}
+
 TEST(an_error_inside_a_success_is_a_failure)
 {
     expect(CALL(FUNCTION("f", "{")) EVENT("{'choices':[],'error':{'code':502}}") FINISH("stop")
@@ -214,6 +229,7 @@ int main(void)
         cmocka_unit_test(one_call_stays_one_whatever_its_fragments_repeat_or_change),
         cmocka_unit_test(a_name_may_come_late_and_arguments_may_be_absent_or_an_object),
         cmocka_unit_test(a_thought_signature_stays_with_its_call),
+        cmocka_unit_test(reasoning_details_are_joined_and_kept_if_any_is_sealed),
         cmocka_unit_test(an_error_inside_a_success_is_a_failure),
         cmocka_unit_test(a_stream_cut_before_its_finish_reason_is_never_a_success),
         cmocka_unit_test(done_alone_ends_only_an_answer_that_looks_whole),

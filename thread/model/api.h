@@ -18,8 +18,8 @@ struct model_api {
                             const struct prompt *prompt);
     const struct model_dialect *dialect;
 
-    /* Both or neither. The first says whether the body of a 400 blames sealed reasoning (see
-     * model/layout.h); the second takes all of that out of a request. */
+    /* The first says whether the body of a refusal blames sealed reasoning (model/layout.h); the
+     * second takes all of that out of a request. */
     bool (*blames_reasoning)(const char *body);
     void (*drop_reasoning)(cJSON *request);
 };

@@ -180,7 +180,8 @@ static bool post_unsealed(struct http_call *call)
 
 static void on_finished(void *context, const struct http_result *response)
 {
-    if (response->status != 400 || !post_unsealed(context))
+    bool is_refused = response->status == 400 || response->status == 422;
+    if (!is_refused || !post_unsealed(context))
         finish(context, response);
 }
 
@@ -206,7 +207,7 @@ static struct model_call *start(const struct model *base, uv_loop_t *loop, struc
         .send_reasoning = model->send_reasoning,
     };
     cJSON *request = api->build_request(&settings, prompt);
-    post(call, request, api->drop_reasoning && layout_has_sealed(prompt, api->name));
+    post(call, request, layout_has_sealed(prompt, api->name));
     return &call->base;
 }
 

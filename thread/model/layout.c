@@ -69,6 +69,18 @@ void layout_append(cJSON *blocks, const struct message *message,
     buffer_free(&text);
 }
 
+cJSON *layout_copy_sealed(const struct message *message, const char *api)
+{
+    cJSON *sealed = NULL;
+    JSON_EACH (entry, entries_of(message, api)) {
+        if (!json_get(entry, "sealed"))
+            continue;
+        sealed = sealed ? sealed : cJSON_CreateArray();
+        json_append(sealed, json_copy(json_get(entry, "sealed")));
+    }
+    return sealed;
+}
+
 bool layout_has_sealed(const struct prompt *prompt, const char *api)
 {
     LIST_EACH (const struct message, message, &prompt->messages)

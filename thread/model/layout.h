@@ -1,6 +1,6 @@
-/* An answer's provider data, for the APIs whose answers are a sequence of blocks. Sealed reasoning,
- * which is signed or encrypted, must go back unchanged and in its place, but a message holds only
- * one text and a list of calls. So the data lists the blocks:
+/* An answer's provider data. Sealed reasoning, which is signed or encrypted, must go back unchanged
+ * and in its place, but a message holds only one text and a list of calls. So the data lists the
+ * blocks that the answer came in:
  *
  *     {"api": NAME, "blocks": [{"sealed": BLOCK}, {"textBytes": 5, "phase": ...}, {"call": true}]}
  *
@@ -20,6 +20,9 @@ struct layout_builder {
  * they are its text and then its calls. */
 void layout_append(cJSON *blocks, const struct message *message,
                    const struct layout_builder *builder);
+
+/* Returns an array of the message's sealed blocks of that API, or NULL if it has none. */
+cJSON *layout_copy_sealed(const struct message *message, const char *api);
 
 /* True if some message has sealed reasoning of that API. */
 bool layout_has_sealed(const struct prompt *prompt, const char *api);

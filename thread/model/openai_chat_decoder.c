@@ -1,10 +1,12 @@
 #include "model/dialect.h"
 #include "model/openai_chat.h"
 #include "model/openai_chat_calls.h"
+#include "model/openai_chat_details.h"
 
 struct chat_decoder {
     struct model_decoder base;
     struct openai_chat_calls *calls;
+    struct openai_chat_details details;
     bool has_delta;
 };
 
@@ -28,6 +30,8 @@ static void read_delta(struct model_decoder *decoder, const cJSON *delta, bool w
     if (!model_decoder_report(decoder, MODEL_REASONING,
                               json_get_string(delta, "reasoning_content")))
         model_decoder_report(decoder, MODEL_REASONING, json_get_string(delta, "reasoning"));
+    if (!openai_chat_details_read(&chat->details, json_get(delta, "reasoning_details")))
+        model_failure_set(&decoder->result, MODEL_ERROR, "the model's answer has too many parts");
     read_content(decoder, MODEL_TEXT, json_get(delta, "content"));
     model_decoder_report(decoder, MODEL_TEXT, json_get_string(delta, "refusal"));
     if (!openai_chat_calls_read(chat->calls, delta, whole))
@@ -94,8 +98,18 @@ static bool close_calls(struct model_decoder *decoder)
     return openai_chat_calls_close(((struct chat_decoder *)decoder)->calls);
 }
 
-static void free_calls(struct model_decoder *decoder)
+static void conclude(struct model_decoder *decoder)
 {
+    cJSON *data = openai_chat_details_finish(&((struct chat_decoder *)decoder)->details,
+                                             openai_chat_api.name);
+    if (data)
+        decoder->output(decoder->context, &(struct model_output){MODEL_ANSWER_DATA, .data = data});
+    json_free(data);
+}
+
+static void free_members(struct model_decoder *decoder)
+{
+    openai_chat_details_free(&((struct chat_decoder *)decoder)->details);
     openai_chat_calls_free(((struct chat_decoder *)decoder)->calls);
 }
 
@@ -106,5 +120,6 @@ const struct model_dialect openai_chat_dialect = {
     .read = read_chunk,
     .calls_are_whole = calls_are_whole,
     .close_calls = close_calls,
-    .free = free_calls,
+    .conclude = conclude,
+    .free = free_members,
 };

@@ -1,8 +1,9 @@
-#include <stdlib.h>
+#include <string.h>
 
 #include "base/memory.h"
 #include "base/text.h"
 #include "model/content.h"
+#include "model/layout.h"
 #include "model/openai_chat.h"
 #include "model/request.h"
 
@@ -102,6 +103,7 @@ static void append_assistant(cJSON *messages, const struct message *message, con
     bool only_calls = message->calls.count && !message->text.length;
     cJSON *entry = append_message(messages, "assistant",
                                   only_calls ? cJSON_CreateNull() : build_text(message));
+    json_set(entry, "reasoning_details", layout_copy_sealed(message, openai_chat_api.name));
     if (!message->calls.count)
         return;
     json_set_string(entry, "reasoning_content", reasoning);
@@ -192,6 +194,19 @@ static cJSON *build_request(const struct http_model_settings *settings, const st
     return body;
 }
 
+static bool blames_reasoning(const char *body)
+{
+    return strstr(body, "reasoning_details") || strstr(body, "signature") ||
+           strcasestr(body, "encrypted");
+}
+
+static void drop_reasoning(cJSON *request)
+{
+    JSON_EACH (message, json_get(request, "messages"))
+        if (json_member(message, "reasoning_details"))
+            json_remove((cJSON *)message, "reasoning_details");
+}
+
 const struct model_api openai_chat_api = {
     .name = "openai-chat",
     .endpoint = "/chat/completions",
@@ -199,4 +214,6 @@ const struct model_api openai_chat_api = {
     .key_prefix = "Bearer ",
     .build_request = build_request,
     .dialect = &openai_chat_dialect,
+    .blames_reasoning = blames_reasoning,
+    .drop_reasoning = drop_reasoning,
 };

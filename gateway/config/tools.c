@@ -3,6 +3,7 @@
 #include <stdlib.h>
 
 #include "base/memory.h"
+#include "gateway/config/openapi.h"
 #include "gateway/config/policy.h"
 #include "tool/fixed_tool.h"
 #include "tool/http_tool.h"
@@ -71,6 +72,7 @@ static bool create_fixed(const struct config_node *node, void *target, struct er
 static const struct setting_kind kinds[] = {
     {"url", http_keys, create_http},
     {"result", fixed_keys, create_fixed},
+    {"openapi", config_openapi_keys, config_create_openapi},
     {0},
 };
 
@@ -110,7 +112,7 @@ static bool read_tool(const struct config_node *node, void *tools, struct error 
         return setting_fail_kind(node, NULL, shared_keys, kinds, "needs exactly one of", error);
     if (!setting_read_kind(node, shared_keys, kind, tool, error))
         return false;
-    if ((tool->schema = schema_compile(tool->parameters, error)))
+    if (tool->schema || (tool->schema = schema_compile(tool->parameters, error)))
         return true;
     error_prefix(error, "parameters: ");
     return config_node_blame(node, error);

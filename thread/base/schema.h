@@ -22,3 +22,7 @@ void schema_free(struct schema *schema);
  * that does not fit, and why: `$.items[2].count: must be at least 1`. Depth and total work are
  * bounded, and a value that cannot be checked within the bounds fails too. */
 bool schema_check(const struct schema *schema, const cJSON *value, struct error *error);
+
+/* Returns the part of any `document` that a reference such as `#/a/b` means. Returns NULL with the
+ * code `invalid_schema` if it leads nowhere or to another document. */
+const cJSON *schema_follow(const cJSON *document, const char *reference, struct error *error);

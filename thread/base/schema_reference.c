@@ -3,6 +3,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "base/schema.h"
 #include "base/text.h"
 
 /* Appends the token after the slash at `pointer`, unescaped, and returns what follows it. */
@@ -66,4 +67,11 @@ const cJSON *schema_reference_find(struct schema_walk *walk, const struct table 
     else if (!target)
         schema_walk_fail(walk, &place, "this $ref leads nowhere");
     return schema_walk_spend(walk, &place, 1) ? target : NULL;
+}
+
+const cJSON *schema_follow(const cJSON *document, const char *reference, struct error *error)
+{
+    struct schema whole = {.document = (cJSON *)document};
+    struct schema_walk walk = {.schema = &whole, .error = error, .code = "invalid_schema"};
+    return schema_reference_find(&walk, &(struct table){0}, reference);
 }

@@ -134,9 +134,12 @@ static bool write_url(struct buffer *url, const struct http_tool *tool,
     return written;
 }
 
-static cJSON *build_headers(const struct http_tool *tool, const struct tool_request *request)
+static cJSON *build_headers(const struct http_tool *tool, const cJSON *own,
+                            const struct tool_request *request)
 {
-    cJSON *headers = json_copy(tool->headers);
+    cJSON *headers = own ? json_copy(own) : cJSON_CreateObject();
+    JSON_EACH (header, tool->headers)
+        http_headers_set(headers, header->string, header->valuestring);
     http_headers_set_text(headers, "Idempotency-Key", request->idempotency_key);
     http_headers_set_text(headers, "X-Thread-Id", request->thread_id);
     if (request->user_id)
@@ -148,18 +151,18 @@ static cJSON *build_headers(const struct http_tool *tool, const struct tool_requ
     return headers;
 }
 
-static struct tool_attempt *send_call(const struct http_tool *tool, struct http_client *http,
-                                      const char *url, const struct tool_request *request,
-                                      tool_finished *finished, void *context)
+struct tool_attempt *http_tool_send(const struct tool *base, struct http_client *http,
+                                    const struct http_tool_call *call,
+                                    const struct tool_request *request, tool_finished *finished,
+                                    void *context)
 {
-    struct buffer body = {0};
-    text_to_bytes(&body, request->arguments);
-    cJSON *headers = build_headers(tool, request);
+    const struct http_tool *tool = (const struct http_tool *)base;
+    cJSON *headers = build_headers(tool, call->headers, request);
     struct http_request outgoing = {
-        .method = tool->method->name,
-        .url = url,
+        .method = call->method,
+        .url = call->url,
         .headers = headers,
-        .body = tool->method->has_body ? &body : NULL,
+        .body = call->body,
         .timeout_ms = tool->timeout_ms,
         .at_most_once = true,
     };
@@ -169,7 +172,6 @@ static struct tool_attempt *send_call(const struct http_tool *tool, struct http_
     attempt->transfer =
         http_transfer_start(http, &outgoing, (struct http_listener){on_data, on_finished, attempt});
     json_free(headers);
-    buffer_free(&body);
     return &attempt->base;
 }
 
@@ -178,12 +180,16 @@ static struct tool_attempt *start(const struct tool *base, uv_loop_t *loop,
                                   tool_finished *finished, void *context)
 {
     const struct http_tool *tool = (const struct http_tool *)base;
-    struct buffer url = {0};
+    struct buffer url = {0}, body = {0};
     struct error error;
+    bool valid = write_url(&url, tool, request, &error);
+    text_to_bytes(&body, request->arguments);
+    struct http_tool_call call = {tool->method->name, url.data, NULL,
+                                  tool->method->has_body ? &body : NULL};
     struct tool_attempt *attempt =
-        write_url(&url, tool, request, &error)
-            ? send_call(tool, http, url.data, request, finished, context)
-            : settled_attempt_start(loop, TOOL_REFUSED, error.message, finished, context);
+        valid ? http_tool_send(base, http, &call, request, finished, context)
+              : settled_attempt_start(loop, TOOL_REFUSED, error.message, finished, context);
+    buffer_free(&body);
     buffer_free(&url);
     return attempt;
 }

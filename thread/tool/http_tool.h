@@ -18,3 +18,18 @@ struct http_tool_settings {
 /* Copies the settings. Returns NULL with the code `invalid_configuration` and a message that starts
  * with the setting's name, as in `url: ...`, and never quotes a secret. */
 struct tool *http_tool_create(const struct http_tool_settings *settings, struct error *error);
+
+/* A request that another kind of tool has made of the arguments. */
+struct http_tool_call {
+    const char *method;
+    const char *url;
+    const cJSON *headers;      /* may be NULL; the configured ones and the gateway's win */
+    const struct buffer *body; /* NULL for none */
+};
+
+/* tool_start() for a tool from http_tool_create(), with `call` in place of its method, its URL and
+ * the request's arguments. */
+struct tool_attempt *http_tool_send(const struct tool *base, struct http_client *http,
+                                    const struct http_tool_call *call,
+                                    const struct tool_request *request, tool_finished *finished,
+                                    void *context);

@@ -52,6 +52,10 @@ bool url_template_check(const char *template, struct error *error)
 
 static void append_value(struct buffer *url, const cJSON *value)
 {
+    if (cJSON_IsRaw(value)) {
+        buffer_append_string(url, value->valuestring);
+        return;
+    }
     char *printed = cJSON_IsString(value) ? NULL : json_print(value);
     text_percent_encode(url, printed ? printed : value->valuestring, unreserved_marks);
     free(printed);
@@ -133,7 +137,7 @@ static bool has_placeholder(const char *template, const char *name)
     return found;
 }
 
-static bool sets_parameter(const char *template, const char *name)
+bool url_template_sets_parameter(const char *template, const char *name)
 {
     bool found = false;
     for (const char *mark = strchr(template, '?'); mark && !found; mark = strchr(mark + 1, '&')) {
@@ -164,7 +168,7 @@ static bool append_rest(struct buffer *url, const char *template, const cJSON *a
         const char *name = argument->string;
         if (cJSON_IsNull(argument) || has_placeholder(template, name))
             continue;
-        if (sets_parameter(template, name))
+        if (url_template_sets_parameter(template, name))
             return error_set(error, "invalid_arguments", "The argument \"%s\" is not allowed.",
                              name);
         if (!cJSON_IsArray(argument)) {
@@ -188,6 +192,11 @@ bool url_template_expand(struct buffer *url, const char *template, const cJSON *
         return false;
     if (rest_in_query && !append_rest(url, template, arguments, error))
         return false;
+    return url_template_check_length(url, error);
+}
+
+bool url_template_check_length(const struct buffer *url, struct error *error)
+{
     return url->length <= URL_TEMPLATE_URL_BYTES_MAX ||
            error_set(error, "invalid_arguments", "The arguments must fit in a URL of %d bytes.",
                      URL_TEMPLATE_URL_BYTES_MAX);

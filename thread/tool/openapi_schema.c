@@ -1,0 +1,205 @@
+#include "tool/openapi_schema.h"
+
+#include <ctype.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "base/memory.h"
+#include "base/schema.h"
+#include "base/text.h"
+
+enum {
+    HOPS_MAX = 32,
+    PLAIN_NAME_BYTES_MAX = 56, /* providers allow 64, and a prefix or a number may be added */
+};
+
+const cJSON *openapi_resolve(const cJSON *document, const cJSON *part, struct error *error)
+{
+    const char *reference = NULL;
+    for (int hops = 0; hops < HOPS_MAX; hops++) {
+        if (!(reference = json_get_string(part, "$ref")))
+            return part;
+        if (!(part = schema_follow(document, reference, error)))
+            return NULL;
+    }
+    error_set(error, "invalid_configuration", "%s: this $ref goes round in a circle", reference);
+    return NULL;
+}
+
+char *openapi_plain_name(const char *name)
+{
+    char *plain = memory_require(strndup(*name ? name : "_", PLAIN_NAME_BYTES_MAX));
+    for (char *cursor = plain; *cursor; cursor++)
+        if (!isalnum((unsigned char)*cursor) && !strchr(".-", *cursor))
+            *cursor = '_';
+    return plain;
+}
+
+static const char *name_reference(struct openapi_schemas *schemas, const char *reference)
+{
+    char *name = table_get(&schemas->names, reference);
+    if (name)
+        return name;
+    const char *slash = strrchr(reference, '/');
+    char *stem = openapi_plain_name(slash ? slash + 1 : reference);
+    name = memory_copy_string(stem);
+    for (size_t number = 2; !table_add(&schemas->taken, name); number++) {
+        free(name);
+        name = memory_format("%s%zu", stem, number);
+    }
+    free(stem);
+    table_put(&schemas->names, reference, name);
+    list_append(&schemas->references, (char *)reference);
+    return name;
+}
+
+static bool is_among(const char *word, const char *const *words)
+{
+    while (*words && !text_equal(*words, word))
+        words++;
+    return *words != NULL;
+}
+
+static bool is_read_only(const struct openapi_schemas *schemas, const cJSON *property)
+{
+    struct error ignored; /* openapi_schemas_define() reports it */
+    const cJSON *target = openapi_resolve(schemas->document, property, &ignored);
+    return json_get_boolean(property, "readOnly", json_get_boolean(target, "readOnly", false));
+}
+
+static cJSON *translate_each(struct openapi_schemas *schemas, const cJSON *keyword)
+{
+    bool is_list = cJSON_IsArray(keyword);
+    cJSON *result = is_list ? cJSON_CreateArray() : cJSON_CreateObject();
+    JSON_EACH (child, keyword) {
+        if (is_list)
+            json_append(result, openapi_schemas_translate(schemas, child));
+        else if (!text_equal(keyword->string, "properties") || !is_read_only(schemas, child))
+            json_set(result, child->string, openapi_schemas_translate(schemas, child));
+    }
+    return result;
+}
+
+/* What only the service writes is required only of its responses. */
+static cJSON *translate_required(const struct openapi_schemas *schemas, const cJSON *schema,
+                                 const cJSON *names)
+{
+    cJSON *result = cJSON_CreateArray();
+    const cJSON *properties = json_get(schema, "properties");
+    JSON_EACH (name, names)
+        if (!cJSON_IsString(name) ||
+            !is_read_only(schemas, json_get(properties, name->valuestring)))
+            json_append(result, json_copy(name));
+    return result;
+}
+
+/* Returns NULL for a keyword that is of no use to the model or the check. */
+static cJSON *translate_keyword(struct openapi_schemas *schemas, const cJSON *schema,
+                                const cJSON *keyword)
+{
+    static const char *const dropped[] = {
+        "$anchor",       "$defs",        "$id",      "$schema", "definitions",
+        "discriminator", "externalDocs", "nullable", "xml",     NULL};
+    static const char *const nested[] = {"additionalItems",
+                                         "additionalProperties",
+                                         "allOf",
+                                         "anyOf",
+                                         "contains",
+                                         "else",
+                                         "if",
+                                         "items",
+                                         "not",
+                                         "oneOf",
+                                         "prefixItems",
+                                         "propertyNames",
+                                         "then",
+                                         NULL};
+    static const char *const keyed[] = {"dependentSchemas", "patternProperties", "properties",
+                                        NULL};
+    const char *key = keyword->string;
+    if (is_among(key, dropped) || strncmp(key, "x-", 2) == 0)
+        return NULL;
+    if (is_among(key, nested))
+        return cJSON_IsArray(keyword) ? translate_each(schemas, keyword)
+                                      : openapi_schemas_translate(schemas, keyword);
+    if (is_among(key, keyed) && cJSON_IsObject(keyword))
+        return translate_each(schemas, keyword);
+    if (text_equal(key, "required") && cJSON_IsArray(keyword))
+        return translate_required(schemas, schema, keyword);
+    if (!text_equal(key, "$ref") || !cJSON_IsString(keyword))
+        return json_copy(keyword);
+    char *reference = memory_format("#/$defs/%s", name_reference(schemas, keyword->valuestring));
+    cJSON *result = cJSON_CreateString(reference);
+    free(reference);
+    return result;
+}
+
+/* OpenAPI 3.0 has a flag beside the bound. */
+static void translate_bound(cJSON *result, const char *inclusive, const char *exclusive)
+{
+    if (!cJSON_IsBool(json_get(result, exclusive)))
+        return;
+    bool is_exclusive = json_get_boolean(result, exclusive, false);
+    json_remove(result, exclusive);
+    if (!is_exclusive)
+        return;
+    json_set_copy(result, exclusive, json_get(result, inclusive));
+    json_remove(result, inclusive);
+}
+
+static cJSON *allow_null(cJSON *result)
+{
+    const char *type = json_get_string(result, "type");
+    if (type) {
+        json_set(result, "type", cJSON_CreateStringArray((const char *[]){type, "null"}, 2));
+        return result;
+    }
+    /* Generators write `nullable` beside a reference, and mean it. */
+    cJSON *either = cJSON_CreateObject(), *null = cJSON_CreateObject();
+    json_set_string(null, "type", "null");
+    cJSON *alternatives = cJSON_AddArrayToObject(either, "anyOf");
+    json_append(alternatives, result);
+    json_append(alternatives, null);
+    return either;
+}
+
+cJSON *openapi_schemas_translate(struct openapi_schemas *schemas, const cJSON *schema)
+{
+    if (!cJSON_IsObject(schema))
+        return schema ? json_copy(schema) : cJSON_CreateObject();
+    /* A discriminator chooses among alternatives that may well overlap. */
+    bool overlaps = json_get(schema, "discriminator") && !json_get(schema, "anyOf");
+    cJSON *result = cJSON_CreateObject();
+    JSON_EACH (keyword, schema)
+        json_set(result,
+                 overlaps && text_equal(keyword->string, "oneOf") ? "anyOf" : keyword->string,
+                 translate_keyword(schemas, schema, keyword));
+    translate_bound(result, "minimum", "exclusiveMinimum");
+    translate_bound(result, "maximum", "exclusiveMaximum");
+    return json_get_boolean(schema, "nullable", false) ? allow_null(result) : result;
+}
+
+bool openapi_schemas_define(struct openapi_schemas *schemas, cJSON *root, struct error *error)
+{
+    if (!schemas->references.count)
+        return true;
+    cJSON *definitions = cJSON_AddObjectToObject(root, "$defs");
+    /* Each translation may lengthen the list. */
+    LIST_EACH (const char, reference, &schemas->references) {
+        const cJSON *target = schema_follow(schemas->document, reference, error);
+        if (!target || !openapi_resolve(schemas->document, target, error))
+            return false;
+        json_set(definitions, table_get(&schemas->names, reference),
+                 openapi_schemas_translate(schemas, target));
+    }
+    return true;
+}
+
+void openapi_schemas_release(struct openapi_schemas *schemas)
+{
+    LIST_EACH (const char, reference, &schemas->references)
+        free(table_get(&schemas->names, reference));
+    list_free(&schemas->references);
+    table_free(&schemas->names);
+    table_free(&schemas->taken);
+}

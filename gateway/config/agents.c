@@ -7,6 +7,7 @@
 #include "gateway/config/hooks.h"
 #include "gateway/config/mcp.h"
 #include "gateway/config/models.h"
+#include "gateway/config/skills.h"
 #include "gateway/config/tools.h"
 #include "gateway/config/upstream.h"
 #include "gateway/config/values.h"
@@ -30,6 +31,7 @@ static const struct setting agent_keys[] = {
     {"mcp", config_read_mcp, AGENT(servers), false},
     {"resources", config_read_resources, AGENT(resources), false},
     {"tools", config_read_tools, AGENT(tools), false},
+    {"skills", config_read_skills, 0, false},
     {"state", config_read_state, 0, false},
     {0},
 };
@@ -42,6 +44,7 @@ static const struct {
     {"instructions", "writes its own prompt"},
     {"tools", "runs its own tools"},
     {"mcp", "runs its own tools"},
+    {"skills", "writes its own prompt"},
     {"maxSteps", "takes its own steps"},
     {"output", "gives its own result"},
     {"maxRepairs", "gives its own result"},

@@ -6,6 +6,7 @@ import { createRequire } from 'node:module';
 import { checkEach } from './support/cases.js';
 import { runCommand, writeConfig } from './support/gateway.js';
 import { test } from './support/test.js';
+import { examplePath } from './support/tool-example.js';
 
 // ESLint brings a validator and a YAML parser, and neither shares code with the gateway.
 const fromEslint = createRequire(createRequire(import.meta.url).resolve('eslint'));
@@ -19,6 +20,10 @@ const SECRET = 'a-secret-of-thirty-two-bytes-or-more';
 const NOWHERE = 'http://127.0.0.1:1';
 const ENVIRONMENT = {
   REDIS_URL: 'redis://127.0.0.1:1',
+  ORDERS_OPENAPI: examplePath('service/openapi.yaml'),
+  SKILLS_DIR: examplePath('skills'),
+  SANDBOX_KEY: SECRET,
+  TAVILY_API_KEY: SECRET,
   ...Object.fromEntries(
     ['AGENT_KEY', 'JWT_SECRET', 'OPENAI_API_KEY', 'OPERATOR_KEY', 'ORDERS_KEY'].map(
       (name) => [name, SECRET],

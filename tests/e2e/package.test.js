@@ -21,6 +21,7 @@ const INSTALLED = [
   'share/doc/agui-gateway/deploy/nginx.conf',
   'share/doc/agui-gateway/docs/configuration.md',
   'share/doc/agui-gateway/examples/openai.yaml',
+  'share/doc/agui-gateway/examples/skills/refunds/references/windows.md',
 ];
 
 async function output(command, args, env) {

@@ -63,6 +63,7 @@ const SHOP = {
       Tree: {
         type: 'object',
         'x-internal': true,
+        unevaluatedProperties: false,
         required: ['id', 'height'],
         properties: {
           id: { ...STRING, readOnly: true },

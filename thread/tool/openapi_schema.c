@@ -119,6 +119,9 @@ static cJSON *translate_keyword(struct openapi_schemas *schemas, const cJSON *sc
     const char *key = keyword->string;
     if (is_among(key, dropped) || strncmp(key, "x-", 2) == 0)
         return NULL;
+    /* We cannot check these, so they are left to the service. */
+    if (text_equal(key, "unevaluatedProperties") || text_equal(key, "unevaluatedItems"))
+        return NULL;
     if (is_among(key, nested))
         return cJSON_IsArray(keyword) ? translate_each(schemas, keyword)
                                       : openapi_schemas_translate(schemas, keyword);

@@ -147,7 +147,8 @@ TEST(images_and_documents_are_translated)
            "{'type':'input_image','image_url':'data:image/png;base64,QQ==','detail':'auto'},"
            "{'type':'input_file','file_url':'https://a.test/d'},"
            "{'type':'input_file','filename':'document.pdf',"
-           "'file_data':'data:application/pdf;base64,QQ=='},{'type':'input_text','text':'a,é'}]}]");
+           "'file_data':'data:application/pdf;base64,QQ=='},{'type':'input_text',"
+           "'text':'a,é'}]}]");
     release(&prompt);
 }
 

@@ -59,7 +59,10 @@ static void respond_if_settled(struct request *request, const struct state *stat
                     status == TURN_OPEN        ? "waiting"
                     : status == TURN_COMPLETED ? "completed"
                                                : "cancelled");
-    json_set_string(body, "output", output_of(state, message_id));
+    if (status == TURN_COMPLETED && outcome->output)
+        json_set_copy(body, "output", outcome->output);
+    else
+        json_set_string(body, "output", output_of(state, message_id));
     if (status == TURN_OPEN)
         json_set(body, "interrupts", state_interrupts(state));
     request_respond(request, 200, body);

@@ -96,13 +96,21 @@ static void delete_thread(struct request *request, const char *epoch, const char
                                      epoch, owner, on_deleted, request));
 }
 
+static void delete_if_tidy(struct request *request, const struct thread_sight *sight,
+                           const struct entry *entry)
+{
+    (void)entry;
+    /* Another user's thread may take this id between the check of access and the deletion. */
+    if (!state_holds_resources(sight->state))
+        delete_thread(request, sight->place->epoch, sight->state->owner);
+}
+
 static void on_stopped(struct request *request, const struct thread_sight *sight,
                        const struct signal *signal, const struct verdict *verdict)
 {
     (void)signal;
     (void)verdict;
-    /* Another user's thread may take this id between the check of access and the deletion. */
-    delete_thread(request, sight->place->epoch, sight->state->owner);
+    delete_if_tidy(request, sight, NULL);
 }
 
 static void on_unreadable(struct request *request)
@@ -110,10 +118,12 @@ static void on_unreadable(struct request *request)
     delete_thread(request, NULL, NULL);
 }
 
-/* The stop lets the runs that follow the thread end properly. One that cannot be read has none. */
+/* The stop lets the runs that follow the thread end properly, and closes its resources. One that
+ * cannot be read has none. */
 void handle_delete(struct request *request)
 {
-    static const struct request_steps steps = {.judged = on_stopped, .unreadable = on_unreadable};
+    static const struct request_steps steps = {
+        .judged = on_stopped, .entry = delete_if_tidy, .unreadable = on_unreadable};
     struct error error;
     cJSON *stop = cJSON_CreateObject();
     json_set_string(stop, "type", "stop");

@@ -87,6 +87,11 @@ bool items_has_subagent(const struct transcript *transcript, const char *id)
     return find_opener(transcript, EVENT_SUBAGENT_STARTED, id, NULL) != NULL;
 }
 
+bool items_has_step(const struct transcript *transcript, const char *name)
+{
+    return find_opener(transcript, EVENT_STEP_STARTED, name, NULL) != NULL;
+}
+
 /* The text that a snapshot leaves out of an open item, and the event that carries it. */
 static struct event delta_of(const struct transcript *transcript, const struct event *start)
 {

@@ -78,12 +78,12 @@ static void admit_answer(struct core *core, const struct signal *signal,
     core_record(core, RECORD_INTERRUPT_ANSWERED, payload);
 }
 
-/* They are journaled only for an agent that will be sent them. */
+/* They are journaled only for an agent or a guard that will be sent them. */
 static void add_forwarded(cJSON *payload, const struct core *core, const char *agent_name,
                           const struct signal *signal)
 {
     const struct agent *agent = agent_find(core->agents, agent_name);
-    if (agent && agent->upstream)
+    if (agent && (agent->upstream || agent_has_guard(agent)))
         json_set_copy(payload, "forwardedProps", signal->forwarded);
 }
 
@@ -132,6 +132,10 @@ static void queue_messages(struct core *core, const struct signal *signal,
     json_set_string(payload, "traceparent", signal->traceparent);
     if (!judgement->starts_turn)
         json_set_boolean(payload, "held", true);
+    if (judgement->steers)
+        json_set_boolean(payload, "steers", true);
+    if (agent_find(core->agents, judgement->agent)->debounce_ms)
+        json_set_integer(payload, "atMs", core->now_ms);
     core_record(core, RECORD_MESSAGES_QUEUED, payload);
 }
 
@@ -211,7 +215,7 @@ static void admit(struct core *core, const struct signal *signal, struct judgeme
         rewind_thread(core, judgement);
     if (judgement->resumes_turn)
         resume_turn(core, judgement);
-    if (signal->type == SIGNAL_MESSAGE)
+    if (signal->content)
         queue_content(core, signal, judgement);
     else if (judgement->messages.count || judgement->starts_turn)
         queue_messages(core, signal, judgement);
@@ -261,8 +265,11 @@ void core_signal(struct core *core, const char *ticket, const char *json, size_t
     send_verdict(core, &judgement.verdict, ticket);
 
     if (accepted && signal->type == SIGNAL_STOP)
-        turn_cancel(core, "stopped", "The turn was stopped.", true);
-    else if (accepted && judgement.starts_turn && awaits_only_client(core->state))
+        turn_stop(core, signal->wants_summary);
+    else if (accepted && judgement.interrupts)
+        turn_cancel(core, "interrupted", "A new message interrupted the turn.", false);
+    else if (accepted && judgement.starts_turn && !judgement.steers &&
+             awaits_only_client(core->state))
         supersede(core, signal, &judgement);
     turn_advance(core);
     judgement_free(&judgement);

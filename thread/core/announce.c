@@ -66,6 +66,8 @@ char *core_announce(struct core *core, const char *thread_id, int64_t now_ms, ch
     json_set_string(body, "agentId", state->turn.agent);
     json_set_string(body, "owner", state->owner);
     json_set(body, "toolCall", describe_call(state, interrupt));
+    if (state->turn.withheld)
+        json_set_string(body, "answer", buffer_string(&state->turn.withheld->text));
     json_set(body, "interrupt", interrupt);
     char *text = json_print(body);
     json_free(body);

@@ -4,7 +4,6 @@
 #include <string.h>
 
 #include "agui/fields.h"
-#include "agui/items.h"
 #include "base/memory.h"
 #include "base/text.h"
 #include "core/step.h"
@@ -36,6 +35,9 @@ void answer_start(struct core *core)
     core_record(core, RECORD_MODEL_STARTED, payload);
     core->answer_bytes = 0;
     json_replace(&core->answer_data, NULL);
+    buffer_free(&core->withheld_text);
+    core->withholds = core_agent(core)->guards_answer;
+    core_start_step(core, "model", NULL);
     free(reasoning_id);
     free(answer_id);
 }
@@ -103,11 +105,6 @@ static void continue_call(struct core *core, const struct model_output *output)
         core_event(core, &(struct event){EVENT_TOOL_CALL_ARGS, call->id, .text = output->text});
 }
 
-static void emit(void *core, const struct event *event)
-{
-    core_event(core, event);
-}
-
 /* Returns what stays of a message that the attempt wrote, or NULL. */
 static cJSON *keep_message(const struct message *message, enum keep keep, bool *retracts)
 {
@@ -130,7 +127,7 @@ static cJSON *keep_message(const struct message *message, enum keep keep, bool *
 static cJSON *settle(struct core *core, enum keep keep, const struct usage *usage)
 {
     const struct state *state = core->state;
-    items_close(&state->transcript, emit, core);
+    core_close_items(core);
 
     cJSON *messages = cJSON_CreateArray();
     bool retracts = false;
@@ -150,32 +147,37 @@ static cJSON *settle(struct core *core, enum keep keep, const struct usage *usag
     if (retracts)
         json_set_boolean(payload, "retracts", true);
     const struct agent *agent = core_agent(core);
-    cJSON *entry = agent ? usage_to_json(usage, agent->model.api, agent->model.name) : NULL;
-    if (entry) {
-        cJSON *entries = cJSON_CreateArray();
-        json_append(entries, entry);
-        json_set(payload, "usage", entries);
-    }
+    if (agent)
+        json_set(payload, "usage",
+                 core_usage_entries(usage, agent_model_at(agent, state->turn.fallback_depth)));
     return payload;
 }
 
 static void fail(struct core *core, const struct model_result *result)
 {
+    const struct turn *turn = &core->state->turn;
     const struct agent *agent = core_agent(core);
-    const struct attempts *attempts = &core->state->turn.model;
+    const struct agent_model *model = agent ? agent_model_at(agent, turn->fallback_depth) : NULL;
+    int attempt_count = turn->model.count;
     int64_t retry_ms = RETRY_NONE;
-    if (agent && result->retryable)
-        retry_ms = retry_next_ms(&agent->model.retry, attempts->count, attempts->first_started_ms,
+    if (model && result->retryable)
+        retry_ms = retry_next_ms(&model->retry, attempt_count, turn->model.first_started_ms,
                                  core->now_ms, result->retry_after_ms);
 
     cJSON *payload = settle(core, KEEP_NOTHING, &result->usage);
     json_set_string(payload, "code", result->error.code);
     json_set_string(payload, "message", result->error.message);
+    if (retry_ms == RETRY_NONE && model && model->fallback) {
+        json_set_boolean(payload, "fallsBack", true);
+        retry_ms = core->now_ms;
+    }
     if (retry_ms != RETRY_NONE)
         json_set_integer(payload, "retryAtMs", retry_ms);
     core_record(core, RECORD_MODEL_FAILED, payload);
     if (retry_ms == RETRY_NONE)
         turn_fail(core, &result->error);
+    else
+        core_report_retry(core, "model", NULL, attempt_count, result->error.message, retry_ms);
 }
 
 void answer_recover(struct core *core)
@@ -212,13 +214,20 @@ void core_model_output(struct core *core, const struct model_output *output, int
         core_model_finished(core, &result, now_ms);
         return;
     }
+    /* A closing summary can call nothing, whatever the model makes of that. */
+    bool is_of_call = output->kind == MODEL_CALL || output->kind == MODEL_CALL_ARGUMENTS ||
+                      output->kind == MODEL_CALL_DATA;
+    if (is_of_call && core->state->turn.is_closing)
+        return;
     switch (output->kind) {
     case MODEL_REASONING:
-        if (output->text[0])
+        if (output->text[0] && !core->withholds)
             add_reasoning(core, output->text);
         break;
     case MODEL_TEXT:
-        if (output->text[0])
+        if (core->withholds)
+            buffer_append_string(&core->withheld_text, output->text);
+        else if (output->text[0])
             add_text(core, output->text);
         break;
     case MODEL_CALL:
@@ -234,19 +243,43 @@ void core_model_output(struct core *core, const struct model_output *output, int
     }
 }
 
+static void finish_with_text(struct core *core, const struct usage *usage)
+{
+    const char *id = core->state->turn.answer_id;
+    const struct message *shown = find(core, id);
+    struct message *answer = message_create(
+        id, ROLE_ASSISTANT, buffer_string(shown ? &shown->text : &core->withheld_text));
+    answer->provider_data = json_copy(core->answer_data);
+    cJSON *checked = cJSON_CreateObject();
+    char *mismatch = review_check_output(core, buffer_string(&answer->text), checked);
+    bool is_withheld = mismatch || core->withheld_text.length;
+
+    cJSON *payload = settle(core, mismatch ? KEEP_NOTHING : KEEP_ALL, usage);
+    json_set_copy(payload, "result", json_get(checked, "result"));
+    if (is_withheld)
+        json_set(payload, "withheld", message_to_json(answer, MESSAGE_STORED));
+    core_record(core, RECORD_MODEL_FINISHED, payload);
+    if (mismatch)
+        review_reject(core, "invalid_output", mismatch);
+    else if (!is_withheld)
+        turn_conclude(core);
+    free(mismatch);
+    json_free(checked);
+    message_free(answer);
+}
+
 void core_model_finished(struct core *core, const struct model_result *result, int64_t now_ms)
 {
     assert(core->state->turn.model.running_offset);
     core->now_ms = now_ms;
+    const struct message *answer = find(core, core->state->turn.answer_id);
     if (result->failed) {
         fail(core, result);
-    } else {
+    } else if (answer && answer->calls.count) {
         core_record(core, RECORD_MODEL_FINISHED, settle(core, KEEP_ALL, &result->usage));
-        const struct message *answer = find(core, core->state->turn.answer_id);
-        if (answer && answer->calls.count)
-            calls_plan(core, answer);
-        else
-            turn_complete(core);
+        calls_plan(core, find(core, core->state->turn.answer_id));
+    } else {
+        finish_with_text(core, &result->usage);
     }
     turn_advance(core);
 }

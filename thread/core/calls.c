@@ -5,7 +5,6 @@
 
 #include "base/memory.h"
 #include "base/text.h"
-#include "base/timestamp.h"
 #include "core/step.h"
 
 const char *core_call_arguments(const struct tool_call *call)
@@ -22,14 +21,29 @@ static cJSON *payload_for(const char *call_id)
     return payload;
 }
 
-static const struct agent_tool *tool_of(const struct core *core, const struct call *call)
+static bool find_tool(struct toolbox_tool *tool, const struct core *core, const struct call *call)
 {
-    return agent_find_tool(core_agent(core),
-                           transcript_find_call(&core->state->transcript, call->id)->name);
+    return toolbox_find_for_call(tool, core->state, core_agent(core), call->id);
+}
+
+/* Parallel calls of one tool need steps of their own. The caller frees the result. */
+static char *step_subject(const struct core *core, const struct call *call)
+{
+    return memory_format("%s:%s", transcript_find_call(&core->state->transcript, call->id)->name,
+                         call->id);
+}
+
+static void finish_step(struct core *core, const struct call *call)
+{
+    char *subject = step_subject(core, call);
+    core_finish_step(core, "tool", subject);
+    free(subject);
 }
 
 void calls_finish(struct core *core, const struct call *call, const struct message *result)
 {
+    bool was_running = call->attempts.running_offset != 0;
+    core_finish_step(core, task_kind_name(TASK_GUARD), call->id);
     cJSON *message = message_to_json(result, MESSAGE_STORED);
     bool usable = !table_get(&core->state->message_ids, result->id);
     char *id = usable ? memory_copy_string(result->id) : core_make_id(core, "msg");
@@ -41,10 +55,12 @@ void calls_finish(struct core *core, const struct call *call, const struct messa
     const char *text = result->has_text ? buffer_string(&result->text) : NULL;
     core_event(core,
                &(struct event){EVENT_TOOL_CALL_RESULT, id, call->id, text, .value = result->parts});
+    if (was_running)
+        finish_step(core, call);
     free(id);
 }
 
-static void finish_with_text(struct core *core, const struct call *call, const char *text)
+void calls_finish_with_text(struct core *core, const struct call *call, const char *text)
 {
     char *id = core_make_id(core, "msg");
     struct message *result = message_create(id, ROLE_TOOL, text);
@@ -54,8 +70,8 @@ static void finish_with_text(struct core *core, const struct call *call, const c
     free(id);
 }
 
-static void finish_with_status(struct core *core, const struct call *call, const char *status,
-                               const char *code, const char *message)
+void calls_finish_with_status(struct core *core, const struct call *call, const char *status,
+                              const char *code, const char *message)
 {
     struct buffer text = {0};
     buffer_append_string(&text, "{\"status\":");
@@ -63,108 +79,60 @@ static void finish_with_status(struct core *core, const struct call *call, const
     json_write_string_member(&text, "code", code);
     json_write_string_member(&text, "message", message);
     buffer_append_byte(&text, '}');
-    finish_with_text(core, call, text.data);
+    calls_finish_with_text(core, call, text.data);
     buffer_free(&text);
 }
 
 static void finish_as_denied(struct core *core, const struct call *call)
 {
-    finish_with_status(core, call, "denied", NULL,
-                       call->expired ? "No one approved this call in time, so it did not run."
-                                     : "This call was not approved, so it did not run.");
+    calls_finish_with_status(core, call, "denied", NULL,
+                             call->expired ? "No one approved this call in time, so it did not run."
+                                           : "This call was not approved, so it did not run.");
 }
 
 static void finish_as_unknown(struct core *core, const struct call *call, const char *cause)
 {
     char *message = memory_format("The call may or may not have taken effect: %s", cause);
-    finish_with_status(core, call, "error", "tool_outcome_unknown", message);
+    calls_finish_with_status(core, call, "error", "tool_outcome_unknown", message);
     free(message);
 }
 
-static bool check_arguments(const struct tool_call *call, const struct schema *schema,
-                            struct error *error)
+/* `tool` is NULL for one of the client's, which has a listing much like a server's. */
+static bool check_call(const struct core *core, const struct tool_call *call,
+                       const struct toolbox_tool *tool, struct error *error)
 {
+    struct toolbox_tool clients = {.listing = state_find_client_tool(core->state, call->name)};
+    if (!tool && !clients.listing)
+        return error_set(error, "unknown_tool", "There is no tool named %s.", call->name);
     struct error cause;
     cJSON *arguments = json_parse_text(core_call_arguments(call), &cause);
-    bool fits = arguments && (!schema || schema_check(schema, arguments, &cause));
+    bool fits = arguments && toolbox_check_arguments(tool ? tool : &clients, arguments, &cause);
     json_free(arguments);
     return fits || error_set(error, "invalid_arguments", "%s", cause.message);
 }
 
-static bool check_client_call(const struct core *core, const struct tool_call *call,
-                              struct error *error)
-{
-    const cJSON *tool = state_find_client_tool(core->state, call->name);
-    if (!tool)
-        return error_set(error, "unknown_tool", "There is no tool named %s.", call->name);
-    /* The client runs this tool, so a schema that we cannot use is left for it to enforce. */
-    const cJSON *parameters = json_get(tool, "parameters");
-    struct schema *schema = parameters ? schema_compile(parameters, error) : NULL;
-    bool fits = check_arguments(call, schema, error);
-    if (schema)
-        schema_free(schema);
-    return fits;
-}
-
-static cJSON *make_interrupt(struct core *core, const struct tool_call *call)
-{
-    static const char response_schema[] =
-        "{\"type\":\"object\",\"properties\":{\"approved\":{\"type\":\"boolean\"},"
-        "\"editedArgs\":{\"type\":\"object\"}},\"required\":[\"approved\"]}";
-    struct error error;
-    char *id = core_make_id(core, "int");
-    char *message = memory_format("Run %s?", call->name);
-
-    cJSON *interrupt = cJSON_CreateObject();
-    json_set_string(interrupt, "id", id);
-    json_set_string(interrupt, "reason", "tool_call");
-    json_set_string(interrupt, "message", message);
-    json_set_string(interrupt, "toolCallId", call->id);
-    json_set(interrupt, "responseSchema", json_parse_text(response_schema, &error));
-    free(id);
-    free(message);
-    return interrupt;
-}
-
-static void require_approval(struct core *core, cJSON *payload, const struct agent_tool *tool,
-                             const struct tool_call *call)
-{
-    cJSON *metadata = cJSON_CreateObject();
-    json_set_string(metadata, "approver", tool->needs_operator ? "operator" : NULL);
-    /* Not `expiresAt`: once that has passed, CopilotKit can neither answer nor send. */
-    if (tool->approval_timeout_ms) {
-        char deadline[TIMESTAMP_BYTES];
-        timestamp_format(deadline, core->now_ms + tool->approval_timeout_ms);
-        json_set_string(metadata, "deadline", deadline);
-        json_set_integer(payload, "deadlineMs", core->now_ms + tool->approval_timeout_ms);
-    }
-    cJSON *interrupt = make_interrupt(core, call);
-    json_set_copy(interrupt, "metadata", json_is_empty(metadata) ? NULL : metadata);
-    json_set(payload, "interrupt", interrupt);
-    json_free(metadata);
-}
-
 static void plan(struct core *core, const struct tool_call *call)
 {
-    const struct agent_tool *tool = agent_find_tool(core_agent(core), call->name);
+    struct toolbox_tool tool;
     struct error error;
-    bool valid =
-        tool ? check_arguments(call, tool->schema, &error) : check_client_call(core, call, &error);
+    bool is_ours = toolbox_find(&tool, core->state, core_agent(core), call->name);
+    bool valid = check_call(core, call, is_ours ? &tool : NULL, &error);
 
     cJSON *payload = payload_for(call->id);
-    if (valid && tool) {
+    if (valid && is_ours) {
         char *key = core_make_id(core, "key");
         json_set_string(payload, "idempotencyKey", key);
-        if (tool->needs_approval)
-            require_approval(core, payload, tool, call);
+        if (tool.policy->needs_approval)
+            approval_require(core, payload, tool.policy, call->id, NULL,
+                             tool.policy->needs_operator);
         free(key);
     } else if (valid) {
         json_set_boolean(payload, "client", true);
     }
     core_record(core, RECORD_CALL_PLANNED, payload);
     if (!valid)
-        finish_with_status(core, list_last(&core->state->turn.calls), "error", error.code,
-                           error.message);
+        calls_finish_with_status(core, list_last(&core->state->turn.calls), "error", error.code,
+                                 error.message);
 }
 
 void calls_plan(struct core *core, const struct message *answer)
@@ -173,18 +141,36 @@ void calls_plan(struct core *core, const struct message *answer)
         plan(core, call);
 }
 
+static void start_attempt(struct core *core, const struct call *call)
+{
+    cJSON *payload = payload_for(call->id);
+    json_set_integer(payload, "startedAtMs", core->now_ms);
+    core_record(core, RECORD_CALL_STARTED, payload);
+    char *subject = step_subject(core, call);
+    core_start_step(core, "tool", subject);
+    free(subject);
+}
+
 static void start(struct core *core, const struct call *call)
 {
     static const char gone[] = "the tool is no longer configured";
-    if (tool_of(core, call)) {
-        cJSON *payload = payload_for(call->id);
-        json_set_integer(payload, "startedAtMs", core->now_ms);
-        core_record(core, RECORD_CALL_STARTED, payload);
-    } else if (call->maybe_ran) {
-        finish_as_unknown(core, call, gone);
-    } else {
-        finish_with_status(core, call, "error", "unknown_tool", gone);
+    struct toolbox_tool tool;
+    if (!find_tool(&tool, core, call)) {
+        if (call->maybe_ran)
+            finish_as_unknown(core, call, gone);
+        else
+            calls_finish_with_status(core, call, "error", "unknown_tool", gone);
+        return;
     }
+    /* A guard that the configuration has lost since it was asked still has to end. */
+    bool has_guard = tool.guard || state_find_task(core->state, TASK_GUARD, call->id);
+    if ((has_guard && !guard_prepare(core, call)) ||
+        (tool.policy->resource && !resources_prepare(core, tool.policy->resource)))
+        return;
+    if (tool.tool)
+        start_attempt(core, call);
+    else
+        state_tool_run(core, call);
 }
 
 void calls_expire(struct core *core)
@@ -203,7 +189,7 @@ void calls_expire(struct core *core)
     }
 }
 
-void calls_advance(struct core *core)
+static void advance_each(struct core *core)
 {
     LIST_EACH (const struct call, call, &core->state->turn.calls) {
         if (call->status == CALL_DENIED)
@@ -214,15 +200,24 @@ void calls_advance(struct core *core)
     }
 }
 
+/* A call that ends at once may be what an earlier one was waiting for. */
+void calls_advance(struct core *core)
+{
+    for (int64_t offset = -1; offset != core->state->offset;) {
+        offset = core->state->offset;
+        advance_each(core);
+    }
+}
+
 static void fail(struct core *core, const struct call *call, const struct tool_result *result)
 {
-    const struct agent_tool *tool = tool_of(core, call);
+    struct toolbox_tool tool;
     bool unanswered = result->outcome == TOOL_UNANSWERED;
     int64_t retry_ms = RETRY_NONE;
-    if (tool)
+    if (find_tool(&tool, core, call) && (tool.repeats || !unanswered))
         retry_ms =
-            retry_next_ms(&tool->retry, call->attempts.count, call->attempts.first_started_ms,
-                          core->now_ms, result->retry_after_ms);
+            retry_next_ms(&tool.policy->retry, call->attempts.count,
+                          call->attempts.first_started_ms, core->now_ms, result->retry_after_ms);
 
     if (retry_ms != RETRY_NONE) {
         cJSON *payload = payload_for(call->id);
@@ -230,10 +225,14 @@ static void fail(struct core *core, const struct call *call, const struct tool_r
         json_set_boolean(payload, "unanswered", unanswered);
         json_set_integer(payload, "retryAtMs", retry_ms);
         core_record(core, RECORD_CALL_FAILED, payload);
+        char *subject = step_subject(core, call);
+        core_finish_step(core, "tool", subject);
+        core_report_retry(core, "tool", subject, call->attempts.count, result->text, retry_ms);
+        free(subject);
     } else if (unanswered || call->maybe_ran) {
         finish_as_unknown(core, call, result->text);
     } else {
-        finish_with_status(core, call, "error", "tool_failed", result->text);
+        calls_finish_with_status(core, call, "error", "tool_failed", result->text);
     }
 }
 
@@ -250,14 +249,14 @@ void calls_recover(struct core *core)
 void calls_cancel(struct core *core, const char *reason)
 {
     LIST_EACH (const struct call, call, &core->state->turn.calls) {
-        if (call->status == CALL_FINISHED)
+        if (call->status == CALL_FINISHED || call->is_review)
             continue;
         if (call->status == CALL_DENIED)
             finish_as_denied(core, call);
         else if (call->attempts.running_offset || call->maybe_ran)
             finish_as_unknown(core, call, reason);
         else
-            finish_with_status(core, call, "cancelled", NULL, reason);
+            calls_finish_with_status(core, call, "cancelled", NULL, reason);
     }
 }
 
@@ -275,7 +274,7 @@ void calls_close_foreign(struct core *core, const char *call_id, bool maybe_ran,
     if (maybe_ran)
         finish_as_unknown(core, call, reason);
     else
-        finish_with_status(core, call, "cancelled", NULL, reason);
+        calls_finish_with_status(core, call, "cancelled", NULL, reason);
 }
 
 void core_tool_finished(struct core *core, const char *call_id, const struct tool_result *result,
@@ -285,11 +284,11 @@ void core_tool_finished(struct core *core, const char *call_id, const struct too
     assert(call && call->attempts.running_offset);
     core->now_ms = now_ms;
     if (result->outcome == TOOL_SUCCEEDED)
-        finish_with_text(core, call, result->text);
+        calls_finish_with_text(core, call, result->text);
     else if (result->outcome == TOOL_REFUSED && call->maybe_ran)
         finish_as_unknown(core, call, result->text);
     else if (result->outcome == TOOL_REFUSED)
-        finish_with_status(core, call, "error", "tool_failed", result->text);
+        calls_finish_with_status(core, call, "error", "tool_failed", result->text);
     else
         fail(core, call, result);
     turn_advance(core);

@@ -23,6 +23,7 @@ struct core *core_create(struct state *state, struct position position, const st
     else if (state->turn.model.running_offset)
         answer_recover(core);
     calls_recover(core);
+    tasks_recover(core);
     core_tick(core, now_ms);
     return core;
 }
@@ -34,6 +35,7 @@ void core_free(struct core *core)
     free(core->token);
     free(core->announced_id);
     json_free(core->answer_data);
+    buffer_free(&core->withheld_text);
     free(core);
 }
 
@@ -57,6 +59,7 @@ void core_pause(struct core *core)
 void core_withdraw(struct core *core)
 {
     assert(core->paused && core->state->turn.model.running_offset);
+    core_close_items(core);
     cJSON *payload = cJSON_CreateObject();
     json_set_string(payload, "code", "withdrawn");
     json_set_boolean(payload, "unsent", true);
@@ -77,9 +80,15 @@ static bool awaits_retry(const struct attempts *attempts)
 int64_t core_deadline_ms(const struct core *core)
 {
     const struct turn *turn = &core->state->turn;
+    int64_t deadline_ms = CORE_NO_DEADLINE;
+    LIST_EACH (const struct task, task, &core->state->tasks)
+        consider(&deadline_ms, !core->paused && awaits_retry(&task->attempts),
+                 task->attempts.next_ms);
     if (core->paused || state_turn_status(core->state) != TURN_OPEN)
-        return CORE_NO_DEADLINE;
-    int64_t deadline_ms = announce_deadline_ms(core);
+        return deadline_ms;
+    int64_t announce_ms = announce_deadline_ms(core), quiet_ms = turn_deadline_ms(core);
+    consider(&deadline_ms, announce_ms != CORE_NO_DEADLINE, announce_ms);
+    consider(&deadline_ms, quiet_ms != CORE_NO_DEADLINE, quiet_ms);
     consider(&deadline_ms, awaits_retry(&turn->model), turn->model.next_ms);
     LIST_EACH (const struct call, call, &turn->calls) {
         consider(&deadline_ms, call->status == CALL_ALLOWED && awaits_retry(&call->attempts),
@@ -121,6 +130,15 @@ void core_notice(struct core *core, const char *code, const char *message)
     json_set_string(value, "message", message);
     core_event(core, &(struct event){EVENT_CUSTOM, .text = EVENT_NOTICE_NAME, .value = value});
     json_free(value);
+}
+
+cJSON *core_usage_entries(const struct usage *usage, const struct agent_model *model)
+{
+    cJSON *entry = usage_to_json(usage, model->api, model->name);
+    cJSON *entries = entry ? cJSON_CreateArray() : NULL;
+    if (entry)
+        json_append(entries, entry);
+    return entries;
 }
 
 char *core_make_id(struct core *core, const char *prefix)

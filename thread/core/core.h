@@ -16,6 +16,9 @@ enum {
     CORE_NO_DEADLINE = -1,
 };
 
+/* The name of the CUSTOM event that says that a step will be tried again. */
+#define CORE_RETRY_EVENT_NAME "agui-gateway.retry"
+
 struct core;
 
 /* Continues a thread from `state`, whose log ends at `position`. Attempts that the last holder left
@@ -37,6 +40,22 @@ void core_upstream_finished(struct core *core, const struct upstream_result *res
                             int64_t now_ms);
 void core_tool_finished(struct core *core, const char *call_id, const struct tool_result *result,
                         int64_t now_ms);
+
+void core_task_finished(struct core *core, const struct task *task,
+                        const struct tool_result *result, const struct usage *usage,
+                        int64_t now_ms);
+
+/* How to make the running attempt of a task: with a tool, or else with a model. */
+struct task_call {
+    const struct retry_policy *retry;
+    const struct tool *tool;
+    const char *resource_id; /* may be NULL */
+    const struct agent_model *model;
+};
+
+/* Returns the JSON that a tool is given, for the caller to free. The rest is borrowed. */
+char *core_task_call(const struct core *core, const struct task *task, const char *thread_id,
+                     struct task_call *call);
 
 /* When core_tick() will next have something to do, or CORE_NO_DEADLINE. */
 int64_t core_deadline_ms(const struct core *core);

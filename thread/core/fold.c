@@ -1,4 +1,4 @@
-/* What the records of signals, messages and turns do to the state. */
+/* What the records of signals and messages do to the state. */
 #include "core/fold.h"
 
 #include <stdlib.h>
@@ -61,6 +61,8 @@ static bool fold_messages_queued(struct state *state, const cJSON *payload)
     arrival->forwarded = json_copy(json_get(payload, "forwardedProps"));
     arrival->traceparent = memory_copy_string(json_get_string(payload, "traceparent"));
     arrival->held = json_get_boolean(payload, "held", false);
+    arrival->steers = json_get_boolean(payload, "steers", false);
+    state->queued_ms = json_get_integer(payload, "atMs", state->queued_ms);
     JSON_EACH (json, json_get(payload, "messages")) {
         struct message *message = fold_take_message(state, json);
         if (!message)
@@ -104,6 +106,7 @@ static bool fold_rewound(struct state *state, const cJSON *payload)
     if (!transcript_find(&state->transcript, id))
         return false;
     transcript_rewind(&state->transcript, id);
+    fold_drop_rewound_summaries(state);
     state->has_lost_messages = true;
     table_remove(&state->outcome_of_message, id);
     while (state->queue.count)
@@ -130,15 +133,6 @@ static bool fold_client_declared(struct state *state, const cJSON *payload)
     return true;
 }
 
-static void join_turn(struct state *state, const char *run_id)
-{
-    if (!run_id)
-        return;
-    list_append(&state->turn.run_ids, memory_copy_string(run_id));
-    table_remove(&state->ended_run_ids, run_id);
-    state->turn.has_new_run = true;
-}
-
 static bool fold_signal_accepted(struct state *state, const cJSON *payload)
 {
     const char *id = json_get_string(payload, "id");
@@ -155,8 +149,10 @@ static bool fold_signal_accepted(struct state *state, const cJSON *payload)
     if (run_id && question)
         state_note_delivery(state, run_id, question);
     if (json_get_boolean(payload, "joinsTurn", false)) {
-        join_turn(state, run_id);
-        json_replace(&state->turn.forwarded, json_get(payload, "forwardedProps"));
+        fold_join_turn(state, run_id);
+        /* A guard still needs those that the turn began with. */
+        if (state->turn.upstream_run_id || json_get(payload, "forwardedProps"))
+            json_replace(&state->turn.forwarded, json_get(payload, "forwardedProps"));
     }
     if (json_get_boolean(payload, "replacesClient", false))
         json_replace(&state->turn.client, state->client);
@@ -174,78 +170,6 @@ static bool fold_signal_accepted(struct state *state, const cJSON *payload)
         table_free(&state->subagent_ids);
     } else if (!text_equal(json_get_string(payload, "type"), "stop")) {
         state->cue = CUE_SNAPSHOT;
-    }
-    return true;
-}
-
-static bool fold_turn_started(struct state *state, const cJSON *payload)
-{
-    size_t count = (size_t)json_get_integer(payload, "arrivals", 0);
-    if (count > state->queue.count || state_turn_status(state) == TURN_OPEN)
-        return false;
-    struct turn *turn = &state->turn;
-    state_clear_turn(turn);
-    turn->agent = memory_copy_string(json_get_string(payload, "agent"));
-    turn->started_ms = json_get_integer(payload, "startedAtMs", 0);
-    turn->outcome = memory_allocate(sizeof *turn->outcome);
-    turn->outcome->status = TURN_OPEN;
-    list_append(&state->outcomes, turn->outcome);
-    state->turn_was_open = true;
-
-    for (; count > 0; count--) {
-        struct arrival *arrival = list_remove_at(&state->queue, 0);
-        LIST_EACH (struct message, message, &arrival->messages) {
-            table_put(&state->outcome_of_message, message->id, turn->outcome);
-            transcript_put(&state->transcript, message);
-        }
-        list_free(&arrival->messages);
-        json_replace(&turn->client, arrival->client);
-        json_replace(&turn->forwarded, arrival->forwarded);
-        memory_replace_string(&turn->traceparent, arrival->traceparent);
-        if (!arrival->held)
-            join_turn(state, arrival->run_id);
-        state_free_arrival(arrival);
-    }
-    if (state->disordered)
-        state->cue = CUE_REORDER;
-    state->disordered = false;
-    return turn->agent != NULL;
-}
-
-static bool fold_turn_resumed(struct state *state, const cJSON *payload)
-{
-    if (state_turn_status(state) == TURN_NONE || state_turn_status(state) == TURN_OPEN)
-        return false;
-    if (json_get_boolean(payload, "regenerates", false))
-        state->turn.steps = 0;
-    state->turn.started_ms = json_get_integer(payload, "startedAtMs", 0);
-    state->turn.outcome->status = TURN_OPEN;
-    state->turn.model = (struct attempts){0};
-    return true;
-}
-
-static bool fold_turn_ended(struct state *state, const cJSON *payload)
-{
-    if (state_turn_status(state) != TURN_OPEN)
-        return false;
-    const char *name = json_get_string(payload, "outcome");
-    struct outcome *outcome = state->turn.outcome;
-    outcome->status = text_equal(name, "completed") ? TURN_COMPLETED
-                      : text_equal(name, "failed")  ? TURN_FAILED
-                                                    : TURN_CANCELLED;
-    memory_replace_string(&outcome->code, json_get_string(payload, "code"));
-    memory_replace_string(&outcome->message, json_get_string(payload, "message"));
-
-    state_clear_calls(&state->turn);
-    fold_abandon_questions(state);
-    LIST_EACH (const char, run_id, &state->turn.run_ids)
-        table_add(&state->ended_run_ids, run_id);
-    if (json_get_boolean(payload, "holdsQueue", false)) {
-        LIST_EACH (struct arrival, arrival, &state->queue) {
-            arrival->held = true;
-            if (arrival->run_id)
-                table_add(&state->ended_run_ids, arrival->run_id);
-        }
     }
     return true;
 }
@@ -273,10 +197,17 @@ static const struct {
     {RECORD_SIGNAL_ACCEPTED, fold_signal_accepted},
     {RECORD_TURN_STARTED, fold_turn_started},
     {RECORD_TURN_RESUMED, fold_turn_resumed},
+    {RECORD_TURN_STEERED, fold_turn_steered},
+    {RECORD_TURN_CLOSING, fold_turn_closing},
     {RECORD_TURN_ENDED, fold_turn_ended},
     {RECORD_MODEL_STARTED, fold_model_started},
     {RECORD_MODEL_FAILED, fold_model_failed},
     {RECORD_MODEL_FINISHED, fold_model_finished},
+    {RECORD_ANSWER_ACCEPTED, fold_answer_accepted},
+    {RECORD_ANSWER_REJECTED, fold_answer_rejected},
+    {RECORD_TASK_STARTED, fold_task_started},
+    {RECORD_TASK_FAILED, fold_task_failed},
+    {RECORD_TASK_FINISHED, fold_task_finished},
     {RECORD_CALL_PLANNED, fold_call_planned},
     {RECORD_CALL_ANSWERED, fold_call_answered},
     {RECORD_CALL_STARTED, fold_call_started},

@@ -6,6 +6,8 @@
 /* state.c */
 void state_note_delivery(struct state *state, const char *run_id, const struct message *message);
 void state_note_answer(struct state *state, const char *run_id, const char *interrupt_id);
+
+/* state_free.c */
 void state_free_arrival(struct arrival *arrival);
 void state_clear_calls(struct turn *turn);
 void state_clear_turn(struct turn *turn);
@@ -18,7 +20,18 @@ struct message *fold_take_message(struct state *state, const cJSON *json);
 void fold_put_message(struct state *state, struct message *message);
 bool fold_messages(struct state *state, const cJSON *payload);
 
-/* fold_attempts.c. Each folds its record's payload, and returns false if that is malformed. */
+/* fold_turns.c */
+void fold_join_turn(struct state *state, const char *run_id); /* takes NULL */
+bool fold_turn_started(struct state *state, const cJSON *payload);
+bool fold_turn_steered(struct state *state, const cJSON *payload);
+bool fold_turn_resumed(struct state *state, const cJSON *payload);
+bool fold_turn_closing(struct state *state, const cJSON *payload);
+bool fold_turn_ended(struct state *state, const cJSON *payload);
+
+/* fold_attempts.c and fold_calls.c. Each folds its record's payload, and returns false if that is
+ * malformed. */
+bool fold_answer_accepted(struct state *state, const cJSON *payload);
+bool fold_answer_rejected(struct state *state, const cJSON *payload);
 bool fold_model_started(struct state *state, const cJSON *payload);
 bool fold_model_failed(struct state *state, const cJSON *payload);
 bool fold_model_finished(struct state *state, const cJSON *payload);
@@ -34,3 +47,21 @@ bool fold_call_finished(struct state *state, const cJSON *payload);
 
 /* For a turn that ends. */
 void fold_abandon_questions(struct state *state);
+
+/* What those share with the folds of calls and tasks. */
+void fold_start_attempt(struct attempts *attempts, const struct state *state, const cJSON *payload);
+void fold_fail_attempt(struct attempts *attempts, const cJSON *payload);
+void fold_usage(struct state *state, const cJSON *payload);
+void fold_note_interrupt(struct state *state);
+void fold_remember_answer(struct state *state, const cJSON *interrupt, const cJSON *answer);
+bool fold_interrupt(struct state *state, struct call *call, const cJSON *payload);
+void fold_forget_rejections(struct turn *turn);
+
+/* fold_tasks.c */
+bool fold_task_started(struct state *state, const cJSON *payload);
+bool fold_task_failed(struct state *state, const cJSON *payload);
+bool fold_task_finished(struct state *state, const cJSON *payload);
+void fold_drop_task(struct state *state, struct task *task); /* takes NULL */
+void fold_drop_turn_tasks(struct state *state);
+void fold_drop_rewound_summaries(struct state *state);
+void fold_free_tasks(struct state *state);

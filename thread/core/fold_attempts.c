@@ -1,5 +1,7 @@
-/* What the records of an agent's attempts, its interrupts and its calls do to the state. One that
+/* What the records of an agent's attempts and interrupts do to the state. One that
  * settles what events have streamed carries all of it, so the result is the same without them. */
+#include <stdlib.h>
+
 #include "agui/usage.h"
 #include "base/memory.h"
 #include "base/text.h"
@@ -9,15 +11,14 @@ enum {
     ABANDONED_TURNS_MAX = 2
 };
 
-static void start_attempt(struct attempts *attempts, const struct state *state,
-                          const cJSON *payload)
+void fold_start_attempt(struct attempts *attempts, const struct state *state, const cJSON *payload)
 {
     if (attempts->count++ == 0)
         attempts->first_started_ms = json_get_integer(payload, "startedAtMs", 0);
     attempts->running_offset = state->offset;
 }
 
-static void fail_attempt(struct attempts *attempts, const cJSON *payload)
+void fold_fail_attempt(struct attempts *attempts, const cJSON *payload)
 {
     attempts->running_offset = 0;
     attempts->next_ms = json_get_integer(payload, "retryAtMs", 0);
@@ -27,8 +28,9 @@ bool fold_model_started(struct state *state, const cJSON *payload)
 {
     struct turn *turn = &state->turn;
     state_clear_calls(turn);
-    start_attempt(&turn->model, state, payload);
+    fold_start_attempt(&turn->model, state, payload);
     turn->has_new_run = false;
+    turn->has_asked = true;
     transcript_open_draft(&state->transcript);
     memory_replace_string(&turn->answer_id, json_get_string(payload, "messageId"));
     memory_replace_string(&turn->reasoning_id, json_get_string(payload, "reasoningId"));
@@ -60,13 +62,18 @@ static bool replace_tail(struct state *state, const cJSON *payload)
     return valid;
 }
 
-/* The record takes the place of whatever the attempt streamed. */
-static bool settle_attempt(struct state *state, const cJSON *payload)
+void fold_usage(struct state *state, const cJSON *payload)
 {
     JSON_EACH (usage, json_get(payload, "usage")) {
         usage_add(&state->usage, usage);
         usage_add(&state->run_usage, usage);
     }
+}
+
+/* The record takes the place of whatever the attempt streamed. */
+static bool settle_attempt(struct state *state, const cJSON *payload)
+{
+    fold_usage(state, payload);
     JSON_EACH (id, json_get(payload, "subagents")) {
         if (cJSON_IsString(id))
             table_add(&state->subagent_ids, id->valuestring);
@@ -89,7 +96,7 @@ static bool settle_attempt(struct state *state, const cJSON *payload)
                                       : fold_messages(state, payload);
 }
 
-static void note_interrupt(struct state *state)
+void fold_note_interrupt(struct state *state)
 {
     state->interrupt_offset = state->offset;
     state->listing.changed_offset = state->offset;
@@ -109,7 +116,7 @@ bool fold_announced(struct state *state, const cJSON *payload)
 bool fold_announcement_failed(struct state *state, const cJSON *payload)
 {
     state->announcement.count++;
-    fail_attempt(&state->announcement, payload);
+    fold_fail_attempt(&state->announcement, payload);
     return true;
 }
 
@@ -127,7 +134,7 @@ static bool raise_questions(struct state *state, const cJSON *payload, bool reop
         question->interrupt = json_copy(interrupt);
         question->reopened = reopened;
         list_append(&state->questions, question);
-        note_interrupt(state);
+        fold_note_interrupt(state);
         json_free(table_get(&state->answers, id));
         table_put(&state->answers, id, cJSON_CreateObject());
     }
@@ -137,8 +144,12 @@ static bool raise_questions(struct state *state, const cJSON *payload, bool reop
 bool fold_model_failed(struct state *state, const cJSON *payload)
 {
     struct turn *turn = &state->turn;
-    fail_attempt(&turn->model, payload);
+    fold_fail_attempt(&turn->model, payload);
     turn->model.count -= json_get_boolean(payload, "unsent", false);
+    if (json_get_boolean(payload, "fallsBack", false)) {
+        turn->fallback_depth++;
+        turn->model = (struct attempts){0};
+    }
     if (!settle_attempt(state, payload) || !turn->outcome)
         return false;
     if (!json_get(payload, "interrupts"))
@@ -155,10 +166,52 @@ bool fold_model_finished(struct state *state, const cJSON *payload)
     state->turn.model = (struct attempts){0};
     state->turn.steps++;
     json_replace(&state->turn.result, json_get(payload, "result"));
+    const cJSON *withheld = json_get(payload, "withheld");
+    if (withheld &&
+        (state->turn.withheld || !(state->turn.withheld = fold_take_message(state, withheld))))
+        return false;
     return settle_attempt(state, payload) && raise_questions(state, payload, false);
 }
 
-static void remember_answer(struct state *state, const cJSON *interrupt, const cJSON *answer)
+bool fold_answer_accepted(struct state *state, const cJSON *payload)
+{
+    (void)payload;
+    if (!state->turn.withheld)
+        return false;
+    state->disordered |= state->queue.count > 0;
+    transcript_put(&state->transcript, state->turn.withheld);
+    state->turn.withheld = NULL;
+    state_clear_calls(&state->turn);
+    return true;
+}
+
+bool fold_answer_rejected(struct state *state, const cJSON *payload)
+{
+    struct turn *turn = &state->turn;
+    const char *reason = json_get_string(payload, "reason");
+    if (!turn->withheld || !reason)
+        return false;
+    struct rejection *rejection = memory_allocate(sizeof *rejection);
+    *rejection = (struct rejection){state->transcript.messages.count, turn->withheld,
+                                    memory_copy_string(reason)};
+    list_append(&turn->rejections, rejection);
+    turn->withheld = NULL;
+    json_replace(&turn->result, NULL);
+    state_clear_calls(turn);
+    return true;
+}
+
+void fold_forget_rejections(struct turn *turn)
+{
+    LIST_EACH (struct rejection, rejection, &turn->rejections) {
+        message_free(rejection->answer);
+        free(rejection->reason);
+        free(rejection);
+    }
+    list_free(&turn->rejections);
+}
+
+void fold_remember_answer(struct state *state, const cJSON *interrupt, const cJSON *answer)
 {
     cJSON *winner = table_get(&state->answers, json_get_string(interrupt, "id"));
     json_set_copy(winner, "status", json_get(answer, "status"));
@@ -172,7 +225,7 @@ bool fold_interrupt_answered(struct state *state, const cJSON *payload)
     if (!question || question->answer)
         return false;
     question->answer = json_copy(answer);
-    remember_answer(state, question->interrupt, answer);
+    fold_remember_answer(state, question->interrupt, answer);
     state_note_answer(state, json_get_string(payload, "runId"),
                       json_get_string(answer, "interruptId"));
     const cJSON *stand_in = json_first(json_get(payload, "messages"));
@@ -200,86 +253,4 @@ void fold_abandon_questions(struct state *state)
         json_set_copy(question->answer, "interruptId", json_get(question->interrupt, "id"));
         json_set_string(question->answer, "status", "cancelled");
     }
-}
-
-bool fold_call_planned(struct state *state, const cJSON *payload)
-{
-    const char *id = json_get_string(payload, "toolCallId");
-    if (!transcript_find_call(&state->transcript, id))
-        return false;
-    struct call *call = memory_allocate(sizeof *call);
-    list_append(&state->turn.calls, call);
-    call->id = memory_copy_string(id);
-    call->idempotency_key = memory_copy_string(json_get_string(payload, "idempotencyKey"));
-    call->interrupt = json_copy(json_get(payload, "interrupt"));
-    call->status = json_get_boolean(payload, "client", false) ? CALL_AWAITS_CLIENT : CALL_ALLOWED;
-    if (call->status == CALL_AWAITS_CLIENT)
-        table_add(&state->client_call_ids, id);
-    if (!call->interrupt)
-        return true;
-
-    const char *interrupt_id = json_get_string(call->interrupt, "id");
-    if (!interrupt_id || table_get(&state->answers, interrupt_id))
-        return false;
-    call->status = CALL_AWAITS_APPROVAL;
-    call->deadline_ms = json_get_integer(payload, "deadlineMs", 0);
-    note_interrupt(state);
-    table_put(&state->answers, interrupt_id, cJSON_CreateObject());
-    return true;
-}
-
-static struct call *call_of(const struct state *state, const cJSON *payload)
-{
-    return state_find_call(state, json_get_string(payload, "toolCallId"));
-}
-
-bool fold_call_answered(struct state *state, const cJSON *payload)
-{
-    struct call *call = call_of(state, payload);
-    if (!call || call->status != CALL_AWAITS_APPROVAL)
-        return false;
-    call->status = json_get_boolean(payload, "approved", false) ? CALL_ALLOWED : CALL_DENIED;
-    call->expired = text_equal(json_get_string(payload, "status"), "expired");
-    remember_answer(state, call->interrupt, payload);
-
-    const char *edited = json_get_string(payload, "arguments");
-    if (edited) {
-        struct buffer *arguments = &transcript_find_call(&state->transcript, call->id)->arguments;
-        buffer_truncate(arguments, 0);
-        buffer_append_string(arguments, edited);
-    }
-    return true;
-}
-
-bool fold_call_started(struct state *state, const cJSON *payload)
-{
-    struct call *call = call_of(state, payload);
-    if (!call || call->status != CALL_ALLOWED || !call->idempotency_key)
-        return false;
-    start_attempt(&call->attempts, state, payload);
-    return true;
-}
-
-bool fold_call_failed(struct state *state, const cJSON *payload)
-{
-    struct call *call = call_of(state, payload);
-    if (!call)
-        return false;
-    fail_attempt(&call->attempts, payload);
-    call->maybe_ran |= json_get_boolean(payload, "unanswered", false);
-    return true;
-}
-
-bool fold_call_finished(struct state *state, const cJSON *payload)
-{
-    struct call *call = call_of(state, payload);
-    if (!call || call->status == CALL_FINISHED)
-        return false;
-    struct message *result = fold_take_message(state, json_get(payload, "message"));
-    if (!result)
-        return false;
-    call->status = CALL_FINISHED;
-    call->attempts.running_offset = 0;
-    fold_put_message(state, result);
-    return true;
 }

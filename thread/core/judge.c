@@ -5,6 +5,7 @@
 #include "base/limits.h"
 #include "base/memory.h"
 #include "base/text.h"
+#include "core/toolbox.h"
 
 struct call *judge_find_interrupt(const struct state *state, const char *interrupt_id)
 {
@@ -35,11 +36,13 @@ static bool check_payload(const struct state *state, const struct list *agents,
     if (!cJSON_IsObject(edited))
         return error_set(error, "invalid_answer", "payload.editedArgs must be an object");
 
-    const struct agent_tool *tool =
-        agent_find_tool(agent_find(agents, state->turn.agent),
-                        transcript_find_call(&state->transcript, call->id)->name);
+    if (call->is_review)
+        return error_set(error, "invalid_answer", "payload.editedArgs: an answer has no arguments");
+
+    struct toolbox_tool tool;
     struct error mismatch;
-    return !tool || schema_check(tool->schema, edited, &mismatch) ||
+    return !toolbox_find_for_call(&tool, state, agent_find(agents, state->turn.agent), call->id) ||
+           toolbox_check_arguments(&tool, edited, &mismatch) ||
            error_set(error, "invalid_answer", "payload.editedArgs does not fit the tool: %s",
                      mismatch.message);
 }
@@ -150,10 +153,28 @@ static int64_t count_queued_after(const struct judgement *judgement, const struc
     if ((state_turn_status(state) != TURN_OPEN && judgement->starts_turn) ||
         transcript_find(&state->transcript, judgement->rewind_id))
         return 0;
-    size_t count = judgement->messages.count + (signal->type == SIGNAL_MESSAGE);
+    size_t count = judgement->messages.count + (signal->content != NULL);
     LIST_EACH (const struct arrival, arrival, &state->queue)
         count += arrival->messages.count;
     return (int64_t)count - (judgement->rewind_id != NULL);
+}
+
+/* A turn that waits for someone is not busy, and an edit takes the place of what is running. */
+static enum agent_busy choose_policy(const struct judgement *judgement, const struct state *state,
+                                     const struct list *agents, const struct signal *signal)
+{
+    const struct turn *turn = &state->turn;
+    const struct agent *agent = agent_find(agents, turn->agent);
+    if (!judgement->starts_turn || judgement->rewind_id || !agent || turn->is_closing ||
+        state_turn_status(state) != TURN_OPEN)
+        return BUSY_QUEUE;
+    bool is_same = text_equal(judgement->agent, turn->agent);
+    if (signal->type == SIGNAL_STEER || (is_same && agent->debounce_ms && !turn->has_asked))
+        return BUSY_STEER;
+    if (!state->awake || state_has_open_interrupt(state) ||
+        (agent->when_busy == BUSY_STEER && !is_same))
+        return BUSY_QUEUE;
+    return agent->when_busy;
 }
 
 static void judge_queue(struct judgement *judgement, const struct state *state,
@@ -169,12 +190,19 @@ static void judge_queue(struct judgement *judgement, const struct state *state,
     else
         error_set(refusal, "unknown_agent", "agent: is required, as there is no default agent");
 
-    if (count_queued_after(judgement, state, signal) <= limits.queued_signals)
-        return;
+    enum agent_busy policy = choose_policy(judgement, state, agents, signal);
     struct error full;
-    error_set(&full, "queue_full",
-              "a thread may have %" PRId64 " queued messages (limits.queuedSignals)",
-              limits.queued_signals);
+    if (policy == BUSY_REJECT) {
+        error_set(&full, "thread_busy", "the thread is in the middle of a turn (whenBusy: reject)");
+    } else if (count_queued_after(judgement, state, signal) > limits.queued_signals) {
+        error_set(&full, "queue_full",
+                  "a thread may have %" PRId64 " queued messages (limits.queuedSignals)",
+                  limits.queued_signals);
+    } else {
+        judgement->steers = policy == BUSY_STEER;
+        judgement->interrupts = policy == BUSY_INTERRUPT;
+        return;
+    }
     if (judgement->answers.count == 0 && judgement->results.count == 0) {
         *refusal = full;
         return;
@@ -232,7 +260,7 @@ void judge(struct judgement *judgement, const struct state *state, const struct 
     judge_messages(judgement, state, signal);
     if (signal->mode == RUN_ASKS_FOR_WORK && !brings_work(judgement))
         judge_work(judgement, state, signal);
-    judgement->starts_turn |= signal->type == SIGNAL_MESSAGE;
+    judgement->starts_turn |= signal->content != NULL;
     if (judgement->starts_turn || judgement->messages.count)
         judge_queue(judgement, state, agents, signal);
     check_counts(judgement, &verdict->refusal);

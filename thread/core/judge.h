@@ -22,6 +22,8 @@ struct judgement {
     struct list messages;  /* struct message: to be queued */
     const char *rewind_id; /* the first message to go, for an edit or a regeneration */
     bool starts_turn;
+    bool steers;     /* the open turn, in place of that */
+    bool interrupts; /* the open turn, before that */
     bool resumes_turn;
     bool regenerates;
 };

@@ -33,4 +33,12 @@ struct state;
 struct agent;
 
 void prompt_build(struct prompt *prompt, const struct state *state, const struct agent *agent);
+
+/* Asks for a summary of the conversation through that message. */
+void prompt_build_summary(struct prompt *prompt, const struct state *state,
+                          const struct agent *agent, const char *through_id);
+
+/* The position of the first message that no summary stands for. */
+size_t prompt_first_position(const struct state *state);
+
 void prompt_free(struct prompt *prompt);

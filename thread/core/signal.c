@@ -29,7 +29,8 @@ static const struct field signal_fields[] = {
     {"type", FIELD_STRING, true}, {"id", FIELD_ID, false}, {0}};
 static const struct field message_fields[] = {
     {"content", FIELD_CONTENT, true}, {"agent", FIELD_STRING, false}, {0}};
-static const struct field stop_fields[] = {{"runId", FIELD_ID, false}, {0}};
+static const struct field stop_fields[] = {
+    {"runId", FIELD_ID, false}, {"summary", FIELD_BOOLEAN, false}, {0}};
 
 static const struct field description_fields[] = {
     {"name", FIELD_ID, false}, {"archived", FIELD_BOOLEAN, false}, {0}};
@@ -118,6 +119,7 @@ static bool parse_description(struct signal *signal, const cJSON *json, struct e
 static bool parse_stop(struct signal *signal, const cJSON *json, struct error *error)
 {
     signal->run_id = json_get_string(json, "runId");
+    signal->wants_summary = json_get_boolean(json, "summary", false);
     return fields_check(json, stop_fields, error);
 }
 
@@ -128,6 +130,7 @@ static const struct {
     [SIGNAL_RUN] = {"run", parse_run},
     [SIGNAL_DESCRIBE] = {"describe", parse_description},
     [SIGNAL_MESSAGE] = {"message", parse_message},
+    [SIGNAL_STEER] = {"steer", parse_message},
     [SIGNAL_RESUME] = {"resume", parse_answer},
     [SIGNAL_STOP] = {"stop", parse_stop},
 };
@@ -145,7 +148,7 @@ static bool parse(struct signal *signal, const cJSON *json, enum signal_type fir
             return types[type].parse(signal, json, error);
         }
     }
-    return error_set(error, "invalid_request", ".type: must be message, resume or stop");
+    return error_set(error, "invalid_request", ".type: must be message, steer, resume or stop");
 }
 
 /* Takes the types from `first` on. */

@@ -13,6 +13,7 @@ enum signal_type {
     SIGNAL_RUN,      /* a RunAgentInput, with `type`, `agent` and `mode` added */
     SIGNAL_DESCRIBE, /* renames or archives the thread */
     SIGNAL_MESSAGE,
+    SIGNAL_STEER,
     SIGNAL_RESUME,
     SIGNAL_STOP,
 };
@@ -45,7 +46,8 @@ struct signal {
     const char *thread_id; /* of a run */
     const char *run_id;
     const char *parent_run_id;
-    const cJSON *content; /* of a message */
+    const cJSON *content; /* of a message or a steer */
+    bool wants_summary;   /* of a stop */
     struct list messages; /* struct message, of a run; of those that share an id, the first */
     struct list answers;  /* struct answer */
     const cJSON *tools;

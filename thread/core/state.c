@@ -140,6 +140,10 @@ bool state_has_running_attempt(const struct state *state)
         if (call->attempts.running_offset)
             return true;
     }
+    LIST_EACH (const struct task, task, &state->tasks) {
+        if (task->attempts.running_offset)
+            return true;
+    }
     return state->turn.model.running_offset != 0;
 }
 
@@ -222,110 +226,22 @@ cJSON *state_pending_call_ids(const struct state *state)
     return ids;
 }
 
+static void lower_to(int64_t *offset, const struct attempts *attempts)
+{
+    if (attempts->running_offset && attempts->running_offset < *offset)
+        *offset = attempts->running_offset;
+}
+
+/* Each running attempt has a step open, which only its event shows. */
 int64_t state_settled_offset(const struct state *state)
 {
-    return state->turn.model.running_offset ? state->turn.model.running_offset : state->offset;
-}
-
-void state_free_arrival(struct arrival *arrival)
-{
-    message_list_free(&arrival->messages);
-    free(arrival->agent);
-    free(arrival->run_id);
-    json_free(arrival->client);
-    json_free(arrival->forwarded);
-    free(arrival->traceparent);
-    free(arrival);
-}
-
-void state_clear_calls(struct turn *turn)
-{
-    LIST_EACH (struct call, call, &turn->calls) {
-        free(call->id);
-        json_free(call->interrupt);
-        free(call->idempotency_key);
-        free(call);
+    int64_t offset = state->offset;
+    lower_to(&offset, &state->turn.model);
+    LIST_EACH (const struct call, call, &state->turn.calls)
+        lower_to(&offset, &call->attempts);
+    LIST_EACH (const struct task, task, &state->tasks) {
+        if (task->kind < TASK_OPEN)
+            lower_to(&offset, &task->attempts);
     }
-    list_free(&turn->calls);
-}
-
-void state_clear_turn(struct turn *turn)
-{
-    state_clear_calls(turn);
-    LIST_EACH (char, run_id, &turn->run_ids)
-        free(run_id);
-    list_free(&turn->run_ids);
-    free(turn->agent);
-    json_free(turn->client);
-    json_free(turn->forwarded);
-    free(turn->traceparent);
-    json_free(turn->result);
-    free(turn->upstream_run_id);
-    free(turn->answer_id);
-    free(turn->reasoning_id);
-    *turn = (struct turn){0};
-}
-
-void state_clear_questions(struct state *state)
-{
-    LIST_EACH (struct question, question, &state->questions) {
-        json_free(question->interrupt);
-        json_free(question->answer);
-        free(question->stand_in_id);
-        free(question);
-    }
-    list_free(&state->questions);
-    state->answers_delivered = false;
-    state->abandoned_turns = 0;
-}
-
-static void free_memories(struct state *state)
-{
-    LIST_EACH (struct outcome, outcome, &state->outcomes) {
-        free(outcome->code);
-        free(outcome->message);
-        free(outcome);
-    }
-    list_free(&state->outcomes);
-
-    struct list values = {0};
-    table_values(&state->signals, &values);
-    LIST_EACH (char, message_id, &values)
-        free(message_id);
-    list_free(&values);
-    table_values(&state->answers, &values);
-    LIST_EACH (cJSON, answer, &values)
-        json_free(answer);
-    list_free(&values);
-
-    table_free(&state->outcome_of_message);
-    table_free(&state->message_ids);
-    table_free(&state->call_ids);
-    table_free(&state->client_call_ids);
-    table_free(&state->run_ids);
-    table_free(&state->ended_run_ids);
-    table_free(&state->subagent_ids);
-    table_free(&state->deliveries);
-    table_free(&state->signals);
-    table_free(&state->answers);
-}
-
-void state_free(struct state *state)
-{
-    transcript_free(&state->transcript);
-    LIST_EACH (struct arrival, arrival, &state->queue)
-        state_free_arrival(arrival);
-    list_free(&state->queue);
-    state_clear_turn(&state->turn);
-    json_free(state->client);
-    listing_free(&state->listing);
-    free(state->owner);
-    table_free(&state->announced_ids);
-    state_clear_questions(state);
-    json_free(state->subagents);
-    free(state->run_id);
-    json_free(state->run_usage);
-    json_free(state->usage);
-    free_memories(state);
-    *state = (struct state){0};
+    return offset;
 }

@@ -34,6 +34,46 @@ struct call {
     char *idempotency_key;
     struct attempts attempts;
     bool maybe_ran; /* some attempt was sent and never answered */
+    bool approved;  /* as its latest interrupt asked */
+    bool guarded;   /* its guard has seen the arguments that it now has */
+    bool is_review; /* no call at all, but the approval of the withheld answer with this id */
+};
+
+/* A call that the gateway makes for its own ends. The subject tells those of one kind apart. */
+enum task_kind {
+    TASK_LIST,    /* the tools of the server AGENT/NAME */
+    TASK_COMPACT, /* the conversation through a message */
+    TASK_GUARD,   /* a tool call */
+    TASK_REVIEW,  /* the guard of a withheld answer */
+    TASK_OPEN,    /* the resource AGENT/NAME; this and the next outlive their turn */
+    TASK_CLOSE,   /* a resource, by the idempotency key that opened it */
+};
+
+/* From its first attempt until it has finished. */
+struct task {
+    enum task_kind kind;
+    char *subject;
+    char *idempotency_key;
+    struct attempts attempts;
+};
+
+struct resource {
+    char *subject; /* these two are those of the task that opened it */
+    char *key;
+    char *id;
+    bool is_spent; /* its turn has ended */
+};
+
+struct summary {
+    char *through_id;
+    char *text;
+};
+
+/* An answer that was turned down. Only the model sees it, for the rest of the turn. */
+struct rejection {
+    size_t position; /* the number of messages before it */
+    struct message *answer;
+    char *reason;
 };
 
 /* An upstream agent's interrupt, from when it is raised until the agent has heard its answer. */
@@ -58,18 +98,27 @@ struct outcome {
     enum turn_status status;
     char *code;
     char *message;
+    cJSON *output; /* the checked answer of an agent with `output`, or NULL */
 };
 
 struct turn {
     struct outcome *outcome; /* one of state.outcomes; NULL before the first turn */
     char *agent;
     cJSON *client;    /* {tools, context}, or NULL */
-    cJSON *forwarded; /* the forwardedProps for an upstream agent, or NULL */
+    cJSON *forwarded; /* the forwardedProps for an upstream agent or a guard, or NULL */
     char *traceparent;
     int64_t started_ms;
-    struct list run_ids; /* of the runs that brought it work */
-    bool has_new_run;    /* since its latest attempt began */
-    int steps;           /* model answers so far */
+    struct list run_ids;   /* of the runs that brought it work */
+    bool has_new_run;      /* since its latest attempt began */
+    size_t first_position; /* of its messages in the transcript */
+    bool has_asked;        /* its agent, at least once */
+    bool is_closing;       /* it was stopped, and only its summary is to come */
+    bool has_compacted;    /* or tried to */
+    cJSON *listed;         /* by the subject of each TASK_LIST: whether it succeeded */
+    int64_t fallback_depth;
+    struct message *withheld; /* an answer that is neither accepted nor rejected yet */
+    struct list rejections;
+    int steps; /* model answers so far */
     struct attempts model;
     char *answer_id; /* the messages that the latest model attempt writes */
     char *reasoning_id;
@@ -87,7 +136,8 @@ struct arrival {
     cJSON *client;
     cJSON *forwarded;
     char *traceparent;
-    bool held; /* starts no turn, but joins the next one */
+    bool held;   /* starts no turn, but joins the next one */
+    bool steers; /* joins the open turn before its next model call, if there is one */
 };
 
 /* What the last record asks of a response that follows the thread, since no event says it. */
@@ -107,6 +157,11 @@ struct state {
     struct turn turn;  /* the latest */
     cJSON *client;     /* what the last run declared */
     struct listing listing;
+    int64_t queued_ms; /* when a message last came for an agent with `debounce` */
+    struct list tasks;
+    struct list resources; /* that are open */
+    struct list summaries; /* each takes in the one before */
+    cJSON *catalogs;       /* by the subject of each TASK_LIST: the tools that it last gave */
     struct list questions;
     bool answers_delivered; /* those of the questions */
     int abandoned_turns;    /* that have ended since the questions were raised */
@@ -169,6 +224,15 @@ struct message *state_find_queued(const struct state *state, const char *id);
 const cJSON *state_find_client_tool(const struct state *state, const char *name);
 struct question *state_find_question(const struct state *state, const char *interrupt_id);
 struct question *state_find_question_of_call(const struct state *state, const char *call_id);
+
+struct task *state_find_task(const struct state *state, enum task_kind kind, const char *subject);
+struct resource *state_find_resource(const struct state *state, const char *subject); /* unspent */
+
+/* As records spell it. */
+const char *task_kind_name(enum task_kind kind);
+
+/* Whether a resource is open, or may be about to be. */
+bool state_holds_resources(const struct state *state);
 
 /* Whether the turn has questions, answered or not; and whether anyone's answer is awaited. */
 bool state_has_questions(const struct state *state);

@@ -4,6 +4,7 @@
 #include "core/agent.h"
 #include "core/core.h"
 #include "core/record.h"
+#include "core/toolbox.h"
 
 struct core {
     struct state *state;
@@ -14,6 +15,9 @@ struct core {
     int64_t now_ms;
     size_t answer_bytes; /* of the running attempt */
     cJSON *answer_data;
+    bool withholds; /* its text for a guard, and drops its reasoning */
+    struct buffer withheld_text;
+    cJSON *task_usage; /* of the task that is finishing */
 
     bool paused;
 
@@ -32,12 +36,32 @@ void core_record(struct core *core, const char *type, cJSON *payload);
 void core_event(struct core *core, const struct event *event);
 void core_notice(struct core *core, const char *code, const char *message);
 
+/* A step shows clients what the turn is doing. `subject` may be NULL. Finishing one that is not
+ * open does nothing. */
+void core_start_step(struct core *core, const char *kind, const char *subject);
+void core_finish_step(struct core *core, const char *kind, const char *subject);
+void core_close_items(struct core *core);
+
+/* Tells clients that the step's latest attempt has failed, and when the next is due. */
+void core_report_retry(struct core *core, const char *kind, const char *subject, int attempt_count,
+                       const char *message, int64_t retry_ms);
+
+/* An array for a record's `usage`, or NULL if no count is known. */
+cJSON *core_usage_entries(const struct usage *usage, const struct agent_model *model);
+
 /* An id that no thread has used or will use, for the caller to free. */
 char *core_make_id(struct core *core, const char *prefix);
 
 /* turn.c */
 void turn_advance(struct core *core);
 void turn_complete(struct core *core);
+int64_t turn_deadline_ms(const struct core *core);
+
+/* For an answer without calls that has been accepted. It ends the turn, unless that is steered. */
+void turn_conclude(struct core *core);
+
+/* A turn that is to give a summary ends only after that. */
+void turn_stop(struct core *core, bool wants_summary);
 void turn_fail(struct core *core, const struct error *error);
 void turn_cancel(struct core *core, const char *code, const char *message, bool holds_queue);
 
@@ -56,6 +80,50 @@ void upstream_forget(struct core *core);
 /* Gives a result to each call that the agent left without one, or with only a stand-in. */
 void upstream_close_calls(struct core *core, const char *reason);
 
+/* review.c. Judges an answer without calls, which has ended with `payload`. The first returns the
+ * reason why it does not fit the agent's `output`, for the caller to free, or else sets `result`.
+ */
+char *review_check_output(const struct core *core, const char *text, cJSON *payload);
+void review_reject(struct core *core, const char *code, const char *reason);
+void review_accept(struct core *core);
+void review_advance(struct core *core);
+
+/* tasks.c. Running starts the task's next attempt if that is due. Finishing takes `payload` over,
+ * and frees the task. */
+void tasks_run(struct core *core, enum task_kind kind, const char *subject);
+void tasks_finish(struct core *core, const struct task *task, cJSON *payload);
+void tasks_recover(struct core *core);
+
+/* What a kind of task does. `prepare` fills in how to make an attempt, and returns false if the
+ * configuration no longer says. `finish` gets the result, or else NULL and what went wrong. */
+struct task_type {
+    bool (*prepare)(const struct core *core, const struct task *task, struct task_call *call);
+    void (*describe)(const struct core *core, const struct task *task, cJSON *body); /* optional */
+    void (*finish)(struct core *core, const struct task *task, const char *result,
+                   const char *problem);
+};
+
+extern const struct task_type catalog_task, compaction_task, guard_task, review_task, opening_task,
+    closing_task;
+
+/* catalogs.c, compaction.c and resources.c. Each returns true once the turn has what it needs, and
+ * otherwise sees to it. */
+bool catalogs_prepare(struct core *core);
+bool compaction_prepare(struct core *core);
+bool resources_prepare(struct core *core, const char *name);
+void resources_tidy(struct core *core);
+
+/* guard.c */
+bool guard_prepare(struct core *core, const struct call *call);
+
+/* approval.c. Adds an `interrupt` to a record's payload. `policy` and `call_id` are NULL for an
+ * answer. */
+void approval_require(struct core *core, cJSON *payload, const struct agent_tool *policy,
+                      const char *call_id, const char *message, bool needs_operator);
+
+/* state_tool.c */
+void state_tool_run(struct core *core, const struct call *call);
+
 /* announce.c */
 int64_t announce_deadline_ms(const struct core *core);
 
@@ -65,6 +133,9 @@ void calls_plan(struct core *core, const struct message *answer);
 void calls_advance(struct core *core);
 void calls_recover(struct core *core);
 void calls_finish(struct core *core, const struct call *call, const struct message *result);
+void calls_finish_with_text(struct core *core, const struct call *call, const char *text);
+void calls_finish_with_status(struct core *core, const struct call *call, const char *status,
+                              const char *code, const char *message);
 
 /* Gives each call that has no result one that says why. */
 void calls_cancel(struct core *core, const char *reason);

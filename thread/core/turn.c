@@ -2,11 +2,19 @@
 #include <stdlib.h>
 
 #include "base/memory.h"
+#include "base/text.h"
 #include "core/step.h"
+
+enum {
+    DEBOUNCE_PERIODS_MAX = 10 /* after which a turn starts however many messages still come */
+};
+
+static const char stopped_message[] = "The turn was stopped.";
 
 static void end_turn(struct core *core, const char *outcome, const char *code, const char *message,
                      bool holds_queue)
 {
+    core_close_items(core);
     cJSON *payload = cJSON_CreateObject();
     json_set_string(payload, "outcome", outcome);
     json_set_string(payload, "code", code);
@@ -37,15 +45,37 @@ void turn_complete(struct core *core)
     end_turn(core, "completed", NULL, NULL, false);
 }
 
+static bool is_steered(const struct state *state)
+{
+    LIST_EACH (const struct arrival, arrival, &state->queue) {
+        if (arrival->steers && !arrival->held)
+            return true;
+    }
+    return false;
+}
+
+void turn_conclude(struct core *core)
+{
+    const struct agent *agent = core_agent(core);
+    if (core->state->turn.is_closing)
+        end_turn(core, "cancelled", "stopped", stopped_message, false);
+    else if (!is_steered(core->state) || !agent || core->state->turn.steps >= agent->steps_max)
+        turn_complete(core);
+}
+
 void turn_fail(struct core *core, const struct error *error)
 {
+    if (core->state->turn.is_closing) {
+        turn_conclude(core);
+        return;
+    }
     end_turn(core, "failed", error->code, error->message, false);
     /* Runs go on into the next turn, so they will not end in this error. */
     if (count_ready(core->state))
         core_notice(core, error->code, error->message);
 }
 
-void turn_cancel(struct core *core, const char *code, const char *message, bool holds_queue)
+static void stop_work(struct core *core, const char *message)
 {
     const struct turn *turn = &core->state->turn;
     if (turn->model.running_offset && turn->upstream_run_id)
@@ -55,7 +85,24 @@ void turn_cancel(struct core *core, const char *code, const char *message, bool 
     calls_cancel(core, message);
     if (turn->upstream_run_id)
         upstream_close_calls(core, message);
+}
+
+void turn_cancel(struct core *core, const char *code, const char *message, bool holds_queue)
+{
+    stop_work(core, message);
     end_turn(core, "cancelled", code, message, holds_queue);
+}
+
+void turn_stop(struct core *core, bool wants_summary)
+{
+    const struct agent *agent = core_agent(core);
+    if (!wants_summary || !agent || agent->upstream || core->state->turn.is_closing) {
+        turn_cancel(core, "stopped", stopped_message, true);
+        return;
+    }
+    stop_work(core, stopped_message);
+    core_close_items(core);
+    core_record(core, RECORD_TURN_CLOSING, cJSON_CreateObject());
 }
 
 static bool start_turn(struct core *core)
@@ -63,13 +110,42 @@ static bool start_turn(struct core *core)
     size_t count = count_ready(core->state);
     if (count == 0)
         return false;
-    const struct arrival *arrival = core->state->queue.items[count - 1];
+    const struct arrival *arrival = core->state->queue.items[count - 1], *next;
+    const struct agent *agent = agent_find(core->agents, arrival->agent);
+    while (agent && agent->debounce_ms && (next = list_at(&core->state->queue, count)) &&
+           text_equal(next->agent, arrival->agent))
+        count++;
     cJSON *payload = cJSON_CreateObject();
     json_set_string(payload, "agent", arrival->agent);
     json_set_integer(payload, "arrivals", (int64_t)count);
     json_set_integer(payload, "startedAtMs", core->now_ms);
     core_record(core, RECORD_TURN_STARTED, payload);
     return true;
+}
+
+int64_t turn_deadline_ms(const struct core *core)
+{
+    const struct turn *turn = &core->state->turn;
+    const struct agent *agent = turn->has_asked || turn->is_closing ? NULL : core_agent(core);
+    if (!agent || !agent->debounce_ms)
+        return CORE_NO_DEADLINE;
+    int64_t quiet_ms = core->state->queued_ms + agent->debounce_ms;
+    int64_t latest_ms = turn->started_ms + DEBOUNCE_PERIODS_MAX * agent->debounce_ms;
+    int64_t deadline_ms = quiet_ms < latest_ms ? quiet_ms : latest_ms;
+    return deadline_ms > core->now_ms ? deadline_ms : CORE_NO_DEADLINE;
+}
+
+/* Returns true once all that goes into the next model call is there. */
+static bool prepare(struct core *core, const struct agent *agent)
+{
+    const struct turn *turn = &core->state->turn;
+    if (turn->is_closing)
+        return true;
+    if (is_steered(core->state) && !(agent->upstream && turn->has_asked))
+        core_record(core, RECORD_TURN_STEERED, cJSON_CreateObject());
+    bool is_listed = catalogs_prepare(core);
+    bool is_compact = compaction_prepare(core);
+    return is_listed && is_compact && turn_deadline_ms(core) == CORE_NO_DEADLINE;
 }
 
 static void ask_model(struct core *core)
@@ -82,12 +158,12 @@ static void ask_model(struct core *core)
     if (!agent) {
         error_set(&error, "unknown_agent", "the agent %s is no longer configured", turn->agent);
         turn_fail(core, &error);
-    } else if (!agent->upstream && turn->steps >= agent->steps_max) {
+    } else if (!agent->upstream && !turn->is_closing && turn->steps >= agent->steps_max) {
         error_set(&error, "max_steps", "the turn reached its limit of %d model answers (maxSteps)",
                   agent->steps_max);
         core_notice(core, error.code, error.message);
         turn_cancel(core, error.code, error.message, false);
-    } else if (turn->model.next_ms <= core->now_ms && !core->paused) {
+    } else if (turn->model.next_ms <= core->now_ms && !core->paused && prepare(core, agent)) {
         (agent->upstream ? upstream_begin : answer_start)(core);
     }
 }
@@ -97,6 +173,12 @@ static void ask_model(struct core *core)
 static bool advance_open_turn(struct core *core)
 {
     const struct state *state = core->state;
+    if (state->turn.withheld)
+        review_advance(core);
+    if (state_turn_status(state) != TURN_OPEN)
+        return false;
+    if (state->turn.withheld)
+        return !state_has_open_interrupt(state);
     calls_advance(core);
     /* An upstream agent that has interrupted hears back once its interrupts are answered, with the
      * results that the client has sent by then. */
@@ -109,11 +191,9 @@ static bool advance_open_turn(struct core *core)
     return state_turn_status(state) == TURN_OPEN;
 }
 
-void turn_advance(struct core *core)
+static void advance_turns(struct core *core)
 {
     const struct state *state = core->state;
-    if (!state->awake)
-        return;
     do {
         if (state_turn_status(state) == TURN_OPEN && advance_open_turn(core))
             return;
@@ -121,4 +201,11 @@ void turn_advance(struct core *core)
     cJSON *payload = cJSON_CreateObject();
     json_set_integer(payload, "atMs", core->now_ms);
     core_record(core, RECORD_RESTED, payload);
+}
+
+void turn_advance(struct core *core)
+{
+    if (core->state->awake)
+        advance_turns(core);
+    resources_tidy(core);
 }

@@ -9,6 +9,7 @@
 #include "base/metrics.h"
 #include "base/random.h"
 #include "core/agent.h"
+#include "core/toolbox.h"
 #include "core/upstream_input.h"
 #include "model/model.h"
 #include "tool/tool.h"
@@ -31,8 +32,10 @@ struct effect {
     struct model_call *model_call; /* one of these three */
     struct upstream_call *upstream_call;
     struct tool_attempt *tool_attempt;
-    char *call_id;     /* of a tool attempt, unless that is an announcement */
-    uint64_t asked_ns; /* until the first output */
+    char *call_id; /* of a tool attempt, unless that is a task or an announcement */
+    bool is_task;
+    struct buffer text; /* what a model has written for a task */
+    uint64_t asked_ns;  /* until the first output */
 };
 
 struct effects *effects_create(struct runner *runner, const char *thread_id, struct core *core,
@@ -76,6 +79,7 @@ static void discard(struct effect *effect)
         count_model_calls(effect->effects->runner, -1);
     list_remove(&effect->effects->running, effect);
     free(effect->call_id);
+    buffer_free(&effect->text);
     free(effect);
 }
 
@@ -125,9 +129,20 @@ void effects_free(struct effects *effects)
     free(effects);
 }
 
+static const struct task *task_of(const struct effect *effect)
+{
+    LIST_EACH (const struct task, task, &effect->effects->state->tasks) {
+        if (task->attempts.running_offset == effect->offset)
+            return task;
+    }
+    return NULL;
+}
+
 static bool is_wanted(const struct effect *effect)
 {
     const struct state *state = effect->effects->state;
+    if (effect->is_task)
+        return task_of(effect) != NULL;
     if (!effect->tool_attempt)
         return state->turn.model.running_offset == effect->offset;
     if (!effect->call_id)
@@ -204,7 +219,8 @@ static void start_model(struct effects *effects, const struct agent *agent)
     struct prompt prompt;
     prompt_build(&prompt, effects->state, agent);
     effect->model_call =
-        model_start(agent->model.client, effects->runner->loop, effects->runner->http, &prompt,
+        model_start(agent_model_at(agent, effects->state->turn.fallback_depth)->client,
+                    effects->runner->loop, effects->runner->http, &prompt,
                     (struct model_listener){on_model_output, on_model_finished, effect});
     prompt_free(&prompt);
 }
@@ -228,12 +244,83 @@ static void start_tool(struct effects *effects, const struct agent *agent, const
 {
     struct effect *effect = add(effects, call->attempts.running_offset, call->id);
     const struct tool_call *asked = transcript_find_call(&effects->state->transcript, call->id);
-    struct tool_request request = {core_call_arguments(asked), call->idempotency_key,
-                                   effects->thread_id, effects->state->owner,
-                                   .traceparent = effects->state->turn.traceparent};
-    effect->tool_attempt =
-        tool_start(agent_find_tool(agent, asked->name)->tool, effects->runner->loop,
-                   effects->runner->http, &request, on_tool_finished, effect);
+    struct toolbox_tool tool;
+    toolbox_find(&tool, effects->state, agent, asked->name);
+    char *subject = tool.policy->resource ? toolbox_subject(agent, tool.policy->resource) : NULL;
+    const struct resource *resource = state_find_resource(effects->state, subject);
+    struct tool_request request = {core_call_arguments(asked),
+                                   call->idempotency_key,
+                                   effects->thread_id,
+                                   effects->state->owner,
+                                   effects->state->turn.traceparent,
+                                   json_get_string(tool.listing, "remoteName"),
+                                   resource ? resource->id : NULL};
+    effect->tool_attempt = tool_start(tool.tool, effects->runner->loop, effects->runner->http,
+                                      &request, on_tool_finished, effect);
+    free(subject);
+}
+
+static void finish_task(struct effect *effect, const struct tool_result *result,
+                        const struct usage *usage)
+{
+    struct effects *effects = effect->effects;
+    const struct task *task = task_of(effect);
+    if (result->outcome != TOOL_SUCCEEDED)
+        log_warning("thread %s: the task %s:%s failed: %s", effects->thread_id,
+                    task_kind_name(task->kind), task->subject, result->text);
+    core_task_finished(effects->core, task, result, usage, clock_wall_ms());
+    discard(effect);
+    reported(effects);
+}
+
+static void on_task_finished(void *context, const struct tool_result *result)
+{
+    finish_task(context, result, NULL);
+}
+
+static void on_summary_output(void *context, const struct model_output *output)
+{
+    struct effect *effect = context;
+    if (output->kind == MODEL_TEXT && effect->text.length < CORE_ANSWER_BYTES_MAX)
+        buffer_append_string(&effect->text, output->text);
+}
+
+static void on_summary_finished(void *context, const struct model_result *answer)
+{
+    struct effect *effect = context;
+    struct tool_result result = {TOOL_SUCCEEDED, buffer_string(&effect->text), RETRY_NONE};
+    if (answer->failed)
+        result = (struct tool_result){answer->retryable ? TOOL_FAILED : TOOL_REFUSED,
+                                      answer->error.message, answer->retry_after_ms};
+    finish_task(effect, &result, &answer->usage);
+}
+
+static void start_task(struct effects *effects, const struct task *task)
+{
+    struct runner *runner = effects->runner;
+    struct effect *effect = add(effects, task->attempts.running_offset, NULL);
+    struct task_call call;
+    char *body = core_task_call(effects->core, task, effects->thread_id, &call);
+    effect->is_task = true;
+    if (call.tool) {
+        struct tool_request request = {body,
+                                       task->idempotency_key,
+                                       effects->thread_id,
+                                       effects->state->owner,
+                                       effects->state->turn.traceparent,
+                                       .resource_id = call.resource_id};
+        effect->tool_attempt =
+            tool_start(call.tool, runner->loop, runner->http, &request, on_task_finished, effect);
+    } else {
+        struct prompt prompt;
+        prompt_build_summary(&prompt, effects->state, core_agent(effects->core), task->subject);
+        count_model_calls(runner, 1);
+        effect->model_call =
+            model_start(call.model->client, runner->loop, runner->http, &prompt,
+                        (struct model_listener){on_summary_output, on_summary_finished, effect});
+        prompt_free(&prompt);
+    }
+    free(body);
 }
 
 static void on_announced(void *context, const struct tool_result *result)
@@ -298,6 +385,10 @@ void effects_start(struct effects *effects, int64_t stored_offset)
     LIST_EACH (const struct call, call, &turn->calls) {
         if (is_new(effects, &call->attempts, stored_offset))
             start_tool(effects, agent, call);
+    }
+    LIST_EACH (const struct task, task, &effects->state->tasks) {
+        if (is_new(effects, &task->attempts, stored_offset))
+            start_task(effects, task);
     }
     effects->started_offset = stored_offset;
 }

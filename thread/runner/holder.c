@@ -210,13 +210,18 @@ static bool append(struct holder *holder)
     return holder->awaits_answer;
 }
 
-/* Whether the batch starts a tool or an upstream agent, either of which may act on the world. */
+/* Whether the batch starts a tool, a task or an upstream agent, any of which may act on the world.
+ */
 static bool has_intent(const struct holder *holder)
 {
     const struct turn *turn = &holder->state.turn;
     int64_t stored_offset = holder->commit.to.offset;
     LIST_EACH (const struct call, call, &turn->calls) {
         if (call->attempts.running_offset > stored_offset)
+            return true;
+    }
+    LIST_EACH (const struct task, task, &holder->state.tasks) {
+        if (task->attempts.running_offset > stored_offset)
             return true;
     }
     return turn->upstream_run_id && turn->model.running_offset > stored_offset;
@@ -272,7 +277,7 @@ static void release(struct holder *holder, int64_t idle_ms)
 {
     const struct state *state = &holder->state;
     int64_t retention_ms = holder->runner->settings.threads_retention_ms;
-    bool is_open = state_turn_status(state) == TURN_OPEN;
+    bool is_open = state_turn_status(state) == TURN_OPEN || state_holds_resources(state);
     int64_t wait_ms = idle_ms == INT64_MAX ? -1 : idle_ms;
     /* A core that is paused has no deadlines, so the next holder must work them out. */
     if (holder->runner->draining && is_open)

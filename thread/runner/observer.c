@@ -34,6 +34,8 @@ static void count_attempt(const cJSON *payload)
 
 static void observe(const char *thread_id, const char *type, const cJSON *payload)
 {
+    if (text_equal(type, RECORD_TASK_FINISHED))
+        count_attempt(payload);
     if (text_equal(type, RECORD_TURN_ENDED))
         log_turn(thread_id, payload);
     else if (text_equal(type, RECORD_MODEL_FINISHED) || text_equal(type, RECORD_MODEL_FAILED))
@@ -42,7 +44,7 @@ static void observe(const char *thread_id, const char *type, const cJSON *payloa
         metrics_add(METRIC_RETRIES, "tool", 1);
     else if (text_equal(type, RECORD_ANNOUNCEMENT_FAILED))
         metrics_add(METRIC_RETRIES, "webhook", 1);
-    else if (text_equal(type, RECORD_CALL_PLANNED) && json_get(payload, "interrupt"))
+    else if (json_get(payload, "interrupt"))
         metrics_add(METRIC_WAITS, "approval", 1);
     else if (text_equal(type, RECORD_CALL_PLANNED) && json_get(payload, "client"))
         metrics_add(METRIC_WAITS, "client_tool", 1);

@@ -18,7 +18,7 @@ struct suggestion {
     bool left;
     bool arrived;
 
-    struct agent agent; /* a shallow copy */
+    struct agent agent; /* borrows what a suggestion may use of the configured one */
     struct list agents;
     char token[RANDOM_TOKEN_BYTES];
     struct state state;
@@ -108,10 +108,15 @@ struct suggestion *suggestion_start(struct runner *runner, const struct agent *a
     timer_open(&suggestion->timer, runner->loop, suggestion);
     suggestion->signal = signal;
     suggestion->listener = listener;
-    suggestion->agent = *agent;
-    suggestion->agent.tools = (struct list){0};
-    suggestion->agent.steps_max = 1;
-    suggestion->agent.forced_tool = signal_forced_tool(signal);
+    suggestion->agent = (struct agent){agent->name,
+                                       .instructions = agent->instructions,
+                                       .steps_max = 1,
+                                       .model = agent->model,
+                                       .forced_tool = signal_forced_tool(signal),
+                                       .guard = agent->guard,
+                                       .guards_answer = agent->guards_answer,
+                                       .upstream = agent->upstream,
+                                       .upstream_repeats = agent->upstream_repeats};
     list_append(&suggestion->agents, &suggestion->agent);
 
     random_token(suggestion->token);

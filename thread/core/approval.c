@@ -1,0 +1,49 @@
+/* The interrupt that asks a person to approve a call or an answer. */
+#include <stdlib.h>
+
+#include "base/memory.h"
+#include "base/timestamp.h"
+#include "core/step.h"
+
+static cJSON *make_interrupt(struct core *core, const char *call_id, const char *message)
+{
+    static const char response_schema[] =
+        "{\"type\":\"object\",\"properties\":{\"approved\":{\"type\":\"boolean\"},"
+        "\"editedArgs\":{\"type\":\"object\"}},\"required\":[\"approved\"]}";
+    struct error error;
+    const struct tool_call *call = transcript_find_call(&core->state->transcript, call_id);
+    char *id = core_make_id(core, "int");
+    char *question =
+        call ? memory_format("Run %s?", call->name) : memory_copy_string("Show the answer?");
+    cJSON *schema = json_parse_text(response_schema, &error);
+    if (!call)
+        json_remove((cJSON *)json_get(schema, "properties"), "editedArgs");
+
+    cJSON *interrupt = cJSON_CreateObject();
+    json_set_string(interrupt, "id", id);
+    json_set_string(interrupt, "reason", call ? "tool_call" : "confirmation");
+    json_set_string(interrupt, "message", message ? message : question);
+    json_set_string(interrupt, "toolCallId", call_id);
+    json_set(interrupt, "responseSchema", schema);
+    free(id);
+    free(question);
+    return interrupt;
+}
+
+void approval_require(struct core *core, cJSON *payload, const struct agent_tool *policy,
+                      const char *call_id, const char *message, bool needs_operator)
+{
+    cJSON *metadata = cJSON_CreateObject();
+    json_set_string(metadata, "approver", needs_operator ? "operator" : NULL);
+    /* Not `expiresAt`: once that has passed, CopilotKit can neither answer nor send. */
+    if (policy && policy->approval_timeout_ms) {
+        char deadline[TIMESTAMP_BYTES];
+        timestamp_format(deadline, core->now_ms + policy->approval_timeout_ms);
+        json_set_string(metadata, "deadline", deadline);
+        json_set_integer(payload, "deadlineMs", core->now_ms + policy->approval_timeout_ms);
+    }
+    cJSON *interrupt = make_interrupt(core, call_id, message);
+    json_set_copy(interrupt, "metadata", json_is_empty(metadata) ? NULL : metadata);
+    json_set(payload, "interrupt", interrupt);
+    json_free(metadata);
+}

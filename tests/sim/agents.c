@@ -44,6 +44,47 @@ static void configure_model(struct agent *agent)
     guarded->approval_timeout_ms = sim_chance(70) ? 500 + (int64_t)sim_below(5000) : 0;
 }
 
+static struct agent_hook make_hook(struct agent *agent)
+{
+    return (struct agent_hook){(struct tool *)agent, choose_retry()};
+}
+
+/* A model with some of all that makes the core call out for its own ends. */
+static void configure_tasks(struct agent *agent)
+{
+    struct error error;
+    configure_model(agent);
+    agent->steps_max += 2;
+    agent->guard = make_hook(agent);
+    agent->guards_tools = sim_chance(60);
+    agent->guards_answer = sim_chance(40);
+    agent->repairs_max = (int64_t)sim_below(3);
+    if (sim_chance(30)) {
+        agent->output = sim_keep(sim_json("{'type':'number'}"));
+        agent->output_schema = schema_compile(agent->output, &error);
+    }
+    if (sim_chance(50)) {
+        agent->model.fallback = sim_allocate(sizeof *agent->model.fallback);
+        *agent->model.fallback = (struct agent_model){"other", .retry = agent->model.retry};
+    }
+    if (sim_chance(50))
+        agent->compaction = (struct agent_compaction){40, .kept_turns = 1 + (int)sim_below(2)};
+
+    struct agent_resource *resource = sim_allocate(sizeof *resource);
+    resource->name = "box";
+    resource->open = make_hook(agent);
+    resource->close = make_hook(agent);
+    list_append(&agent->resources, resource);
+    LIST_EACH (struct agent_tool, tool, &agent->tools)
+        tool->resource = sim_chance(50) ? "box" : NULL;
+    if (sim_chance(50)) {
+        struct agent_server *server = sim_allocate(sizeof *server);
+        server->defaults = (struct agent_tool){"far", .retry = choose_retry()};
+        server->lister = (struct tool *)agent;
+        list_append(&agent->servers, server);
+    }
+}
+
 static void configure_upstream(struct agent *agent)
 {
     agent->upstream = (struct upstream *)agent; /* the core never looks inside */
@@ -56,6 +97,7 @@ static const struct kind {
     const struct performer *performer;
 } kinds[] = {
     {"desk", configure_model, &fake_model},
+    {"clerk", configure_tasks, &fake_model},
     {"remote", configure_upstream, &fake_upstream},
 };
 
@@ -70,6 +112,8 @@ void agents_begin(void)
         struct agent *agent = sim_allocate(sizeof *agent);
         agent->name = kinds[index].name;
         agent->model.retry = choose_retry();
+        agent->when_busy = sim_chance(50) ? (enum agent_busy)sim_below(BUSY_STEER + 1) : BUSY_QUEUE;
+        agent->debounce_ms = sim_chance(20) ? 100 + (int64_t)sim_below(2500) : 0;
         kinds[index].configure(agent);
         list_append(&agents, agent);
     }
@@ -85,6 +129,9 @@ void agents_end(void)
         LIST_EACH (struct agent_tool, tool, &agent->tools)
             schema_free(tool->schema);
         list_free(&agent->tools);
+        list_free(&agent->resources);
+        list_free(&agent->servers);
+        schema_free(agent->output_schema);
     }
     list_free(&agents);
 }

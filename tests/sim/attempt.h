@@ -26,4 +26,7 @@ struct performer {
     void (*end)(struct attempt *attempt); /* optional */
 };
 
-extern const struct performer fake_model, fake_upstream, fake_tool, fake_webhook;
+extern const struct performer fake_model, fake_upstream, fake_tool, fake_task, fake_webhook;
+
+/* The task whose running attempt this is, or NULL. */
+const struct task *fake_task_of(const struct attempt *attempt);

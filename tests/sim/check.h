@@ -11,6 +11,8 @@
 #define CHECK_SIGNALS "a signal is never lost or applied twice"
 #define CHECK_FIRST_ANSWER "the first answer wins"
 #define CHECK_APPROVAL "no tool starts without its approval"
+#define CHECK_GUARD "nothing runs or is shown before its guard allows it"
+#define CHECK_RESOURCES "a resource is open for its tools, and closed after its turn"
 #define CHECK_INTENT "intent before effect"
 #define CHECK_RESULT_ONCE "a journaled result is never computed again"
 #define CHECK_TRUE_RESULT "a result says what happened"
@@ -38,7 +40,11 @@ struct check {
     void (*end)(void);
 };
 
-extern const struct check check_signals, check_messages, check_answers, check_calls, check_attempts;
+extern const struct check check_signals, check_messages, check_answers, check_calls, check_attempts,
+    check_tasks;
+
+/* check_tasks.c. Takes NULL. */
+void check_resource_is_open(const char *name);
 
 /* check_answers.c. The answer that won the interrupt as its sender wrote it, or NULL. */
 const cJSON *check_winning_answer(const char *interrupt_id);

@@ -9,6 +9,7 @@
 struct interrupt {
     const char *id;
     const char *call_id; /* of an approval; NULL for an upstream agent's */
+    bool is_review;
     bool needs_operator;
     char deadline[TIMESTAMP_BYTES]; /* or empty */
     bool is_open;
@@ -54,7 +55,8 @@ static bool is_valid(const struct interrupt *interrupt, const struct request *re
         return true;
     const cJSON *edited = json_get(answer->payload, "editedArgs");
     return cJSON_IsBool(json_get(answer->payload, "approved")) &&
-           (!edited || !check_approves(answer->json) || agents_accept_arguments(edited));
+           (!edited || !check_approves(answer->json) ||
+            (!interrupt->is_review && agents_accept_arguments(edited)));
 }
 
 static const struct answer *first_valid(const struct interrupt *interrupt,
@@ -73,10 +75,13 @@ static void raise_interrupt(const struct record *record, const cJSON *json)
     *interrupt = (struct interrupt){
         .id = json_get_string(json, "id"),
         .call_id = json_get_string(record->payload, "toolCallId"),
+        .is_review = sim_is(record->payload, "task", "review"),
         .needs_operator = sim_is(json_get(json, "metadata"), "approver", "operator"),
         .is_open = true,
         .is_reopened = text_equal(record->type, RECORD_MODEL_FAILED),
     };
+    if (json_get(record->payload, "subject"))
+        interrupt->call_id = json_get_string(record->payload, "subject");
     if (json_get(record->payload, "deadlineMs"))
         timestamp_format(interrupt->deadline, json_get_integer(record->payload, "deadlineMs", 0));
     list_append(&interrupts, interrupt);
@@ -120,7 +125,8 @@ static void on_record(const struct record *record)
         close_interrupt(record, find(json_get_string(answer, "interruptId"), NULL), answer);
     } else if (text_equal(record->type, RECORD_ANNOUNCED)) {
         find(json_get_string(payload, "interruptId"), NULL)->is_announced = true;
-    } else if (text_equal(record->type, RECORD_TURN_ENDED)) {
+    } else if (text_equal(record->type, RECORD_TURN_ENDED) ||
+               text_equal(record->type, RECORD_TURN_CLOSING)) {
         LIST_EACH (struct interrupt, interrupt, &interrupts)
             interrupt->is_open = false;
     }

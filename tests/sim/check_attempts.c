@@ -50,7 +50,9 @@ static void start_answer(const struct record *record)
     account.attempt_count++;
     SIM_CHECK(CHECK_BOUNDS, account.attempt_count <= agent->model.retry.attempts_max,
               "This is attempt %d.", account.attempt_count);
-    SIM_CHECK(CHECK_BOUNDS, agent->upstream || account.step_count < agent->steps_max,
+    SIM_CHECK(CHECK_BOUNDS,
+              agent->upstream || reader_state()->turn.is_closing ||
+                  account.step_count < agent->steps_max,
               "The turn has had %d answers.", account.step_count);
 }
 
@@ -62,6 +64,11 @@ static void check_kept_text(const cJSON *payload, bool keeps)
         if (sim_is(message, "role", "assistant") && json_get(message, "content"))
             kept = json_get_string(message, "content");
     }
+    const struct agent *agent = agent_find(agents_list(), reader_state()->turn.agent);
+    const cJSON *withheld = json_get(payload, "withheld");
+    SIM_CHECK(CHECK_GUARD, !kept[0] || !(withheld || agent->guards_answer), "This text is shown.");
+    keeps &= withheld || !agent->guards_answer;
+    kept = withheld ? json_get_string(withheld, "content") : kept;
     const char *sent = keeps ? buffer_string(&account.answer->text) : "";
     SIM_CHECK(CHECK_TRUE_RESULT, reader_state()->turn.upstream_run_id || text_equal(kept, sent),
               "The journal should keep \"%s\" of this attempt.", sent);
@@ -74,7 +81,7 @@ static void fail_answer(const cJSON *payload)
         SIM_CHECK(CHECK_TRUE_RESULT, !account.answer->has_started, "This attempt was sent.");
         account.attempt_count--;
     }
-    if (json_get(payload, "interrupts"))
+    if (json_get(payload, "interrupts") || json_get(payload, "fallsBack"))
         account.attempt_count = 0;
 }
 
@@ -83,7 +90,7 @@ static void on_record(const struct record *record)
     const char *type = record->type;
     if (text_equal(type, RECORD_MODEL_STARTED)) {
         start_answer(record);
-    } else if (text_equal(type, RECORD_CALL_STARTED)) {
+    } else if (text_equal(type, RECORD_CALL_STARTED) || text_equal(type, RECORD_TASK_STARTED)) {
         add_intent(record);
     } else if (text_equal(type, RECORD_MODEL_FAILED)) {
         fail_answer(record->payload);
@@ -92,12 +99,14 @@ static void on_record(const struct record *record)
         account.is_answered = true;
         account.attempt_count = 0;
         account.step_count++;
-    } else if (text_equal(type, RECORD_TURN_STARTED) || text_equal(type, RECORD_TURN_RESUMED)) {
+    } else if (text_equal(type, RECORD_TURN_STARTED) || text_equal(type, RECORD_TURN_RESUMED) ||
+               text_equal(type, RECORD_TURN_CLOSING)) {
         account.is_answered = false;
         account.attempt_count = 0;
         if (text_equal(type, RECORD_TURN_STARTED) || json_get(record->payload, "regenerates"))
             account.step_count = 0;
-    } else if (text_equal(type, RECORD_CALL_FINISHED) ||
+    } else if (text_equal(type, RECORD_CALL_FINISHED) || text_equal(type, RECORD_TURN_STEERED) ||
+               text_equal(type, RECORD_ANSWER_REJECTED) ||
                text_equal(type, RECORD_INTERRUPT_ANSWERED)) {
         account.is_answered = false;
     }

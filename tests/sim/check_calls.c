@@ -12,7 +12,8 @@ struct planned_call {
     bool is_from_model;
     bool is_clients;
     const char *key;
-    const char *interrupt_id;
+    const char *interrupt_id;      /* the latest */
+    const char *guarded_arguments; /* that its guard has let pass */
     int intent_count;
     int start_count;
     int harmless_count; /* of the starts that certainly did nothing */
@@ -68,7 +69,7 @@ static void plan(const cJSON *payload)
 /* Returns the arguments that the call may run with. */
 static const char *check_approval(const struct planned_call *call)
 {
-    if (!tool_of(call)->needs_approval)
+    if (!tool_of(call)->needs_approval && !call->interrupt_id)
         return call->arguments;
     const cJSON *answer = call->interrupt_id ? check_winning_answer(call->interrupt_id) : NULL;
     SIM_CHECK(CHECK_APPROVAL, check_approves(answer), "No one has approved %s.", call->id);
@@ -76,11 +77,27 @@ static const char *check_approval(const struct planned_call *call)
     return edited ? sim_print(edited) : call->arguments;
 }
 
+static void take_ruling(struct planned_call *call, const cJSON *payload)
+{
+    call->arguments = check_approval(call);
+    if (!sim_is(payload, "verdict", "deny"))
+        call->guarded_arguments = call->arguments;
+    if (json_get(payload, "interrupt"))
+        call->interrupt_id = json_get_string(json_get(payload, "interrupt"), "id");
+    SIM_CHECK(CHECK_GUARD, !sim_is(payload, "verdict", "ask") || call->interrupt_id,
+              "No one is asked about %s.", call->id);
+}
+
 static void intend(struct planned_call *call)
 {
     SIM_CHECK(CHECK_RESULT_ONCE, !call->is_finished, "%s already has its result.", call->id);
     SIM_CHECK(CHECK_APPROVAL, tool_of(call), "%s is not to a tool of the server.", call->id);
-    check_approval(call);
+    const char *arguments = check_approval(call);
+    SIM_CHECK(CHECK_GUARD,
+              !agent_find(agents_list(), reader_state()->turn.agent)->guards_tools ||
+                  text_equal(call->guarded_arguments, arguments),
+              "No guard has seen %s with %s.", call->id, arguments);
+    check_resource_is_open(tool_of(call)->resource);
     call->intent_count++;
     SIM_CHECK(CHECK_BOUNDS, call->intent_count <= tool_of(call)->retry.attempts_max,
               "This is attempt %d of %s.", call->intent_count, call->id);
@@ -136,7 +153,9 @@ static void check_status(const struct planned_call *call, const cJSON *status)
     SIM_CHECK(CHECK_TRUE_RESULT, is_unknown || call->start_count == call->harmless_count,
               "%s may have taken effect, but its result says that it has not.", call->id);
     const cJSON *answer = call->interrupt_id ? check_winning_answer(call->interrupt_id) : NULL;
-    SIM_CHECK(CHECK_TRUE_RESULT, !sim_is(status, "status", "denied") || !check_approves(answer),
+    SIM_CHECK(CHECK_TRUE_RESULT,
+              !sim_is(status, "status", "denied") || json_get(status, "code") ||
+                  !check_approves(answer),
               "%s was approved.", call->id);
 }
 
@@ -167,7 +186,9 @@ static void on_record(const struct record *record)
     const char *id = json_get_string(record->payload, "toolCallId");
     if (text_equal(type, RECORD_CALL_PLANNED)) {
         plan(record->payload);
-    } else if (id) {
+    } else if (text_equal(type, RECORD_TASK_FINISHED) && sim_is(record->payload, "task", "guard")) {
+        take_ruling(find(json_get_string(record->payload, "subject")), record->payload);
+    } else if (id && !reader_state()->turn.withheld) {
         struct planned_call *call = find(id);
         SIM_CHECK(CHECK_INTENT, call, "%s was never planned.", id);
         if (text_equal(type, RECORD_CALL_STARTED))

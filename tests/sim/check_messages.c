@@ -92,11 +92,27 @@ static void compare(void)
     list_free(&messages);
 }
 
+/* Messages that steer overtake those that wait for their own turn. */
+static void take_steering(void)
+{
+    LIST_EACH (const struct arrival, arrival, &reader_state()->queue) {
+        if (arrival->steers && !arrival->held)
+            continue;
+        LIST_EACH (const struct message, message, &arrival->messages) {
+            if (find(message->id) != SIZE_MAX)
+                list_append(&account.messages,
+                            list_remove_at(&account.messages, find(message->id)));
+        }
+    }
+}
+
 static void on_record(const struct record *record)
 {
     if (text_equal(record->type, RECORD_REWOUND))
         account.rewinds_only_queue =
             state_find_queued(reader_state(), json_get_string(record->payload, "messageId"));
+    else if (text_equal(record->type, RECORD_TURN_STEERED))
+        take_steering();
     else if (text_equal(record->type, RECORD_RESTED))
         compare();
 }
@@ -106,10 +122,10 @@ static void on_verdict(const struct request *request, const struct verdict *verd
     const struct signal *signal = request->signal;
     bool brings = verdict->kind != VERDICT_REFUSED && signal->mode != RUN_ONLY_CONNECTS;
     JSON_EACH (notice, verdict->notices)
-        brings &= !sim_is(notice, "code", "queue_full");
+        brings &= !sim_is(notice, "code", "queue_full") && !sim_is(notice, "code", "thread_busy");
     if (brings && signal->type == SIGNAL_RUN)
         take_run(request, verdict);
-    else if (brings && signal->type == SIGNAL_MESSAGE)
+    else if (brings && signal->content)
         take_message(request, verdict);
     compare();
 }

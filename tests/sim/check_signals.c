@@ -7,6 +7,7 @@ static struct account {
     const char *owner;
     bool exists;
     bool turn_is_open;
+    bool is_closing;            /* with a summary, which a guard may want approved */
     bool stopped;               /* and nothing has been accepted since */
     size_t trace_count;         /* records of acceptance since the last verdict */
     bool starts_work;           /* those since then have queued messages or reopened a turn */
@@ -27,14 +28,19 @@ static void on_record(const struct record *record)
         account.starts_work = true;
     } else if (text_equal(type, RECORD_TURN_RESUMED)) {
         account.starts_work = account.turn_is_open = true;
+    } else if (text_equal(type, RECORD_TURN_CLOSING)) {
+        account.is_closing = true;
     } else if (text_equal(type, RECORD_TURN_ENDED)) {
+        account.is_closing = false;
         account.turn_is_open = false;
     } else if (text_equal(type, RECORD_TURN_STARTED) || text_equal(type, RECORD_MODEL_STARTED) ||
                text_equal(type, RECORD_CALL_STARTED)) {
-        SIM_CHECK(CHECK_SIGNALS, !account.stopped, "Work starts after an accepted stop.");
+        bool is_summary = account.is_closing && text_equal(type, RECORD_MODEL_STARTED);
+        SIM_CHECK(CHECK_SIGNALS, is_summary || !(account.stopped || account.is_closing),
+                  "Work starts after an accepted stop.");
         account.turn_is_open = true;
     } else if (text_equal(type, RECORD_RESTED)) {
-        SIM_CHECK(CHECK_SIGNALS, !account.stopped || !account.turn_is_open,
+        SIM_CHECK(CHECK_SIGNALS, !account.stopped || !account.turn_is_open || account.is_closing,
                   "An accepted stop has left the turn open.");
     }
 }

@@ -74,6 +74,8 @@ static bool step(struct attempt *attempt)
         send(attempt, (struct model_output){MODEL_REASONING, .text = sim_name(" thought")});
     } else {
         const char *text = sim_name(sim_chance(10) ? " \"\xC3\xA9\"\\" : " word");
+        if (core_agent(attempt->core)->output && sim_chance(70))
+            text = sim_name("");
         buffer_append_string(attempt->text, text);
         send(attempt, (struct model_output){MODEL_TEXT, .text = text});
     }

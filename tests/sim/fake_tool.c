@@ -1,4 +1,6 @@
-/* A server's tool and the approval webhook, which end in each way that an HTTP call can. */
+/* A server's tool, a task and the approval webhook, which end in each way that an HTTP call can. */
+#include <stdlib.h>
+
 #include "attempt.h"
 #include "check.h"
 
@@ -36,5 +38,56 @@ static bool step_webhook(struct attempt *attempt)
     return false;
 }
 
+const struct task *fake_task_of(const struct attempt *attempt)
+{
+    LIST_EACH (const struct task, task, &attempt->state->tasks) {
+        if (task->attempts.running_offset == attempt->offset)
+            return task;
+    }
+    return NULL;
+}
+
+static void start_task(struct attempt *attempt)
+{
+    const struct task *task = fake_task_of(attempt);
+    struct task_call call;
+    free(core_task_call(attempt->core, task, SIM_THREAD_ID, &call));
+    if (call.tool)
+        return;
+    struct prompt prompt;
+    prompt_build_summary(&prompt, attempt->state, core_agent(attempt->core), task->subject);
+    check_prompt(&prompt);
+    prompt_free(&prompt);
+}
+
+static const char *answer_task(const struct task *task)
+{
+    static const char *const rulings[] = {"{'verdict':'allow'}",
+                                          "{'verdict':'allow'}",
+                                          "{'verdict':'deny'}",
+                                          "{'verdict':'ask'}",
+                                          "{'verdict':'ask','approver':'operator'}",
+                                          "{}"};
+    const char *text = "{}";
+    if (task->kind == TASK_GUARD || task->kind == TASK_REVIEW)
+        text = rulings[sim.calm ? 0 : sim_below(COUNT_OF(rulings))];
+    else if (task->kind == TASK_LIST)
+        text = sim_chance(50) ? "[]" : "[{'name':'far','remoteName':'far'}]";
+    else if (task->kind == TASK_OPEN)
+        text = sim_format("{'id':'%s'}", sim_name("box"));
+    return sim_print(sim_keep(sim_json("%s", text)));
+}
+
+static bool step_task(struct attempt *attempt)
+{
+    const struct task *task = fake_task_of(attempt);
+    struct tool_result result = choose_result();
+    if (result.outcome == TOOL_SUCCEEDED)
+        result.text = answer_task(task);
+    core_task_finished(attempt->core, task, &result, NULL, attempt->now_ms);
+    return false;
+}
+
+const struct performer fake_task = {"task", start_task, step_task, NULL};
 const struct performer fake_tool = {"tool", start_tool, step_tool, NULL};
 const struct performer fake_webhook = {"webhook", NULL, step_webhook, NULL};

@@ -32,6 +32,8 @@ static void cancel_all(struct holder *holder)
 
 static bool is_wanted(const struct attempt *attempt)
 {
+    if (attempt->performer == &fake_task)
+        return fake_task_of(attempt) != NULL;
     if (!attempt->call_id)
         return !attempt->offset || attempt->state->turn.model.running_offset == attempt->offset;
     const struct call *call = state_find_call(attempt->state, attempt->call_id);
@@ -131,6 +133,10 @@ static bool start_attempts(struct holder *holder)
         start_announcement(holder);
     if (is_new(holder, &turn->model))
         start(holder, agents_performer(core_agent(holder->core)), turn->model.running_offset, NULL);
+    LIST_EACH (const struct task, task, &holder->state.tasks) {
+        if (is_new(holder, &task->attempts))
+            start(holder, &fake_task, task->attempts.running_offset, NULL);
+    }
     LIST_EACH (const struct call, call, &turn->calls) {
         if (is_new(holder, &call->attempts))
             start(holder, &fake_tool, call->attempts.running_offset, call->id);
@@ -203,7 +209,8 @@ bool holder_work(struct holder *holder)
     bool has_started = !holder->abandoning && age_ms < STORE_LEASE_MS && start_attempts(holder);
     int64_t idle_ms = tick(holder);
     bool is_busy = state_has_running_attempt(&holder->state) || holder->attempts.count;
-    bool hands_on = holder->draining && state_turn_status(&holder->state) == TURN_OPEN;
+    bool hands_on = holder->draining && (state_turn_status(&holder->state) == TURN_OPEN ||
+                                         state_holds_resources(&holder->state));
 
     if (holder->abandoning || (!is_busy && (idle_ms < 0 || idle_ms >= SLEEP_MS_MIN)))
         make_commit(holder, STORE_RELEASE, hands_on ? 0 : idle_ms);

@@ -68,7 +68,10 @@ static void write_attempts(struct buffer *text, const struct attempts *attempts)
 static void write_turn(struct buffer *text, const struct turn *turn)
 {
     begin_line(text, "\nturn", turn->agent);
-    NUMBERS(text, turn->started_ms, turn->has_new_run, turn->steps, turn->set_back);
+    NUMBERS(text, turn->started_ms, turn->has_new_run, turn->steps, turn->set_back,
+            turn->is_closing, turn->fallback_depth, COUNT(turn->rejections));
+    write_text(text, turn->withheld ? turn->withheld->id : NULL);
+    write_json(text, turn->listed);
     write_attempts(text, &turn->model);
     write_json(text, turn->client);
     write_json(text, turn->forwarded);
@@ -80,7 +83,8 @@ static void write_turn(struct buffer *text, const struct turn *turn)
         write_text(text, run_id);
     LIST_EACH (const struct call, call, &turn->calls) {
         begin_line(text, "\ncall", call->id);
-        NUMBERS(text, call->status, call->deadline_ms, call->expired, call->maybe_ran);
+        NUMBERS(text, call->status, call->deadline_ms, call->expired, call->maybe_ran,
+                call->approved, call->guarded);
         write_attempts(text, &call->attempts);
         write_text(text, call->idempotency_key);
         write_text(text, json_get_string(call->interrupt, "id"));
@@ -101,6 +105,12 @@ static void write_waits(struct buffer *text, const struct state *state)
         write_json(text, question->interrupt);
         write_json(text, question->answer);
     }
+    LIST_EACH (const struct task, task, &state->tasks) {
+        begin_line(text, "\ntask", task->subject);
+        write_attempts(text, &task->attempts);
+    }
+    begin_line(text, "\nkept", NULL);
+    NUMBERS(text, COUNT(state->resources), COUNT(state->summaries));
     begin_line(text, "\ninterrupts", NULL);
     NUMBERS(text, state->answers_delivered, state->abandoned_turns, state->interrupt_offset,
             COUNT(state->announced_ids));

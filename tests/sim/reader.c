@@ -8,7 +8,7 @@
 #include "store.h"
 
 static const struct check *const checks[] = {&check_signals, &check_messages, &check_answers,
-                                             &check_calls, &check_attempts};
+                                             &check_calls,   &check_attempts, &check_tasks};
 
 static struct state state;
 static struct buffer own_portrait; /* empty while it is out of date */

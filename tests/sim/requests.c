@@ -244,6 +244,8 @@ struct request *requests_make_closing(struct replica *replica)
 static cJSON *post_message(void)
 {
     cJSON *json = sim_json("{'type':'message','content':'%s'}", sim_name("posted"));
+    if (sim_chance(30))
+        json_set_string(json, "type", "steer");
     if (sim_chance(70))
         json_set_string(json, "agent", agents_pick_name());
     return json;
@@ -265,6 +267,7 @@ static cJSON *post_stop(void)
     if (!sim_chance(stop_percent))
         return NULL;
     cJSON *json = sim_json("{'type':'stop'}");
+    json_set_boolean(json, "summary", sim_chance(30));
     const struct request *earlier = sim_chance(40) ? requests_pick_earlier() : NULL;
     json_set_string(json, "runId", earlier ? earlier->signal->run_id : NULL);
     return json;

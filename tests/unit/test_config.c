@@ -312,7 +312,7 @@ static const char *const mistakes[][2] = {
     {"cors:\n origins:\n - https://a\n - '*'", ":4: cors.origins[1]: must not have a *"},
     {"static: absent", ":1: static: cannot open the folder: No such file"},
     {AGENT "maxSteps: 0", ":4: agents.a.maxSteps: must be a whole number from 1"},
-    {AGENT "whenBusy: steer", ":4: agents.a.whenBusy: must be queue"},
+    {AGENT "whenBusy: wait", ":4: agents.a.whenBusy: must be queue, reject, interrupt or steer"},
     {AGENT "instructions: [a]", ":4: agents.a.instructions: must be a string"},
     {AGENT "max_steps: 1", "the nearest is \"maxSteps\""},
     {MODEL "api: other",

@@ -17,9 +17,8 @@ TEST(an_empty_thread_takes_history_and_never_runs_it)
                     "'function':{'name':'pay','arguments':'{}'}}]},"
                     "{'id':'t0','role':'tool','toolCallId':'orphan','content':'?'},"
                     "{'id':'m1','role':'user','content':'Well?'}]");
-    trace_expect(
-        "thread_created history_added messages_queued signal_accepted =accepted turn_started "
-        "model_started");
+    trace_expect("thread_created history_added messages_queued signal_accepted =accepted "
+                 "turn_started model_started STEP_STARTED");
     trace_expect_prompt("user:Pay | assistant:(c0 {}) | tool:cancelled | user:Well?");
 }
 
@@ -72,12 +71,12 @@ TEST(queued_messages_come_last_and_get_a_turn_each)
     trace_model_says("1");
     trace_expect_messages("user:One | assistant:1 | user:Two | user:Three");
     trace_model_finishes();
-    trace_expect(
-        "TEXT_MESSAGE_END model_finished turn_ended(completed) turn_started model_started");
+    trace_expect("TEXT_MESSAGE_END STEP_FINISHED model_finished turn_ended(completed) turn_started "
+                 "model_started STEP_STARTED");
     trace_expect_prompt("user:One | assistant:1 | user:Two");
     trace_model_fails(false, RETRY_NONE);
-    trace_expect("model_failed(model_error) turn_ended(failed)(model_error) CUSTOM(model_error) "
-                 "turn_started model_started");
+    trace_expect("STEP_FINISHED model_failed(model_error) turn_ended(failed)(model_error) "
+                 "CUSTOM(model_error) turn_started model_started STEP_STARTED");
 }
 
 TEST(a_stop_holds_the_queue_for_the_next_turn)
@@ -108,8 +107,9 @@ TEST(an_edit_rewinds_and_its_old_branch_stays_known)
     trace_model_says("2");
     trace_skip();
     trace_ask("r3", "m1", "Uno");
-    trace_expect("TEXT_MESSAGE_END model_failed(cancelled) turn_ended(cancelled)(rewound) rewound "
-                 "messages_queued signal_accepted =accepted turn_started model_started");
+    trace_expect("TEXT_MESSAGE_END STEP_FINISHED model_failed(cancelled) "
+                 "turn_ended(cancelled)(rewound) rewound messages_queued signal_accepted =accepted "
+                 "turn_started model_started STEP_STARTED");
     trace_expect_messages("user:Uno");
 
     trace_ask("r4", "m2", "Two");

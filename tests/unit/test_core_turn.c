@@ -8,8 +8,8 @@
 TEST(a_message_is_journaled_before_the_model_is_asked)
 {
     trace_ask("r1", "m1", "Hi");
-    trace_expect(
-        "thread_created messages_queued signal_accepted =accepted turn_started model_started");
+    trace_expect("thread_created messages_queued signal_accepted =accepted turn_started "
+                 "model_started STEP_STARTED");
     trace_model_reasons("Hm");
     trace_model_says("Hel");
     trace_model_says("lo");
@@ -18,8 +18,8 @@ TEST(a_message_is_journaled_before_the_model_is_asked)
                  "TEXT_MESSAGE_CONTENT(Hello)");
     trace_model_says("!");
     trace_model_finishes();
-    trace_expect("TEXT_MESSAGE_CONTENT(!) TEXT_MESSAGE_END model_finished turn_ended(completed) "
-                 "rested");
+    trace_expect("TEXT_MESSAGE_CONTENT(!) TEXT_MESSAGE_END STEP_FINISHED model_finished "
+                 "turn_ended(completed) rested");
     trace_expect_messages("user:Hi | reasoning:Hm | assistant:Hello!");
 }
 
@@ -31,13 +31,13 @@ TEST(a_failed_attempt_is_retracted_and_retried_after_a_growing_wait)
     trace_model_calls("c1", "pay", "{'cen");
     trace_skip();
     trace_model_fails(true, RETRY_NONE);
-    trace_expect("TOOL_CALL_END model_failed(model_error)");
+    trace_expect("TOOL_CALL_END STEP_FINISHED model_failed(model_error) CUSTOM");
     trace_expect_messages("user:Hi | reasoning:");
 
     trace_wait(499);
     trace_expect("");
     trace_wait(1);
-    trace_expect("model_started");
+    trace_expect("model_started STEP_STARTED");
     trace_model_fails(true, RETRY_NONE);
     assert_int_equal(trace_deadline_in_ms(), 1000);
 
@@ -58,7 +58,7 @@ TEST(a_timer_survives_its_node)
     trace_expect("");
     assert_int_equal(trace_deadline_in_ms(), 40000);
     trace_wait(40000);
-    trace_expect("model_started");
+    trace_expect("model_started STEP_STARTED");
 }
 
 TEST(a_crash_counts_as_an_attempt)
@@ -67,12 +67,13 @@ TEST(a_crash_counts_as_an_attempt)
     trace_model_says("Hel");
     trace_skip();
     trace_take_over();
-    trace_expect("TEXT_MESSAGE_END model_failed(node_lost) model_started");
+    trace_expect(
+        "TEXT_MESSAGE_END STEP_FINISHED model_failed(node_lost) CUSTOM model_started STEP_STARTED");
     trace_expect_messages("user:Hi");
     trace_take_over();
     trace_skip();
     trace_take_over();
-    trace_expect("model_failed(node_lost) turn_ended(failed)(node_lost) rested");
+    trace_expect("STEP_FINISHED model_failed(node_lost) turn_ended(failed)(node_lost) rested");
 }
 
 TEST(a_failed_turn_goes_on_from_its_last_result_only_for_a_new_run)

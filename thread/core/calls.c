@@ -167,10 +167,10 @@ static void start(struct core *core, const struct call *call)
     if ((has_guard && !guard_prepare(core, call)) ||
         (tool.policy->resource && !resources_prepare(core, tool.policy->resource)))
         return;
-    if (tool.tool)
-        start_attempt(core, call);
-    else
+    if (core_agent(core)->state_schema && text_equal(tool.policy->name, AGENT_STATE_TOOL_NAME))
         state_tool_run(core, call);
+    else
+        start_attempt(core, call);
 }
 
 void calls_expire(struct core *core)

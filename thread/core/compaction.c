@@ -29,18 +29,20 @@ static const struct message *find_cut(const struct state *state,
                                       const struct agent_compaction *compaction)
 {
     const struct list *messages = &state->transcript.messages;
-    size_t first = prompt_first_position(state), cut = first, bytes = 0;
+    size_t first = prompt_first_position(state), cut = first, bytes = 0, kept_bytes = 0;
     int earlier_count = 1; /* of the turns that are kept; the present one always is */
     for (size_t index = messages->count; index-- > first;) {
         const struct message *message = messages->items[index];
         bytes += measure(message);
         bool begins_turn = index == state->turn.first_position ||
                            (index < state->turn.first_position && message->role == ROLE_USER);
-        if (begins_turn && earlier_count++ == compaction->kept_turns)
+        if (begins_turn && earlier_count++ == compaction->kept_turns) {
             cut = index;
+            kept_bytes = bytes;
+        }
     }
-    return cut > first && (int64_t)bytes > compaction->after_bytes ? messages->items[cut - 1]
-                                                                   : NULL;
+    bool is_due = (int64_t)bytes > compaction->after_bytes && cut > first && bytes > kept_bytes;
+    return is_due ? messages->items[cut - 1] : NULL;
 }
 
 static bool prepare(const struct core *core, const struct task *task, struct task_call *call)

@@ -256,6 +256,26 @@ test('a call that was approved for a withdrawn operation does not run another', 
   assertFailure(prompt.messages.at(-1).content, 'tool_failed', /no longer takes "operation"/);
 });
 
+test("a resource's id fills its place in the path, and is not the model's to give", async (t) => {
+  const document = only({ parameters: [parameter('path', 'resourceId')] }, '/carts/{resourceId}');
+  const desk = await startDesk(t, ({ tools: { url } }) => {
+    const shop = { openapi: writeDocument(t, document), server: url, resource: 'cart' };
+    const resources = { cart: { open: `${url}/open`, close: `${url}/close` } };
+    return { agent: { resources, tools: { shop } } };
+  });
+
+  const run = desk.client.say('Go on.');
+  const { body: prompt } = await desk.model.callTools({ id: 'c1', name: 'shop', input: {} });
+  await desk.tools.answer('open', { id: 'cart 1' });
+  const { url } = await desk.tools.answer('carts', 'fine');
+  await desk.model.answer('Done.');
+  await desk.tools.answer('close', {});
+  await run.endsIn('success');
+
+  assert.equal(url, '/carts/cart%201');
+  assert.deepEqual(prompt.tools[0].function.parameters.properties, {});
+});
+
 test('a document is read at start-up, and its faults are named', async (t) => {
   const taking = (schema) => only({ requestBody: body('application/json', schema) });
   const circle = { schemas: { A: ref('B'), B: ref('A') } };

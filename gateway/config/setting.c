@@ -45,12 +45,19 @@ static size_t key_distance(const char *typed, const char *known)
     return ends_alike ? 1 : edit_distance(typed, known);
 }
 
+static bool is_known(const struct list *known, const char *key)
+{
+    LIST_EACH (const struct setting, setting, known)
+        if (text_equal(setting->key, key))
+            return true;
+    return false;
+}
+
 static bool check_key(const struct config_node *member, const struct list *known,
                       struct error *error)
 {
-    LIST_EACH (const struct setting, setting, known)
-        if (text_equal(setting->key, member->key))
-            return true;
+    if (is_known(known, member->key))
+        return true;
 
     const char *nearest = "";
     size_t least = SIZE_MAX;
@@ -72,7 +79,8 @@ static bool check_key(const struct config_node *member, const struct list *known
 static void add_known(struct list *known, const struct setting *settings)
 {
     for (const struct setting *setting = settings; setting->key; setting++)
-        list_append(known, (void *)setting);
+        if (!is_known(known, setting->key))
+            list_append(known, (void *)setting);
 }
 
 static bool check_kind(const struct config_node *node, enum config_node_kind kind,

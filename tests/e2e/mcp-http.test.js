@@ -1,6 +1,7 @@
 // MCP over Streamable HTTP: sessions, statuses and protocol versions.
 import assert from 'node:assert/strict';
 
+import { AUTH, withCallers } from './support/callers.js';
 import { approve } from './support/client.js';
 import { chat, NO_RETRY } from './support/desk.js';
 import {
@@ -37,6 +38,23 @@ test('an expired session and a restarted server cost no attempt', async (t) => {
   assert.equal(sent['mcp-protocol-version'], '2025-11-25');
   await desk.gateway.stop();
   assert.equal(mcp.deleted, 1);
+});
+
+test("a tool has its server's guard unless it has its own, and knows the user", async (t) => {
+  const guards = await new MockServer('the guards').start(t);
+  const settings = {
+    guard: `${guards.url}/server`,
+    tools: { refund: { guard: `${guards.url}/own` }, lookup: { idempotent: false } },
+  };
+  const desk = withCallers(await startMcpDesk(t, 'http', settings, { config: { auth: AUTH } }));
+  const rule = async (verdict) => (await guards.next()).respond(200, { verdict });
+
+  assert.match(failure(await callOnce(desk, 'refund', () => rule('deny'))), /^guard_denied/);
+  const allow = () => rule('allow').then(() => desk.tools.answer('lookup', text('shipped')));
+  assert.equal(await callOnce(desk, 'lookup', allow), 'shipped');
+
+  assert.deepEqual(guards.requests.map(({ url }) => url), ['/own', '/server']);
+  assert.equal(desk.tools.requests[0].body._meta['agui-gateway/userId'], 'alice');
 });
 
 test('a server without sessions may answer in JSON', async (t) => {

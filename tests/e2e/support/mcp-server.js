@@ -84,7 +84,8 @@ export async function startMcpHttp(t, mockUrl, { json = false, stateless = false
   mcp.expire = () => Promise.all([...mcp.sessions.values()].map((each) => each.close()));
   t.defer(async () => {
     await mcp.expire();
-    mcp.server.close().closeAllConnections();
+    mcp.server.close();
+    mcp.server.closeAllConnections();
   });
   return mcp;
 }

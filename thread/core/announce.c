@@ -57,8 +57,9 @@ char *core_announce(struct core *core, const char *thread_id, int64_t now_ms, ch
     core->announced_id = memory_copy_string(json_get_string(interrupt, "id"));
     core->announced_offset = state->interrupt_offset;
     /* An upstream agent's ids may repeat, within a thread and between threads. */
-    *key = memory_format("%s/%s/%" PRId64 "/%s", thread_id, state->listing.created_at,
-                         state->interrupt_offset, core->announced_id);
+    *key =
+        memory_format("%s/%s/%" PRId64 "/%s", thread_id, state->listing.created_at,
+                      state_has_questions(state) ? state->interrupt_offset : 0, core->announced_id);
 
     cJSON *body = cJSON_CreateObject();
     json_set_string(body, "type", "approval.requested");

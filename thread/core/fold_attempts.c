@@ -101,7 +101,9 @@ void fold_note_interrupt(struct state *state)
     state->interrupt_offset = state->offset;
     state->listing.changed_offset = state->offset;
     state->announcement = (struct attempts){0};
-    table_free(&state->announced_ids);
+    /* A guard may raise one while others are open. */
+    if (state_count_calls(state, CALL_AWAITS_APPROVAL) <= 1)
+        table_free(&state->announced_ids);
 }
 
 bool fold_announced(struct state *state, const cJSON *payload)

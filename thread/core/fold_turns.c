@@ -35,6 +35,7 @@ static void reorder_if_due(struct state *state)
 {
     if (state->disordered)
         state->cue = CUE_REORDER;
+    state->was_disordered |= state->disordered;
     state->disordered = false;
 }
 

@@ -19,7 +19,7 @@ struct view {
     char *run_id; /* the request's, or NULL for a watch */
     bool carried_resume;
     bool spared_reasoning; /* the last snapshot had none, so the client has kept what it held */
-    bool spared_activity;
+    bool spared_activity;  /* likewise, and it may come back out of place under the same id */
     view_sink *sink;
     void *context;
     struct buffer event; /* empty between events, so that an idle response holds nothing */
@@ -158,17 +158,22 @@ static void send_snapshot(struct view *view, const struct state *state, enum mes
         send_clearing(view, &messages);
     send_messages(view, &messages, form);
     view->spared_reasoning = !has_role(&messages, ROLE_REASONING);
-    view->spared_activity = !has_role(&messages, ROLE_ACTIVITY);
+    view->spared_activity =
+        !has_role(&messages, ROLE_ACTIVITY) || (view->spared_activity && !reorders);
     list_free(&messages);
 }
 
-/* Whether a snapshot could now take from the client what the last one could not. */
-static bool can_drop_leftovers(const struct view *view, const struct state *state)
+/* Whether a snapshot could now take from the client what an earlier one could not. */
+static bool can_drop(const struct state *state, enum message_role role)
 {
-    const struct list *messages = &state->transcript.messages;
-    return state->has_lost_messages &&
-           ((view->spared_reasoning && has_role(messages, ROLE_REASONING)) ||
-            (view->spared_activity && has_role(messages, ROLE_ACTIVITY)));
+    return state->has_lost_messages && has_role(&state->transcript.messages, role);
+}
+
+static void send_last_snapshot(struct view *view, const struct state *state)
+{
+    bool reorders = state->disordered || (view->spared_activity && can_drop(state, ROLE_ACTIVITY));
+    if (reorders || (view->spared_reasoning && can_drop(state, ROLE_REASONING)))
+        send_snapshot(view, state, MESSAGE_SHOWN, reorders);
 }
 
 static void send_state_cut(struct view *view)
@@ -261,8 +266,9 @@ static enum likeness compare(const struct list *held, const struct state *state)
             index++;
             /* A client moves its own results behind their calls in a request, but in its own list
              * only when it gets a snapshot. */
-            bool is_own_result =
-                message->tool_call_id && table_get(&state->client_call_ids, message->tool_call_id);
+            bool is_own_result = message->tool_call_id &&
+                                 (state->outcomes.count == 0 ||
+                                  table_get(&state->client_call_ids, message->tool_call_id));
             if (likeness == LIKENESS_EQUAL && (is_own_result || !message_equal(message, expected)))
                 likeness = LIKENESS_IN_ORDER;
         } else if (transcript_find(&state->transcript, message->id) ||
@@ -323,8 +329,7 @@ bool view_follow_record(struct view *view, const struct state *state)
     if (state->cue == CUE_WAKE) {
         view_start_watch(view, state, false);
     } else if (state->cue == CUE_REST) {
-        if (state->disordered || can_drop_leftovers(view, state))
-            send_snapshot(view, state, MESSAGE_SHOWN, state->disordered);
+        send_last_snapshot(view, state);
         send_end(view, state, true, state->turn_was_open);
     } else if (state->cue != CUE_NONE && state->awake) {
         send_snapshot(view, state, MESSAGE_SHOWN, state->cue == CUE_REORDER);

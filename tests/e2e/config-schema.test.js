@@ -44,6 +44,13 @@ const EVERY_MAPPING = {
   webhook: { url: NOWHERE },
   agents: {
     scripted: { model: SCRIPT, tools: { refund: { description: 'Of neither kind yet.' } } },
+    full: {
+      model: { api: 'anthropic', url: NOWHERE, name: 'mock' },
+      compaction: { after: '1KiB' },
+      guard: { url: NOWHERE },
+      resources: { box: { open: { url: NOWHERE }, close: { url: NOWHERE } } },
+      mcp: { far: { url: NOWHERE, tools: { one: {} } }, near: { command: ['true'] } },
+    },
     chat: { model: { api: 'openai-chat', url: NOWHERE, name: 'mock' } },
     remote: { upstream: { url: NOWHERE } },
   },
@@ -61,7 +68,7 @@ function* mappingsOf(schema, path = []) {
     yield* mappingsOf(part, path);
   }
   for (const [key, member] of Object.entries(schema.properties ?? {})) {
-    yield* mappingsOf(member, [...path, key]);
+    if (!path.includes(key) || key === 'tools') yield* mappingsOf(member, [...path, key]);
   }
   const each = schema.items ?? schema.additionalProperties;
   if (each) yield* mappingsOf(each, [...path, '*']);

@@ -113,7 +113,8 @@ test('examples/guard.yaml keeps to its budget', async (t) => {
 test('examples/progress.yaml shows each step and retry to a follower', async (t) => {
   const reports = await startTools(t);
   const env = { REPORTS_URL: reports.url };
-  const { gateway } = await startToolExample(t, 'progress.yaml', env, [['buildReport', {}], 'Done']);
+  const steps = [['buildReport', {}], 'Done'];
+  const { gateway } = await startToolExample(t, 'progress.yaml', env, steps);
   const follower = await follow(t, gateway, THREAD);
   const answer = ask(gateway, 'Build the report.');
   (await reports.called('reports')).respond(503, 'busy');

@@ -39,7 +39,8 @@ test('a steer starts a turn on an idle thread', async (t) => {
 });
 
 test('whenBusy: steer has the model answer again within the turn', async (t) => {
-  const { client, completion, model, other, redis, run } = await startBusy(t, { whenBusy: 'steer' });
+  const desk = await startBusy(t, { whenBusy: 'steer' });
+  const { client, completion, model, other, redis, run } = desk;
   const second = new Client(other, THREAD).say('In French.');
   await second.started();
   completion.text('lo').finish();
@@ -64,7 +65,7 @@ test('whenBusy: interrupt cancels the turn and keeps its text', async (t) => {
   ]);
 });
 
-test('whenBusy: reject refuses new messages, but no reconnect and none while waiting', async (t) => {
+test('whenBusy: reject refuses only new messages, and none while waiting', async (t) => {
   const desk = await startBusy(t, { whenBusy: 'reject' });
   const { completion, other, run } = desk;
   const input = { threadId: THREAD, runId: 'r2', messages: [user('m2', 'More')] };

@@ -167,6 +167,7 @@ static bool start(struct gateway *gateway, struct error *error)
                                      config->events_retention_ms,
                                      config->threads_retention_ms,
                                      config->webhook,
+                                     &config->processors,
                                      print_banner,
                                      gateway};
     gateway->routes =

@@ -12,6 +12,7 @@
 #include "gateway/config/flags.h"
 #include "gateway/config/front_end.h"
 #include "gateway/config/limits.h"
+#include "gateway/config/processors.h"
 #include "gateway/config/tools.h"
 #include "gateway/config/values.h"
 #include "store/redis_address.h"
@@ -103,6 +104,8 @@ static const struct setting top_keys[] = {
     {"retention", read_retention, 0, false},
     {"drain", read_drain, 0, false},
     {"webhook", config_read_webhook, CONFIG(webhook), false},
+    {"streams", config_read_streams, CONFIG(processors), false},
+    {"processors", config_read_processors, CONFIG(processors), false},
     {"agents", config_read_agents, CONFIG(agents), false},
     {0},
 };
@@ -178,6 +181,7 @@ void config_free(struct config *config)
     list_free(&config->cors_origins);
     config_free_auth(&config->auth);
     tool_free(config->webhook);
+    config_free_processors(&config->processors);
     config_free_agents(&config->agents);
     *config = (struct config){0};
 }

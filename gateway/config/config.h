@@ -5,6 +5,7 @@
 
 #include "base/error.h"
 #include "base/list.h"
+#include "core/processor.h"
 #include "gateway/auth/auth_settings.h"
 
 enum config_action {
@@ -32,6 +33,7 @@ struct config {
     int64_t drain_delay_ms;
     int64_t drain_grace_ms;
     struct auth_settings auth;
+    struct processor_settings processors;
     struct tool *webhook; /* may be NULL */
     struct list agents;   /* struct agent, with their models, tools and upstreams */
 };

@@ -164,9 +164,6 @@ bool http_cors_allows(const struct http_server *server, const char *origin);
 bool http_cors_is_preflight(const struct http_exchange *exchange);
 void http_cors_answer_preflight(struct http_exchange *exchange);
 
-/* stream.c: true while there are events that the library has not taken. */
-bool http_stream_has_backlog(const struct http_exchange *exchange);
-
 /* response.c: takes `response` over, to be sent with the headers that were added. */
 void http_response_start(struct http_exchange *exchange, unsigned status,
                          struct MHD_Response *response);

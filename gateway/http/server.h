@@ -97,6 +97,9 @@ void http_stream_open(struct http_exchange *exchange);
 void http_stream_send(struct http_exchange *exchange, const char *id, const char *data,
                       size_t length);
 
+/* Whether there are events that the client has yet to make room for. */
+bool http_stream_has_backlog(const struct http_exchange *exchange);
+
 /* Ends the response properly, after everything has been sent. */
 void http_stream_end(struct http_exchange *exchange);
 

@@ -38,6 +38,7 @@ static void release(void *context)
     view_free(request->view);
     free(request->agent_name);
     free(request->thread_id);
+    free(request->stream_path);
     free(request->data);
     free(request);
 }
@@ -239,7 +240,9 @@ void request_suggest(struct request *request, const struct agent *agent, struct 
 void request_open_stream(struct request *request, view_sink *sink)
 {
     http_stream_open(request->exchange);
-    request->view = view_create(request->thread_id, sink, request);
+    request->is_streaming = true;
+    if (sink)
+        request->view = view_create(request->thread_id, sink, request);
 }
 
 void request_respond(struct request *request, unsigned status, cJSON *json)
@@ -266,7 +269,7 @@ void request_fail(struct request *request, const struct error *error)
         if (text_equal(error->code, statuses[index].code))
             status = statuses[index].status;
     }
-    if (request->view) {
+    if (request->is_streaming) {
         http_stream_abort(request->exchange);
     } else {
         char seconds[16];

@@ -29,6 +29,8 @@ struct request {
     const struct sender *sender; /* NULL on a public route */
     char *agent_name;            /* from the path, or NULL */
     char *thread_id;
+    char *stream_path;
+    bool is_streaming;
     cJSON *body;  /* in place of the exchange's, until it is parsed; or NULL */
     cJSON *query; /* the same for a request that came in another's body */
     const struct request_steps *steps;
@@ -83,7 +85,7 @@ void request_suggest(struct request *request, const struct agent *agent, struct 
 
 void request_leave_work(struct request *request);
 
-/* Makes the response a stream, with a view whose sink is given the request. */
+/* Makes the response a stream, with a view whose sink, if there is one, is given the request. */
 void request_open_stream(struct request *request, view_sink *sink);
 
 /* These finish the request. An error's code decides the status, or breaks an open stream.

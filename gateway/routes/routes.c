@@ -6,6 +6,7 @@
 #include "agui/fields.h"
 #include "base/memory.h"
 #include "base/text.h"
+#include "core/stream_path.h"
 #include "gateway/routes/handlers.h"
 
 enum access {
@@ -14,7 +15,8 @@ enum access {
     ACCESS_PUBLIC,
 };
 
-/* In a pattern, {agent} and {thread} each stand for one percent-encoded segment. */
+/* In a pattern, {agent} and {thread} each stand for one percent-encoded segment, and * for the
+ * path of a stream. */
 static const struct route {
     const char *method;
     const char *pattern;
@@ -39,6 +41,10 @@ static const struct route {
     {"GET", "/threads/{thread}/events", handle_events, ACCESS_USER},
     {"POST", "/threads/{thread}/signals", handle_signal, ACCESS_USER},
     {"GET", "/threads/{thread}/journal", handle_journal, ACCESS_OPERATOR},
+    {"POST", "/api/streams*", handle_append, ACCESS_OPERATOR},
+    {"GET", "/api/streams*", handle_stream, ACCESS_OPERATOR},
+    {"GET", "/api/paths*", handle_paths, ACCESS_OPERATOR},
+    {"GET", "/api/processors*", handle_processors, ACCESS_OPERATOR},
     {"GET", "/metrics", handle_metrics, ACCESS_OPERATOR},
     {"GET", "/openapi.json", handle_openapi, ACCESS_PUBLIC},
     {"GET", "/console", handle_console, ACCESS_PUBLIC},
@@ -53,6 +59,7 @@ static const struct route {
 struct segments {
     const char *agent;
     const char *thread;
+    const char *stream;
 };
 
 static bool match(const char *pattern, const char *path, struct segments *segments)
@@ -60,6 +67,10 @@ static bool match(const char *pattern, const char *path, struct segments *segmen
     *segments = (struct segments){0};
     while (*pattern) {
         size_t length = strcspn(path, "/");
+        if (*pattern == '*') {
+            segments->stream = path;
+            return length == 0;
+        }
         if (*pattern == '{' && length > 0) {
             *(pattern[1] == 'a' ? &segments->agent : &segments->thread) = path;
             path += length;
@@ -105,7 +116,8 @@ static void dispatch(struct request *request, const struct route *route,
     struct error error;
     if (authorize(request, route->access, &error) &&
         decode(&request->agent_name, segments->agent, "agent's name", &error) &&
-        decode(&request->thread_id, segments->thread, "thread's id", &error))
+        decode(&request->thread_id, segments->thread, "thread's id", &error) &&
+        (!segments->stream || (request->stream_path = stream_path_parse(segments->stream, &error))))
         route->handle(request);
     else
         request_fail(request, &error);

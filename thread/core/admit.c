@@ -7,6 +7,7 @@
 #include "base/text.h"
 #include "core/judge.h"
 #include "core/step.h"
+#include "core/stream_event.h"
 
 static cJSON *payload_with_messages(const struct list *messages)
 {
@@ -139,18 +140,33 @@ static void queue_messages(struct core *core, const struct signal *signal,
     core_record(core, RECORD_MESSAGES_QUEUED, payload);
 }
 
-static void queue_content(struct core *core, const struct signal *signal,
+static void queue_content(struct core *core, const struct signal *signal, const cJSON *content,
                           struct judgement *judgement)
 {
     char *id = core_make_id(core, "msg");
-    struct message *message = message_create(id, ROLE_USER, cJSON_GetStringValue(signal->content));
+    struct message *message = message_create(id, ROLE_USER, cJSON_GetStringValue(content));
     if (!message->has_text)
-        message->parts = parts_clean(signal->content);
+        message->parts = parts_clean(content);
     list_append(&judgement->messages, message);
     queue_messages(core, signal, judgement);
     list_remove(&judgement->messages, message);
     message_free(message);
     free(id);
+}
+
+static void admit_events(struct core *core, const struct signal *signal,
+                         struct judgement *judgement)
+{
+    int64_t *offsets = memory_allocate(judgement->events.count * sizeof *offsets);
+    for (size_t index = 0; index < judgement->events.count; index++) {
+        const cJSON *event = judgement->events.items[index];
+        core_record_event(core, event);
+        offsets[index] = core->state->offset;
+        if (text_equal(json_get_string(event, "type"), STREAM_EVENT_MESSAGE))
+            queue_content(core, signal, stream_event_text(event, "content"), judgement);
+    }
+    judge_list_offsets(judgement, core->state, signal, offsets);
+    free(offsets);
 }
 
 static void record_acceptance(struct core *core, const struct signal *signal,
@@ -216,7 +232,9 @@ static void admit(struct core *core, const struct signal *signal, struct judgeme
     if (judgement->resumes_turn)
         resume_turn(core, judgement);
     if (signal->content)
-        queue_content(core, signal, judgement);
+        queue_content(core, signal, signal->content, judgement);
+    else if (signal->events)
+        admit_events(core, signal, judgement);
     else if (judgement->messages.count || judgement->starts_turn)
         queue_messages(core, signal, judgement);
     record_acceptance(core, signal, judgement);
@@ -258,6 +276,8 @@ void core_signal(struct core *core, const char *ticket, const char *json, size_t
         judge(&judgement, core->state, core->agents, signal);
 
     bool accepted = signal && judgement.verdict.kind == VERDICT_ACCEPTED;
+    if (accepted)
+        core->causation_depth = json_get_integer(json_first(signal->events), "causationDepth", 0);
     if (accepted && signal->type == SIGNAL_DESCRIBE)
         describe(core, signal);
     else if (accepted)

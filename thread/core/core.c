@@ -3,10 +3,18 @@
 #include <assert.h>
 #include <inttypes.h>
 #include <stdlib.h>
+#include <string.h>
 
 #include "base/memory.h"
 #include "base/timestamp.h"
 #include "core/step.h"
+#include "core/tailoring.h"
+
+static void choose_agent(struct core *core)
+{
+    const struct agent *agent = agent_find(core->agents, core->state->turn.agent);
+    core->agent = tailoring_apply(&core->tailored, agent, core->agents, core->state);
+}
 
 struct core *core_create(struct state *state, struct position position, const struct list *agents,
                          const char *token, int64_t now_ms)
@@ -18,6 +26,8 @@ struct core *core_create(struct state *state, struct position position, const st
     core->batch.position = position;
     core->token = memory_copy_string(token);
     core->now_ms = now_ms;
+    core->causation_depth = state->causation_depth;
+    choose_agent(core);
     if (state->turn.model.running_offset && state->turn.upstream_run_id)
         upstream_recover(core);
     else if (state->turn.model.running_offset)
@@ -31,6 +41,7 @@ struct core *core_create(struct state *state, struct position position, const st
 void core_free(struct core *core)
 {
     upstream_forget(core);
+    tailoring_release(&core->tailored);
     batch_free(&core->batch);
     free(core->token);
     free(core->announced_id);
@@ -99,13 +110,13 @@ int64_t core_deadline_ms(const struct core *core)
     return deadline_ms;
 }
 
-void core_record(struct core *core, const char *type, cJSON *payload)
+/* Takes `record` over. */
+static void add_record(struct core *core, cJSON *record)
 {
     char created_at[TIMESTAMP_BYTES];
     timestamp_format(created_at, core->now_ms);
-    cJSON *record = cJSON_CreateObject();
-    json_set_string(record, "type", type);
-    json_set(record, "payload", payload);
+    if (core->causation_depth)
+        json_set_integer(record, "causationDepth", core->causation_depth);
     json_set_integer(record, "offset", core->state->offset + 1);
     json_set_string(record, "createdAt", created_at);
 
@@ -114,6 +125,22 @@ void core_record(struct core *core, const char *type, cJSON *payload)
     assert(applied);
     (void)applied;
     json_free(record);
+}
+
+void core_record(struct core *core, const char *type, cJSON *payload)
+{
+    cJSON *record = cJSON_CreateObject();
+    json_set_string(record, "type", type);
+    json_set(record, "payload", payload);
+    add_record(core, record);
+    if (strcmp(type, RECORD_TURN_STARTED) == 0)
+        choose_agent(core);
+}
+
+void core_record_event(struct core *core, const cJSON *event)
+{
+    add_record(core, json_copy(event));
+    choose_agent(core);
 }
 
 void core_event(struct core *core, const struct event *event)
@@ -156,5 +183,5 @@ char *core_make_id(struct core *core, const char *prefix)
 
 const struct agent *core_agent(const struct core *core)
 {
-    return agent_find(core->agents, core->state->turn.agent);
+    return core->agent;
 }

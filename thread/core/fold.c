@@ -135,6 +135,7 @@ static bool fold_client_declared(struct state *state, const cJSON *payload)
 
 static bool fold_signal_accepted(struct state *state, const cJSON *payload)
 {
+    const char *type = json_get_string(payload, "type");
     const char *id = json_get_string(payload, "id");
     const char *message_id = json_get_string(payload, "messageId");
     const char *run_id = json_get_string(payload, "runId");
@@ -168,7 +169,7 @@ static bool fold_signal_accepted(struct state *state, const cJSON *payload)
         memory_replace_string(&state->run_id, run_id);
         json_replace(&state->run_usage, NULL);
         table_free(&state->subagent_ids);
-    } else if (!text_equal(json_get_string(payload, "type"), "stop")) {
+    } else if (!text_equal(type, "stop") && (message_id || !text_equal(type, "append"))) {
         state->cue = CUE_SNAPSHOT;
     }
     return true;
@@ -235,6 +236,7 @@ bool state_apply_record(struct state *state, const cJSON *record)
     if (!type || json_get_integer(record, "offset", 0) != state->offset + 1)
         return false;
     state->offset++;
+    state->causation_depth = json_get_integer(record, "causationDepth", 0);
     state->was_disordered |= state->disordered;
     if (state->cue == CUE_REST)
         state->disordered = false;
@@ -249,8 +251,10 @@ bool state_apply_record(struct state *state, const cJSON *record)
         touch_listing(state, record);
     /* Skipping one of the core's own types, written by a later release, would be a guess. */
     size_t prefix_length = strlen(RECORD_PREFIX);
-    if (strncmp(type, RECORD_PREFIX, prefix_length) != 0)
+    if (strncmp(type, RECORD_PREFIX, prefix_length) != 0) {
+        fold_event(state, record);
         return true;
+    }
     for (size_t index = 0; index < COUNT_OF(folds); index++) {
         if (type[prefix_length] == folds[index].type[prefix_length] &&
             text_equal(type, folds[index].type))

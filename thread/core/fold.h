@@ -57,6 +57,11 @@ void fold_remember_answer(struct state *state, const cJSON *interrupt, const cJS
 bool fold_interrupt(struct state *state, struct call *call, const cJSON *payload);
 void fold_forget_rejections(struct turn *turn);
 
+/* fold_events.c */
+void fold_event(struct state *state, const cJSON *record);
+void fold_drop_used_contexts(struct state *state);
+void fold_free_events(struct state *state);
+
 /* fold_tasks.c */
 bool fold_task_started(struct state *state, const cJSON *payload);
 bool fold_task_failed(struct state *state, const cJSON *payload);

@@ -31,6 +31,7 @@ bool fold_model_started(struct state *state, const cJSON *payload)
     fold_start_attempt(&turn->model, state, payload);
     turn->has_new_run = false;
     turn->has_asked = true;
+    state->used_context_count = state->contexts.count;
     transcript_open_draft(&state->transcript);
     memory_replace_string(&turn->answer_id, json_get_string(payload, "messageId"));
     memory_replace_string(&turn->reasoning_id, json_get_string(payload, "reasoningId"));

@@ -53,6 +53,7 @@ bool fold_turn_started(struct state *state, const cJSON *payload)
     list_append(&state->outcomes, turn->outcome);
     state->turn_was_open = true;
 
+    turn->tool_names = json_copy(json_get(state->configuration, "tools"));
     turn->first_position = state->transcript.messages.count;
     for (; count > 0; count--)
         take_arrival(state, 0, true);
@@ -139,6 +140,7 @@ bool fold_turn_ended(struct state *state, const cJSON *payload)
     LIST_EACH (struct resource, resource, &state->resources)
         resource->is_spent = true;
     drop_work(state);
+    fold_drop_used_contexts(state);
     fold_abandon_questions(state);
     LIST_EACH (const char, run_id, &state->turn.run_ids)
         table_add(&state->ended_run_ids, run_id);

@@ -146,14 +146,13 @@ static bool check_stop(const struct state *state, const struct signal *signal, s
            error_set(error, "not_running", "the thread has no turn to stop");
 }
 
-static int64_t count_queued_after(const struct judgement *judgement, const struct state *state,
-                                  const struct signal *signal)
+static int64_t count_queued_after(const struct judgement *judgement, const struct state *state)
 {
     /* An idle thread takes its messages at once, and rewinding empties the queue. */
     if ((state_turn_status(state) != TURN_OPEN && judgement->starts_turn) ||
         transcript_find(&state->transcript, judgement->rewind_id))
         return 0;
-    size_t count = judgement->messages.count + (signal->content != NULL);
+    size_t count = judgement->messages.count + judgement->content_count;
     LIST_EACH (const struct arrival, arrival, &state->queue)
         count += arrival->messages.count;
     return (int64_t)count - (judgement->rewind_id != NULL);
@@ -194,7 +193,7 @@ static void judge_queue(struct judgement *judgement, const struct state *state,
     struct error full;
     if (policy == BUSY_REJECT) {
         error_set(&full, "thread_busy", "the thread is in the middle of a turn (whenBusy: reject)");
-    } else if (count_queued_after(judgement, state, signal) > limits.queued_signals) {
+    } else if (count_queued_after(judgement, state) > limits.queued_signals) {
         error_set(&full, "queue_full",
                   "a thread may have %" PRId64 " queued messages (limits.queuedSignals)",
                   limits.queued_signals);
@@ -237,7 +236,8 @@ static bool check_description(const struct state *state, const struct signal *si
 static bool brings_work(const struct judgement *judgement)
 {
     return judgement->starts_turn || judgement->resumes_turn || judgement->answers.count ||
-           judgement->results.count || judgement->history.count || judgement->messages.count;
+           judgement->results.count || judgement->history.count || judgement->messages.count ||
+           judgement->events.count;
 }
 
 void judge(struct judgement *judgement, const struct state *state, const struct list *agents,
@@ -260,7 +260,9 @@ void judge(struct judgement *judgement, const struct state *state, const struct 
     judge_messages(judgement, state, signal);
     if (signal->mode == RUN_ASKS_FOR_WORK && !brings_work(judgement))
         judge_work(judgement, state, signal);
-    judgement->starts_turn |= signal->content != NULL;
+    judgement->content_count = signal->content != NULL;
+    judge_events(judgement, state, agents, signal);
+    judgement->starts_turn |= judgement->content_count > 0;
     if (judgement->starts_turn || judgement->messages.count)
         judge_queue(judgement, state, agents, signal);
     check_counts(judgement, &verdict->refusal);
@@ -282,5 +284,6 @@ void judgement_free(struct judgement *judgement)
     list_free(&judgement->answers);
     list_free(&judgement->results);
     list_free(&judgement->history);
+    list_free(&judgement->events);
     list_free(&judgement->messages);
 }

@@ -20,6 +20,8 @@ struct judgement {
     struct list results;   /* struct message: those of awaited client tools */
     struct list history;   /* struct message: to be kept but never acted on */
     struct list messages;  /* struct message: to be queued */
+    struct list events;    /* cJSON: appended ones that are new */
+    size_t content_count;  /* of the messages among those, or 1 for a signal that is one */
     const char *rewind_id; /* the first message to go, for an edit or a regeneration */
     bool starts_turn;
     bool steers;     /* the open turn, in place of that */
@@ -37,6 +39,13 @@ struct call *judge_find_interrupt(const struct state *state, const char *interru
 
 /* Whether a valid answer lets the tool run. */
 bool judge_approves(const struct answer *answer);
+
+/* Fills `verdict.offsets` for the signal's events, if each is either in the journal or among the
+ * `offsets` of the judgement's new ones. */
+void judge_list_offsets(struct judgement *judgement, const struct state *state,
+                        const struct signal *signal, const int64_t *offsets);
+void judge_events(struct judgement *judgement, const struct state *state, const struct list *agents,
+                  const struct signal *signal);
 
 /* The parts of judge() that look at a run's messages, and at a run that asks for work. */
 void judge_messages(struct judgement *judgement, const struct state *state,

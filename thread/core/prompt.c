@@ -50,6 +50,8 @@ static size_t build_system(struct buffer *system, const struct state *state,
         json_write(system, agent->output);
     }
     size_t stable_bytes = system->length;
+    LIST_EACH (const char, context, &state->contexts)
+        add_paragraph(system, context);
     if (client.length && system->length)
         add_paragraph(system, client_heading);
     if (client.length)

@@ -7,6 +7,7 @@
 #include "base/memory.h"
 #include "base/table.h"
 #include "base/text.h"
+#include "core/stream_event.h"
 
 static const struct field run_fields[] = {{"threadId", FIELD_ID, true},
                                           {"runId", FIELD_ID, true},
@@ -116,6 +117,18 @@ static bool parse_description(struct signal *signal, const cJSON *json, struct e
     return fields_check(json, description_fields, error);
 }
 
+/* All of its messages go to one agent. */
+static bool parse_append(struct signal *signal, const cJSON *json, struct error *error)
+{
+    (void)error;
+    signal->events = json_get(json, "events");
+    JSON_EACH (event, signal->events) {
+        if (!signal->agent && text_equal(json_get_string(event, "type"), STREAM_EVENT_MESSAGE))
+            signal->agent = json_get_string(json_get(event, "payload"), "agent");
+    }
+    return true;
+}
+
 static bool parse_stop(struct signal *signal, const cJSON *json, struct error *error)
 {
     signal->run_id = json_get_string(json, "runId");
@@ -127,11 +140,9 @@ static const struct {
     const char *name;
     bool (*parse)(struct signal *signal, const cJSON *json, struct error *error);
 } types[] = {
-    [SIGNAL_RUN] = {"run", parse_run},
-    [SIGNAL_DESCRIBE] = {"describe", parse_description},
-    [SIGNAL_MESSAGE] = {"message", parse_message},
-    [SIGNAL_STEER] = {"steer", parse_message},
-    [SIGNAL_RESUME] = {"resume", parse_answer},
+    [SIGNAL_RUN] = {"run", parse_run},          [SIGNAL_DESCRIBE] = {"describe", parse_description},
+    [SIGNAL_APPEND] = {"append", parse_append}, [SIGNAL_MESSAGE] = {"message", parse_message},
+    [SIGNAL_STEER] = {"steer", parse_message},  [SIGNAL_RESUME] = {"resume", parse_answer},
     [SIGNAL_STOP] = {"stop", parse_stop},
 };
 
@@ -183,6 +194,15 @@ struct signal *signal_parse_description(cJSON *json, struct error *error)
     json_remove(json, "id");
     json_set_string(json, "type", types[SIGNAL_DESCRIBE].name);
     return create(json, SIGNAL_DESCRIBE, error);
+}
+
+struct signal *signal_from_events(const cJSON *events)
+{
+    struct error error;
+    cJSON *json = cJSON_CreateObject();
+    json_set_string(json, "type", types[SIGNAL_APPEND].name);
+    json_set_copy(json, "events", events);
+    return create(json, SIGNAL_APPEND, &error);
 }
 
 static void read_signature(struct signal *signal)

@@ -12,6 +12,7 @@ enum {
 enum signal_type {
     SIGNAL_RUN,      /* a RunAgentInput, with `type`, `agent` and `mode` added */
     SIGNAL_DESCRIBE, /* renames or archives the thread */
+    SIGNAL_APPEND,   /* events for its journal */
     SIGNAL_MESSAGE,
     SIGNAL_STEER,
     SIGNAL_RESUME,
@@ -56,6 +57,7 @@ struct signal {
     const cJSON *forwarded;
     const char *name; /* of the thread */
     const cJSON *archived;
+    const cJSON *events; /* see core/stream_event.h */
 };
 
 /* These take `json` over: a signal as it is posted, a RunAgentInput for `agent`, a change of `name`
@@ -66,6 +68,9 @@ struct signal *signal_parse_run(cJSON *json, const char *agent, enum run_mode mo
                                 struct error *error);
 struct signal *signal_parse_description(cJSON *json, struct error *error);
 struct signal *signal_parse_stored(cJSON *json, struct error *error);
+
+/* Copies `events`, an array that core/stream_event.h has checked. */
+struct signal *signal_from_events(const cJSON *events);
 
 void signal_free(struct signal *signal);
 

@@ -115,6 +115,7 @@ struct turn {
     bool is_closing;       /* it was stopped, and only its summary is to come */
     bool has_compacted;    /* or tried to */
     cJSON *listed;         /* by the subject of each TASK_LIST: whether it succeeded */
+    cJSON *tool_names;     /* that the configuration narrowed it to as it began, or NULL */
     int64_t fallback_depth;
     struct message *withheld; /* an answer that is neither accepted nor rejected yet */
     struct list rejections;
@@ -157,7 +158,12 @@ struct state {
     struct turn turn;  /* the latest */
     cJSON *client;     /* what the last run declared */
     struct listing listing;
-    int64_t queued_ms; /* when a message last came for an agent with `debounce` */
+    int64_t queued_ms;    /* when a message last came for an agent with `debounce` */
+    cJSON *configuration; /* what `configure` events have set, or NULL */
+    struct list contexts; /* char: from `context` events, until a turn that used them ends */
+    size_t used_context_count;
+    int64_t causation_depth;    /* of the last record */
+    struct table event_offsets; /* int64_t, by idempotency key */
     struct list tasks;
     struct list resources; /* that are open */
     struct list summaries; /* each takes in the one before */

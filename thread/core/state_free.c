@@ -40,6 +40,7 @@ void state_clear_turn(struct turn *turn)
     free(turn->answer_id);
     free(turn->reasoning_id);
     json_free(turn->listed);
+    json_free(turn->tool_names);
     message_free(turn->withheld);
     fold_forget_rejections(turn);
     *turn = (struct turn){0};
@@ -108,5 +109,6 @@ void state_free(struct state *state)
     json_free(state->usage);
     free_memories(state);
     fold_free_tasks(state);
+    fold_free_events(state);
     *state = (struct state){0};
 }

@@ -19,6 +19,10 @@ struct core {
     struct buffer withheld_text;
     cJSON *task_usage; /* of the task that is finishing */
 
+    int64_t causation_depth;   /* of the signal that led to the present work */
+    const struct agent *agent; /* the turn's, which may be the next */
+    struct agent tailored;
+
     bool paused;
 
     bool announces;
@@ -33,6 +37,7 @@ struct core {
 
 /* core.c. These add to the batch and apply what they add. core_record() takes `payload` over. */
 void core_record(struct core *core, const char *type, cJSON *payload);
+void core_record_event(struct core *core, const cJSON *event); /* from outside */
 void core_event(struct core *core, const struct event *event);
 void core_notice(struct core *core, const char *code, const char *message);
 

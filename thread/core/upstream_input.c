@@ -25,6 +25,20 @@ static void write_tools(struct buffer *output, const cJSON *declared)
     json_free(tools);
 }
 
+static void write_context(struct buffer *output, const struct state *state)
+{
+    const cJSON *declared = json_get(state->turn.client, "context");
+    cJSON *items = declared ? json_copy(declared) : cJSON_CreateArray();
+    LIST_EACH (const char, text, &state->contexts) {
+        cJSON *item = cJSON_CreateObject();
+        json_set_string(item, "description", "Context for this turn");
+        json_set_string(item, "value", text);
+        json_append(items, item);
+    }
+    json_write_member(output, "context", items);
+    json_free(items);
+}
+
 void upstream_input_write(struct buffer *output, const struct state *state, const char *thread_id)
 {
     const struct turn *turn = &state->turn;
@@ -33,7 +47,7 @@ void upstream_input_write(struct buffer *output, const struct state *state, cons
     json_write_string_member(output, "runId", turn->upstream_run_id);
     write_or(output, "state", state->transcript.state, "{}");
     write_tools(output, json_get(turn->client, "tools"));
-    write_or(output, "context", json_get(turn->client, "context"), "[]");
+    write_context(output, state);
     write_or(output, "forwardedProps", turn->forwarded, "{}");
 
     struct list messages = {0};

@@ -23,6 +23,7 @@ cJSON *verdict_to_json(const struct verdict *verdict, const char *ticket)
     json_set_string(json, "verdict", names[verdict->kind]);
     json_set_string(json, "messageId", verdict->message_id);
     json_set_copy(json, "notices", verdict->notices);
+    json_set_copy(json, "offsets", verdict->offsets);
     if (verdict->kind == VERDICT_REFUSED) {
         json_set_string(json, "code", verdict->refusal.code);
         json_set_string(json, "message", verdict->refusal.message);
@@ -36,6 +37,7 @@ bool verdict_read(struct verdict *verdict, const cJSON *json, const char *ticket
         return false;
     *verdict = (struct verdict){
         .notices = json_copy(json_get(json, "notices")),
+        .offsets = json_copy(json_get(json, "offsets")),
         .message_id = memory_copy_string(json_get_string(json, "messageId")),
     };
     const char *code = json_get_string(json, "code");
@@ -52,6 +54,7 @@ bool verdict_read(struct verdict *verdict, const cJSON *json, const char *ticket
 void verdict_free(struct verdict *verdict)
 {
     json_free(verdict->notices);
+    json_free(verdict->offsets);
     free(verdict->message_id);
     *verdict = (struct verdict){0};
 }

@@ -14,6 +14,7 @@ struct verdict {
     enum verdict_kind kind;
     struct error refusal;
     cJSON *notices;   /* [{code, message}] for the answers that changed nothing, or NULL */
+    cJSON *offsets;   /* of the records of appended events, or NULL */
     char *message_id; /* the user message whose turn the sender waits for, or NULL */
 };
 

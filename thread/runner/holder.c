@@ -8,6 +8,8 @@
 #include "base/memory.h"
 #include "base/metrics.h"
 #include "base/timer.h"
+#include "core/stream_path.h"
+#include "runner/dispatch.h"
 #include "runner/effects.h"
 #include "runner/mirror.h"
 #include "runner/observer.h"
@@ -28,6 +30,7 @@ struct holder {
     uv_timer_t timer;
     struct runner *runner;
     char *thread_id;
+    char *path; /* of its journal, if that may have processors; or NULL */
     char *token;
     struct state state;
     struct core *core;
@@ -77,6 +80,7 @@ void holder_drop(struct holder *holder)
     clear_commit(&holder->commit);
     free_ids(&holder->signal_ids);
     free(holder->thread_id);
+    free(holder->path);
     free(holder->token);
     timer_close(&holder->timer);
 }
@@ -160,6 +164,8 @@ static void on_commit(void *context, const struct store_reply *reply)
     }
     if (reply->status != STORE_FENCED && reply->status != STORE_NEWER)
         observer_read(holder->thread_id, &holder->commit.lines);
+    if (holder->path && holder->commit.to.offset > holder->commit.from.offset)
+        dispatch_start(holder->runner, holder->path);
     if (reply->status != STORE_KEPT) {
         if (reply->status == STORE_FENCED)
             log_warning("thread %s: this node has lost its lease", holder->thread_id);
@@ -357,6 +363,11 @@ void holder_start(struct runner *runner, const char *thread_id, const char *toke
     holder->renewed_ms = sent_ms;
     holder->commit = (struct store_commit){
         .token = holder->token, .to = claim->position, .digest = claim->digest};
+    holder->path = stream_path_of_thread(thread_id);
+    holder->commit.has_processors =
+        processor_is_possible(runner->settings.processors, holder->path);
+    if (!holder->commit.has_processors)
+        memory_replace_string(&holder->path, NULL);
     holder->place = (struct thread_place){.position = claim->position, .digest = claim->digest};
     snprintf(holder->place.epoch, sizeof holder->place.epoch, "%s", claim->epoch);
     holder->append = append_create(runner->appender, thread_id, on_append, holder);

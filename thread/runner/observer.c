@@ -55,8 +55,9 @@ void observer_read(const char *thread_id, const struct buffer *lines)
     for (const char *cursor = buffer_string(lines); *cursor;) {
         struct entry entry;
         if (*cursor == ENTRY_RECORD && entry_parse(&entry, &cursor)) {
-            observe(thread_id, json_get_string(entry.json, "type"),
-                    json_get(entry.json, "payload"));
+            const char *type = json_get_string(entry.json, "type");
+            if (strncmp(type, RECORD_PREFIX, strlen(RECORD_PREFIX)) == 0)
+                observe(thread_id, type, json_get(entry.json, "payload"));
             json_free(entry.json);
         } else {
             cursor = strchr(cursor, '\n') + 1;

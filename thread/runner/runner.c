@@ -7,11 +7,13 @@
 #include "base/memory.h"
 #include "base/random.h"
 #include "base/timer.h"
+#include "runner/dispatch.h"
 #include "runner/holder.h"
 #include "runner/mirror.h"
 #include "runner/node.h"
 #include "store/appender.h"
 #include "store/keys.h"
+#include "store/streams.h"
 #include "store/sweep.h"
 
 enum {
@@ -31,6 +33,12 @@ struct submission {
     void *context;
 };
 
+/* When Redis comes back every lease has run out, and their holders get time to renew them. */
+bool runner_may_take_over(const struct runner *runner, unsigned partition)
+{
+    return shards_calm_ms(store_shards(runner->store), partition) >= STORE_LEASE_MS;
+}
+
 static struct submission *prepare(struct runner *runner, const char *thread_id)
 {
     struct submission *submission = memory_allocate(sizeof *submission);
@@ -40,9 +48,7 @@ static struct submission *prepare(struct runner *runner, const char *thread_id)
     random_token(submission->token);
     submission->sent_ms = clock_steady_ms();
 
-    /* When Redis comes back every lease has run out, and their holders get time to renew them. */
-    bool settled =
-        shards_calm_ms(store_shards(runner->store), keys_partition(thread_id)) >= STORE_LEASE_MS;
+    bool settled = runner_may_take_over(runner, keys_partition(thread_id));
     submission->claim = (struct store_claim){submission->token, runner->node_id,
                                              settled && !table_get(&runner->holders, thread_id)};
     return submission;
@@ -59,6 +65,8 @@ static void on_wake(void *context, const char *thread_id)
 {
     const struct runner *runner = context;
     struct holder *holder = table_get(&runner->holders, thread_id);
+    if (thread_id[0] == STREAMS_DUE_MARK)
+        dispatch_wake(runner, thread_id + 1);
     if (holder)
         holder_wake(holder);
 }
@@ -109,6 +117,10 @@ void runner_forget(struct submission *submission)
 static void on_due(void *context, const char *thread_id)
 {
     struct runner *runner = context;
+    if (thread_id[0] == STREAMS_DUE_MARK) {
+        dispatch_start(runner, thread_id + 1);
+        return;
+    }
     if (runner->draining || table_get(&runner->holders, thread_id))
         return;
     struct submission *submission = prepare(runner, thread_id);
@@ -143,6 +155,8 @@ static void announce(void *context)
     if (runner->announced || count_ready_partitions(runner) < KEYS_PARTITION_COUNT)
         return;
     runner->announced = true;
+    JSON_EACH (definition, runner->settings.processors->declared)
+        dispatch_start(runner, json_get_string(definition, "path"));
     runner->settings.ready(runner->settings.context);
 }
 
@@ -213,6 +227,7 @@ void runner_drain(struct runner *runner, int64_t grace_ms, void (*drained)(void 
 void runner_stop(struct runner *runner)
 {
     visit_holders(runner, holder_drop);
+    dispatch_drop_all(runner);
     mirror_drop_all(runner);
 
     LIST_EACH (struct feed_subscription, subscription, &runner->wakes)

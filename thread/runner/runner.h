@@ -4,6 +4,7 @@
 #include <uv.h>
 
 #include "base/list.h"
+#include "core/processor.h"
 #include "store/redis_address.h"
 
 struct runner;
@@ -16,6 +17,7 @@ struct runner_settings {
     int64_t events_retention_ms;
     int64_t threads_retention_ms; /* 0 keeps them */
     const struct tool *webhook;   /* told of each new approval; may be NULL */
+    const struct processor_settings *processors;
     void (*ready)(void *context); /* runs once, when all of Redis can first be used */
     void *context;
 };

@@ -2,9 +2,11 @@
 
 #include <stdint.h>
 #include <stdio.h>
+#include <stdlib.h>
 
 #include "base/memory.h"
 #include "base/text.h"
+#include "core/stream_path.h"
 
 enum {
     SLOT_COUNT = 16384
@@ -53,8 +55,9 @@ void keys_add_absent(struct redis_command *command, unsigned partition)
 
 void keys_add_thread(struct redis_command *command, const char *thread_id, const char *owner)
 {
-    static const char *const own_kinds[] = {"meta", "head", "journal", "events", "signals"};
-    static const char *const shared_kinds[] = {"due", "threads", "waiting"};
+    static const char *const own_kinds[] = {"meta",   "head",    "journal",
+                                            "events", "signals", "cursors"};
+    static const char *const shared_kinds[] = {"due", "threads", "waiting", "paths", "changes"};
     unsigned partition = keys_partition(thread_id);
     for (size_t index = 0; index < COUNT_OF(own_kinds); index++)
         keys_add(command, partition, own_kinds[index], thread_id);
@@ -64,15 +67,54 @@ void keys_add_thread(struct redis_command *command, const char *thread_id, const
     keys_add_absent(command, partition);
 }
 
-char *keys_thread_channel(const struct redis_address *address, const char *thread_id)
+unsigned keys_stream_partition(const char *path)
+{
+    char *thread_id = stream_path_thread_id(path);
+    unsigned partition = keys_partition(thread_id ? thread_id : path);
+    free(thread_id);
+    return partition;
+}
+
+void keys_add_stream(struct redis_command *command, const char *path)
+{
+    static const char *const shared_kinds[] = {"due", "paths", "changes"};
+    char *thread_id = stream_path_thread_id(path);
+    const char *id = thread_id ? thread_id : path;
+    unsigned partition = keys_partition(id);
+    keys_add(command, partition, thread_id ? "journal" : "stream", id);
+    keys_add(command, partition, thread_id ? "meta" : "streamMeta", id);
+    keys_add(command, partition, thread_id ? "cursors" : "streamCursors", id);
+    keys_add(command, partition, "streamKeys", path);
+    keys_add(command, partition, "deployed", path);
+    for (size_t index = 0; index < COUNT_OF(shared_kinds); index++)
+        keys_add(command, partition, shared_kinds[index], NULL);
+    keys_add_absent(command, partition);
+    free(thread_id);
+}
+
+static char *name_channel(const struct redis_address *address, const char *kind, const char *id)
 {
     struct buffer channel = {0};
     if (address->topology == REDIS_CLUSTER)
-        buffer_format(&channel, "agui:{%u}:thread:", keys_partition(thread_id));
+        buffer_format(&channel, "agui:{%u}:%s:", keys_partition(id), kind);
     else
-        buffer_format(&channel, "agui:thread:%d:", address->database);
-    text_percent_encode(&channel, thread_id, unescaped);
+        buffer_format(&channel, "agui:%s:%d:", kind, address->database);
+    text_percent_encode(&channel, id, unescaped);
     return buffer_take(&channel);
+}
+
+char *keys_thread_channel(const struct redis_address *address, const char *thread_id)
+{
+    return name_channel(address, "thread", thread_id);
+}
+
+char *keys_stream_channel(const struct redis_address *address, const char *path)
+{
+    char *thread_id = stream_path_thread_id(path);
+    char *channel =
+        name_channel(address, thread_id ? "thread" : "stream", thread_id ? thread_id : path);
+    free(thread_id);
+    return channel;
 }
 
 char *keys_node_channel(const struct redis_address *address, unsigned partition,

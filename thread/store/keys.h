@@ -5,7 +5,8 @@
 
 enum {
     KEYS_PARTITION_COUNT = 256,
-    KEYS_PER_THREAD = 10,
+    KEYS_PER_THREAD = 13,
+    KEYS_PER_STREAM = 9,
 };
 
 unsigned keys_partition(const char *id);
@@ -22,6 +23,11 @@ void keys_add_absent(struct redis_command *command, unsigned partition);
 
 /* Adds the keys that the scripts' prelude names. `owner` may be NULL. */
 void keys_add_thread(struct redis_command *command, const char *thread_id, const char *owner);
+
+/* For a path of core/stream_path.h. A journal is in its thread's partition, and has its channel. */
+unsigned keys_stream_partition(const char *path);
+void keys_add_stream(struct redis_command *command, const char *path);
+char *keys_stream_channel(const struct redis_address *address, const char *path);
 
 /* The caller frees these. In a cluster a channel has its partition's hash tag, which tells the
  * scripts to publish to that shard alone. Elsewhere a node has one channel for all partitions, and

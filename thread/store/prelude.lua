@@ -1,12 +1,12 @@
--- The start of every script. Each works on one thread, and gives the one reply that store.c reads:
+-- The start of every script for a thread. Each works on one, and gives the one reply that store.c reads:
 -- {status, epoch, position, lines, signals, number of waiting signals, whether a lease was held,
 -- digest, number of listeners, number of records left out before the lines}.
 --
 -- A script that fails is not rolled back, so each checks first and writes last. Redis refuses only
 -- a script's first write when it is out of memory, so that write is one that needs memory.
 
-local meta, head, journal, events, signals, due, threads, waiting_threads, owners_threads =
-  unpack(KEYS)
+local meta, head, journal, events, signals, cursors, due, threads, waiting_threads, paths, changes,
+  owners_threads = unpack(KEYS)
 local thread_id = ARGV[1]
 
 local FORMAT = '1'
@@ -45,15 +45,6 @@ if thread.format and thread.format ~= FORMAT then
   return reply('newer')
 end
 take_head(redis.call('GET', head))
-
-local function publish(channel, text)
-  return redis.call(string.sub(channel, 1, 6) == 'agui:{' and 'SPUBLISH' or 'PUBLISH', channel, text)
-end
-
-local function now_ms()
-  local time = redis.call('TIME')
-  return time[1] * 1000 + math.floor(time[2] / 1000)
-end
 
 local function split(position)
   local offset, index = string.match(position, '^(%d+)-(%d+)$')
@@ -117,11 +108,17 @@ local function relist(listing, is_waiting)
   end
 end
 
+local function journal_path()
+  return '/threads/' .. string.match(journal, ':journal:(.*)')
+end
+
 -- Readers find a gap.
 local function delete(channel)
   unlist()
-  redis.call('ZREM', due, thread_id)
-  redis.call('DEL', meta, head, journal, events, signals)
+  redis.call('ZREM', due, thread_id, due_member(journal_path()))
+  redis.call('ZREM', paths, journal_path())
+  redis.call('ZREM', changes, journal_path())
+  redis.call('DEL', meta, head, journal, events, signals, cursors)
   publish(channel, '')
   return reply('deleted')
 end

@@ -30,6 +30,10 @@ static const char *const sources[SCRIPT_COUNT] = {
         (const char[]){
 #include "embedded/journal.lua.inc"
         },
+    [SCRIPT_STREAM] =
+        (const char[]){
+#include "embedded/stream.lua.inc"
+        },
     [SCRIPT_DELETE] =
         (const char[]){
 #include "embedded/delete.lua.inc"

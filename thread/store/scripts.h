@@ -9,6 +9,7 @@ enum script {
     SCRIPT_READ,
     SCRIPT_JOURNAL,
     SCRIPT_DELETE,
+    SCRIPT_STREAM,
     SCRIPT_COUNT,
 };
 

@@ -54,7 +54,7 @@ struct store_request {
     uint64_t sent_ns;
 };
 
-static void complain(struct store *store, const char *problem)
+void store_complain(struct store *store, const char *problem)
 {
     if (clock_steady_ms() < store->quiet_until_ms)
         return;
@@ -81,6 +81,16 @@ void store_close(struct store *store)
 struct shards *store_shards(const struct store *store)
 {
     return store->shards;
+}
+
+const struct redis_address *store_address(const struct store *store)
+{
+    return store->address;
+}
+
+int64_t store_replica_count(const struct store *store)
+{
+    return store->replica_count;
 }
 
 static void free_request(struct store_request *request)
@@ -178,7 +188,7 @@ static void on_reply(void *context, const redisReply *reply)
         if (send_script(request, "EVALSHA", script_digest(request->script)))
             return;
     } else if (reply && reply->type == REDIS_REPLY_ERROR) {
-        complain(store, reply->str);
+        store_complain(store, reply->str);
     } else if (reply) {
         metrics_observe(METRIC_STORE_LATENCY, (double)(uv_hrtime() - request->sent_ns) / 1e9);
         read_reply(result, reply);
@@ -312,6 +322,7 @@ struct store_request *store_commit(struct store *store, const char *thread_id,
     redis_command_add(arguments, commit->row ? commit->updated_at : "");
     redis_command_add(arguments, commit->row ? commit->row : "");
     redis_command_add_integer(arguments, commit->is_waiting);
+    redis_command_add_integer(arguments, commit->has_processors);
     LIST_EACH (const char, id, &commit->signal_ids)
         redis_command_add(arguments, id);
     free(channel);

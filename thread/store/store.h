@@ -75,8 +75,9 @@ struct store_commit {
     char *updated_at;       /* with `row`, if the thread's row in the list has changed; or NULL */
     char *row;
     bool is_waiting;
-    bool has_intent;   /* to act on the outside; it must come with STORE_RENEW */
-    const char *owner; /* may be NULL */
+    bool has_processors; /* or may have, so new records make its journal due */
+    bool has_intent;     /* to act on the outside; it must come with STORE_RENEW */
+    const char *owner;   /* may be NULL */
     enum store_action action;
     int64_t wait_ms; /* until a released thread is due; negative for never */
     int64_t retention_ms;
@@ -96,6 +97,11 @@ struct store *store_open(uv_loop_t *loop, const struct redis_address *address,
 void store_close(struct store *store);
 
 struct shards *store_shards(const struct store *store);
+const struct redis_address *store_address(const struct store *store);
+int64_t store_replica_count(const struct store *store);
+
+/* Logs a script's error, but not many in a row. */
+void store_complain(struct store *store, const char *problem);
 
 /* These copy their arguments, and call back once, later. They return NULL instead, and do nothing,
  * while the thread's server is away. */

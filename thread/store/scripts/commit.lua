@@ -3,7 +3,8 @@
 local token, batch, from, to, settled, lines = ARGV[2], ARGV[3], ARGV[4], ARGV[5], ARGV[6], ARGV[7]
 local channel, action, lease_ms, wait_ms = ARGV[8], ARGV[9], tonumber(ARGV[10]), tonumber(ARGV[11])
 local retention_ms, updated_at, row, is_waiting = ARGV[12], ARGV[13], ARGV[14], ARGV[15] == '1'
-local FIRST_JUDGED_SIGNAL = 16
+local has_processors = ARGV[16] == '1'
+local FIRST_JUDGED_SIGNAL = 17
 
 local EVENTS_BEFORE_TRIM = 10000
 local FIELDS = {r = 'record', e = 'event', v = 'verdict'}
@@ -11,7 +12,14 @@ local FIELDS = {r = 'record', e = 'event', v = 'verdict'}
 local function append()
   redis.call('HSET', meta, 'batch', batch, 'settled', settled)
   redis.call('SET', head, to)
+  local last_offset = split(thread.position)
   take_head(to)
+  if split(thread.position) > last_offset then
+    note_change(paths, changes, journal_path())
+    if has_processors then
+      redis.call('ZADD', due, 'LT', now_ms(), due_member(journal_path()))
+    end
+  end
   local start = 1
   while start <= #lines do
     local _, header_end, kind, id = string.find(lines, '^(%a) (%S+) ', start)

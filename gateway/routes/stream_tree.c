@@ -1,0 +1,118 @@
+/* Which streams there are, and how their processors are doing. */
+#include <stdlib.h>
+#include <sys/param.h>
+
+#include "gateway/routes/handlers.h"
+#include "runner/roster.h"
+#include "store/paths.h"
+#include "store/streams.h"
+
+enum {
+    PAGE_LENGTH_MAX = 200
+};
+
+static void on_paths(void *context, const struct list *paths, bool has_more, bool is_whole)
+{
+    cJSON *page = is_whole ? cJSON_CreateObject() : NULL;
+    if (page) {
+        cJSON *array = cJSON_CreateArray();
+        LIST_EACH (const char, path, paths)
+            json_append(array, cJSON_CreateString(path));
+        json_set(page, "paths", array);
+        json_set(page, "nextCursor",
+                 has_more ? cJSON_CreateString(list_last(paths)) : cJSON_CreateNull());
+    }
+    request_respond_with_result(context, page);
+}
+
+static void forget_paths(void *work)
+{
+    paths_forget(work);
+}
+
+void handle_paths(struct request *request)
+{
+    struct error error;
+    int64_t limit = PAGE_LENGTH_MAX;
+    if (!request_query_integer(request, "limit", 1, &limit, &error)) {
+        request_fail(request, &error);
+        return;
+    }
+    request->leave_work = forget_paths;
+    request->work = paths_list(store_shards(runner_store(request->routes->runner)),
+                               request->stream_path, request_query(request, "cursor"),
+                               (size_t)MIN(limit, PAGE_LENGTH_MAX), on_paths, request);
+    if (!request->work)
+        request_fail_for_store(request);
+}
+
+/* Its URL is left out, since it may hold a secret. */
+static cJSON *describe(const cJSON *definition, const cJSON *cursor, int64_t last_offset)
+{
+    static const char *const keys[] = {"state", "failures", "error", NULL};
+    int64_t position = json_get_integer(cursor, "position", 0);
+    cJSON *status = json_copy(definition);
+    json_remove(status, "url");
+    json_set_integer(status, "position", position);
+    json_set_integer(status, "lag", last_offset - position);
+    json_set_integer(status, "unsent", cJSON_GetArraySize(json_get(cursor, "outbox")));
+    for (const char *const *key = keys; *key; key++)
+        json_set_copy(status, *key, json_get(cursor, *key));
+    return status;
+}
+
+/* The request's `body` holds the definitions meanwhile. */
+static void on_cursors(void *context, const struct streams_reply *reply)
+{
+    struct request *request = context;
+    struct error error;
+    request->work = NULL;
+    if (!streams_check(reply, &error)) {
+        request_fail(request, &error);
+        return;
+    }
+    cJSON *cursors = streams_read_cursors(reply);
+    cJSON *processors = cJSON_CreateArray();
+    JSON_EACH (definition, request->body)
+        json_append(processors, describe(definition, json_get(cursors, definition->string),
+                                         reply->last_offset));
+    json_free(cursors);
+    cJSON *result = cJSON_CreateObject();
+    json_set_string(result, "streamPath", request->stream_path);
+    json_set_integer(result, "lastOffset", reply->last_offset);
+    json_set(result, "processors", processors);
+    request_respond(request, 200, result);
+}
+
+static void forget_cursors(void *work)
+{
+    streams_forget(work);
+}
+
+static void on_roster(void *context, cJSON *definitions)
+{
+    struct request *request = context;
+    struct store *store = runner_store(request->routes->runner);
+    json_free(request->body);
+    request->body = definitions;
+    request->leave_work = forget_cursors;
+    request->work = definitions
+                        ? streams_send(streams_begin(store, "cursors", request->stream_path),
+                                       on_cursors, request)
+                        : NULL;
+    if (!request->work)
+        request_fail_for_store(request);
+}
+
+static void forget_roster(void *work)
+{
+    roster_forget(work);
+}
+
+void handle_processors(struct request *request)
+{
+    request->leave_work = forget_roster;
+    request->work = roster_read(request->routes->runner, request->stream_path, on_roster, request);
+    if (!request->work)
+        request_fail_for_store(request);
+}

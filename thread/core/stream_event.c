@@ -1,0 +1,118 @@
+#include "core/stream_event.h"
+
+#include <string.h>
+
+#include "agui/fields.h"
+#include "base/text.h"
+#include "core/record.h"
+
+static const struct field event_fields[] = {{"type", FIELD_ID, true},
+                                            {"payload", FIELD_ANY, false},
+                                            {"idempotencyKey", FIELD_ID, false},
+                                            {"metadata", FIELD_OBJECT, false},
+                                            {0}};
+static const struct field message_fields[] = {
+    {"content", FIELD_CONTENT, true}, {"agent", FIELD_STRING, false}, {0}};
+static const struct field context_fields[] = {{"text", FIELD_STRING, true}, {0}};
+static const struct field configure_fields[] = {{"model", FIELD_STRING, false},
+                                                {"instructions", FIELD_STRING, false},
+                                                {"tools", FIELD_ARRAY, false},
+                                                {0}};
+
+const cJSON *stream_event_text(const cJSON *event, const char *key)
+{
+    const cJSON *payload = json_get(event, "payload");
+    return cJSON_IsString(payload) ? payload : json_get(payload, key);
+}
+
+static bool check_for_thread(const char *type, const cJSON *payload, struct error *error)
+{
+    if (text_equal(type, STREAM_EVENT_DEPLOYED) || text_equal(type, STREAM_EVENT_REMOVED))
+        return error_set(error, "invalid_request",
+                         ".type: goes to /threads, with this thread's path in its payload");
+    const struct field *fields = NULL;
+    if (text_equal(type, STREAM_EVENT_CONFIGURE))
+        fields = configure_fields;
+    else if (text_equal(type, STREAM_EVENT_MESSAGE) && !cJSON_IsString(payload))
+        fields = message_fields;
+    else if (text_equal(type, STREAM_EVENT_CONTEXT) && !cJSON_IsString(payload))
+        fields = context_fields;
+    return !fields || fields_check(payload, fields, error) || error_prefix(error, ".payload");
+}
+
+static bool is_member(const char *key)
+{
+    for (const struct field *field = event_fields; field->name; field++) {
+        if (text_equal(field->name, key))
+            return true;
+    }
+    /* So that an event that was read can be appended elsewhere. */
+    return text_equal(key, "streamPath") || text_equal(key, "offset") ||
+           text_equal(key, "createdAt") || text_equal(key, "causationDepth");
+}
+
+/* Many webhooks have a `type` among members of their own, none of which may be lost. */
+static bool is_event(const cJSON *json)
+{
+    JSON_EACH (member, json_get(json, "type") ? json : NULL) {
+        if (!is_member(member->string))
+            return false;
+    }
+    return json_get(json, "type") != NULL;
+}
+
+cJSON *stream_event_parse(const cJSON *json, bool is_for_thread, struct error *error)
+{
+    cJSON *event = NULL;
+    if (!is_event(json) && json_member(json, "payload") && json_get(json, "type")) {
+        error_set(error, "invalid_request",
+                  ": an event has only type, payload, idempotencyKey and metadata");
+        return NULL;
+    }
+    if (!is_event(json)) {
+        event = cJSON_CreateObject();
+        json_set_string(event, "type", "webhook");
+        json_set_copy(event, "payload", json);
+        return event;
+    }
+    const char *type = json_get_string(json, "type");
+    if (!fields_check(json, event_fields, error))
+        return NULL;
+    if (strncmp(type, RECORD_PREFIX, strlen(RECORD_PREFIX)) == 0)
+        error_set(error, "invalid_request",
+                  ".type: only the gateway writes " RECORD_PREFIX " types");
+    else if (!is_for_thread || check_for_thread(type, json_get(json, "payload"), error))
+        fields_copy(&event, json, event_fields);
+    return event;
+}
+
+cJSON *stream_events_parse(const cJSON *body, bool is_for_thread, struct error *error)
+{
+    int count = cJSON_IsArray(body) ? cJSON_GetArraySize(body) : 1;
+    if (count == 0 || count > STREAM_EVENTS_MAX) {
+        error_set(error, "invalid_request", ": an array must have from 1 to %d events",
+                  STREAM_EVENTS_MAX);
+        return NULL;
+    }
+    cJSON *events = cJSON_CreateArray();
+    const cJSON *json = cJSON_IsArray(body) ? json_first(body) : body;
+    for (int index = 0; index < count; index++, json = json->next) {
+        cJSON *event = stream_event_parse(json, is_for_thread, error);
+        if (!event) {
+            if (cJSON_IsArray(body))
+                error_prefix(error, "[%d]", index);
+            json_free(events);
+            return NULL;
+        }
+        json_append(events, event);
+    }
+    return events;
+}
+
+void stream_event_write(struct buffer *output, const char *path, const char *record)
+{
+    buffer_append_string(output, "{\"streamPath\":");
+    json_write_string(output, path);
+    buffer_append_byte(output, ',');
+    buffer_append_string(output, record + 1);
+}

@@ -1,0 +1,28 @@
+/* An event on its way into a stream: {type, payload?, idempotencyKey?, metadata?, causationDepth?}.
+ * The last is the gateway's own, and counts the processors that led to it. */
+#pragma once
+
+#include "base/json.h"
+
+enum {
+    STREAM_EVENTS_MAX = 1000 /* in one append */
+};
+
+/* The types that mean something in a thread, and in any other stream. */
+#define STREAM_EVENT_MESSAGE "message"
+#define STREAM_EVENT_CONTEXT "context"
+#define STREAM_EVENT_CONFIGURE "configure"
+#define STREAM_EVENT_DEPLOYED "processor-deployed"
+#define STREAM_EVENT_REMOVED "processor-removed"
+
+/* These return what the caller frees, or NULL with the code `invalid_request` and a message that
+ * starts with the path of the member at fault. The first takes one event, or other JSON as a
+ * webhook's. The second takes a request's body, and returns an array. */
+cJSON *stream_event_parse(const cJSON *json, bool is_for_thread, struct error *error);
+cJSON *stream_events_parse(const cJSON *body, bool is_for_thread, struct error *error);
+
+/* A member of the payload, or the payload itself if that is a string. */
+const cJSON *stream_event_text(const cJSON *event, const char *key);
+
+/* Appends a stored record with its `streamPath`. */
+void stream_event_write(struct buffer *output, const char *path, const char *record);

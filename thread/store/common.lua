@@ -1,0 +1,25 @@
+-- What the scripts of threads and of streams share.
+
+local function publish(channel, text)
+  return redis.call(string.sub(channel, 1, 6) == 'agui:{' and 'SPUBLISH' or 'PUBLISH', channel, text)
+end
+
+local function now_ms()
+  local time = redis.call('TIME')
+  return time[1] * 1000 + math.floor(time[2] / 1000)
+end
+
+-- No thread's id starts with this byte, so streams can share the set of deadlines.
+local function due_member(path)
+  return '\255' .. path
+end
+
+-- Followers of a subtree find the streams that have grown by their scores, which only rise.
+local function note_change(paths, changes, path)
+  local time, top = redis.call('TIME'), redis.call('ZRANGE', changes, -1, -1, 'WITHSCORES')[2]
+  local score = math.max(time[1] * 1000000 + time[2], (tonumber(top) or 0) + 1)
+  if redis.call('ZADD', changes, string.format('%d', score), path) == 1 then
+    redis.call('ZADD', paths, 0, path)
+  end
+end
+

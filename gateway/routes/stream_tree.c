@@ -2,6 +2,8 @@
 #include <stdlib.h>
 #include <sys/param.h>
 
+#include "base/text.h"
+#include "core/stream_path.h"
 #include "gateway/routes/handlers.h"
 #include "runner/roster.h"
 #include "store/paths.h"
@@ -11,18 +13,30 @@ enum {
     PAGE_LENGTH_MAX = 200
 };
 
+/* Sorted paths that share a branch follow one another. */
+static cJSON *make_page(const char *ancestor, const struct list *paths, bool has_more)
+{
+    cJSON *entries = cJSON_CreateArray();
+    char *last = NULL;
+    LIST_EACH (const char, path, paths) {
+        char *entry = stream_path_entry(path, ancestor);
+        if (!text_equal(entry, last))
+            json_append(entries, cJSON_CreateString(entry));
+        free(last);
+        last = entry;
+    }
+    cJSON *page = cJSON_CreateObject();
+    json_set(page, "paths", entries);
+    json_set(page, "nextCursor", has_more ? cJSON_CreateString(last) : cJSON_CreateNull());
+    free(last);
+    return page;
+}
+
 static void on_paths(void *context, const struct list *paths, bool has_more, bool is_whole)
 {
-    cJSON *page = is_whole ? cJSON_CreateObject() : NULL;
-    if (page) {
-        cJSON *array = cJSON_CreateArray();
-        LIST_EACH (const char, path, paths)
-            json_append(array, cJSON_CreateString(path));
-        json_set(page, "paths", array);
-        json_set(page, "nextCursor",
-                 has_more ? cJSON_CreateString(list_last(paths)) : cJSON_CreateNull());
-    }
-    request_respond_with_result(context, page);
+    struct request *request = context;
+    request_respond_with_result(request,
+                                is_whole ? make_page(request->stream_path, paths, has_more) : NULL);
 }
 
 static void forget_paths(void *work)

@@ -78,3 +78,9 @@ bool stream_path_is_below(const char *path, const char *ancestor)
     size_t length = ancestor[1] ? strlen(ancestor) : 0;
     return strncmp(path, ancestor, length) == 0 && path[length] == '/' && path[length + 1];
 }
+
+char *stream_path_entry(const char *path, const char *ancestor)
+{
+    const char *slash = strchr(path + (ancestor[1] ? strlen(ancestor) : 0) + 1, '/');
+    return slash ? memory_format("%.*s/", (int)(slash - path), path) : memory_copy_string(path);
+}

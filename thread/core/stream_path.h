@@ -18,3 +18,7 @@ char *stream_path_thread_id(const char *path);
 char *stream_path_parent(const char *path);
 
 bool stream_path_is_below(const char *path, const char *ancestor);
+
+/* How `path` shows in a listing of its `ancestor`: whole if it is a child, and otherwise as the
+ * child above it with a slash at the end. The caller frees the result. */
+char *stream_path_entry(const char *path, const char *ancestor);

@@ -111,7 +111,8 @@ struct paths_query *paths_list(struct shards *shards, const char *ancestor, cons
     char *to = memory_format("(%s0", stem); /* the byte after the slash */
     if (after && strcmp(after, from + 1) > 0) {
         free(from);
-        from = memory_format("(%s", after);
+        /* A tilde sorts after every byte of an encoded path. */
+        from = memory_format("(%s%s", after, after[strlen(after) - 1] == '/' ? "~" : "");
     }
     for (unsigned partition = 0; partition < KEYS_PARTITION_COUNT; partition++)
         ask(query, shards, partition, from, to);

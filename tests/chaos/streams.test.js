@@ -75,7 +75,8 @@ async function countThroughCrashes(t, redis) {
   const startCounter = () => new Process(t, process.execPath, [COUNTER, port]);
   const counting = (path) => ({ url: `http://127.0.0.1:${port}/`, path, includeChildren: true });
   const processors = { plain: counting('/count'), threads: counting('/threads/counted') };
-  const { nodes, startNode } = await startNodes(t, redis, { streams: { secret: SECRET }, processors });
+  const streams = { secret: SECRET };
+  const { nodes, startNode } = await startNodes(t, redis, { streams, processors });
 
   let counter = startCounter();
   let isOver = false;

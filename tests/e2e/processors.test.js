@@ -5,7 +5,9 @@ import { createHmac } from 'node:crypto';
 import { startDesk } from './support/desk.js';
 import { assertError, threadPath } from './support/gateway.js';
 import { MockServer } from './support/mock-server.js';
-import { append, isCaughtUp, readStream, SECRET, typesOf, untilProcessor } from './support/streams.js';
+import {
+  append, isCaughtUp, readStream, SECRET, typesOf, untilProcessor,
+} from './support/streams.js';
 import { test } from './support/test.js';
 import { eventually } from './support/wait.js';
 
@@ -92,7 +94,8 @@ test('a processor starts a turn, and one on threads sees it and goes with it', a
   const seen = [];
   answerAll(service, ({ events }, { url }) => {
     if (url === '/audit') return { state: seen.push(...events) };
-    return { append: [{ type: 'message', payload: events[0].payload.text, streamPath: '/threads/t1' }] };
+    const payload = events[0].payload.text;
+    return { append: [{ type: 'message', payload, streamPath: '/threads/t1' }] };
   });
   await append(gateway, '/hooks', { text: 'The build broke.' });
   assert.match((await model.answer('On it.')).rawBody, /The build broke/);

@@ -1,6 +1,7 @@
 #include "gateway/config/agents.h"
 
 #include <stdlib.h>
+#include <string.h>
 
 #include "base/memory.h"
 #include "gateway/config/behaviour.h"
@@ -80,12 +81,17 @@ static struct agent *add_agent(struct list *agents)
 static bool check_resources(const struct config_node *node, const struct agent *agent,
                             struct error *error)
 {
+    const struct config_node *tools = config_node_member(node, "tools");
     LIST_EACH (const struct agent_tool, tool, &agent->tools) {
-        if (!tool->resource || agent_find_resource(agent, tool->resource))
-            continue;
-        node = config_node_member(config_node_member(node, "tools"), tool->name);
-        return config_node_fail(config_node_member(node, "resource"), error,
-                                "is not among the agent's \"resources\"");
+        const struct config_node *own = tools ? config_node_member(tools, tool->name) : NULL;
+        const struct config_node *url = own ? config_node_member(own, "url") : NULL;
+        if (tool->resource && !agent_find_resource(agent, tool->resource))
+            return config_node_fail(config_node_member(own, "resource"), error,
+                                    "is not among the agent's \"resources\"");
+        if (agent->resources.count && !tool->resource && url && strstr(url->text, "{resourceId}"))
+            return config_node_fail(
+                url, error,
+                "has {resourceId}, which the model would fill: add the key \"resource\"");
     }
     return true;
 }

@@ -62,7 +62,10 @@ bool config_read_compaction(const struct config_node *node, void *field, struct 
     };
     struct agent *agent = field;
     agent->compaction.kept_turns = AGENT_KEPT_TURNS_DEFAULT;
-    return setting_read(node, keys, &agent->compaction, error);
+    return setting_read(node, keys, &agent->compaction, error) &&
+           (!agent->compaction.model.fallback ||
+            config_node_fail(config_node_member(node, "model"), error,
+                             "takes no \"fallback\": a turn goes on without its summary"));
 }
 
 bool config_read_state(const struct config_node *node, void *field, struct error *error)

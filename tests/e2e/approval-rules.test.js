@@ -1,10 +1,12 @@
 // Who may approve a call, how long it may wait, and where the open ones are listed.
 import assert from 'node:assert/strict';
 
-import { startGuardedDesk } from './support/callers.js';
+import { AUTH, callersOf, startGuardedDesk } from './support/callers.js';
 import { approve, Client, deny } from './support/client.js';
-import { cancel, reachApproval, startAnswer, startDesk, THREAD } from './support/desk.js';
-import { assertError, threadPath } from './support/gateway.js';
+import {
+  cancel, deskAgent, reachApproval, startAnswer, startDesk, THREAD,
+} from './support/desk.js';
+import { assertError, startGateway, threadPath, writeConfig } from './support/gateway.js';
 import { complete, park, SCRIPTED } from './support/scripted.js';
 import { test } from './support/test.js';
 import { outline } from './support/transcript.js';
@@ -158,4 +160,20 @@ test('a row tells whether its thread runs', async (t) => {
   await run.endsIn('success');
 
   assert.deepEqual(await listed(), [['idle', undefined]]);
+});
+
+test('a stricter configuration reaches a call that already waits', async (t) => {
+  const desk = await startGuardedDesk(t);
+  const { model, tools, redis } = desk;
+  const answer = resume(approve(await reachApproval(desk)));
+  await desk.gateway.kill();
+  const stricter = { needsApproval: 'operator', parameters: { type: 'object', required: ['why'] } };
+  const agents = { default: deskAgent(model.url, tools.url, { cancel: stricter }) };
+  const config = writeConfig(t, { agents, auth: AUTH, redis: redis.url });
+  const { alice, operator } = callersOf(await startGateway(t, ['--config', config]));
+
+  assert.equal((await alice.sendSignal(THREAD, answer)).body.error.code, 'operator_required');
+  await operator.accept(THREAD, answer);
+  assert.match((await model.answer('I need a reason.')).rawBody, /invalid_arguments/);
+  await alice.untilStatus(THREAD, 'idle');
 });

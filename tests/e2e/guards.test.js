@@ -153,3 +153,40 @@ test('a turn fails when its answers stay denied, or the guard is away', async (t
   await unchecked.failsWith('guard_unavailable');
   assert.deepEqual(client.outline, ['user: One.', 'user: Two.']);
 });
+
+test('a call that awaits approval holds back the next, and an odd approver is strict', async (t) => {
+  const { gateway, model, tools } = await startGuarded(t, 'tools', { config: { auth: AUTH } });
+  const { alice, operator } = callersOf(gateway);
+  const run = new Client(alice, THREAD).say('Look twice.');
+  await model.callTools(lookup('c1', 'O-1'), lookup('c2', 'O-2'));
+  await rule(tools, 'ask', { approver: 'Operator' });
+  const { interrupts } = await run.endsIn('interrupt');
+  assert.deepEqual(interrupts.map(({ metadata }) => metadata), [{ approver: 'operator' }]);
+
+  await operator.accept(THREAD, { type: 'resume', ...approve(interrupts[0]) });
+  await tools.answer('lookup', 'shipped', 'O-1');
+  assert.equal((await rule(tools, 'deny')).body.toolResults[0].result, 'shipped');
+  await model.answer('Done.');
+  await alice.untilStatus(THREAD, 'idle');
+});
+
+test('of two equal keys, a tool gets only the one that its guard saw', async (t) => {
+  const { client, model, tools } = await startGuarded(t, 'tools');
+  const run = client.say('Look.');
+  await model.callTools({ ...lookup('c1'), input: '{"orderId":"O-1","orderId":"O-2"}' });
+  assert.deepEqual((await rule(tools, 'allow')).body.toolCall.arguments, { orderId: 'O-2' });
+  assert.equal((await tools.answer('lookup', 'shipped')).rawBody, '{"orderId":"O-2"}');
+  await model.answer('Shipped.');
+  await run.endsIn('success');
+});
+
+test('no reason quotes a withheld answer to the user', async (t) => {
+  const agent = { output: { type: 'object', additionalProperties: false } };
+  const { client, model, tools } = await startGuarded(t, 'answer', { agent });
+  const run = client.say('Tell me.');
+  await model.answer('{"secret":1}');
+  await model.answer('{}');
+  await rule(tools, 'ask', { reason: 'It hides a secret.', approver: 'operator' });
+  await run.endsIn('interrupt');
+  assert.doesNotMatch(JSON.stringify(run.events), /secret/);
+});

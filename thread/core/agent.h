@@ -101,6 +101,7 @@ struct agent {
     struct agent_hook guard;
     bool guards_tools;
     bool guards_answer;
+    bool is_fleeting; /* nothing is stored, so nothing can wait for a person */
 
     cJSON *output; /* the answer's schema, or NULL */
     struct schema *output_schema;

@@ -255,7 +255,7 @@ static void finish_with_text(struct core *core, const struct usage *usage)
     bool is_withheld = mismatch || core->withheld_text.length;
 
     cJSON *payload = settle(core, mismatch ? KEEP_NOTHING : KEEP_ALL, usage);
-    json_set_copy(payload, "result", json_get(checked, "result"));
+    json_set_copy(payload, "result", json_member(checked, "result"));
     if (is_withheld)
         json_set(payload, "withheld", message_to_json(answer, MESSAGE_STORED));
     core_record(core, RECORD_MODEL_FINISHED, payload);

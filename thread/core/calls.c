@@ -167,10 +167,28 @@ static void start(struct core *core, const struct call *call)
     if ((has_guard && !guard_prepare(core, call)) ||
         (tool.policy->resource && !resources_prepare(core, tool.policy->resource)))
         return;
-    if (core_agent(core)->state_schema && text_equal(tool.policy->name, AGENT_STATE_TOOL_NAME))
-        state_tool_run(core, call);
-    else
+    /* The tool's parameters may have changed while the call waited. */
+    struct error error;
+    if (!call->maybe_ran &&
+        !check_call(core, transcript_find_call(&core->state->transcript, call->id), &tool, &error))
+        calls_finish_with_status(core, call, "error", error.code, error.message);
+    else if (tool.tool)
         start_attempt(core, call);
+    else if (call->maybe_ran)
+        finish_as_unknown(core, call, gone);
+    else
+        state_tool_run(core, call);
+}
+
+bool calls_can_move(const struct core *core)
+{
+    LIST_EACH (const struct call, call, &core->state->turn.calls) {
+        struct toolbox_tool tool;
+        if (call->status == CALL_ALLOWED &&
+            !(find_tool(&tool, core, call) && tool.guard && guard_waits_for_person(core, call)))
+            return true;
+    }
+    return false;
 }
 
 void calls_expire(struct core *core)

@@ -168,7 +168,7 @@ bool fold_model_finished(struct state *state, const cJSON *payload)
 {
     state->turn.model = (struct attempts){0};
     state->turn.steps++;
-    json_replace(&state->turn.result, json_get(payload, "result"));
+    json_replace(&state->turn.result, json_member(payload, "result"));
     const cJSON *withheld = json_get(payload, "withheld");
     if (withheld &&
         (state->turn.withheld || !(state->turn.withheld = fold_take_message(state, withheld))))

@@ -59,7 +59,9 @@ static struct ruling read_ruling(const char *result, const char *problem)
     const char *verdict = json_get_string(ruling.json, "verdict");
     ruling.allows = text_equal(verdict, "allow");
     ruling.asks = text_equal(verdict, "ask");
-    ruling.needs_operator = text_equal(json_get_string(ruling.json, "approver"), "operator");
+    /* A misspelt approver must not let the user approve. */
+    ruling.needs_operator = json_get(ruling.json, "approver") &&
+                            !text_equal(json_get_string(ruling.json, "approver"), "user");
     if (ruling.allows || ruling.asks || text_equal(verdict, "deny"))
         ruling.reason = json_get_string(ruling.json, "reason");
     else
@@ -120,6 +122,18 @@ static void finish_for_call(struct core *core, const struct task *task, const ch
 
 const struct task_type guard_task = {prepare_for_call, describe_for_call, finish_for_call};
 
+bool guard_waits_for_person(const struct core *core, const struct call *call)
+{
+    if (call->guarded || call->attempts.count > 0 ||
+        state_find_task(core->state, TASK_GUARD, call->id))
+        return false;
+    LIST_EACH (const struct call, other, &core->state->turn.calls) {
+        if (other->guarded && other->status == CALL_AWAITS_APPROVAL)
+            return true;
+    }
+    return false;
+}
+
 /* Guarded calls go one at a time, or each would be judged without the results of the others. */
 bool guard_prepare(struct core *core, const struct call *call)
 {
@@ -128,7 +142,7 @@ bool guard_prepare(struct core *core, const struct call *call)
         return true;
     bool is_asked = state_find_task(state, TASK_GUARD, call->id) != NULL;
     LIST_EACH (const struct call, other, &state->turn.calls) {
-        if (!is_asked && ((other->guarded && other->status == CALL_ALLOWED) ||
+        if (!is_asked && ((other->guarded && other->status != CALL_FINISHED) ||
                           state_find_task(state, TASK_GUARD, other->id)))
             return false;
     }
@@ -161,8 +175,11 @@ static void finish_for_answer(struct core *core, const struct task *task, const 
 {
     struct ruling ruling = read_ruling(result, problem);
     bool has_verdict = !json_get(ruling.payload, "error");
+    ruling.asks &= core_agent(core) && !core_agent(core)->is_fleeting;
+    /* The user reads the interrupt, and the reason may quote what is withheld from them. */
     if (ruling.asks)
-        approval_require(core, ruling.payload, NULL, NULL, ruling.reason, ruling.needs_operator);
+        approval_require(core, ruling.payload, NULL, NULL,
+                         ruling.needs_operator ? NULL : ruling.reason, ruling.needs_operator);
     tasks_finish(core, task, ruling.payload);
 
     /* Another answer would fare no better with a guard that is away. */

@@ -76,9 +76,15 @@ static bool check_answer(const struct judgement *judgement, const struct state *
     if (!call && (!question || question->answer))
         return explain_closed(state, answer, error);
 
+    /* The configuration may have become stricter since the interrupt was raised. */
     const cJSON *metadata = json_get(call ? call->interrupt : question->interrupt, "metadata");
-    if (text_equal(json_get_string(metadata, "approver"), "operator") &&
-        !signal->sender.is_operator)
+    struct toolbox_tool tool;
+    bool needs_operator =
+        text_equal(json_get_string(metadata, "approver"), "operator") ||
+        (call && !call->guarded &&
+         toolbox_find_for_call(&tool, state, agent_find(agents, state->turn.agent), call->id) &&
+         tool.policy->needs_operator);
+    if (needs_operator && !signal->sender.is_operator)
         return error_set(error, "operator_required", "only an operator may answer it");
     if (call)
         return check_payload(state, agents, call, answer, error);

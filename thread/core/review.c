@@ -45,8 +45,10 @@ void review_reject(struct core *core, const char *code, const char *reason)
     json_set_string(payload, "reason", reason);
     core_record(core, RECORD_ANSWER_REJECTED, payload);
 
-    /* A guard's reason is for the model, and may quote what was withheld. */
-    const char *shown = text_equal(code, "invalid_output") ? reason : "It was not allowed.";
+    /* The reason is for the model, and may quote what a guard has not allowed. */
+    const char *shown = "It was not allowed.";
+    if (text_equal(code, "invalid_output"))
+        shown = agent && !agent->guards_answer ? reason : "It does not fit the schema.";
     size_t count = core->state->turn.rejections.count;
     struct error error;
     if (agent && (int64_t)count <= agent->repairs_max) {

@@ -5,6 +5,7 @@
 
 #include "agui/json_patch.h"
 #include "base/limits.h"
+#include "base/text.h"
 #include "core/step.h"
 
 static bool check(const struct core *core, const cJSON *patched, struct error *error)
@@ -23,13 +24,13 @@ static cJSON *clean_patch(const cJSON *patch)
     cJSON *clean = cJSON_CreateArray();
     JSON_EACH (operation, patch) {
         const char *name = json_get_string(operation, "op");
-        bool has_source = strcmp(name, "move") == 0 || strcmp(name, "copy") == 0;
+        bool has_source = text_equal(name, "move") || text_equal(name, "copy");
         cJSON *copy = cJSON_CreateObject();
         json_set_string(copy, "op", name);
         json_set_copy(copy, "path", json_get(operation, "path"));
         if (has_source)
             json_set_copy(copy, "from", json_get(operation, "from"));
-        else if (strcmp(name, "remove") != 0)
+        else if (!text_equal(name, "remove"))
             json_set_copy(copy, "value", json_member(operation, "value"));
         json_append(clean, copy);
     }

@@ -120,6 +120,7 @@ void resources_tidy(struct core *core);
 
 /* guard.c */
 bool guard_prepare(struct core *core, const struct call *call);
+bool guard_waits_for_person(const struct core *core, const struct call *call);
 
 /* approval.c. Adds an `interrupt` to a record's payload. `policy` and `call_id` are NULL for an
  * answer. */
@@ -136,6 +137,7 @@ int64_t announce_deadline_ms(const struct core *core);
 void calls_expire(struct core *core);
 void calls_plan(struct core *core, const struct message *answer);
 void calls_advance(struct core *core);
+bool calls_can_move(const struct core *core); /* without an answer from outside */
 void calls_recover(struct core *core);
 void calls_finish(struct core *core, const struct call *call, const struct message *result);
 void calls_finish_with_text(struct core *core, const struct call *call, const char *text);

@@ -186,7 +186,7 @@ static bool advance_open_turn(struct core *core)
                      ? state_has_open_interrupt(state)
                      : state_count_calls(state, CALL_FINISHED) < state->turn.calls.count;
     if (waits)
-        return state_count_calls(state, CALL_ALLOWED) > 0;
+        return calls_can_move(core);
     ask_model(core);
     return state_turn_status(state) == TURN_OPEN;
 }

@@ -232,7 +232,9 @@ static void send_end(struct view *view, const struct state *state, bool followed
         cJSON *outcome = make_outcome(state, reports);
         begin_envelope(view, "RUN_FINISHED", state, followed);
         json_write_member(&view->event, "outcome", outcome);
-        json_write_member(&view->event, "result", completes ? state->turn.result : NULL);
+        json_write_member(&view->event, "result",
+                          completes && !cJSON_IsNull(state->turn.result) ? state->turn.result
+                                                                         : NULL);
         json_write_member(&view->event, "usage", fails ? NULL : usage);
         finish(view);
         json_free(outcome);

@@ -115,6 +115,7 @@ struct suggestion *suggestion_start(struct runner *runner, const struct agent *a
                                        .forced_tool = signal_forced_tool(signal),
                                        .guard = agent->guard,
                                        .guards_answer = agent->guards_answer,
+                                       .is_fleeting = true,
                                        .upstream = agent->upstream,
                                        .upstream_repeats = agent->upstream_repeats};
     list_append(&suggestion->agents, &suggestion->agent);

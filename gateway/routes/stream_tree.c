@@ -90,6 +90,16 @@ static void on_cursors(void *context, const struct streams_reply *reply)
     JSON_EACH (definition, request->body)
         json_append(processors, describe(definition, json_get(cursors, definition->string),
                                          reply->last_offset));
+    JSON_EACH (cursor, cursors) {
+        if (json_get(request->body, cursor->string) || !json_get(cursor, "outbox"))
+            continue;
+        cJSON *removed = cJSON_CreateObject();
+        json_set_string(removed, "slug", cursor->string);
+        json_set_string(removed, "path", request->stream_path);
+        json_set_boolean(removed, "includeChildren", false);
+        json_append(processors, describe(removed, cursor, reply->last_offset));
+        json_free(removed);
+    }
     json_free(cursors);
     cJSON *result = cJSON_CreateObject();
     json_set_string(result, "streamPath", request->stream_path);

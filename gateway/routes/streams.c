@@ -64,7 +64,7 @@ void handle_append(struct request *request)
     request->leave_work = leave_appending;
     if (events)
         request->work = appending_start(request->routes->runner, request->stream_path, events,
-                                        request->sender, on_appended, request, &error);
+                                        request->sender, false, on_appended, request, &error);
     json_free(events);
     if (!request->work)
         request_fail(request, &error);

@@ -2,14 +2,16 @@
 import assert from 'node:assert/strict';
 import { createHmac } from 'node:crypto';
 
-import { startDesk } from './support/desk.js';
+import { startDesk, THREAD } from './support/desk.js';
 import { assertError, threadPath } from './support/gateway.js';
 import { MockServer } from './support/mock-server.js';
 import {
-  append, isCaughtUp, readStream, SECRET, typesOf, untilProcessor,
+  append, isCaughtUp, range, readStream, SECRET, typesOf, untilProcessor,
 } from './support/streams.js';
 import { test } from './support/test.js';
 import { eventually } from './support/wait.js';
+
+const PATH = `/threads/${THREAD}`;
 
 /** `declared` maps slugs to their paths, whose children they get too. */
 async function startWithProcessors(t, declared) {
@@ -140,4 +142,59 @@ test('processors that trigger each other are stopped, and say so', async (t) => 
   assert.deepEqual([halt.payload.slug, halt.payload.code], ['ping', 'causation_depth']);
   await untilProcessor(gateway, '/a', 'ping', isCaughtUp);
   assert.equal((await readStream(gateway, '/b')).length, 16);
+});
+
+test('a loop beside a turn is halted without silencing those who watch the turn', async (t) => {
+  const declared = { loop: '/threads', watch: '/threads' };
+  const { gateway, service, client, model } = await startWithProcessors(t, declared);
+  answerAll(service, ({ events }, { url }) => {
+    const has = (type) => typesOf(events).includes(type);
+    if (url === '/loop') return { append: has('echo') ? [{ type: 'echo' }] : [] };
+    return { append: has('gateway.turn_ended') ? [{ type: 'rated' }] : [] };
+  });
+  const untilType = (type) => eventually(type, async () => {
+    return typesOf(await readStream(gateway, PATH)).includes(type);
+  });
+  const run = client.say('Hello?');
+  const completion = await model.next();
+  await append(gateway, PATH, { type: 'echo' });
+  await untilType('processor-halted');
+  await untilProcessor(gateway, PATH, 'watch', isCaughtUp);
+  completion.text('Hello.').finish();
+  await run.endsIn('success');
+  await untilType('rated');
+});
+
+test("a deleted thread does not come back through its processor's outbox", async (t) => {
+  const { gateway, service, redis } = await startWithProcessors(t, { notes: '/threads' });
+  answerAll(service, ({ state }) => {
+    return { state: true, append: Array(state ? 0 : 1000).fill({ type: 'note' }) };
+  });
+  await append(gateway, PATH, { type: 'first' });
+  await eventually('a note', async () => typesOf(await readStream(gateway, PATH)).includes('note'));
+  await gateway.request('DELETE', threadPath(THREAD));
+  await gateway.stop();
+  await redis.assertEmpty();
+});
+
+test('a batch shrinks until its answer fits', async (t) => {
+  const { gateway, service } = await startWithProcessors(t, { copy: '/a' });
+  answerAll(service, ({ events }) => {
+    return { append: events.map(({ payload }) => ({ type: 'copy', payload, streamPath: '/b' })) };
+  });
+  await append(gateway, '/a', Array(100).fill({ type: 'large', payload: 'x'.repeat(11_000) }));
+  await untilProcessor(gateway, '/a', 'copy', isCaughtUp);
+  assert.equal((await readStream(gateway, '/b')).length, 100);
+});
+
+test('streams past the bound on open requests wait for their turn', async (t) => {
+  const { gateway, service } = await startWithProcessors(t, { slow: '/a' });
+  const paths = range(0, 140).map((index) => `/a/${index}`);
+  for (const path of paths) await append(gateway, path, { type: 'tick' });
+  await eventually('128 requests', () => service.requests.length >= 128);
+  const held = service.requests.splice(0);
+  assert.equal(held.length, 128);
+  answerAll(service, () => '');
+  for (const request of held) request.respond(200, '');
+  for (const path of paths) await untilProcessor(gateway, path, 'slow', isCaughtUp);
 });

@@ -39,6 +39,7 @@ test('context reaches the model for one turn, and no client', async (t) => {
 
   assert.match(first.rawBody, /A gold customer/);
   assert.match(second.rawBody, /A gold customer.*The depot is flooded/);
+  assert.equal((await gateway.read('/threads?agentId=default')).threads.length, 1);
   assert.doesNotMatch(JSON.stringify(run.events), /gold|flooded/);
   assert.doesNotMatch((await chat(desk, 'Thanks.', 'Welcome.')).rawBody, /gold|flooded/);
 });

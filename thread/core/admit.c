@@ -277,7 +277,9 @@ void core_signal(struct core *core, const char *ticket, const char *json, size_t
 
     bool accepted = signal && judgement.verdict.kind == VERDICT_ACCEPTED;
     if (accepted)
-        core->causation_depth = json_get_integer(json_first(signal->events), "causationDepth", 0);
+        core->signal_depth = json_get_integer(json_first(signal->events), "causationDepth", 0);
+    if (accepted && (!signal->events || judgement.starts_turn))
+        core->turn_depth = core->signal_depth;
     if (accepted && signal->type == SIGNAL_DESCRIBE)
         describe(core, signal);
     else if (accepted)

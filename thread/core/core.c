@@ -26,7 +26,7 @@ struct core *core_create(struct state *state, struct position position, const st
     core->batch.position = position;
     core->token = memory_copy_string(token);
     core->now_ms = now_ms;
-    core->causation_depth = state->causation_depth;
+    core->signal_depth = core->turn_depth = state->causation_depth;
     choose_agent(core);
     if (state->turn.model.running_offset && state->turn.upstream_run_id)
         upstream_recover(core);
@@ -113,10 +113,12 @@ int64_t core_deadline_ms(const struct core *core)
 /* Takes `record` over. */
 static void add_record(struct core *core, cJSON *record)
 {
+    int64_t depth = state_is_turn_record(json_get_string(record, "type")) ? core->turn_depth
+                                                                          : core->signal_depth;
     char created_at[TIMESTAMP_BYTES];
     timestamp_format(created_at, core->now_ms);
-    if (core->causation_depth)
-        json_set_integer(record, "causationDepth", core->causation_depth);
+    if (depth)
+        json_set_integer(record, "causationDepth", depth);
     json_set_integer(record, "offset", core->state->offset + 1);
     json_set_string(record, "createdAt", created_at);
 

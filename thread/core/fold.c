@@ -236,7 +236,8 @@ bool state_apply_record(struct state *state, const cJSON *record)
     if (!type || json_get_integer(record, "offset", 0) != state->offset + 1)
         return false;
     state->offset++;
-    state->causation_depth = json_get_integer(record, "causationDepth", 0);
+    if (state_is_turn_record(type))
+        state->causation_depth = json_get_integer(record, "causationDepth", 0);
     state->was_disordered |= state->disordered;
     if (state->cue == CUE_REST)
         state->disordered = false;

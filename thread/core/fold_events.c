@@ -1,9 +1,11 @@
 /* What the events that were appended from outside do to the state. */
 #include <stdlib.h>
+#include <string.h>
 
 #include "base/memory.h"
 #include "base/text.h"
 #include "core/fold.h"
+#include "core/record.h"
 #include "core/stream_event.h"
 
 static void configure(struct state *state, const cJSON *payload)
@@ -45,4 +47,10 @@ void fold_free_events(struct state *state)
     list_free(&state->contexts);
     table_free(&state->event_offsets);
     json_free(state->configuration);
+}
+
+bool state_is_turn_record(const char *type)
+{
+    return strncmp(type, RECORD_PREFIX, strlen(RECORD_PREFIX)) == 0 &&
+           !text_equal(type, RECORD_SIGNAL_ACCEPTED) && !text_equal(type, RECORD_RESTED);
 }

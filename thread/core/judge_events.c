@@ -26,6 +26,8 @@ void judge_events(struct judgement *judgement, const struct state *state, const 
     struct error *refusal = &judgement->verdict.refusal;
     struct table keys = {0};
     size_t context_count = state->contexts.count;
+    if (signal->needs_thread && state->offset == 0)
+        error_set(refusal, "invalid_request", "the thread has been deleted");
     JSON_EACH (event, signal->events) {
         const char *type = json_get_string(event, "type");
         const char *key = json_get_string(event, "idempotencyKey");

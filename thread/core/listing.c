@@ -26,11 +26,11 @@ static char *name_after(const struct message *message)
 void listing_touch(struct listing *listing, const cJSON *record, const struct list *messages)
 {
     const char *time = json_get_string(record, "createdAt");
-    if (!listing->created_at) {
+    if (!listing->created_at)
         listing->created_at = memory_copy_string(time);
+    if (!listing->agent)
         memory_replace_string(&listing->agent,
                               json_get_string(json_get(record, "payload"), "agent"));
-    }
     memory_replace_string(&listing->updated_at, time);
     listing->changed_offset = json_get_integer(record, "offset", 0);
     LIST_EACH (const struct message, message, messages) {

@@ -2,6 +2,7 @@
 
 #include <stdlib.h>
 #include <string.h>
+#include <sys/param.h>
 
 #include "agui/fields.h"
 #include "base/memory.h"
@@ -11,10 +12,13 @@
 #include "core/stream_path.h"
 
 enum {
-    SLUG_BYTES_MAX = 64
+    SLUG_BYTES_MAX = 64,
+    BATCH_LENGTH_MAX = 100,
 };
 
 static const struct retry_policy backoff = {INT32_MAX, 250, 2, 60000, 0};
+static const char halt_message[] =
+    "its events were dropped, since processors keep triggering each other";
 
 bool processor_covers(const cJSON *definition, const char *path)
 {
@@ -131,6 +135,8 @@ static bool take_event(const struct processor_settings *settings,
                        cJSON *outbox, struct error *error)
 {
     const char *given = json_get_string(json, "streamPath");
+    if (!given && json_get(json, "streamPath"))
+        return error_set(error, "invalid_request", ".streamPath: must be a string");
     char *path = stream_path_parse(given ? given : batch->path, error);
     if (!path)
         return error_prefix(error, ".streamPath: ");
@@ -151,8 +157,7 @@ static void halt(const struct processor_batch *batch, cJSON *own, cJSON *outbox)
     cJSON *payload = cJSON_CreateObject();
     json_set_string(payload, "slug", batch->slug);
     json_set_string(payload, "code", "causation_depth");
-    json_set_string(payload, "message",
-                    "its events were dropped, since processors keep triggering each other");
+    json_set_string(payload, "message", halt_message);
     cJSON *event = cJSON_CreateObject();
     json_set_string(event, "type", PROCESSOR_EVENT_HALTED);
     json_set(event, "payload", payload);
@@ -166,7 +171,8 @@ static bool take_events(const struct processor_settings *settings,
     if (cJSON_GetArraySize(events) > STREAM_EVENTS_MAX)
         return error_set(error, "invalid_request", ".append: must have at most %d events",
                          STREAM_EVENTS_MAX);
-    /* The event that says so is one deeper still, and what it causes is dropped without a word. */
+    /* The event that says so is one deeper still, and what it causes is dropped with no new event.
+     */
     if (batch->causation_depth == PROCESSOR_DEPTH_MAX && !json_is_empty(events))
         halt(batch, own, outbox);
     size_t index = 0;
@@ -195,6 +201,8 @@ cJSON *processor_advance(const struct processor_settings *settings, const cJSON 
     json_set_integer(next, "position", batch->last_offset);
     json_set_copy(next, "state", state ? state : json_get(cursor, "state"));
     json_set_copy(next, "outbox", json_is_empty(outbox) ? NULL : outbox);
+    if (batch->causation_depth >= PROCESSOR_DEPTH_MAX && !json_is_empty(json_get(answer, "append")))
+        json_set_string(next, "error", halt_message);
     json_free(outbox);
     return next;
 }
@@ -205,6 +213,14 @@ void processor_fail(cJSON *cursor, const char *message, int64_t now_ms, int64_t 
     count += count < INT32_MAX - 1;
     json_set_integer(cursor, "failures", count);
     json_set_string(cursor, "error", message);
+    /* Retry-After may neither make a hot loop nor outlast a repair by much. */
     json_set_integer(cursor, "retryAtMs",
-                     retry_next_ms(&backoff, (int)count, 0, now_ms, retry_after_ms));
+                     MAX(retry_next_ms(&backoff, (int)count, 0, now_ms, RETRY_NONE),
+                         now_ms + MIN(retry_after_ms, backoff.interval_max_ms)));
+}
+
+int64_t processor_batch_length(const cJSON *cursor)
+{
+    int64_t halvings = MIN(json_get_integer(cursor, "failures", 0), 8);
+    return MAX(BATCH_LENGTH_MAX >> halvings, 1);
 }

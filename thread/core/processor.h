@@ -52,3 +52,6 @@ cJSON *processor_advance(const struct processor_settings *settings, const cJSON 
 
 /* Notes a failed attempt, and when the next is due. */
 void processor_fail(cJSON *cursor, const char *message, int64_t now_ms, int64_t retry_after_ms);
+
+/* The most events to send next. It shrinks with failures, in case their number is the cause. */
+int64_t processor_batch_length(const cJSON *cursor);

@@ -122,6 +122,7 @@ static bool parse_append(struct signal *signal, const cJSON *json, struct error 
 {
     (void)error;
     signal->events = json_get(json, "events");
+    signal->needs_thread = json_get_boolean(json, "needsThread", false);
     JSON_EACH (event, signal->events) {
         if (!signal->agent && text_equal(json_get_string(event, "type"), STREAM_EVENT_MESSAGE))
             signal->agent = json_get_string(json_get(event, "payload"), "agent");
@@ -196,12 +197,13 @@ struct signal *signal_parse_description(cJSON *json, struct error *error)
     return create(json, SIGNAL_DESCRIBE, error);
 }
 
-struct signal *signal_from_events(const cJSON *events)
+struct signal *signal_from_events(const cJSON *events, bool needs_thread)
 {
     struct error error;
     cJSON *json = cJSON_CreateObject();
     json_set_string(json, "type", types[SIGNAL_APPEND].name);
     json_set_copy(json, "events", events);
+    json_set_boolean(json, "needsThread", needs_thread);
     return create(json, SIGNAL_APPEND, &error);
 }
 

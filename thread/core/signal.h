@@ -58,6 +58,7 @@ struct signal {
     const char *name; /* of the thread */
     const cJSON *archived;
     const cJSON *events; /* see core/stream_event.h */
+    bool needs_thread;   /* it must not create one */
 };
 
 /* These take `json` over: a signal as it is posted, a RunAgentInput for `agent`, a change of `name`
@@ -70,7 +71,7 @@ struct signal *signal_parse_description(cJSON *json, struct error *error);
 struct signal *signal_parse_stored(cJSON *json, struct error *error);
 
 /* Copies `events`, an array that core/stream_event.h has checked. */
-struct signal *signal_from_events(const cJSON *events);
+struct signal *signal_from_events(const cJSON *events, bool needs_thread);
 
 void signal_free(struct signal *signal);
 

@@ -151,7 +151,7 @@ enum cue {
 };
 
 struct state {
-    int64_t offset; /* of the last record */
+    int64_t offset; /* of the last turn record */
     char *owner;    /* NULL for a thread that only operators may use */
     struct transcript transcript;
     struct list queue; /* struct arrival */
@@ -266,3 +266,7 @@ cJSON *state_pending_call_ids(const struct state *state);
 
 /* The offset after which events are needed, beside the journal, to rebuild the state. */
 int64_t state_settled_offset(const struct state *state);
+
+/* Whether a record is a turn's work, rather than what any append brings. Those have the causation
+ * depth of what started the turn, so that a processor's notes beside it do not deepen it. */
+bool state_is_turn_record(const char *type);

@@ -19,7 +19,8 @@ struct core {
     struct buffer withheld_text;
     cJSON *task_usage; /* of the task that is finishing */
 
-    int64_t causation_depth;   /* of the signal that led to the present work */
+    int64_t signal_depth;      /* the causation depth of the latest signal */
+    int64_t turn_depth;        /* and of the latest that was more than a note */
     const struct agent *agent; /* the turn's, which may be the next */
     struct agent tailored;
 

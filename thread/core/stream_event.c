@@ -40,22 +40,22 @@ static bool check_for_thread(const char *type, const cJSON *payload, struct erro
     return !fields || fields_check(payload, fields, error) || error_prefix(error, ".payload");
 }
 
-static bool is_member(const char *key)
+static bool is_member(const char *key, bool has_path)
 {
     for (const struct field *field = event_fields; field->name; field++) {
         if (text_equal(field->name, key))
             return true;
     }
     /* So that an event that was read can be appended elsewhere. */
-    return text_equal(key, "streamPath") || text_equal(key, "offset") ||
-           text_equal(key, "createdAt") || text_equal(key, "causationDepth");
+    return has_path && (text_equal(key, "streamPath") || text_equal(key, "offset") ||
+                        text_equal(key, "createdAt") || text_equal(key, "causationDepth"));
 }
 
 /* Many webhooks have a `type` among members of their own, none of which may be lost. */
 static bool is_event(const cJSON *json)
 {
     JSON_EACH (member, json_get(json, "type") ? json : NULL) {
-        if (!is_member(member->string))
+        if (!is_member(member->string, json_member(json, "streamPath") != NULL))
             return false;
     }
     return json_get(json, "type") != NULL;

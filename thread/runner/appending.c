@@ -86,11 +86,11 @@ static void on_verdict(void *context, const struct thread_sight *sight, const st
 }
 
 static bool signal_thread(struct appending *appending, const char *thread_id, const cJSON *events,
-                          const struct sender *sender, struct error *error)
+                          const struct sender *sender, bool needs_thread, struct error *error)
 {
     if (!runner_is_ready(appending->runner, thread_id))
         return streams_check(&(struct streams_reply){STREAMS_FAILED}, error);
-    struct signal *signal = signal_from_events(events);
+    struct signal *signal = signal_from_events(events, needs_thread);
     signal_sign(signal, sender, NULL);
     appending->visit =
         visit_start(appending->runner, thread_id, signal, NULL,
@@ -138,16 +138,17 @@ static bool write_stream(struct appending *appending, const cJSON *events, struc
 }
 
 struct appending *appending_start(struct runner *runner, const char *path, const cJSON *events,
-                                  const struct sender *sender, appending_finished *finished,
-                                  void *context, struct error *error)
+                                  const struct sender *sender, bool needs_thread,
+                                  appending_finished *finished, void *context, struct error *error)
 {
     struct appending *appending = memory_allocate(sizeof *appending);
     *appending =
         (struct appending){runner, memory_copy_string(path), (size_t)cJSON_GetArraySize(events),
                            .finished = finished, .context = context};
     char *thread_id = stream_path_thread_id(path);
-    bool is_sent = thread_id ? signal_thread(appending, thread_id, events, sender, error)
-                             : write_stream(appending, events, error);
+    bool is_sent = thread_id
+                       ? signal_thread(appending, thread_id, events, sender, needs_thread, error)
+                       : write_stream(appending, events, error);
     free(thread_id);
     if (is_sent)
         return appending;

@@ -12,10 +12,11 @@ typedef void appending_finished(void *context, const struct list *records,
                                 const struct error *error);
 
 /* Copies its arguments; `events` is an array that core/stream_event.h has checked. Calls back once,
- * later. Returns NULL instead, with the reason, if nothing was sent. */
+ * later. Returns NULL instead, with the reason, if nothing was sent. With `needs_thread`, a
+ * thread that does not exist refuses them. */
 struct appending *appending_start(struct runner *runner, const char *path, const cJSON *events,
-                                  const struct sender *sender, appending_finished *finished,
-                                  void *context, struct error *error);
+                                  const struct sender *sender, bool needs_thread,
+                                  appending_finished *finished, void *context, struct error *error);
 
 /* Cancels the callback, but not the append. Takes NULL. */
 void appending_leave(struct appending *appending);

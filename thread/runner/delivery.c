@@ -3,6 +3,7 @@
 #include <inttypes.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/param.h>
 
 #include <openssl/hmac.h>
 
@@ -16,6 +17,11 @@
 #include "runner/appending.h"
 #include "store/streams.h"
 
+enum {
+    REQUESTS_MAX = 128, /* from one node to one processor */
+    CROWDED_WAIT_MS = 2000,
+};
+
 struct delivery {
     struct delivery_lease *lease;
     cJSON *cursors;
@@ -23,6 +29,8 @@ struct delivery {
     char *url;
     struct processor_batch batch;
     struct buffer answer;
+    bool has_saved;         /* an earlier holder may not have seen its save reach the replicas */
+    int64_t *request_count; /* its slug's, while it counts there */
 
     /* The step that is under way is one of these. */
     struct streams_call *call;
@@ -39,8 +47,31 @@ struct delivery *delivery_create(struct delivery_lease *lease, cJSON *cursors, c
     return delivery;
 }
 
+static bool take_place(struct delivery *delivery)
+{
+    struct table *counts = &delivery->lease->runner->processor_requests;
+    int64_t *count = table_get(counts, delivery->slug);
+    if (!count)
+        table_put(counts, delivery->slug, count = memory_allocate(sizeof *count));
+    if (*count == REQUESTS_MAX)
+        return false;
+    ++*count;
+    delivery->request_count = count;
+    return true;
+}
+
+static void leave_place(struct delivery *delivery)
+{
+    if (delivery->request_count && --*delivery->request_count == 0) {
+        table_remove(&delivery->lease->runner->processor_requests, delivery->slug);
+        free(delivery->request_count);
+    }
+    delivery->request_count = NULL;
+}
+
 void delivery_free(struct delivery *delivery)
 {
+    leave_place(delivery);
     streams_forget(delivery->call);
     if (delivery->transfer)
         http_transfer_cancel(delivery->transfer);
@@ -98,6 +129,10 @@ static void save(struct delivery *delivery, const cJSON *events)
         json_free(definition);
     }
     free(cursor);
+    /* If a failover lost an outbox that had been sent, the next answer's would be sent too. */
+    if (json_get(cursor_of(delivery), "outbox"))
+        streams_require_replicas(call);
+    delivery->has_saved = true;
     send_call(delivery, call, on_saved);
 }
 
@@ -109,19 +144,26 @@ static void fail(struct delivery *delivery, const char *message, int64_t retry_a
     save(delivery, NULL);
 }
 
-/* What a stream would refuse again is dropped, or it would hold up all that follows. */
+/* What a stream would refuse again is dropped, or it would hold up all that follows: only a
+ * later message makes room for context. */
+static bool is_final(const struct error *error, const cJSON *event)
+{
+    return text_equal(error->code, "invalid_request") || text_equal(error->code, "unknown_agent") ||
+           (text_equal(error->code, "queue_full") &&
+            text_equal(json_get_string(event, "type"), STREAM_EVENT_CONTEXT));
+}
+
 static void on_appended(void *context, const struct list *records, const struct error *error)
 {
     (void)records;
     struct delivery *delivery = context;
     cJSON *cursor = cursor_of(delivery);
     delivery->appending = NULL;
-    if (error && !text_equal(error->code, "invalid_request") &&
-        !text_equal(error->code, "unknown_agent")) {
+    cJSON *outbox = (cJSON *)json_get(cursor, "outbox");
+    if (error && !is_final(error, json_first(outbox))) {
         fail(delivery, error->message, RETRY_NONE);
         return;
     }
-    cJSON *outbox = (cJSON *)json_get(cursor, "outbox");
     cJSON_DeleteItemFromArray(outbox, 0);
     if (json_get(cursor, "failures"))
         json_remove(cursor, "error");
@@ -149,9 +191,11 @@ static void append_next(struct delivery *delivery, const cJSON *next)
     json_remove(event, "streamPath");
     json_append(events, event);
     struct error error;
+    /* A deleted thread must not come back through its own processor. */
+    const char *path = json_get_string(next, "streamPath");
     delivery->appending =
-        appending_start(delivery->lease->runner, json_get_string(next, "streamPath"), events,
-                        &sender, on_appended, delivery, &error);
+        appending_start(delivery->lease->runner, path, events, &sender,
+                        text_equal(path, delivery->lease->path), on_appended, delivery, &error);
     if (!delivery->appending)
         on_appended(delivery, NULL, &error);
     json_free(events);
@@ -283,18 +327,23 @@ int64_t delivery_advance(struct delivery *delivery, const char *url)
     int64_t wait_ms = json_get_integer(cursor, "retryAtMs", 0) - clock_wall_ms();
     if (delivery->call || delivery->transfer || delivery->appending)
         return 0;
+    leave_place(delivery);
     if (!next && (!url || position >= lease->last_offset))
         return INT64_MAX;
     if (wait_ms > 0)
         return wait_ms;
-    if (next) {
+    if (next && delivery->has_saved)
         append_next(delivery, next);
+    else if (next)
+        save(delivery, NULL);
+    if (next)
         return 0;
-    }
+    if (!take_place(delivery))
+        return CROWDED_WAIT_MS;
     memory_replace_string(&delivery->url, url);
     struct streams_call *call = streams_begin(lease->runner->store, "read", lease->path);
     streams_add_integer(call, position + 1);
-    streams_add_integer(call, lease->last_offset);
+    streams_add_integer(call, MIN(lease->last_offset, position + processor_batch_length(cursor)));
     send_call(delivery, call, on_events);
     return 0;
 }

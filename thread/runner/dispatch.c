@@ -155,6 +155,9 @@ static void on_timer(uv_timer_t *timer)
     int64_t wait_ms = renew_in_ms > 0 ? advance_deliveries(dispatch) : 0;
     if (renew_in_ms <= 0 || dispatch->woken) {
         struct streams_call *call = begin_call(dispatch, "renew");
+        /* The wake may be for a processor that was deployed above this stream. */
+        if (dispatch->woken)
+            dispatch->listed_offset = 0;
         streams_add_integer(call, STORE_LEASE_MS);
         send_call(dispatch, call);
     } else if (wait_ms >= SLEEP_MS_MIN) {
@@ -204,4 +207,5 @@ void dispatch_drop_all(struct runner *runner)
         drop(dispatch);
     list_free(&dispatches);
     table_free(&runner->dispatches);
+    table_free(&runner->processor_requests);
 }

@@ -20,10 +20,11 @@ struct runner {
     char node_id[RANDOM_TOKEN_BYTES];
     struct list wakes; /* struct feed_subscription: one, or in a cluster one for each partition */
     bool announced;
-    struct table holders;    /* by thread id */
-    struct soon *stirred;    /* the holders that have something to do */
-    struct table dispatches; /* by path */
-    struct table mirrors;    /* by thread id: the first of its mirrors */
+    struct table holders;            /* by thread id */
+    struct soon *stirred;            /* the holders that have something to do */
+    struct table dispatches;         /* by path */
+    struct table processor_requests; /* int64_t, by slug */
+    struct table mirrors;            /* by thread id: the first of its mirrors */
     int64_t model_call_count;
     struct list starved; /* struct effects: those whose model call waits for a place */
     size_t submission_count;

@@ -21,7 +21,7 @@ struct streams_call {
     struct store *store;
     unsigned partition;
     struct redis_command arguments;
-    bool has_events;
+    bool needs_replicas;
     struct streams_reply result;
     streams_answered *answered;
     void *context;
@@ -77,9 +77,14 @@ void streams_add_event(struct streams_call *call, const cJSON *event, const cJSO
     streams_add(call, record.data);
     streams_add(call, has_slug ? json_get_string(json_get(event, "payload"), "slug") : NULL);
     streams_add(call, text);
-    call->has_events = true;
+    call->needs_replicas = true;
     free(text);
     buffer_free(&record);
+}
+
+void streams_require_replicas(struct streams_call *call)
+{
+    call->needs_replicas = true;
 }
 
 static void free_call(struct streams_call *call)
@@ -127,7 +132,7 @@ static void on_reply(void *context, const redisReply *reply)
     else if (reply && reply->elements >= 2)
         read_reply(&call->result, reply);
     int64_t replica_count = store_replica_count(call->store);
-    if (replica_count && call->has_events && call->result.status == STREAMS_OK)
+    if (replica_count && call->needs_replicas && call->result.status == STREAMS_OK)
         shards_await_replicas(store_shards(call->store), replica_count, finish, call);
     else
         finish(call, true);

@@ -38,6 +38,7 @@ void streams_add_claim(struct streams_call *call, const struct store_claim *clai
 /* `event` is one of core/stream_event.h, and `definition` what it deploys, or NULL. A call with
  * events waits for replicas as a signal does. */
 void streams_add_event(struct streams_call *call, const cJSON *event, const cJSON *definition);
+void streams_require_replicas(struct streams_call *call);
 
 /* Calls back once, later. Returns NULL instead, and frees the call, while the server is away. */
 struct streams_call *streams_send(struct streams_call *call, streams_answered *answered,

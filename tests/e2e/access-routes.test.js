@@ -9,6 +9,7 @@ import { approve, user } from './support/client.js';
 import { follow } from './support/event-stream.js';
 import { assertError } from './support/gateway.js';
 import { park, SCRIPTED } from './support/scripted.js';
+import { readStream } from './support/streams.js';
 import { test } from './support/test.js';
 
 const PRIVATE = 'Liddell';
@@ -29,6 +30,7 @@ const SIGNALS = [
   ({ interrupt }) => ({ type: 'resume', ...approve(interrupt) }),
   () => ({ type: 'stop' }),
 ];
+const EVENTS = [() => ({ type: 'message', payload: 'Hi' }), () => [{ type: 'noted' }]];
 
 /** Who may use each route, and the bodies to try. */
 const ROUTES = {
@@ -50,6 +52,10 @@ const ROUTES = {
   'GET /threads/{thread}/events': [OWNER],
   'GET /threads/{thread}/journal': [OPERATORS],
   'POST /threads/{thread}/signals': [OWNER, ...SIGNALS],
+  'POST /api/streams*': [OPERATORS, ...EVENTS],
+  'GET /api/streams*': [OPERATORS],
+  'GET /api/paths*': [OPERATORS],
+  'GET /api/processors*': [OPERATORS],
   'GET /healthz': [PUBLIC],
   'HEAD /healthz': [PUBLIC],
   'GET /readyz': [PUBLIC],
@@ -73,7 +79,8 @@ const METHODS = {
 
 function direct(route, { threadId }, body) {
   const [method, pattern] = route.split(' ');
-  return [method, pattern.replace('{agent}', 'default').replace('{thread}', threadId), body];
+  const path = pattern.replace('*', '/threads/{thread}?beforeOffset=end');
+  return [method, path.replace('{agent}', 'default').replace('{thread}', threadId), body];
 }
 
 function enveloped(route, thread, body) {
@@ -172,11 +179,26 @@ test('each single-route method is guarded as the route that it stands for', (t) 
   return checkRoutes(t, Object.values(METHODS).flat(), enveloped);
 });
 
-test('an envelope does not lead a user to the metrics', async (t) => {
+test("a user is refused on the root and on a stream that is no thread's", async (t) => {
+  const { alice, operator } = await startGuardedDesk(t);
+
+  for (const route of Object.keys(ROUTES).filter((name) => name.endsWith('*'))) {
+    for (const stream of ['', '/', '/orders/O-7']) {
+      const [method, path] = route.replace('*', stream).split(' ');
+      const body = method === 'POST' ? { type: 'noted' } : undefined;
+      assertError(await alice.request(method, path, body), 403, 'forbidden');
+    }
+  }
+
+  assert.deepEqual(await readStream(operator, '/', { includeChildren: true }), []);
+});
+
+test('an envelope does not lead a user to the metrics or to streams', async (t) => {
   const { alice } = await startGuardedDesk(t);
-  const params = { httpMethod: 'GET', path: '/metrics' };
 
-  const response = await alice.post('/', { method: 'resource/request', params });
-
-  assert.ok([403, 404].includes(response.status), response.text);
+  for (const path of ['/metrics', '/api/streams/a', '/api/paths', '/api/processors/a']) {
+    const params = { httpMethod: 'GET', path };
+    const response = await alice.post('/', { method: 'resource/request', params });
+    assert.ok([403, 404].includes(response.status), `${path}: ${response.text}`);
+  }
 });

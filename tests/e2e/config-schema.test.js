@@ -24,6 +24,7 @@ const ENVIRONMENT = {
   SKILLS_DIR: examplePath('skills'),
   SANDBOX_KEY: SECRET,
   TAVILY_API_KEY: SECRET,
+  PROCESSOR_SECRET: SECRET,
   ...Object.fromEntries(
     ['AGENT_KEY', 'JWT_SECRET', 'OPENAI_API_KEY', 'OPERATOR_KEY', 'ORDERS_KEY'].map(
       (name) => [name, SECRET],
@@ -42,6 +43,8 @@ const EVERY_MAPPING = {
   retention: {},
   drain: {},
   webhook: { url: NOWHERE },
+  streams: { secret: SECRET },
+  processors: { counter: { url: NOWHERE, path: '/orders' } },
   agents: {
     scripted: { model: SCRIPT, tools: { refund: { description: 'Of neither kind yet.' } } },
     full: {
@@ -139,11 +142,16 @@ test("the schema describes every key, and has those of the manual's tables", () 
 
 test('both judge values alike, and a variable stands for any of them', async (t) => {
   const withTool = (tool) => ({ agents: { a: { model: SCRIPT, tools: { t: tool } } } });
+  const streams = { secret: SECRET };
+  const counter = { url: NOWHERE, path: '/orders' };
   const cases = [
     [true, { auth: 'none', limits: { bodySize: 1024, jsonDepth: 8, idLength: 64 } }],
     [true, { auth: { url: NOWHERE, urlCache: 0 }, drain: { delay: '0s', grace: 0 } }],
     [true, { limits: { connections: '${UNSET:-5}', bodySize: '${UNSET:-1}MiB' } }],
     [true, withTool({ result: 1, needsApproval: '${UNSET:-operator}', approvalTimeout: '1h' })],
+    [true, { streams: { ...streams, urlPrefixes: [NOWHERE], timeout: '5s' } }],
+    [true, { processors: { counter: { ...counter, includeChildren: true } }, streams }],
+    [true, { processors: {} }],
     [false, { auth: null }],
     [false, { auth: {} }],
     [false, { auth: 'off' }],
@@ -156,6 +164,14 @@ test('both judge values alike, and a variable stands for any of them', async (t)
     [false, { limits: { idLength: 1025 } }],
     [false, { retention: { threads: '0s' } }],
     [false, { webhook: {} }],
+    [false, { streams: {} }],
+    [false, { streams: { secret: 'short' } }],
+    [false, { streams: { ...streams, urlPrefixes: ['127.0.0.1'] } }],
+    [false, { streams: { ...streams, timeout: '0s' } }],
+    [false, { processors: { counter } }],
+    [false, { streams, processors: { counter: { url: NOWHERE } } }],
+    [false, { streams, processors: { counter: { path: '/orders' } } }],
+    [false, { streams, processors: { 'a counter': counter } }],
     [false, withTool({ result: 1, needsApproval: 'owner' })],
     [false, withTool({ result: 1, approvalTimeout: '1h' })],
   ];

@@ -67,6 +67,16 @@ test("the API page's ask and signal work", async (t) => {
   assert.equal(JSON.parse(await shell(gateway, signal)).verdict, 'repeat');
 });
 
+test("the streams page's append and read work", async (t) => {
+  const [append, read] = commandsOf('docs/streams.md', 'curl');
+  const gateway = await startGateway(t, ['--demo', '--data', t.directory()]);
+
+  const { event } = JSON.parse(await shell(gateway, append));
+
+  assert.deepEqual([event.streamPath, event.offset, event.type], ['/orders/O-7', 1, 'shipped']);
+  assert.deepEqual(eventsOf(await shell(gateway, read)), [event]);
+});
+
 test('the curl line that the gateway prints works', async (t) => {
   const gateway = await startGateway(t, ['--demo', '--data', t.directory()]);
   const [line] = await gateway.until('it prints the line', () => gateway.stdout.match(/curl .*\n/));

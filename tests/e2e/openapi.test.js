@@ -52,7 +52,7 @@ test('the document has every route of the table, and no other', async (t) => {
   const { api } = await startWithDocument(t);
 
   const rows = readFileSync(ROUTES, 'utf8').matchAll(/^\s*\{"([A-Z]+)",\s+"(\/[^"]*)",/gm);
-  const routes = [...rows].map(([, method, pattern]) => `${method} ${pattern}`);
+  const routes = [...rows].map(([, method, path]) => `${method} ${path.replace('*', '/{path}')}`);
 
   assert.deepEqual(operationsOf(api).map(({ name }) => name).sort(), routes.sort());
 });

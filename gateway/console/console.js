@@ -1,5 +1,9 @@
-// The operator's console. Markup comes only from the page's templates, and whatever the gateway
-// sends goes into them as text.
+// The operator's console: the threads, the inbox, and which view is shown.
+import {
+  create, drawRecord, fill, formatTime, isShown, keepAtEnd, KEY_ITEM, page, read, readEvents,
+  request,
+} from './common.js';
+import { StreamView } from './streams.js';
 
 /**
  * @typedef {{id: string, reason: string, message?: string, toolCallId?: string,
@@ -8,43 +12,21 @@
  *   status: string, owner?: string, interrupts?: Interrupt[]}} Row
  * @typedef {{id: string, function: {name: string, arguments: string}}} ToolCall
  * @typedef {{id: string, role: string, content?: any, toolCalls?: ToolCall[]}} Message
- * @typedef {{offset: number, type: string, createdAt: string, payload: object}} JournalRecord
  */
 
-const KEY_ITEM = 'agui-gateway.key';
 const REFRESH_MS = 2000;
 const PAGE_LENGTH = 25;
 const DATE = new Intl.DateTimeFormat(undefined, { dateStyle: 'medium', timeStyle: 'short' });
-const TIME = new Intl.DateTimeFormat(undefined, { timeStyle: 'medium' });
 
-/** @type {Record<string, any>} The page's elements by id. */
-const page = Object.fromEntries([...document.querySelectorAll('[id]')].map((it) => [it.id, it]));
 /** The cursors that led to this page of the list, and the one that leads on. */
 const paging = { trail: [], next: null };
-/** @type {?ThreadView} */
+/** @type {?(ThreadView | StreamView)} */
 let view = null;
 
 // The API
 
 /** @type {(id: string, rest?: string) => string} */
 const threadPath = (id, rest = '') => `/threads/${encodeURIComponent(id)}${rest}`;
-
-/** @type {(path: string, options?: RequestInit) => Promise<Response>} */
-async function request(path, options) {
-  const key = sessionStorage.getItem(KEY_ITEM);
-  const headers = key ? { authorization: `Bearer ${key}` } : {};
-  const response = await fetch(path, { ...options, headers, cache: 'no-store' }).catch(() => {
-    throw new Error('The gateway cannot be reached.');
-  });
-  if (response.ok) return response;
-  const body = await response.json().catch(() => null);
-  if (response.status === 401 || response.status === 403) askForKey();
-  if (response.status === 401) throw new Error(key ? 'The key was not accepted.' : '');
-  throw new Error(body?.error?.message ?? `The gateway answered ${response.status}.`);
-}
-
-/** @type {(path: string, options?: RequestInit) => Promise<any>} */
-const read = async (path, options) => (await request(path, options)).json();
 
 /** @type {(query: object, cursor?: string) => Promise<{threads: Row[], nextCursor: ?string}>} */
 const readThreads = (query, cursor) =>
@@ -56,56 +38,19 @@ async function readWaitingThreads(cursor) {
   return nextCursor ? threads.concat(await readWaitingThreads(nextCursor)) : threads;
 }
 
-/**
- * Stands in for EventSource, which cannot send a header. The gateway writes an event on one line.
- * @type {(response: Response, onEvents: (events: object[]) => void) => Promise<void>}
- */
-async function readEvents(response, onEvents) {
-  const reader = response.body.pipeThrough(new TextDecoderStream()).getReader();
-  let unfinished = '';
-  for (let chunk; !(chunk = await reader.read()).done; ) {
-    const lines = chunk.value.split('\n');
-    lines[0] = unfinished + lines[0];
-    unfinished = lines.pop();
-    const data = lines.filter((line) => line.startsWith('data:'));
-    onEvents(data.map((line) => JSON.parse(line.slice('data:'.length))));
-  }
-}
-
 // Drawing
-
-/** @type {(template: string) => HTMLElement} */
-const create = (template) => page[`${template}-template`].content.children[0].cloneNode(true);
 
 /** @type {(id: string) => string} */
 const threadLink = (id) => `#thread=${encodeURIComponent(id)}`;
-
-/** @type {(format: Intl.DateTimeFormat, time: string) => string} */
-const formatTime = (format, time) => (Date.parse(time) ? format.format(new Date(time)) : time);
-
-/** @type {(element: HTMLElement, textByClass: Record<string, string>) => HTMLElement} */
-function fill(element, textByClass) {
-  for (const [name, text] of Object.entries(textByClass)) {
-    element.querySelector(`.${name}`).textContent = text;
-  }
-  return element;
-}
 
 /** @type {(badge: HTMLElement, status: string) => void} */
 function showStatus(badge, status) {
   badge.textContent = badge.dataset.status = status;
 }
 
-/** @type {(list: HTMLElement, change: () => void) => void} */
-function keepAtEnd(list, change) {
-  const wasAtEnd = list.scrollHeight - list.scrollTop - list.clientHeight < 40;
-  change();
-  if (wasAtEnd) list.scrollTop = list.scrollHeight;
-}
-
 /** Marks the current link, and leaves above a thread only its own approvals. */
 function showPlace() {
-  const current = view ? threadLink(view.id) : '';
+  const current = view?.link ?? '';
   for (const link of document.querySelectorAll('nav a')) {
     link.ariaCurrent = String(link.hash === current);
   }
@@ -137,8 +82,7 @@ async function refreshThreads() {
   page.workspace.hidden = !page['sign-in'].hidden;
 
   const items = threads.map(drawRow);
-  const shown = [...page.threads.children];
-  if (items.length === shown.length && items.every((it, at) => it.isEqualNode(shown[at]))) return;
+  if (isShown(page.threads, items)) return;
   const focused = page.threads.querySelector(':focus')?.hash;
   page.threads.replaceChildren(...items);
   [...page.threads.querySelectorAll('a')].find(({ hash }) => hash === focused)?.focus();
@@ -245,13 +189,6 @@ function textOf(content = '') {
   return typeof content === 'string' ? content : JSON.stringify(content);
 }
 
-/** @type {(record: JournalRecord) => HTMLElement} */
-function drawRecord({ offset, type, createdAt, payload }) {
-  const created = formatTime(TIME, createdAt);
-  const json = JSON.stringify(payload, null, 2);
-  return fill(create('record'), { offset, type, created, payload: json });
-}
-
 class ThreadView {
   closing = new AbortController();
   following = false;
@@ -263,7 +200,8 @@ class ThreadView {
 
   /** @param {string} id */
   constructor(id) {
-    this.id = id;
+    this.id = this.title = id;
+    this.link = threadLink(id);
   }
 
   /** Opens the stream if it is not open, and reads what the stream does not carry. */
@@ -359,21 +297,17 @@ async function refresh() {
 }
 
 function navigate() {
-  const id = new URLSearchParams(location.hash.slice(1)).get('thread');
+  const { thread, stream } = Object.fromEntries(new URLSearchParams(location.hash.slice(1)));
   view?.closing.abort();
-  view = id ? new ThreadView(id) : null;
-  page.heading.textContent = id || 'Approvals';
-  page.thread.hidden = !view;
+  if (stream) view = new StreamView(stream);
+  else view = thread ? new ThreadView(thread) : null;
+  page.heading.textContent = view?.title ?? 'Approvals';
+  page.thread.hidden = !(view instanceof ThreadView);
+  page.stream.hidden = !stream;
+  page.inbox.hidden = Boolean(stream);
   for (const part of ['status', 'outcome', 'messages', 'journal']) page[part].replaceChildren();
   showPlace();
   refresh();
-}
-
-function askForKey() {
-  sessionStorage.removeItem(KEY_ITEM);
-  page.workspace.hidden = page['sign-out'].hidden = true;
-  page['sign-in'].hidden = false;
-  page.key.focus();
 }
 
 /** @param {string} key Reloading leaves nothing on the page that the last key gave access to. */

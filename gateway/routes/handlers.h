@@ -30,6 +30,8 @@ void handle_openapi(struct request *request);
 void handle_console(struct request *request);
 void handle_console_style(struct request *request);
 void handle_console_script(struct request *request);
+void handle_console_common(struct request *request);
+void handle_console_streams(struct request *request);
 void handle_health(struct request *request);
 void handle_readiness(struct request *request);
 

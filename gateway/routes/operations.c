@@ -11,6 +11,12 @@ static const char console_style[] = {
 static const char console_script[] = {
 #include "embedded/console.js.inc"
 };
+static const char console_common[] = {
+#include "embedded/common.js.inc"
+};
+static const char console_streams[] = {
+#include "embedded/streams.js.inc"
+};
 static const char description[] = {
 #include "embedded/openapi.json.inc"
 };
@@ -69,4 +75,14 @@ void handle_console_style(struct request *request)
 void handle_console_script(struct request *request)
 {
     send_console_file(request, "text/javascript; charset=utf-8", console_script);
+}
+
+void handle_console_common(struct request *request)
+{
+    send_console_file(request, "text/javascript; charset=utf-8", console_common);
+}
+
+void handle_console_streams(struct request *request)
+{
+    send_console_file(request, "text/javascript; charset=utf-8", console_streams);
 }

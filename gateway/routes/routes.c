@@ -50,6 +50,8 @@ static const struct route {
     {"GET", "/console", handle_console, ACCESS_PUBLIC},
     {"GET", "/console/console.css", handle_console_style, ACCESS_PUBLIC},
     {"GET", "/console/console.js", handle_console_script, ACCESS_PUBLIC},
+    {"GET", "/console/common.js", handle_console_common, ACCESS_PUBLIC},
+    {"GET", "/console/streams.js", handle_console_streams, ACCESS_PUBLIC},
     {"GET", "/healthz", handle_health, ACCESS_PUBLIC},
     {"HEAD", "/healthz", handle_health, ACCESS_PUBLIC},
     {"GET", "/readyz", handle_readiness, ACCESS_PUBLIC},

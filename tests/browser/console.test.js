@@ -4,7 +4,9 @@ import assert from 'node:assert/strict';
 import { OPERATOR_KEY, startGuardedDesk, tokenOf } from '../e2e/support/callers.js';
 import { cancel, lookup, startDesk, THREAD } from '../e2e/support/desk.js';
 import { threadPath } from '../e2e/support/gateway.js';
+import { append, range, SECRET } from '../e2e/support/streams.js';
 import { test } from '../e2e/support/test.js';
+import { startTools } from '../e2e/support/tool-mock.js';
 import { startUpstream } from '../e2e/support/upstream.js';
 import { startBrowser } from './support/browser.js';
 import { becomes } from './support/tab.js';
@@ -184,4 +186,55 @@ test('markup in a message, a call and a thread id stays text', async (t) => {
   await tab.shows(`user ${markup}`, call, `tool ${markup}`, `assistant ${markup}`);
   await tab.journal.getByText('gateway.turn_ended').waitFor();
   assert.equal(await injected.count(), 0);
+});
+
+test('the tree of paths leads to a live stream and its processors, all as text', async (t) => {
+  const markup = '<img src=data:,><i>x</i>';
+  const path = `/orders/${encodeURIComponent(markup)}`;
+  const service = await startTools(t);
+  const processors = { counter: { url: `${service.url}/count`, path } };
+  const config = { streams: { secret: SECRET }, processors };
+  const { gateway, operator } = await startGuardedDesk(t, { config });
+  const orders = range(100, 60).map((number) => `O-${number}`);
+  for (const order of orders) await append(operator, `/orders/${order}/parcel`, { type: 'sent' });
+  await append(operator, '/orders', { type: 'opened' });
+  await append(operator, '/users/alice', range(1, 510).map(() => ({ type: 'seen' })));
+  await append(operator, path, { type: markup, payload: markup });
+  (await service.called('count')).respond(200, { state: 1 });
+  const tab = await ConsoleTab.open(t, gateway);
+  const link = (name) => tab.items('Paths').getByRole('link', { name, exact: true });
+  const paths = () => tab.page.locator('#paths a').allTextContents();
+  const events = tab.items('Events');
+  const counter = (text) => tab.items('Processors').filter({ hasText: text }).waitFor();
+  await tab.signIn(OPERATOR_KEY);
+
+  await tab.page.getByRole('link', { name: 'Streams' }).click();
+  await becomes(paths, ['/', 'orders', 'users']);
+  await tab.button('Below /orders').click();
+  await becomes(paths, ['/', 'orders', markup, ...orders.slice(0, 49), 'users']);
+  await tab.button('More').click();
+  await becomes(paths, ['/', 'orders', markup, ...orders, 'users']);
+  assert.equal(await tab.button('More').count(), 0);
+  assert.equal(await tab.button(`Below ${path}`).count(), 0);
+
+  await link(markup).click();
+  await counter(/counter\s+Position 1\s+Lag 0/);
+  await events.getByText(markup, { exact: true }).click();
+  await events.getByText(`"payload": "${markup}"`).waitFor();
+  await append(operator, path, { type: 'shipped' });
+  await becomes(() => events.locator('.type').allTextContents(), [markup, 'shipped']);
+  (await service.called('count')).respond(500, {});
+  await counter(/Position 1\s+Lag 1.*Failed once: .*500/s);
+  assert.equal(await tab.page.locator('img, i').count(), 0);
+  (await service.called('count')).respond(200, { state: 2 });
+  await counter(/Position 2\s+Lag 0\s+Unsent 0\s*$/);
+
+  const offsets = async () => (await events.locator('.offset').allTextContents()).map(Number);
+  await tab.button('Below /orders').click();
+  await tab.button('Below /users').click();
+  await link('alice').click();
+  await becomes(offsets, range(11, 500));
+  await append(operator, '/users/alice', { type: 'seen' });
+  await becomes(offsets, range(12, 500));
+  assert.deepEqual(await paths(), ['/', 'orders', 'users', 'alice']);
 });

@@ -65,6 +65,8 @@ const ROUTES = {
   'GET /console': [PUBLIC],
   'GET /console/console.css': [PUBLIC],
   'GET /console/console.js': [PUBLIC],
+  'GET /console/common.js': [PUBLIC],
+  'GET /console/streams.js': [PUBLIC],
 };
 
 /** The single-route methods, each with the routes that it stands for. */

@@ -110,7 +110,9 @@ test('a processor starts a turn, and one on threads sees it and goes with it', a
 });
 
 test('events deploy and remove a processor, under a configured prefix only', async (t) => {
-  const { gateway, service, answer } = await startWithProcessors(t, {});
+  const { gateway, service } = await startWithProcessors(t, {});
+  const seen = [];
+  answerAll(service, ({ events }) => ({ state: seen.push(...events) }));
   const deployment = (url) => {
     return { type: 'processor-deployed', payload: { slug: 'late', url, includeChildren: true } };
   };
@@ -120,14 +122,14 @@ test('events deploy and remove a processor, under a configured prefix only', asy
   }
   await append(gateway, '/a', { type: 'earlier' });
   await append(gateway, '/a', deployment(`${service.url}/open/late`));
-  assert.deepEqual(typesOf((await answer('')).body.events), ['earlier', 'processor-deployed']);
+  await untilProcessor(gateway, '/a', 'late', isCaughtUp);
   await append(gateway, '/a/child', { type: 'tick' });
-  assert.equal((await answer('')).body.streamPath, '/a/child');
   await untilProcessor(gateway, '/a/child', 'late', isCaughtUp);
 
   await append(gateway, '/a', { type: 'processor-removed', payload: { slug: 'late' } });
   await append(gateway, '/a/child', { type: 'missed' });
   assert.deepEqual((await gateway.read('/api/processors/a/child')).processors, []);
+  assert.deepEqual(typesOf(seen), ['earlier', 'processor-deployed', 'tick']);
 });
 
 test('processors that trigger each other are stopped, and say so', async (t) => {

@@ -1,4 +1,4 @@
--- The start of every script for a thread. Each works on one, and gives the one reply that store.c reads:
+-- The start of every script for a thread. Each gives the one reply that store.c reads:
 -- {status, epoch, position, lines, signals, number of waiting signals, whether a lease was held,
 -- digest, number of listeners, number of records left out before the lines}.
 --

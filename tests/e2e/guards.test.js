@@ -154,7 +154,7 @@ test('a turn fails when its answers stay denied, or the guard is away', async (t
   assert.deepEqual(client.outline, ['user: One.', 'user: Two.']);
 });
 
-test('a call that awaits approval holds back the next, and an odd approver is strict', async (t) => {
+test('a call that awaits approval holds back the next; an odd approver is strict', async (t) => {
   const { gateway, model, tools } = await startGuarded(t, 'tools', { config: { auth: AUTH } });
   const { alice, operator } = callersOf(gateway);
   const run = new Client(alice, THREAD).say('Look twice.');

@@ -236,8 +236,9 @@ static void print_samples(const char *name, const struct samples *samples)
     const uint32_t *values_us = samples->values_us;
     size_t last = samples->count ? samples->count - 1 : 0;
     qsort(samples->values_us, samples->count, sizeof *values_us, compare);
-    printf(",\"%s\":{\"p50\":%.3f,\"p99\":%.3f,\"max\":%.3f}", name, values_us[last / 2] / 1e3,
-           values_us[last * 99 / 100] / 1e3, values_us[last] / 1e3);
+    size_t median = last / 2, high = last * 99 / 100;
+    printf(",\"%s\":{\"p50\":%.3f,\"p99\":%.3f,\"max\":%.3f}", name, values_us[median] / 1e3,
+           values_us[high] / 1e3, values_us[last] / 1e3);
 }
 
 static void run(void)

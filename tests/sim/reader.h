@@ -16,7 +16,7 @@ void reader_take_verdict(struct request *request, const struct verdict *verdict)
 
 /* Both require what they are given to equal the fold. `source` names it in a failure. */
 void reader_check_portrait(const struct buffer *portrait, const char *source);
-void reader_check_state(const struct state *state, const char *source);
+void reader_check_state(const struct state *other, const char *source);
 
 /* For when nothing is left to happen. */
 void reader_check_rest(void);

@@ -1,4 +1,6 @@
 /* What appended events bring to a thread. */
+#include <assert.h>
+
 #include "base/text.h"
 #include "core/judge.h"
 #include "core/stream_event.h"
@@ -16,6 +18,7 @@ void judge_list_offsets(struct judgement *judgement, const struct state *state,
         const char *key = json_get_string(event, "idempotencyKey");
         const int64_t *offset = key ? table_get(&state->event_offsets, key)
                                     : &offsets[list_index(&judgement->events, event)];
+        assert(offset);
         json_append(judgement->verdict.offsets, cJSON_CreateNumber((double)*offset));
     }
 }

@@ -58,24 +58,24 @@ bool processor_url_is_allowed(const struct processor_settings *settings, const c
     return false;
 }
 
-static cJSON *define(const char *path, const cJSON *payload, struct error *error)
+static cJSON *define(const char *stream, const cJSON *payload, struct error *error)
 {
     const char *given = json_get_string(payload, "path");
-    char *own = stream_path_parse(given ? given : path, error);
+    char *path = stream_path_parse(given ? given : stream, error);
     cJSON *definition = NULL;
-    if (!own) {
+    if (!path) {
         error_prefix(error, ".payload.path: ");
-    } else if (!text_equal(own, path) && !stream_path_is_below(own, path)) {
+    } else if (!text_equal(path, stream) && !stream_path_is_below(path, stream)) {
         error_set(error, "invalid_request", ".payload.path: must be this stream or one below it");
     } else {
         definition = cJSON_CreateObject();
         json_set_copy(definition, "slug", json_get(payload, "slug"));
         json_set_copy(definition, "url", json_get(payload, "url"));
-        json_set_string(definition, "path", own);
+        json_set_string(definition, "path", path);
         json_set_boolean(definition, "includeChildren",
                          json_get_boolean(payload, "includeChildren", false));
     }
-    free(own);
+    free(path);
     return definition;
 }
 

@@ -167,12 +167,14 @@ static void start(struct core *core, const struct call *call)
     if ((has_guard && !guard_prepare(core, call)) ||
         (tool.policy->resource && !resources_prepare(core, tool.policy->resource)))
         return;
+    bool edits_state = core_agent(core)->state_schema && !tool.listing &&
+                       text_equal(tool.policy->name, AGENT_STATE_TOOL_NAME);
     /* The tool's parameters may have changed while the call waited. */
     struct error error;
     if (!call->maybe_ran &&
         !check_call(core, transcript_find_call(&core->state->transcript, call->id), &tool, &error))
         calls_finish_with_status(core, call, "error", error.code, error.message);
-    else if (tool.tool)
+    else if (!edits_state)
         start_attempt(core, call);
     else if (call->maybe_ran)
         finish_as_unknown(core, call, gone);

@@ -37,7 +37,7 @@ TEST(an_owner_cannot_give_an_operators_approval)
     trace_expect("=repeat(operator_required)");
     trace_signal("{'type':'resume','interruptId':'int_a_4','status':'resolved',"
                  "'payload':{'approved':true},'sender':{'operator':true}}");
-    trace_expect("call_answered(c1) signal_accepted =accepted call_started(c1)");
+    trace_expect("call_answered(c1) signal_accepted =accepted call_started(c1) STEP_STARTED");
 }
 
 TEST(an_approval_that_times_out_is_a_denial_on_any_node)
@@ -47,8 +47,8 @@ TEST(an_approval_that_times_out_is_a_denial_on_any_node)
     trace_take_over();
     trace_expect("");
     trace_wait(1);
-    trace_expect(
-        "call_answered(c1) signal_accepted call_finished(c1) TOOL_CALL_RESULT model_started");
+    trace_expect("call_answered(c1) signal_accepted call_finished(c1) TOOL_CALL_RESULT "
+                 "model_started STEP_STARTED");
     trace_expect_prompt("user:Pay | assistant:(c1 {'cents':5}) | tool:denied");
     trace_signal("{'type':'resume','interruptId':'int_a_4','status':'resolved',"
                  "'payload':{'approved':true}}");

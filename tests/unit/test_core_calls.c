@@ -17,7 +17,7 @@ static void reach_client_tool(void)
     trace_model_calls("c1", "pick", "{}");
     trace_skip();
     trace_model_finishes();
-    trace_expect("TOOL_CALL_END model_finished call_planned(c1) rested");
+    trace_expect("TOOL_CALL_END STEP_FINISHED model_finished call_planned(c1) rested");
 }
 
 TEST(an_approval_waits_across_nodes_and_runs_its_tool_once)
@@ -26,15 +26,15 @@ TEST(an_approval_waits_across_nodes_and_runs_its_tool_once)
     trace_take_over();
     trace_expect("");
     trace_answer("r2", "c1", "{'approved':true}");
-    trace_expect("call_answered(c1) signal_accepted =accepted call_started(c1)");
+    trace_expect("call_answered(c1) signal_accepted =accepted call_started(c1) STEP_STARTED");
     trace_answer("r3", "c1", "{'approved':true}");
     trace_expect("=repeat(answer_repeated)");
     trace_answer("r4", "c1", "{'approved':false}");
     trace_expect("=repeat(already_answered)");
     trace_tool_ends("c1", TOOL_SUCCEEDED, "paid");
-    trace_expect("call_finished(c1) TOOL_CALL_RESULT model_started");
+    trace_expect("call_finished(c1) TOOL_CALL_RESULT STEP_FINISHED model_started STEP_STARTED");
     trace_take_over();
-    trace_expect("model_failed(node_lost) model_started");
+    trace_expect("STEP_FINISHED model_failed(node_lost) CUSTOM model_started STEP_STARTED");
 }
 
 TEST(only_a_clear_yes_runs_the_tool)
@@ -58,7 +58,7 @@ TEST(only_a_clear_yes_runs_the_tool)
     trace_run("r4", "'resume':[{'interruptId':'int_a_4','status':'cancelled',"
                     "'payload':{'approved':true}}]");
     trace_expect("call_answered(c1) signal_accepted =accepted call_finished(c1) TOOL_CALL_RESULT "
-                 "model_started");
+                 "model_started STEP_STARTED");
     trace_expect_prompt("user:Pay | assistant:(c1 {'cents':5}) | tool:denied");
 }
 
@@ -77,10 +77,11 @@ TEST(parallel_calls_move_alone_and_reach_the_model_in_order)
     trace_model_calls("c3", "look", "");
     trace_skip();
     trace_model_finishes();
-    trace_expect("TOOL_CALL_END TOOL_CALL_END TOOL_CALL_END model_finished call_planned(c1) "
-                 "call_planned(c2) call_planned(c3) call_started(c3)");
+    trace_expect(
+        "TOOL_CALL_END TOOL_CALL_END TOOL_CALL_END STEP_FINISHED model_finished call_planned(c1) "
+        "call_planned(c2) call_planned(c3) call_started(c3) STEP_STARTED");
     trace_tool_ends("c3", TOOL_SUCCEEDED, "found");
-    trace_expect("call_finished(c3) TOOL_CALL_RESULT rested");
+    trace_expect("call_finished(c3) TOOL_CALL_RESULT STEP_FINISHED rested");
     trace_answer("r2", "c2", "{'approved':false}");
     trace_expect("call_answered(c2) signal_accepted =accepted call_finished(c2) TOOL_CALL_RESULT "
                  "rested");
@@ -118,12 +119,12 @@ TEST(a_call_caught_by_a_crash_repeats_with_its_key_and_then_is_unknown)
     trace_skip();
     assert_string_equal(state_find_call(trace_state(), "c1")->idempotency_key, "key_a_3");
     trace_take_over();
-    trace_expect("call_failed(c1) call_started(c1)");
+    trace_expect("call_failed(c1) STEP_FINISHED CUSTOM call_started(c1) STEP_STARTED");
     assert_string_equal(state_find_call(trace_state(), "c1")->idempotency_key, "key_a_3");
 
     trace_tool_ends("c1", TOOL_FAILED, "503");
     trace_wait(1000);
-    trace_expect("call_failed(c1) call_started(c1)");
+    trace_expect("call_failed(c1) STEP_FINISHED CUSTOM call_started(c1) STEP_STARTED");
     trace_tool_ends("c1", TOOL_FAILED, "503");
     trace_expect_messages("user:Pay | assistant:(c1 {'cents':5}) | tool:tool_outcome_unknown");
 }
@@ -134,7 +135,7 @@ TEST(a_refusal_is_not_retried_and_does_not_fail_the_turn)
     trace_answer("r2", "c1", "{'approved':true}");
     trace_skip();
     trace_tool_ends("c1", TOOL_REFUSED, "402");
-    trace_expect("call_finished(c1) TOOL_CALL_RESULT model_started");
+    trace_expect("call_finished(c1) TOOL_CALL_RESULT STEP_FINISHED model_started STEP_STARTED");
     trace_expect_messages("user:Pay | assistant:(c1 {'cents':5}) | tool:tool_failed");
 }
 
@@ -158,7 +159,7 @@ TEST(a_client_tools_result_counts_once)
     const char *result = "'messages':[{'id':'t1','role':'tool','toolCallId':'c1','content':'red'}]";
     trace_run("r2", result);
     trace_expect("call_finished(c1) TOOL_CALL_RESULT client_declared signal_accepted =accepted "
-                 "model_started");
+                 "model_started STEP_STARTED");
     trace_run("r3", result);
     trace_expect("=repeat");
     assert_non_null(transcript_find(&trace_state()->transcript, "t1"));
@@ -215,7 +216,8 @@ TEST(a_full_queue_does_not_block_an_answer)
     trace_run("r2", "'resume':[{'interruptId':'int_a_4','status':'resolved',"
                     "'payload':{'approved':true}}],"
                     "'messages':[{'id':'m2','role':'user','content':'And?'}]");
-    trace_expect("call_answered(c1) signal_accepted =accepted(queue_full) call_started(c1)");
+    trace_expect(
+        "call_answered(c1) signal_accepted =accepted(queue_full) call_started(c1) STEP_STARTED");
 }
 
 int main(void)

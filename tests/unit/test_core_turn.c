@@ -84,12 +84,12 @@ TEST(a_failed_turn_goes_on_from_its_last_result_only_for_a_new_run)
     trace_tool_ends("c1", TOOL_SUCCEEDED, "found");
     trace_skip();
     trace_model_fails(false, RETRY_NONE);
-    trace_expect("model_failed(model_error) turn_ended(failed)(model_error) rested");
+    trace_expect("STEP_FINISHED model_failed(model_error) turn_ended(failed)(model_error) rested");
 
     trace_ask("r1", "m1", "Hi");
     trace_expect("=repeat");
     trace_ask("r2", "m1", "Hi");
-    trace_expect("turn_resumed signal_accepted =accepted model_started");
+    trace_expect("turn_resumed signal_accepted =accepted model_started STEP_STARTED");
     trace_expect_prompt("user:Hi | assistant:(c1 {}) | tool:found");
 }
 
@@ -100,7 +100,7 @@ TEST(a_stop_keeps_the_text_and_drops_the_unfinished_call)
     trace_model_calls("c1", "pay", "{'cen");
     trace_skip();
     trace_signal("{'type':'stop'}");
-    trace_expect("signal_accepted =accepted TOOL_CALL_END model_failed(cancelled) "
+    trace_expect("signal_accepted =accepted TOOL_CALL_END STEP_FINISHED model_failed(cancelled) "
                  "turn_ended(cancelled)(stopped) rested");
     trace_expect_messages("user:Hi | assistant:Let me");
     trace_ask("r2", "m1", "Hi");
@@ -124,8 +124,8 @@ TEST(a_stop_is_ignored_only_if_its_run_has_ended)
     trace_signal("{'type':'stop','runId':'r1'}");
     trace_expect("=refused(run_ended)");
     trace_signal("{'type':'stop','runId':'a-reconnect'}");
-    trace_expect("signal_accepted =accepted model_failed(cancelled) turn_ended(cancelled)(stopped) "
-                 "rested");
+    trace_expect("signal_accepted =accepted STEP_FINISHED model_failed(cancelled) "
+                 "turn_ended(cancelled)(stopped) rested");
     trace_signal("{'type':'stop'}");
     trace_expect("=refused(not_running)");
 }
@@ -140,7 +140,7 @@ TEST(a_turn_ends_at_its_limit_of_answers_with_every_call_finished)
         trace_skip();
         trace_tool_ends(ids[step], TOOL_SUCCEEDED, "more");
     }
-    trace_expect("call_finished(c3) TOOL_CALL_RESULT CUSTOM(max_steps) "
+    trace_expect("call_finished(c3) TOOL_CALL_RESULT STEP_FINISHED CUSTOM(max_steps) "
                  "turn_ended(cancelled)(max_steps) rested");
     assert_int_equal(json_get_integer(json_first(trace_state()->usage), "totalTokens", 0), 36);
 }
@@ -153,7 +153,7 @@ TEST(an_endless_answer_fails_its_turn)
     trace_skip();
     trace_model_says(text);
     free(text);
-    trace_expect("model_failed(model_error) turn_ended(failed)(model_error) rested");
+    trace_expect("STEP_FINISHED model_failed(model_error) turn_ended(failed)(model_error) rested");
 }
 
 TEST(a_turn_whose_agent_has_gone_fails)
@@ -162,6 +162,7 @@ TEST(a_turn_whose_agent_has_gone_fails)
     trace_model_fails(true, 10);
     trace_skip();
     trace_agent()->name = "renamed";
+    trace_take_over();
     trace_wait(10);
     trace_expect("turn_ended(failed)(unknown_agent) rested");
 }

@@ -170,13 +170,11 @@ test('a call that awaits approval holds back the next; an odd approver is strict
   await alice.untilStatus(THREAD, 'idle');
 });
 
-test('of two equal keys, a tool gets only the one that its guard saw', async (t) => {
-  const { client, model, tools } = await startGuarded(t, 'tools');
+test('a doubled key, which a guard and a tool could read differently, is refused', async (t) => {
+  const { client, model } = await startGuarded(t, 'tools');
   const run = client.say('Look.');
   await model.callTools({ ...lookup('c1'), input: '{"orderId":"O-1","orderId":"O-2"}' });
-  assert.deepEqual((await rule(tools, 'allow')).body.toolCall.arguments, { orderId: 'O-2' });
-  assert.equal((await tools.answer('lookup', 'shipped')).rawBody, '{"orderId":"O-2"}');
-  await model.answer('Shipped.');
+  assert.match((await model.answer('Sorry.')).rawBody, /invalid_arguments.*same key twice/);
   await run.endsIn('success');
 });
 

@@ -33,6 +33,10 @@ cJSON *json_parse(const char *bytes, size_t length, struct error *error);
 cJSON *json_parse_stored(const char *bytes, size_t length, struct error *error);
 cJSON *json_parse_text(const char *text, struct error *error);
 
+/* Of two equal keys the others keep the last. This fails instead, for text that is checked here and
+ * then passed on as it is to a parser that might keep the first. */
+cJSON *json_parse_unambiguous_text(const char *text, struct error *error);
+
 /* json_parse() within `limits.jsonDepth` and `limits.jsonValues`, for what has just come from
  * outside and never for what was stored. Past either, nothing is built: it fails with the code
  * `request_too_large` and a message that names the key. The second does so for text. */

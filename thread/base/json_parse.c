@@ -23,6 +23,7 @@ enum {
 
 struct rules {
     bool is_text;
+    bool refuses_repeats;
     bool is_limited; /* by the operator, and then `depth_max` is theirs too */
     int64_t depth_max;
 };
@@ -296,29 +297,33 @@ static bool may_repeat_keys(const cJSON *object)
     return false;
 }
 
-static void drop_repeated_keys(cJSON *object)
+/* This and the next return whether any key was repeated. */
+static bool drop_repeated_keys(cJSON *object)
 {
+    bool repeats = false;
     struct table seen = {0};
     for (cJSON *member = object->child; member; member = member->next) {
         cJSON *earlier = table_get(&seen, member->string);
+        repeats |= earlier != NULL;
         if (earlier)
             cJSON_Delete(cJSON_DetachItemViaPointer(object, earlier));
         table_put(&seen, member->string, member);
     }
     table_free(&seen);
+    return repeats;
 }
 
-static void restore(cJSON *value)
+static bool restore(cJSON *value)
 {
     if (cJSON_IsString(value) && value->valuestring[0] == NUMBER_MARK) {
         memmove(value->valuestring, value->valuestring + 1, strlen(value->valuestring));
         value->type = cJSON_Number;
         value->valuedouble = strtod(value->valuestring, NULL);
     }
-    if (cJSON_IsObject(value) && may_repeat_keys(value))
-        drop_repeated_keys(value);
+    bool repeats = cJSON_IsObject(value) && may_repeat_keys(value) && drop_repeated_keys(value);
     for (cJSON *child = value->child; child; child = child->next)
-        restore(child);
+        repeats |= restore(child);
+    return repeats;
 }
 
 static cJSON *parse(const char *bytes, size_t length, struct rules rules, struct error *error)
@@ -343,9 +348,12 @@ static cJSON *parse(const char *bytes, size_t length, struct rules rules, struct
         value = cJSON_ParseWithLength(scanner.copied, (size_t)(scanner.end - scanner.copied));
     }
     buffer_free(&scanner.output);
-    if (value)
-        restore(value);
-    else if (!scanner.problem)
+    if (value && restore(value) && rules.refuses_repeats) {
+        error_set(error, "invalid_json", "an object has the same key twice");
+        cJSON_Delete(value);
+        return NULL;
+    }
+    if (!value && !scanner.problem)
         error_set(error, "invalid_json", "the text is not JSON");
     return value;
 }
@@ -363,6 +371,12 @@ cJSON *json_parse_stored(const char *bytes, size_t length, struct error *error)
 cJSON *json_parse_text(const char *text, struct error *error)
 {
     struct rules rules = {.is_text = true, .depth_max = JSON_DEPTH_MAX};
+    return parse(text, strlen(text), rules, error);
+}
+
+cJSON *json_parse_unambiguous_text(const char *text, struct error *error)
+{
+    struct rules rules = {.is_text = true, .refuses_repeats = true, .depth_max = JSON_DEPTH_MAX};
     return parse(text, strlen(text), rules, error);
 }
 

@@ -105,7 +105,7 @@ static bool check_call(const struct core *core, const struct tool_call *call,
     if (!tool && !clients.listing)
         return error_set(error, "unknown_tool", "There is no tool named %s.", call->name);
     struct error cause;
-    cJSON *arguments = json_parse_text(core_call_arguments(call), &cause);
+    cJSON *arguments = json_parse_unambiguous_text(core_call_arguments(call), &cause);
     bool fits = arguments && toolbox_check_arguments(tool ? tool : &clients, arguments, &cause);
     json_free(arguments);
     return fits || error_set(error, "invalid_arguments", "%s", cause.message);

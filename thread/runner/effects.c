@@ -248,12 +248,7 @@ static void start_tool(struct effects *effects, const struct agent *agent, const
     toolbox_find(&tool, effects->state, agent, asked->name);
     char *subject = tool.policy->resource ? toolbox_subject(agent, tool.policy->resource) : NULL;
     const struct resource *resource = state_find_resource(effects->state, subject);
-    /* As they were checked: of two equal keys, the tool's parser might keep the other. */
-    struct error error;
-    cJSON *parsed = json_parse_text(core_call_arguments(asked), &error);
-    char *arguments = json_print(parsed);
-    json_free(parsed);
-    struct tool_request request = {arguments,
+    struct tool_request request = {core_call_arguments(asked),
                                    call->idempotency_key,
                                    effects->thread_id,
                                    effects->state->owner,
@@ -262,7 +257,6 @@ static void start_tool(struct effects *effects, const struct agent *agent, const
                                    resource ? resource->id : NULL};
     effect->tool_attempt = tool_start(tool.tool, effects->runner->loop, effects->runner->http,
                                       &request, on_tool_finished, effect);
-    free(arguments);
     free(subject);
 }
 

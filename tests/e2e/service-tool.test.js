@@ -253,7 +253,7 @@ test('a call that was approved for a withdrawn operation does not run another', 
   const { body: prompt } = await model.answer('It is gone.');
   await run.endsIn('success');
 
-  assertFailure(prompt.messages.at(-1).content, 'tool_failed', /no longer takes "operation"/);
+  assertFailure(prompt.messages.at(-1).content, 'invalid_arguments', /\$\.operation: is not/);
 });
 
 test("a resource's id fills its place in the path, and is not the model's to give", async (t) => {

@@ -2,11 +2,13 @@
 import assert from 'node:assert/strict';
 import { readdirSync, readFileSync } from 'node:fs';
 
+import { PAID, startCounting } from './formats/streams.js';
 import { startGuardedDesk } from './support/callers.js';
 import { approve, Client } from './support/client.js';
 import { chat } from './support/desk.js';
 import { assertError, threadPath } from './support/gateway.js';
 import { restoreStore } from './support/store-dump.js';
+import { append, readStream } from './support/streams.js';
 import { test } from './support/test.js';
 import { outline } from './support/transcript.js';
 
@@ -111,5 +113,21 @@ for (const name of DUMPS) {
   test(`so are those of ${name} once its events have expired`, (t) => {
     const lasting = Object.entries(dump.keys).filter(([, key]) => key.expiresInMs === undefined);
     return checkDump(t, dump, Object.fromEntries(lasting));
+  });
+}
+
+for (const name of readdirSync(new URL('streams/', FOLDER))) {
+  test(`the streams and processors of ${name} go on where they were`, async (t) => {
+    const dump = JSON.parse(readFileSync(new URL(`streams/${name}`, FOLDER), 'utf8'));
+    const desk = await startCounting(t);
+    const { gateway, service } = desk;
+    await restoreStore(desk.redis, dump.keys);
+    assertHas(await readStream(gateway, '/', { includeChildren: true }), dump.events);
+    assertHas(await gateway.read('/api/processors/orders/8'), { processors: [{ slug: 'later' }] });
+
+    const [repeated, next] = await append(gateway, '/orders/7', [PAID, { type: 'shipped' }]);
+    assert.deepEqual([repeated.offset, next.offset], [1, 2]);
+    assertHas((await service.next()).body, { state: { cents: 700 }, events: [next] });
+    assert.match((await chat(desk, 'Hi', 'Hello')).rawBody, /Be brief\..*A gold customer/);
   });
 }

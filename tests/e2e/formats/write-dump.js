@@ -1,7 +1,7 @@
 // Writes a dump of a store as this build leaves it, for formats.test.js to load in all later ones.
 // A dump is never edited or replaced: when what is stored changes, add one.
 //
-//     GATEWAY_BINARY=build/agui-gateway node tests/e2e/formats/write-dump.js NAME
+//     GATEWAY_BINARY=build/agui-gateway node tests/e2e/formats/write-dump.js NAME [streams]
 import { writeFileSync } from 'node:fs';
 
 import { startGuardedDesk } from '../support/callers.js';
@@ -9,11 +9,11 @@ import { approve, Client } from '../support/client.js';
 import { cancel, chat, lookup, PICK, pick } from '../support/desk.js';
 import { threadPath } from '../support/gateway.js';
 import { runProgram } from '../support/program.js';
-import { dumpStore } from '../support/store-dump.js';
+import { dumpStore, printDump } from '../support/store-dump.js';
+import { writeStreams } from './streams.js';
 
 const FINISHED = 'finished/é 1';
 const WAITING = 'waiting';
-const LINE_DEPTH = 4;
 
 async function finishThread({ alice, model, tools }) {
   const client = new Client(alice, FINISHED, { state: { basket: ['O-1'] } });
@@ -43,21 +43,7 @@ async function parkThread({ alice, model, tools }) {
   await run.endsIn('interrupt');
 }
 
-/** One line for each entry of a stream, field of a hash and message. */
-function print(value, depth = 0) {
-  if (depth === LINE_DEPTH || typeof value !== 'object' || value === null) {
-    return JSON.stringify(value);
-  }
-  const isList = Array.isArray(value);
-  const lines = Object.entries(value).map(([name, item]) => {
-    const label = isList ? '' : `${JSON.stringify(name)}: `;
-    return `\n${'  '.repeat(depth + 1)}${label}${print(item, depth + 1)}`;
-  });
-  const inside = lines.length > 0 ? `${lines.join(',')}\n${'  '.repeat(depth)}` : '';
-  return isList ? `[${inside}]` : `{${inside}}`;
-}
-
-async function writeDump(t, name) {
+async function writeThreads(t) {
   const desk = await startGuardedDesk(t);
   await finishThread(desk);
   await parkThread(desk);
@@ -72,14 +58,21 @@ async function writeDump(t, name) {
   const list = await desk.alice.read('/threads');
   await desk.gateway.stop();
 
-  const dump = { list, threads, keys: await dumpStore(desk.redis) };
-  writeFileSync(new URL(`${name}.json`, import.meta.url), `${print(dump)}\n`, { flag: 'wx' });
+  return { list, threads, keys: await dumpStore(desk.redis) };
 }
 
-const [name] = process.argv.slice(2);
+async function save(path, write) {
+  await runProgram(async (t) => {
+    const text = `${printDump(await write(t))}\n`;
+    writeFileSync(new URL(path, import.meta.url), text, { flag: 'wx' });
+  });
+}
+
+const [name, kind] = process.argv.slice(2);
 if (/^[\w-]+$/.test(name ?? '')) {
-  await runProgram((t) => writeDump(t, name));
+  if (kind === 'streams') await save(`streams/${name}.json`, writeStreams);
+  else await save(`${name}.json`, writeThreads);
 } else {
-  console.error('usage: write-dump.js NAME   (such as format-2)');
+  console.error('usage: write-dump.js NAME [streams]   (such as format-2)');
   process.exitCode = 2;
 }

@@ -79,3 +79,19 @@ export async function restoreStore(redis, dump) {
     await runAll(redis, [...TYPES[type].write(key, contents), ...expiry]);
   }
 }
+
+const LINE_DEPTH = 4;
+
+/** One line for each entry of a stream, field of a hash and message. */
+export function printDump(value, depth = 0) {
+  if (depth === LINE_DEPTH || typeof value !== 'object' || value === null) {
+    return JSON.stringify(value);
+  }
+  const isList = Array.isArray(value);
+  const lines = Object.entries(value).map(([name, item]) => {
+    const label = isList ? '' : `${JSON.stringify(name)}: `;
+    return `\n${'  '.repeat(depth + 1)}${label}${printDump(item, depth + 1)}`;
+  });
+  const inside = lines.length > 0 ? `${lines.join(',')}\n${'  '.repeat(depth)}` : '';
+  return isList ? `[${inside}]` : `{${inside}}`;
+}

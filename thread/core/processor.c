@@ -2,7 +2,6 @@
 
 #include <stdlib.h>
 #include <string.h>
-#include <sys/param.h>
 
 #include "agui/fields.h"
 #include "base/memory.h"
@@ -214,13 +213,17 @@ void processor_fail(cJSON *cursor, const char *message, int64_t now_ms, int64_t 
     json_set_integer(cursor, "failures", count);
     json_set_string(cursor, "error", message);
     /* Retry-After may neither make a hot loop nor outlast a repair by much. */
-    json_set_integer(cursor, "retryAtMs",
-                     MAX(retry_next_ms(&backoff, (int)count, 0, now_ms, RETRY_NONE),
-                         now_ms + MIN(retry_after_ms, backoff.interval_max_ms)));
+    int64_t own_ms = retry_next_ms(&backoff, (int)count, 0, now_ms, RETRY_NONE);
+    int64_t asked_ms =
+        now_ms +
+        (retry_after_ms < backoff.interval_max_ms ? retry_after_ms : backoff.interval_max_ms);
+    json_set_integer(cursor, "retryAtMs", asked_ms > own_ms ? asked_ms : own_ms);
 }
 
 int64_t processor_batch_length(const cJSON *cursor)
 {
-    int64_t halvings = MIN(json_get_integer(cursor, "failures", 0), 8);
-    return MAX(BATCH_LENGTH_MAX >> halvings, 1);
+    int64_t length = BATCH_LENGTH_MAX;
+    for (int64_t count = json_get_integer(cursor, "failures", 0); count > 0 && length > 1; count--)
+        length /= 2;
+    return length;
 }

@@ -8,6 +8,7 @@
 #include "gateway/config/hooks.h"
 #include "gateway/config/mcp.h"
 #include "gateway/config/models.h"
+#include "gateway/config/plans.h"
 #include "gateway/config/skills.h"
 #include "gateway/config/tools.h"
 #include "gateway/config/upstream.h"
@@ -25,6 +26,12 @@ static const struct setting agent_keys[] = {
     {"debounce", config_read_duration, AGENT(debounce_ms), false},
     {"model", config_read_model, AGENT(model), false},
     {"upstream", config_read_upstream, 0, false},
+    {"sequence", config_read_plan, AGENT(plan), false},
+    {"parallel", config_read_plan, AGENT(plan), false},
+    {"race", config_read_plan, AGENT(plan), false},
+    {"loop", config_read_plan, AGENT(plan), false},
+    {"route", config_read_plan, AGENT(plan), false},
+    {"each", config_read_plan, AGENT(plan), false},
     {"output", config_read_output, 0, false},
     {"maxRepairs", config_read_repairs, 0, false},
     {"compaction", config_read_compaction, 0, false},
@@ -55,15 +62,29 @@ static const struct {
     {"state", "edits the state by itself"},
 };
 
-static bool check_upstream_keys(const struct config_node *node, struct error *error)
+static const char *const kind_keys[] = {"model", "upstream", "sequence", "parallel",
+                                        "race",  "loop",     "route",    "each"};
+
+static bool check_kind(const struct config_node *node, struct error *error)
 {
-    if (config_node_member(node, "model"))
-        return config_node_fail(node, error, "takes either \"model\" or \"upstream\", not both");
-    for (size_t index = 0; index < COUNT_OF(model_only_keys); index++) {
+    const char *kind = NULL;
+    for (size_t index = 0; index < COUNT_OF(kind_keys); index++) {
+        if (!config_node_member(node, kind_keys[index]))
+            continue;
+        if (kind)
+            return config_node_fail(node, error, "takes either \"%s\" or \"%s\", not both", kind,
+                                    kind_keys[index]);
+        kind = kind_keys[index];
+    }
+    for (size_t index = 0; kind && kind != kind_keys[0] && index < COUNT_OF(model_only_keys);
+         index++) {
         const struct config_node *member = config_node_member(node, model_only_keys[index].key);
-        if (member)
+        if (member && kind == kind_keys[1])
             return config_node_fail(member, error, "cannot go with \"upstream\": that agent %s",
                                     model_only_keys[index].reason);
+        if (member)
+            return config_node_fail(member, error, "cannot go with \"%s\": give it to a member",
+                                    kind);
     }
     return true;
 }
@@ -101,19 +122,22 @@ static bool read_agent(const struct config_node *node, void *agents, struct erro
     struct agent *agent = add_agent(agents);
     if (!config_read_name(node, &agent->name, error))
         return false;
-    if (config_node_member(node, "upstream") && !check_upstream_keys(node, error))
+    if (!check_kind(node, error))
         return false;
     if (!setting_read(node, agent_keys, agent, error) || !check_resources(node, agent, error))
         return false;
-    return agent->model.client || agent->upstream ||
-           config_node_fail(node, error, "needs the key \"model\" or \"upstream\"");
+    return agent->model.client || agent->upstream || agent->plan ||
+           config_node_fail(node, error,
+                            "needs the key \"model\" or \"upstream\", or one of sequence, "
+                            "parallel, race, loop, route and each");
 }
 
 bool config_read_agents(const struct config_node *node, void *field, struct error *error)
 {
     struct list *agents = field;
     return setting_each(node, CONFIG_MAPPING, read_agent, agents, error) &&
-           (agents->count || config_node_fail(node, error, "needs at least one agent"));
+           (agents->count || config_node_fail(node, error, "needs at least one agent")) &&
+           config_check_members(node, agents, error);
 }
 
 bool config_add_upstream_agent(struct list *agents, const char *url, struct error *error)
@@ -140,6 +164,7 @@ void config_free_agents(struct list *agents)
         schema_free(agent->output_schema);
         schema_free(agent->state_schema);
         upstream_free(agent->upstream);
+        plan_free(agent->plan);
         config_free_tools(&agent->tools);
         free(agent);
     }

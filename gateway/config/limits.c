@@ -16,6 +16,8 @@ enum {
     DEPTH_MIN = 8,            /* a model's tool call is 7 levels deep */
     ID_BYTES_MIN = 64,        /* a UUID with a prefix must fit */
     COUNT_MAX = 100000000,
+    NESTING_MAX = 32, /* each level may wrap an output in two more of JSON */
+    FAN_OUT_MAX = 1000,
 };
 
 bool config_read_size(const struct config_node *node, void *field, struct error *error)
@@ -59,6 +61,16 @@ static bool read_id_length(const struct config_node *node, void *field, struct e
     return config_read_integer(node, ID_BYTES_MIN, FIELD_ID_BYTES_MAX, field, error);
 }
 
+static bool read_nesting(const struct config_node *node, void *field, struct error *error)
+{
+    return config_read_integer(node, 1, NESTING_MAX, field, error);
+}
+
+static bool read_fan_out(const struct config_node *node, void *field, struct error *error)
+{
+    return config_read_integer(node, 1, FAN_OUT_MAX, field, error);
+}
+
 #define LIMIT(field) offsetof(struct limits, field)
 
 static const struct setting keys[] = {
@@ -75,6 +87,8 @@ static const struct setting keys[] = {
     {"modelEventSize", config_read_size, LIMIT(model_event_bytes), false},
     {"toolResultSize", config_read_size, LIMIT(tool_result_bytes), false},
     {"snapshotSize", config_read_size, LIMIT(snapshot_bytes), false},
+    {"subagentDepth", read_nesting, LIMIT(subagent_depth), false},
+    {"fanOut", read_fan_out, LIMIT(fan_out), false},
     {0},
 };
 

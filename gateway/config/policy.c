@@ -39,6 +39,7 @@ void config_tool_release(struct agent_tool *tool)
     schema_free(tool->schema);
     tool_free(tool->guard.tool);
     free(tool->resource);
+    free(tool->agent);
     tool_free(tool->tool);
 }
 

@@ -68,11 +68,35 @@ static bool create_fixed(const struct config_node *node, void *target, struct er
     return true;
 }
 
+static const struct setting agent_keys[] = {
+    {"agent", config_read_filled, offsetof(struct agent_tool, agent), true},
+    {0},
+};
+
+static bool create_agent(const struct config_node *node, void *target, struct error *error)
+{
+    static const char parameters[] =
+        "{\"type\":\"object\",\"required\":[\"message\"],\"properties\":{\"message\":{\"type\":"
+        "\"string\",\"description\":\"The whole request. The agent sees nothing else.\"}}}";
+    struct agent_tool *tool = target;
+    for (const char *const *key = (const char *[]){"retry", "resource", NULL}; *key; key++) {
+        if (config_node_member(node, *key))
+            return config_node_fail(config_node_member(node, *key), error,
+                                    "cannot go with \"agent\": that agent has its own");
+    }
+    if (!config_node_member(node, "parameters")) {
+        json_free(tool->parameters);
+        tool->parameters = json_parse_text(parameters, error);
+    }
+    return setting_apply(node, agent_keys, tool, error);
+}
+
 /* A tool is of the kind whose name is among its keys. */
 static const struct setting_kind kinds[] = {
     {"url", http_keys, create_http},
     {"result", fixed_keys, create_fixed},
     {"openapi", config_openapi_keys, config_create_openapi},
+    {"agent", agent_keys, create_agent},
     {0},
 };
 

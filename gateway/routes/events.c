@@ -2,8 +2,10 @@
  *
  * Events come in groups: the catch-up at some place in the log, or what follows from the entry
  * there. An event's id names its group and its number in it. A group depends only on the log, so
- * any node can make it again and leave out what the client already has. */
+ * any node can make it again and leave out what the client already has. One that shows members
+ * depends on their logs too, so its ids are the response's own and can never be served. */
 #include <stdlib.h>
+#include <string.h>
 
 #include "base/memory.h"
 #include "gateway/routes/handlers.h"
@@ -12,6 +14,7 @@ enum group_kind {
     GROUP_CATCH_UP = 'c',
     GROUP_RETURN = 'r', /* a catch-up for a client whose id could not be served */
     GROUP_ENTRY = 'e',
+    GROUP_MEMBERS = 'm',
 };
 
 struct group {
@@ -19,6 +22,7 @@ struct group {
     enum group_kind kind;
     uint64_t sent_count;
     uint64_t skip_count;
+    char token[RANDOM_TOKEN_BYTES]; /* of a GROUP_MEMBERS */
 };
 
 static void send_event(void *context, const char *json, size_t length)
@@ -26,11 +30,17 @@ static void send_event(void *context, const char *json, size_t length)
     static struct buffer id;
     const struct request *request = context;
     struct group *group = request->data;
+    if (group->kind != GROUP_MEMBERS && view_has_members(request->view)) {
+        *group = (struct group){group->place, .kind = GROUP_MEMBERS};
+        random_token(group->token);
+    }
     if (++group->sent_count <= group->skip_count)
         return;
     thread_place_write(&id, &group->place);
     buffer_append(&id, (char[]){'-', (char)group->kind}, 2);
     buffer_append_integer(&id, (int64_t)group->sent_count);
+    if (group->kind == GROUP_MEMBERS)
+        buffer_format(&id, "-%s", group->token);
     http_stream_send(request->exchange, id.data, json, length);
     buffer_truncate(&id, 0);
 }
@@ -38,13 +48,12 @@ static void send_event(void *context, const char *json, size_t length)
 static bool parse_id(struct group *group, const char *id)
 {
     const char *rest = id ? thread_place_parse(&group->place, id) : NULL;
-    if (!rest || rest[0] != '-' ||
-        (rest[1] != GROUP_CATCH_UP && rest[1] != GROUP_RETURN && rest[1] != GROUP_ENTRY))
+    if (!rest || rest[0] != '-' || !rest[1] || !strchr("crem", rest[1]))
         return false;
     char *end;
     group->kind = (enum group_kind)rest[1];
     group->skip_count = strtoull(rest + 2, &end, 10);
-    return group->skip_count > 0 && !*end;
+    return group->skip_count > 0 && !*end && group->kind != GROUP_MEMBERS;
 }
 
 static void on_seen(struct request *request, const struct thread_sight *sight)

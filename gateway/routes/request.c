@@ -8,6 +8,7 @@
 #include "agui/fields.h"
 #include "base/memory.h"
 #include "base/text.h"
+#include "runner/lookout.h"
 #include "runner/suggestion.h"
 
 static const struct {
@@ -237,12 +238,25 @@ void request_suggest(struct request *request, const struct agent *agent, struct 
                          (struct visit_listener){on_arrived, on_entry, on_failure, request});
 }
 
+static void *watch_member(void *context, const char *thread_id)
+{
+    const struct request *request = context;
+    return lookout_start(request->routes->runner, thread_id, request->view);
+}
+
+static void unwatch_member(void *watch)
+{
+    lookout_leave(watch);
+}
+
 void request_open_stream(struct request *request, view_sink *sink)
 {
     http_stream_open(request->exchange);
     request->is_streaming = true;
-    if (sink)
-        request->view = view_create(request->thread_id, sink, request);
+    if (!sink)
+        return;
+    request->view = view_create(request->thread_id, sink, request);
+    view_watch_members(request->view, (struct cast_watcher){watch_member, unwatch_member, request});
 }
 
 void request_respond(struct request *request, unsigned status, cJSON *json)

@@ -2,7 +2,6 @@
 #include "base/text.h"
 #include "gateway/routes/handlers.h"
 #include "store/catalog.h"
-#include "store/store.h"
 
 enum {
     PAGE_LENGTH_DEFAULT = 100,
@@ -81,51 +80,4 @@ void handle_describe(struct request *request)
 void handle_archive(struct request *request)
 {
     describe(request, true);
-}
-
-static void on_deleted(void *context, const struct store_reply *reply)
-{
-    if (request_take_reply(context, reply))
-        request_respond(context, 200, cJSON_CreateObject());
-}
-
-static void delete_thread(struct request *request, const char *epoch, const char *owner)
-{
-    request_await_store(request,
-                        store_delete(runner_store(request->routes->runner), request->thread_id,
-                                     epoch, owner, on_deleted, request));
-}
-
-static void delete_if_tidy(struct request *request, const struct thread_sight *sight,
-                           const struct entry *entry)
-{
-    (void)entry;
-    /* Another user's thread may take this id between the check of access and the deletion. */
-    if (!state_holds_resources(sight->state))
-        delete_thread(request, sight->place->epoch, sight->state->owner);
-}
-
-static void on_stopped(struct request *request, const struct thread_sight *sight,
-                       const struct signal *signal, const struct verdict *verdict)
-{
-    (void)signal;
-    (void)verdict;
-    delete_if_tidy(request, sight, NULL);
-}
-
-static void on_unreadable(struct request *request)
-{
-    delete_thread(request, NULL, NULL);
-}
-
-/* The stop lets the runs that follow the thread end properly, and closes its resources. One that
- * cannot be read has none. */
-void handle_delete(struct request *request)
-{
-    static const struct request_steps steps = {
-        .judged = on_stopped, .entry = delete_if_tidy, .unreadable = on_unreadable};
-    struct error error;
-    cJSON *stop = cJSON_CreateObject();
-    json_set_string(stop, "type", "stop");
-    request_visit(request, signal_parse(stop, &error), NULL, &steps);
 }

@@ -27,9 +27,8 @@ static void send_thread(struct request *request, const struct thread_sight *sigh
     json_set(body, "interrupts", state_interrupts(state));
     json_set(body, "pendingToolCallIds", state_pending_call_ids(state));
     struct list messages = {0};
-    state_list_messages(state, &messages);
-    json_set(body, "queued",
-             messages_to_json(&messages, state->transcript.messages.count, messages.count));
+    state_list_queued(state, &messages);
+    json_set(body, "queued", messages_to_json(&messages, 0, messages.count));
     list_free(&messages);
     json_set(body, "usage", state->usage ? json_copy(state->usage) : cJSON_CreateArray());
     request_respond(request, 200, body);

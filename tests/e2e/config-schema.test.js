@@ -56,6 +56,9 @@ const EVERY_MAPPING = {
     },
     chat: { model: { api: 'openai-chat', url: NOWHERE, name: 'mock' } },
     remote: { upstream: { url: NOWHERE } },
+    routed: { route: { by: 'remote', field: 'to', to: { any: 'looped' } } },
+    looped: { loop: { steps: ['remote', 'spread', 'remote'], until: 'done' } },
+    spread: { each: { of: 'items', agent: 'chat' } },
   },
 };
 

@@ -85,7 +85,8 @@ TEST(every_limit_reaches_its_field)
     struct config config = load(
         "limits: {bodySize: 256MiB, jsonDepth: 8, jsonValues: 2, idLength: 64, connections: 3,\n"
         " requestTime: 4s, readerBacklog: 5KiB, queuedSignals: 6, turnsPerMinute: 7,\n"
-        " modelCalls: 9, modelEventSize: 1024, toolResultSize: 2KiB, snapshotSize: 1MiB}");
+        " modelCalls: 9, modelEventSize: 1024, toolResultSize: 2KiB, snapshotSize: 1MiB,\n"
+        " subagentDepth: 10, fanOut: 11}");
     struct limits expected = {
         .body_bytes = 268435456,
         .json_depth = 8,
@@ -100,6 +101,8 @@ TEST(every_limit_reaches_its_field)
         .model_event_bytes = 1024,
         .tool_result_bytes = 2048,
         .snapshot_bytes = 1048576,
+        .subagent_depth = 10,
+        .fan_out = 11,
     };
     assert_memory_equal(&limits, &expected, sizeof limits);
     limits = defaults;

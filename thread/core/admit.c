@@ -5,8 +5,7 @@
 #include "agui/parts.h"
 #include "base/memory.h"
 #include "base/text.h"
-#include "core/judge.h"
-#include "core/step.h"
+#include "core/compose/compose.h"
 #include "core/stream_event.h"
 
 static cJSON *payload_with_messages(const struct list *messages)
@@ -58,33 +57,31 @@ static void admit_answer(struct core *core, const struct signal *signal,
                          const struct answer *answer)
 {
     const struct question *question = state_find_question(core->state, answer->interrupt_id);
+    if (family_find_relay(&core->state->family, answer->interrupt_id, NULL)) {
+        children_answer(core, signal, answer);
+        return;
+    }
     if (!question) {
         admit_approval(core, answer);
         return;
     }
-    cJSON *entry = cJSON_CreateObject();
-    json_set_string(entry, "interruptId", answer->interrupt_id);
-    json_set_string(entry, "status", answer->status);
-    json_set_copy(entry, "payload", answer->payload);
-    json_set_copy(entry, "metadata", json_get(answer->json, "metadata"));
-
     cJSON *messages = cJSON_CreateArray();
     const struct message *stand_in = find_stand_in(core->state, signal, question);
     if (stand_in)
         json_append(messages, message_to_json(stand_in, MESSAGE_STORED));
     cJSON *payload = cJSON_CreateObject();
-    json_set(payload, "answer", entry);
+    json_set(payload, "answer", signal_answer_to_json(answer));
     json_set_string(payload, "runId", signal->run_id);
     json_set(payload, "messages", messages);
     core_record(core, RECORD_INTERRUPT_ANSWERED, payload);
 }
 
-/* They are journaled only for an agent or a guard that will be sent them. */
+/* They are journaled only if they will be sent on. */
 static void add_forwarded(cJSON *payload, const struct core *core, const char *agent_name,
                           const struct signal *signal)
 {
     const struct agent *agent = agent_find(core->agents, agent_name);
-    if (agent && (agent->upstream || agent_has_guard(agent)))
+    if (agent && agent_forwards(agent))
         json_set_copy(payload, "forwardedProps", signal->forwarded);
 }
 
@@ -98,13 +95,7 @@ static void admit_client(struct core *core, const struct signal *signal)
         json_free(client);
     else
         core_record(core, RECORD_CLIENT_DECLARED, client);
-
-    if (json_is_empty(signal->state) || json_equal(signal->state, core->state->transcript.state))
-        return;
-    cJSON *payload = cJSON_CreateObject();
-    json_set_copy(payload, "state", signal->state);
-    core_record(core, RECORD_STATE_REPLACED, payload);
-    core_event(core, &(struct event){EVENT_STATE_SNAPSHOT, .value = signal->state});
+    core_replace_state(core, signal->state);
 }
 
 static void rewind_thread(struct core *core, const struct judgement *judgement)
@@ -176,6 +167,8 @@ static void record_acceptance(struct core *core, const struct signal *signal,
     cJSON *payload = cJSON_CreateObject();
     json_set_string(payload, "type", signal->type_name);
     json_set_string(payload, "id", signal->id);
+    if (signal->number)
+        json_set_integer(payload, "number", signal->number);
     json_set_string(payload, "agent", judgement->agent ? judgement->agent : signal->agent);
     json_set_string(payload, "runId", is_run ? signal->run_id : NULL);
     json_set_string(payload, "messageId", judgement->verdict.message_id);
@@ -194,11 +187,14 @@ static void record_acceptance(struct core *core, const struct signal *signal,
 
 static void resume_turn(struct core *core, const struct judgement *judgement)
 {
+    enum turn_status former = state_turn_status(core->state);
     cJSON *payload = cJSON_CreateObject();
     json_set_integer(payload, "startedAtMs", core->now_ms);
     if (judgement->regenerates)
         json_set_boolean(payload, "regenerates", true);
     core_record(core, RECORD_TURN_RESUMED, payload);
+    if (core->state->turn.plan)
+        stages_resume(core, former, judgement->regenerates);
 }
 
 static void describe(struct core *core, const struct signal *signal)
@@ -211,18 +207,28 @@ static void describe(struct core *core, const struct signal *signal)
     core_record(core, RECORD_THREAD_DESCRIBED, payload);
 }
 
+static void create_thread(struct core *core, const struct signal *signal)
+{
+    cJSON *parent = json_copy(signal->parent);
+    if (parent)
+        json_set_string(parent, "threadId", signal->thread_id);
+    if (parent && !json_get(parent, "rootId"))
+        json_set_string(parent, "rootId", signal->thread_id);
+    cJSON *payload = cJSON_CreateObject();
+    json_set_string(payload, "owner", signal->sender.user);
+    json_set(payload, "parent", parent);
+    core_record(core, RECORD_THREAD_CREATED, payload);
+}
+
 static void admit(struct core *core, const struct signal *signal, struct judgement *judgement)
 {
-    if (core->state->offset == 0) {
-        cJSON *payload = cJSON_CreateObject();
-        json_set_string(payload, "owner", signal->sender.user);
-        core_record(core, RECORD_THREAD_CREATED, payload);
-    }
+    if (core->state->offset == 0)
+        create_thread(core, signal);
     LIST_EACH (const struct answer, answer, &judgement->answers)
         admit_answer(core, signal, answer);
     LIST_EACH (const struct message, result, &judgement->results)
         calls_finish(core, state_find_call(core->state, result->tool_call_id), result);
-    if (signal->type == SIGNAL_RUN)
+    if (signal->type == SIGNAL_RUN || signal->type == SIGNAL_START)
         admit_client(core, signal);
 
     if (judgement->history.count)
@@ -264,6 +270,16 @@ static void send_verdict(struct core *core, const struct verdict *verdict, const
     json_free(json);
 }
 
+/* A child's turn is as deep as its parent's, and what they tell each other changes neither. */
+static void take_depth(struct core *core, const struct signal *signal,
+                       const struct judgement *judgement)
+{
+    const cJSON *cause = signal->parent ? signal->json : json_first(signal->events);
+    core->signal_depth = json_get_integer(cause, "causationDepth", 0);
+    if (judgement->starts_turn || (!signal->events && !signal->number))
+        core->turn_depth = core->signal_depth;
+}
+
 void core_signal(struct core *core, const char *ticket, const char *json, size_t length,
                  int64_t now_ms)
 {
@@ -277,16 +293,16 @@ void core_signal(struct core *core, const char *ticket, const char *json, size_t
 
     bool accepted = signal && judgement.verdict.kind == VERDICT_ACCEPTED;
     if (accepted)
-        core->signal_depth = json_get_integer(json_first(signal->events), "causationDepth", 0);
-    if (accepted && (!signal->events || judgement.starts_turn))
-        core->turn_depth = core->signal_depth;
+        take_depth(core, signal, &judgement);
     if (accepted && signal->type == SIGNAL_DESCRIBE)
         describe(core, signal);
+    else if (accepted && signal->type == SIGNAL_REPORT)
+        children_hear(core, signal);
     else if (accepted)
         admit(core, signal, &judgement);
     send_verdict(core, &judgement.verdict, ticket);
 
-    if (accepted && signal->type == SIGNAL_STOP)
+    if (accepted && judgement.stops)
         turn_stop(core, signal->wants_summary);
     else if (accepted && judgement.interrupts)
         turn_cancel(core, "interrupted", "A new message interrupted the turn.", false);

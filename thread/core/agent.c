@@ -65,3 +65,12 @@ bool agent_has_guard(const struct agent *agent)
     }
     return agent->guard.tool || any_has_guard(&agent->tools);
 }
+
+bool agent_forwards(const struct agent *agent)
+{
+    LIST_EACH (const struct agent_tool, tool, &agent->tools) {
+        if (tool->agent)
+            return true;
+    }
+    return agent->upstream || agent->plan || agent_has_guard(agent);
+}

@@ -4,6 +4,7 @@
 
 #include "base/list.h"
 #include "base/schema.h"
+#include "core/compose/plan.h"
 #include "core/retry.h"
 
 enum {
@@ -47,7 +48,8 @@ struct agent_tool {
     enum agent_repeat repeat;
     struct agent_hook guard; /* in place of the agent's */
     char *resource;          /* the name of one that it needs, or NULL */
-    struct tool *tool;       /* NULL for the one that edits the state */
+    struct tool *tool;       /* NULL for the one that edits the state, and for an agent */
+    char *agent;             /* that answers its calls, or NULL */
 };
 
 /* A server that says at the start of each turn which tools it has. */
@@ -112,6 +114,8 @@ struct agent {
      * reach it, and with `upstream_repeats` also for one that may have. */
     struct upstream *upstream;
     bool upstream_repeats;
+
+    struct plan *plan; /* in place of either, for a composite */
 };
 
 /* These return NULL for an unknown name, or without an agent. Without a name, agent_find() gives
@@ -126,3 +130,6 @@ const struct agent_model *agent_model_at(const struct agent *agent, int64_t dept
 
 /* Whether any of its calls or answers goes to a guard. */
 bool agent_has_guard(const struct agent *agent);
+
+/* Whether it, a guard or a member of it is sent the client's `forwardedProps`. */
+bool agent_forwards(const struct agent *agent);

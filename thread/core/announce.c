@@ -7,18 +7,26 @@
 
 static const struct retry_policy backoff = {INT32_MAX, 1000, 2, 300000, 0};
 
-/* The first open interrupt that has not been announced, for the caller to free; or NULL. */
+static const char *id_of(const cJSON *ask)
+{
+    return json_get_string(json_get(ask, "interrupt"), "id");
+}
+
+/* The first ask that has not been announced, for the caller to free; or NULL. A child's are its
+ * root's to announce. */
 static cJSON *find_pending(const struct core *core)
 {
-    if (!core->announces || core->announced_id || !state_has_open_interrupt(core->state))
+    const struct state *state = core->state;
+    if (!core->announces || core->announced_id || state->family.parent.id ||
+        !state_has_open_interrupt(state))
         return NULL;
-    cJSON *interrupts = state_interrupts(core->state);
+    cJSON *asks = family_list_asks(state);
     cJSON *pending = NULL;
-    JSON_EACH (interrupt, interrupts) {
-        if (!pending && !table_get(&core->state->announced_ids, json_get_string(interrupt, "id")))
-            pending = json_copy(interrupt);
+    JSON_EACH (ask, asks) {
+        if (!pending && !table_get(&state->announced_ids, id_of(ask)))
+            pending = json_copy(ask);
     }
-    json_free(interrupts);
+    json_free(asks);
     return pending;
 }
 
@@ -35,26 +43,14 @@ void core_enable_announcements(struct core *core)
     core->announces = true;
 }
 
-static cJSON *describe_call(const struct state *state, const cJSON *interrupt)
-{
-    const struct tool_call *call =
-        transcript_find_call(&state->transcript, json_get_string(interrupt, "toolCallId"));
-    if (!call)
-        return NULL;
-    cJSON *json = cJSON_CreateObject();
-    json_set_string(json, "name", call->name);
-    json_set_string(json, "arguments", core_call_arguments(call));
-    return json;
-}
-
 char *core_announce(struct core *core, const char *thread_id, int64_t now_ms, char **key)
 {
     const struct state *state = core->state;
     bool is_due = !core->paused && state->announcement.next_ms <= now_ms;
-    cJSON *interrupt = is_due ? find_pending(core) : NULL;
-    if (!interrupt)
+    cJSON *ask = is_due ? find_pending(core) : NULL;
+    if (!ask)
         return NULL;
-    core->announced_id = memory_copy_string(json_get_string(interrupt, "id"));
+    core->announced_id = memory_copy_string(id_of(ask));
     core->announced_offset = state->interrupt_offset;
     /* An upstream agent's ids may repeat, within a thread and between threads. */
     *key =
@@ -66,10 +62,10 @@ char *core_announce(struct core *core, const char *thread_id, int64_t now_ms, ch
     json_set_string(body, "threadId", thread_id);
     json_set_string(body, "agentId", state->turn.agent);
     json_set_string(body, "owner", state->owner);
-    json_set(body, "toolCall", describe_call(state, interrupt));
-    if (state->turn.withheld)
-        json_set_string(body, "answer", buffer_string(&state->turn.withheld->text));
-    json_set(body, "interrupt", interrupt);
+    json_set_copy(body, "toolCall", json_get(ask, "toolCall"));
+    json_set_copy(body, "answer", json_get(ask, "answer"));
+    json_set_copy(body, "interrupt", json_get(ask, "interrupt"));
+    json_free(ask);
     char *text = json_print(body);
     json_free(body);
     return text;

@@ -5,7 +5,7 @@
 
 #include "base/memory.h"
 #include "base/text.h"
-#include "core/step.h"
+#include "core/compose/compose.h"
 
 const char *core_call_arguments(const struct tool_call *call)
 {
@@ -155,6 +155,10 @@ static void start(struct core *core, const struct call *call)
 {
     static const char gone[] = "the tool is no longer configured";
     struct toolbox_tool tool;
+    if (family_find_child_of_call(&core->state->family, call->id)) {
+        children_advance_call(core, call, NULL);
+        return;
+    }
     if (!find_tool(&tool, core, call)) {
         if (call->maybe_ran)
             finish_as_unknown(core, call, gone);
@@ -174,10 +178,12 @@ static void start(struct core *core, const struct call *call)
     if (!call->maybe_ran &&
         !check_call(core, transcript_find_call(&core->state->transcript, call->id), &tool, &error))
         calls_finish_with_status(core, call, "error", error.code, error.message);
-    else if (!edits_state)
+    else if (!edits_state && !tool.policy->agent)
         start_attempt(core, call);
     else if (call->maybe_ran)
         finish_as_unknown(core, call, gone);
+    else if (tool.policy->agent)
+        children_advance_call(core, call, tool.policy->agent);
     else
         state_tool_run(core, call);
 }
@@ -187,6 +193,7 @@ bool calls_can_move(const struct core *core)
     LIST_EACH (const struct call, call, &core->state->turn.calls) {
         struct toolbox_tool tool;
         if (call->status == CALL_ALLOWED &&
+            !child_waits_for_person(family_find_child_of_call(&core->state->family, call->id)) &&
             !(find_tool(&tool, core, call) && tool.guard && guard_waits_for_person(core, call)))
             return true;
     }

@@ -161,6 +161,33 @@ void core_notice(struct core *core, const char *code, const char *message)
     json_free(value);
 }
 
+void core_show_text(struct core *core, const struct message *answer)
+{
+    core_event(core, &(struct event){EVENT_TEXT_MESSAGE_START, answer->id, .text = "assistant"});
+    core_event(core, &(struct event){EVENT_TEXT_MESSAGE_CONTENT, answer->id,
+                                     .text = buffer_string(&answer->text)});
+    core_event(core, &(struct event){EVENT_TEXT_MESSAGE_END, .id = answer->id});
+}
+
+void core_replace_state(struct core *core, const cJSON *state)
+{
+    if (json_is_empty(state) || json_equal(state, core->state->transcript.state))
+        return;
+    cJSON *payload = cJSON_CreateObject();
+    json_set_copy(payload, "state", state);
+    core_record(core, RECORD_STATE_REPLACED, payload);
+    core_event(core, &(struct event){EVENT_STATE_SNAPSHOT, .value = state});
+}
+
+void core_wake(struct core *core, const char *type)
+{
+    if (core->state->awake)
+        return;
+    cJSON *payload = cJSON_CreateObject();
+    json_set_string(payload, "type", type);
+    core_record(core, RECORD_SIGNAL_ACCEPTED, payload);
+}
+
 cJSON *core_usage_entries(const struct usage *usage, const struct agent_model *model)
 {
     cJSON *entry = usage_to_json(usage, model->api, model->name);

@@ -45,12 +45,14 @@ void core_task_finished(struct core *core, const struct task *task,
                         const struct tool_result *result, const struct usage *usage,
                         int64_t now_ms);
 
-/* How to make the running attempt of a task: with a tool, or else with a model. */
+/* How to make the running attempt of a task: with a tool, with a model, or by giving its JSON to
+ * another thread as a signal. */
 struct task_call {
     const struct retry_policy *retry;
     const struct tool *tool;
     const char *resource_id; /* may be NULL */
     const struct agent_model *model;
+    const char *recipient_id;
 };
 
 /* Returns the JSON that a tool is given, for the caller to free. The rest is borrowed. */

@@ -48,6 +48,7 @@ bool fold_messages(struct state *state, const cJSON *payload)
 static bool fold_thread_created(struct state *state, const cJSON *payload)
 {
     memory_replace_string(&state->owner, json_get_string(payload, "owner"));
+    fold_parent(state, json_get(payload, "parent"));
     return state->offset == 1;
 }
 
@@ -160,6 +161,8 @@ static bool fold_signal_accepted(struct state *state, const cJSON *payload)
     if (json_get(payload, "traceparent"))
         memory_replace_string(&state->turn.traceparent, json_get_string(payload, "traceparent"));
     state->turn.set_back = false;
+    struct parent *parent = &state->family.parent;
+    parent->heard_count = json_get_integer(payload, "number", parent->heard_count);
 
     if (!state->awake) {
         state->awake = true;
@@ -219,6 +222,12 @@ static const struct {
     {RECORD_ANNOUNCED, fold_announced},
     {RECORD_ANNOUNCEMENT_FAILED, fold_announcement_failed},
     {RECORD_RESTED, fold_rested},
+    {RECORD_PLAN_STARTED, fold_plan_started},
+    {RECORD_PLAN_FINISHED, fold_plan_finished},
+    {RECORD_CHILD_STARTED, fold_child_started},
+    {RECORD_CHILD_ORDERED, fold_child_ordered},
+    {RECORD_CHILD_REPORTED, fold_child_reported},
+    {RECORD_REPORTED, fold_reported},
 };
 
 static void touch_listing(struct state *state, const cJSON *record)

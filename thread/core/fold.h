@@ -70,3 +70,16 @@ void fold_drop_task(struct state *state, struct task *task); /* takes NULL */
 void fold_drop_turn_tasks(struct state *state);
 void fold_drop_rewound_summaries(struct state *state);
 void fold_free_tasks(struct state *state);
+
+/* compose/fold_family.c */
+void fold_parent(struct state *state, const cJSON *json);
+void fold_family_at_start(struct state *state); /* these two are of a turn */
+void fold_family_at_resumption(struct state *state);
+bool fold_plan_started(struct state *state, const cJSON *payload);
+bool fold_plan_finished(struct state *state, const cJSON *payload);
+bool fold_child_started(struct state *state, const cJSON *payload);
+bool fold_child_ordered(struct state *state, const cJSON *payload);
+bool fold_child_reported(struct state *state, const cJSON *payload);
+bool fold_reported(struct state *state, const cJSON *payload);
+bool fold_letter_sent(struct state *state, const struct task *task, const cJSON *payload);
+void fold_free_family(struct state *state);

@@ -68,6 +68,8 @@ void fold_usage(struct state *state, const cJSON *payload)
     JSON_EACH (usage, json_get(payload, "usage")) {
         usage_add(&state->usage, usage);
         usage_add(&state->run_usage, usage);
+        if (state->family.parent.id)
+            usage_add(&state->family.parent.unreported_usage, usage);
     }
 }
 
@@ -102,8 +104,8 @@ void fold_note_interrupt(struct state *state)
     state->interrupt_offset = state->offset;
     state->listing.changed_offset = state->offset;
     state->announcement = (struct attempts){0};
-    /* A guard may raise one while others are open. */
-    if (state_count_calls(state, CALL_AWAITS_APPROVAL) <= 1)
+    /* A guard or a child may raise one while others are open. */
+    if (state_count_calls(state, CALL_AWAITS_APPROVAL) + family_count_relays(&state->family) <= 1)
         table_free(&state->announced_ids);
 }
 

@@ -115,9 +115,10 @@ static const struct {
     const char *name;
     bool (*finish)(struct state *state, const struct task *task, const cJSON *payload);
 } kinds[] = {
-    [TASK_LIST] = {"list", finish_list},    [TASK_COMPACT] = {"compact", finish_compaction},
-    [TASK_GUARD] = {"guard", finish_guard}, [TASK_REVIEW] = {"review", finish_review},
-    [TASK_OPEN] = {"open", finish_opening}, [TASK_CLOSE] = {"close", finish_closing},
+    [TASK_LIST] = {"list", finish_list},      [TASK_COMPACT] = {"compact", finish_compaction},
+    [TASK_GUARD] = {"guard", finish_guard},   [TASK_REVIEW] = {"review", finish_review},
+    [TASK_OPEN] = {"open", finish_opening},   [TASK_CLOSE] = {"close", finish_closing},
+    [TASK_SEND] = {"send", fold_letter_sent},
 };
 
 const char *task_kind_name(enum task_kind kind)

@@ -52,6 +52,7 @@ bool fold_turn_started(struct state *state, const cJSON *payload)
     turn->outcome->status = TURN_OPEN;
     list_append(&state->outcomes, turn->outcome);
     state->turn_was_open = true;
+    fold_family_at_start(state);
 
     turn->tool_names = json_copy(json_get(state->configuration, "tools"));
     turn->first_position = state->transcript.messages.count;
@@ -92,6 +93,7 @@ bool fold_turn_resumed(struct state *state, const cJSON *payload)
     state->turn.is_closing = false;
     fold_forget_rejections(&state->turn);
     json_replace(&state->turn.listed, NULL);
+    fold_family_at_resumption(state);
     return true;
 }
 

@@ -39,6 +39,7 @@ static void describe_turn(const struct state *state, cJSON *body)
     json_set_copy(claims, "forwardedProps", state->turn.forwarded);
     json_set_string(body, "agentId", state->turn.agent);
     json_set(body, "toolResults", results);
+    json_set_copy(body, "earlier", state->family.parent.earlier);
     json_set(body, "clientClaims", claims);
 }
 
@@ -128,7 +129,9 @@ bool guard_waits_for_person(const struct core *core, const struct call *call)
         state_find_task(core->state, TASK_GUARD, call->id))
         return false;
     LIST_EACH (const struct call, other, &core->state->turn.calls) {
-        if (other->guarded && other->status == CALL_AWAITS_APPROVAL)
+        const struct child *child = family_find_child_of_call(&core->state->family, other->id);
+        if (other->guarded &&
+            (other->status == CALL_AWAITS_APPROVAL || child_waits_for_person(child)))
             return true;
     }
     return false;

@@ -23,8 +23,9 @@ bool judge_approves(const struct answer *answer)
            json_get_boolean(answer->payload, "approved", false);
 }
 
-static bool check_payload(const struct state *state, const struct list *agents,
-                          const struct call *call, const struct answer *answer, struct error *error)
+/* `tool` is NULL if there is none to check the arguments against. */
+static bool check_payload(const struct answer *answer, bool is_review,
+                          const struct toolbox_tool *tool, struct error *error)
 {
     if (text_equal(answer->status, "resolved") &&
         !cJSON_IsBool(json_get(answer->payload, "approved")))
@@ -35,16 +36,46 @@ static bool check_payload(const struct state *state, const struct list *agents,
         return true;
     if (!cJSON_IsObject(edited))
         return error_set(error, "invalid_answer", "payload.editedArgs must be an object");
-
-    if (call->is_review)
+    if (is_review)
         return error_set(error, "invalid_answer", "payload.editedArgs: an answer has no arguments");
 
-    struct toolbox_tool tool;
     struct error mismatch;
-    return !toolbox_find_for_call(&tool, state, agent_find(agents, state->turn.agent), call->id) ||
-           toolbox_check_arguments(&tool, edited, &mismatch) ||
+    return !tool || toolbox_check_arguments(tool, edited, &mismatch) ||
            error_set(error, "invalid_answer", "payload.editedArgs does not fit the tool: %s",
                      mismatch.message);
+}
+
+static bool check_approver(const cJSON *interrupt, bool needs_operator, const struct sender *sender,
+                           struct error *error)
+{
+    needs_operator |=
+        text_equal(json_get_string(json_get(interrupt, "metadata"), "approver"), "operator");
+    return !needs_operator || sender->is_operator ||
+           error_set(error, "operator_required", "only an operator may answer it");
+}
+
+static bool check_approval(const struct state *state, const struct list *agents,
+                           const struct call *call, const struct sender *sender,
+                           const struct answer *answer, struct error *error)
+{
+    struct toolbox_tool tool;
+    bool has_tool =
+        toolbox_find_for_call(&tool, state, agent_find(agents, state->turn.agent), call->id);
+    /* The configuration may have become stricter since the interrupt was raised. */
+    return check_approver(call->interrupt,
+                          has_tool && !call->guarded && tool.policy->needs_operator, sender,
+                          error) &&
+           check_payload(answer, call->is_review, has_tool ? &tool : NULL, error);
+}
+
+/* An ask has its tool's `parameters` as a server's listing does. */
+static bool check_relayed(const cJSON *ask, const struct sender *sender,
+                          const struct answer *answer, struct error *error)
+{
+    const char *approves = json_get_string(ask, "approves");
+    return check_approver(json_get(ask, "interrupt"), false, sender, error) &&
+           (!approves || check_payload(answer, text_equal(approves, "answer"),
+                                       &(struct toolbox_tool){.listing = ask}, error));
 }
 
 static bool explain_closed(const struct state *state, const struct answer *answer,
@@ -73,21 +104,15 @@ static bool check_answer(const struct judgement *judgement, const struct state *
     }
     const struct question *question = state_find_question(state, answer->interrupt_id);
     const struct call *call = judge_find_interrupt(state, answer->interrupt_id);
-    if (!call && (!question || question->answer))
-        return explain_closed(state, answer, error);
-
-    /* The configuration may have become stricter since the interrupt was raised. */
-    const cJSON *metadata = json_get(call ? call->interrupt : question->interrupt, "metadata");
-    struct toolbox_tool tool;
-    bool needs_operator =
-        text_equal(json_get_string(metadata, "approver"), "operator") ||
-        (call && !call->guarded &&
-         toolbox_find_for_call(&tool, state, agent_find(agents, state->turn.agent), call->id) &&
-         tool.policy->needs_operator);
-    if (needs_operator && !signal->sender.is_operator)
-        return error_set(error, "operator_required", "only an operator may answer it");
+    const struct relay *relay = family_find_relay(&state->family, answer->interrupt_id, NULL);
     if (call)
-        return check_payload(state, agents, call, answer, error);
+        return check_approval(state, agents, call, &signal->sender, answer, error);
+    if (relay)
+        return check_relayed(relay->ask, &signal->sender, answer, error);
+    if (!question || question->answer)
+        return explain_closed(state, answer, error);
+    if (!check_approver(question->interrupt, false, &signal->sender, error))
+        return false;
     /* A retried request must not answer a later question that has the same id. */
     return question->reopened || !state_was_answered(state, signal->run_id, answer->interrupt_id) ||
            error_set(error, "answer_repeated", "this run answered it before it was raised again");
@@ -246,6 +271,25 @@ static bool brings_work(const struct judgement *judgement)
            judgement->events.count;
 }
 
+/* A letter is accepted even if it changes nothing, since its sender waits for a report. */
+static void judge_letter(struct judgement *judgement, const struct state *state,
+                         const struct list *agents, const struct signal *signal)
+{
+    struct verdict *verdict = &judgement->verdict;
+    bool is_new = judge_is_new_letter(state, signal, &verdict->refusal);
+    if (is_new && signal->type == SIGNAL_START) {
+        judge_messages(judgement, state, signal);
+        judge_queue(judgement, state, agents, signal);
+        check_counts(judgement, &verdict->refusal);
+    } else if (is_new && signal->type == SIGNAL_ORDER) {
+        judge_answers(judgement, state, agents, signal);
+        judge_order(judgement, state, signal);
+    }
+    verdict->kind = verdict->refusal.code[0] ? VERDICT_REFUSED
+                    : is_new                 ? VERDICT_ACCEPTED
+                                             : VERDICT_REPEAT;
+}
+
 void judge(struct judgement *judgement, const struct state *state, const struct list *agents,
            const struct signal *signal)
 {
@@ -253,6 +297,10 @@ void judge(struct judgement *judgement, const struct state *state, const struct 
     struct verdict *verdict = &judgement->verdict;
     if (!state_check_access(state, &signal->sender, &verdict->refusal)) {
         verdict->kind = VERDICT_REFUSED;
+        return;
+    }
+    if (signal->number) {
+        judge_letter(judgement, state, agents, signal);
         return;
     }
     const char *message_id = signal->id ? table_get(&state->signals, signal->id) : NULL;
@@ -275,7 +323,7 @@ void judge(struct judgement *judgement, const struct state *state, const struct 
 
     bool acts = brings_work(judgement);
     if (signal->type == SIGNAL_STOP)
-        acts = check_stop(state, signal, &verdict->refusal);
+        acts = judgement->stops = check_stop(state, signal, &verdict->refusal);
     else if (signal->type == SIGNAL_DESCRIBE)
         acts = check_description(state, signal, &verdict->refusal);
     if (verdict->refusal.code[0])

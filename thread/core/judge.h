@@ -26,6 +26,7 @@ struct judgement {
     bool starts_turn;
     bool steers;     /* the open turn, in place of that */
     bool interrupts; /* the open turn, before that */
+    bool stops;
     bool resumes_turn;
     bool regenerates;
 };
@@ -52,3 +53,11 @@ void judge_messages(struct judgement *judgement, const struct state *state,
                     const struct signal *signal);
 void judge_work(struct judgement *judgement, const struct state *state,
                 const struct signal *signal);
+void judge_regeneration(struct judgement *judgement, const struct state *state,
+                        const char *question_id);
+
+/* compose/judge_family.c. The first returns false for a repeat, and also if it fills `refusal`. */
+bool judge_is_new_letter(const struct state *state, const struct signal *signal,
+                         struct error *refusal);
+void judge_order(struct judgement *judgement, const struct state *state,
+                 const struct signal *signal);

@@ -114,8 +114,8 @@ static bool holds_conversation(const struct state *state, const struct signal *s
 }
 
 /* What a server's tool did is not undone by asking again, so the answer is kept up to there. */
-static void judge_regeneration(struct judgement *judgement, const struct state *state,
-                               const char *question_id)
+void judge_regeneration(struct judgement *judgement, const struct state *state,
+                        const char *question_id)
 {
     const struct list *messages = &state->transcript.messages;
     size_t index = list_index(messages, transcript_find(&state->transcript, question_id));

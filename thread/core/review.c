@@ -61,11 +61,7 @@ void review_reject(struct core *core, const char *code, const char *reason)
 
 void review_accept(struct core *core)
 {
-    const struct message *answer = core->state->turn.withheld;
-    core_event(core, &(struct event){EVENT_TEXT_MESSAGE_START, answer->id, .text = "assistant"});
-    core_event(core, &(struct event){EVENT_TEXT_MESSAGE_CONTENT, answer->id,
-                                     .text = buffer_string(&answer->text)});
-    core_event(core, &(struct event){EVENT_TEXT_MESSAGE_END, .id = answer->id});
+    core_show_text(core, core->state->turn.withheld);
     core_record(core, RECORD_ANSWER_ACCEPTED, cJSON_CreateObject());
     turn_conclude(core);
 }

@@ -137,6 +137,39 @@ static bool parse_stop(struct signal *signal, const cJSON *json, struct error *e
     return fields_check(json, stop_fields, error);
 }
 
+static bool parse_letter(struct signal *signal, const cJSON *json, struct error *error)
+{
+    static const struct field fields[] = {
+        {"threadId", FIELD_ID, true}, {"number", FIELD_INTEGER, true}, {0}};
+    signal->thread_id = json_get_string(json, "threadId");
+    signal->number = json_get_integer(json, "number", 0);
+    return fields_check(json, fields, error) &&
+           (signal->number > 0 || error_set(error, "invalid_request", ".number: counts from 1"));
+}
+
+static bool parse_start(struct signal *signal, const cJSON *json, struct error *error)
+{
+    signal->parent = json_get(json, "parent");
+    return parse_letter(signal, json, error) && parse_run(signal, json, error);
+}
+
+static bool parse_order(struct signal *signal, const cJSON *json, struct error *error)
+{
+    static const char *const names[] = {[ORDER_ANSWER] = "answer",
+                                        [ORDER_STOP] = "stop",
+                                        [ORDER_RETRY] = "retry",
+                                        [ORDER_REGENERATE] = "regenerate"};
+    for (size_t order = 0; order < COUNT_OF(names); order++) {
+        if (text_equal(json_get_string(json, "order"), names[order]))
+            signal->order = (enum order)order;
+    }
+    signal->child_id = json_get_string(json, "childId");
+    return parse_letter(signal, json, error) &&
+           (signal->order != ORDER_ANSWER ||
+            parse_answer(signal, json_get(json, "answer"), error)) &&
+           parse_messages(signal, json_get(json, "messages"), error);
+}
+
 static const struct {
     const char *name;
     bool (*parse)(struct signal *signal, const cJSON *json, struct error *error);
@@ -144,7 +177,8 @@ static const struct {
     [SIGNAL_RUN] = {"run", parse_run},          [SIGNAL_DESCRIBE] = {"describe", parse_description},
     [SIGNAL_APPEND] = {"append", parse_append}, [SIGNAL_MESSAGE] = {"message", parse_message},
     [SIGNAL_STEER] = {"steer", parse_message},  [SIGNAL_RESUME] = {"resume", parse_answer},
-    [SIGNAL_STOP] = {"stop", parse_stop},
+    [SIGNAL_STOP] = {"stop", parse_stop},       [SIGNAL_START] = {"start", parse_start},
+    [SIGNAL_ORDER] = {"order", parse_order},    [SIGNAL_REPORT] = {"report", parse_letter},
 };
 
 static bool parse(struct signal *signal, const cJSON *json, enum signal_type first,
@@ -268,4 +302,14 @@ const char *signal_forced_tool(const struct signal *signal)
 {
     const cJSON *choice = json_get(signal->forwarded, "toolChoice");
     return json_get_string(json_get(choice, "function"), "name");
+}
+
+cJSON *signal_answer_to_json(const struct answer *answer)
+{
+    cJSON *json = cJSON_CreateObject();
+    json_set_string(json, "interruptId", answer->interrupt_id);
+    json_set_string(json, "status", answer->status);
+    json_set_copy(json, "payload", answer->payload);
+    json_set_copy(json, "metadata", json_get(answer->json, "metadata"));
+    return json;
 }

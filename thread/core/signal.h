@@ -13,6 +13,9 @@ enum signal_type {
     SIGNAL_RUN,      /* a RunAgentInput, with `type`, `agent` and `mode` added */
     SIGNAL_DESCRIBE, /* renames or archives the thread */
     SIGNAL_APPEND,   /* events for its journal */
+    SIGNAL_START,    /* a child's first order, much like a run; see compose/family.h */
+    SIGNAL_ORDER,
+    SIGNAL_REPORT,
     SIGNAL_MESSAGE,
     SIGNAL_STEER,
     SIGNAL_RESUME,
@@ -24,6 +27,13 @@ enum run_mode {
     RUN_RECONNECTS,
     RUN_ASKS_FOR_WORK,
     RUN_ONLY_CONNECTS, /* and it brings nothing, whatever it carries */
+};
+
+enum order {
+    ORDER_ANSWER,
+    ORDER_STOP,
+    ORDER_RETRY,
+    ORDER_REGENERATE,
 };
 
 /* An answer to an interrupt. */
@@ -44,7 +54,7 @@ struct signal {
     enum run_mode mode;
     const char *id;
     const char *agent;
-    const char *thread_id; /* of a run */
+    const char *thread_id; /* of a run, or else the one that sent it */
     const char *run_id;
     const char *parent_run_id;
     const cJSON *content; /* of a message or a steer */
@@ -59,6 +69,11 @@ struct signal {
     const cJSON *archived;
     const cJSON *events; /* see core/stream_event.h */
     bool needs_thread;   /* it must not create one */
+
+    int64_t number; /* of a letter from another thread; 0 for any other signal */
+    enum order order;
+    const char *child_id; /* whom an order is for, which is also the id of its question */
+    const cJSON *parent;  /* of a start */
 };
 
 /* These take `json` over: a signal as it is posted, a RunAgentInput for `agent`, a change of `name`
@@ -81,3 +96,6 @@ void signal_sign(struct signal *signal, const struct sender *sender, const char 
 
 /* The tool that a run's `forwardedProps.toolChoice` forces, or NULL. */
 const char *signal_forced_tool(const struct signal *signal);
+
+/* As an entry of `resume`, for the caller to free. */
+cJSON *signal_answer_to_json(const struct answer *answer);

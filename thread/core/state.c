@@ -29,6 +29,20 @@ bool state_apply(struct state *state, const struct entry *entry)
     return true;
 }
 
+bool state_load(struct state *state, const char *lines)
+{
+    while (*lines) {
+        struct entry entry;
+        if (!entry_parse(&entry, &lines))
+            return false;
+        bool applied = state_apply(state, &entry);
+        json_free(entry.json);
+        if (!applied)
+            return false;
+    }
+    return true;
+}
+
 bool state_check_access(const struct state *state, const struct sender *sender, struct error *error)
 {
     return sender->is_operator || state->offset == 0 ||
@@ -123,7 +137,13 @@ bool state_has_open_interrupt(const struct state *state)
         if (!question->answer)
             return true;
     }
-    return state_count_calls(state, CALL_AWAITS_APPROVAL) > 0;
+    return state_count_calls(state, CALL_AWAITS_APPROVAL) || family_count_relays(&state->family);
+}
+
+bool state_is_tidy(const struct state *state)
+{
+    return state_turn_status(state) != TURN_OPEN && !state_holds_resources(state) &&
+           !family_count_active(&state->family) && state->family.letters.count == 0;
 }
 
 size_t state_count_calls(const struct state *state, enum call_status status)
@@ -145,6 +165,19 @@ bool state_has_running_attempt(const struct state *state)
             return true;
     }
     return state->turn.model.running_offset != 0;
+}
+
+bool state_has_intent_after(const struct state *state, int64_t offset)
+{
+    LIST_EACH (const struct call, call, &state->turn.calls) {
+        if (call->attempts.running_offset > offset)
+            return true;
+    }
+    LIST_EACH (const struct task, task, &state->tasks) {
+        if (task->attempts.running_offset > offset)
+            return true;
+    }
+    return state->turn.upstream_run_id && state->turn.model.running_offset > offset;
 }
 
 /* The content goes in as its FNV-1a hash, so that the set stays small. */
@@ -196,6 +229,17 @@ void state_list_messages(const struct state *state, struct list *messages)
 {
     LIST_EACH (struct message, message, &state->transcript.messages)
         list_append(messages, message);
+    LIST_EACH (const struct child, child, &state->family.children) {
+        LIST_EACH (const struct relay, relay, &child->relays) {
+            if (relay->call && !state->awake)
+                list_append(messages, relay->call);
+        }
+    }
+    state_list_queued(state, messages);
+}
+
+void state_list_queued(const struct state *state, struct list *messages)
+{
     LIST_EACH (const struct arrival, arrival, &state->queue) {
         LIST_EACH (struct message, message, &arrival->messages)
             list_append(messages, message);
@@ -204,15 +248,10 @@ void state_list_messages(const struct state *state, struct list *messages)
 
 cJSON *state_interrupts(const struct state *state)
 {
-    cJSON *interrupts = cJSON_CreateArray();
-    LIST_EACH (const struct call, call, &state->turn.calls) {
-        if (call->status == CALL_AWAITS_APPROVAL)
-            json_append(interrupts, json_copy(call->interrupt));
-    }
-    LIST_EACH (const struct question, question, &state->questions) {
-        if (!question->answer)
-            json_append(interrupts, json_copy(question->interrupt));
-    }
+    cJSON *asks = family_list_asks(state), *interrupts = cJSON_CreateArray();
+    JSON_EACH (ask, asks)
+        json_append(interrupts, json_copy(json_get(ask, "interrupt")));
+    json_free(asks);
     return interrupts;
 }
 

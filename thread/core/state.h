@@ -4,6 +4,8 @@
 #pragma once
 
 #include "agui/transcript.h"
+#include "core/compose/family.h"
+#include "core/compose/plan.h"
 #include "core/entry.h"
 #include "core/listing.h"
 #include "core/sender.h"
@@ -45,8 +47,9 @@ enum task_kind {
     TASK_COMPACT, /* the conversation through a message */
     TASK_GUARD,   /* a tool call */
     TASK_REVIEW,  /* the guard of a withheld answer */
-    TASK_OPEN,    /* the resource AGENT/NAME; this and the next outlive their turn */
+    TASK_OPEN,    /* the resource AGENT/NAME; this and the rest outlive their turn */
     TASK_CLOSE,   /* a resource, by the idempotency key that opened it */
+    TASK_SEND,    /* the first letter to a thread */
 };
 
 /* From its first attempt until it has finished. */
@@ -124,6 +127,7 @@ struct turn {
     char *answer_id; /* the messages that the latest model attempt writes */
     char *reasoning_id;
     char *upstream_run_id; /* or else the run that the latest attempt asks of an upstream agent */
+    struct plan *plan;     /* or, in place of attempts, a composite's; may be NULL */
     struct list calls;     /* struct call, of the latest answer */
     cJSON *result;         /* of that answer, or NULL */
     bool set_back; /* it waits again because answers could not be delivered; the outcome says why */
@@ -158,6 +162,7 @@ struct state {
     struct turn turn;  /* the latest */
     cJSON *client;     /* what the last run declared */
     struct listing listing;
+    struct family family;
     int64_t queued_ms;    /* when a message last came for an agent with `debounce` */
     cJSON *configuration; /* what `configure` events have set, or NULL */
     struct list contexts; /* char: from `context` events, until a turn that used them ends */
@@ -207,6 +212,9 @@ struct state {
 bool state_apply(struct state *state, const struct entry *entry);
 bool state_apply_record(struct state *state, const cJSON *record);
 
+/* Applies every line of a log, and fails as those do. */
+bool state_load(struct state *state, const char *lines);
+
 /* Fails as apply_event() does. */
 bool state_apply_event(struct state *state, const struct event *event, struct error *error);
 
@@ -240,6 +248,9 @@ const char *task_kind_name(enum task_kind kind);
 /* Whether a resource is open, or may be about to be. */
 bool state_holds_resources(const struct state *state);
 
+/* Whether no turn is open, and none has left a resource, a child or a letter to see to. */
+bool state_is_tidy(const struct state *state);
+
 /* Whether the turn has questions, answered or not; and whether anyone's answer is awaited. */
 bool state_has_questions(const struct state *state);
 bool state_has_open_interrupt(const struct state *state);
@@ -250,6 +261,10 @@ bool state_is_client_call(const struct state *state, const char *call_id);
 size_t state_count_calls(const struct state *state, enum call_status status);
 bool state_has_running_attempt(const struct state *state);
 
+/* Whether a record after `offset` starts a tool, a task or an upstream agent, any of which may act
+ * on the world. */
+bool state_has_intent_after(const struct state *state, int64_t offset);
+
 /* Whether this run has brought this message, with this content, before. */
 bool state_was_delivered(const struct state *state, const char *run_id,
                          const struct message *message);
@@ -257,8 +272,10 @@ bool state_was_delivered(const struct state *state, const char *run_id,
 /* Whether this run, which may be NULL, has answered an interrupt with this id before. */
 bool state_was_answered(const struct state *state, const char *run_id, const char *interrupt_id);
 
-/* Appends the conversation as clients see it, borrowed: the transcript, then the queue. */
+/* Appends the conversation as clients see it, borrowed: the transcript, at rest the calls of
+ * children that wait for a person, and the queue. */
 void state_list_messages(const struct state *state, struct list *messages);
+void state_list_queued(const struct state *state, struct list *messages);
 
 /* Arrays, for the caller to free, of what the turn waits for. */
 cJSON *state_interrupts(const struct state *state);

@@ -37,6 +37,7 @@ void state_clear_turn(struct turn *turn)
     free(turn->traceparent);
     json_free(turn->result);
     free(turn->upstream_run_id);
+    plan_free(turn->plan);
     free(turn->answer_id);
     free(turn->reasoning_id);
     json_free(turn->listed);
@@ -110,5 +111,6 @@ void state_free(struct state *state)
     free_memories(state);
     fold_free_tasks(state);
     fold_free_events(state);
+    fold_free_family(state);
     *state = (struct state){0};
 }

@@ -41,6 +41,11 @@ void core_record(struct core *core, const char *type, cJSON *payload);
 void core_record_event(struct core *core, const cJSON *event); /* from outside */
 void core_event(struct core *core, const struct event *event);
 void core_notice(struct core *core, const char *code, const char *message);
+void core_show_text(struct core *core, const struct message *answer); /* all at once */
+void core_replace_state(struct core *core, const cJSON *state);
+
+/* Wakes a thread at rest for a signal of this type that brings nothing else. */
+void core_wake(struct core *core, const char *type);
 
 /* A step shows clients what the turn is doing. `subject` may be NULL. Finishing one that is not
  * open does nothing. */

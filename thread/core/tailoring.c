@@ -6,7 +6,7 @@
 static const struct agent_model *find_model(const struct list *agents, const char *name)
 {
     const struct agent *namesake = name ? agent_find(agents, name) : NULL;
-    if (!name || (namesake && !namesake->upstream))
+    if (!name || (namesake && !namesake->upstream && !namesake->plan))
         return name ? &namesake->model : NULL;
     LIST_EACH (const struct agent, agent, agents) {
         for (const struct agent_model *model = &agent->model; model; model = model->fallback) {
@@ -30,7 +30,7 @@ const struct agent *tailoring_apply(struct agent *copy, const struct agent *agen
                                     const struct list *agents, const struct state *state)
 {
     tailoring_release(copy);
-    if (!agent || agent->upstream || !state->configuration)
+    if (!agent || agent->upstream || agent->plan || !state->configuration)
         return agent;
     *copy = *agent;
     copy->tools = copy->servers = (struct list){0};

@@ -3,11 +3,12 @@
 #include <stdlib.h>
 
 #include "base/memory.h"
-#include "core/step.h"
+#include "core/compose/compose.h"
 
 static const struct task_type *const types[] = {
     [TASK_LIST] = &catalog_task,  [TASK_COMPACT] = &compaction_task, [TASK_GUARD] = &guard_task,
     [TASK_REVIEW] = &review_task, [TASK_OPEN] = &opening_task,       [TASK_CLOSE] = &closing_task,
+    [TASK_SEND] = &sending_task,
 };
 
 /* One that may outlive its turn is no step, since a run cannot end inside one. */
@@ -68,7 +69,8 @@ char *core_task_call(const struct core *core, const struct task *task, const cha
     cJSON *body = cJSON_CreateObject();
     if (types[task->kind]->describe) {
         types[task->kind]->describe(core, task, body);
-        json_set_string(body, "threadId", thread_id);
+        json_set_string(body, "threadId",
+                        call->tool ? family_root_id(&core->state->family, thread_id) : thread_id);
         json_set_string(body, "user", core->state->owner);
     }
     char *text = json_print(body);

@@ -7,7 +7,7 @@
 /* Borrows from the configuration and the state. */
 struct toolbox_tool {
     const struct agent_tool *policy; /* its approval, retries and resource */
-    const struct tool *tool;         /* NULL for the one that edits the state */
+    const struct tool *tool;         /* may be NULL, as in its policy */
     const struct agent_hook *guard;  /* may be NULL */
     const cJSON *listing;            /* its entry in a server's catalogue, or NULL */
     bool repeats;                    /* a call that may have acted is made again */

@@ -3,7 +3,7 @@
 
 #include "base/memory.h"
 #include "base/text.h"
-#include "core/step.h"
+#include "core/compose/compose.h"
 
 enum {
     DEBOUNCE_PERIODS_MAX = 10 /* after which a turn starts however many messages still come */
@@ -82,6 +82,7 @@ static void stop_work(struct core *core, const char *message)
         upstream_cut(core);
     else if (turn->model.running_offset)
         answer_cut(core);
+    children_stop(core);
     calls_cancel(core, message);
     if (turn->upstream_run_id)
         upstream_close_calls(core, message);
@@ -96,7 +97,9 @@ void turn_cancel(struct core *core, const char *code, const char *message, bool 
 void turn_stop(struct core *core, bool wants_summary)
 {
     const struct agent *agent = core_agent(core);
-    if (!wants_summary || !agent || agent->upstream || core->state->turn.is_closing) {
+    const struct turn *turn = &core->state->turn;
+    if (!wants_summary || !agent || agent->upstream || agent->plan || turn->plan ||
+        turn->is_closing) {
         turn_cancel(core, "stopped", stopped_message, true);
         return;
     }
@@ -155,7 +158,7 @@ static void ask_model(struct core *core)
     struct error error;
     if (turn->model.running_offset)
         return;
-    if (!agent) {
+    if (!agent || (agent->plan && (turn->has_asked || turn->is_closing))) {
         error_set(&error, "unknown_agent", "the agent %s is no longer configured", turn->agent);
         turn_fail(core, &error);
     } else if (!agent->upstream && !turn->is_closing && turn->steps >= agent->steps_max) {
@@ -164,7 +167,10 @@ static void ask_model(struct core *core)
         core_notice(core, error.code, error.message);
         turn_cancel(core, error.code, error.message, false);
     } else if (turn->model.next_ms <= core->now_ms && !core->paused && prepare(core, agent)) {
-        (agent->upstream ? upstream_begin : answer_start)(core);
+        if (agent->plan)
+            core_record(core, RECORD_PLAN_STARTED, plan_to_json(agent->plan));
+        else
+            (agent->upstream ? upstream_begin : answer_start)(core);
     }
 }
 
@@ -187,8 +193,11 @@ static bool advance_open_turn(struct core *core)
                      : state_count_calls(state, CALL_FINISHED) < state->turn.calls.count;
     if (waits)
         return calls_can_move(core);
-    ask_model(core);
-    return state_turn_status(state) == TURN_OPEN;
+    if (!state->turn.plan)
+        ask_model(core);
+    if (state->turn.plan)
+        stages_advance(core);
+    return state_turn_status(state) == TURN_OPEN && (!state->turn.plan || children_can_move(state));
 }
 
 static void advance_turns(struct core *core)
@@ -198,6 +207,8 @@ static void advance_turns(struct core *core)
         if (state_turn_status(state) == TURN_OPEN && advance_open_turn(core))
             return;
     } while (state_turn_status(state) != TURN_OPEN && start_turn(core));
+    if (state_turn_status(state) != TURN_OPEN && children_can_move(state))
+        return;
     cJSON *payload = cJSON_CreateObject();
     json_set_integer(payload, "atMs", core->now_ms);
     core_record(core, RECORD_RESTED, payload);
@@ -208,4 +219,6 @@ void turn_advance(struct core *core)
     if (core->state->awake)
         advance_turns(core);
     resources_tidy(core);
+    parent_report(core);
+    letters_send(core);
 }

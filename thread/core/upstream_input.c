@@ -25,7 +25,7 @@ static void write_tools(struct buffer *output, const cJSON *declared)
     json_free(tools);
 }
 
-static void write_context(struct buffer *output, const struct state *state)
+cJSON *upstream_input_context(const struct state *state)
 {
     const cJSON *declared = json_get(state->turn.client, "context");
     cJSON *items = declared ? json_copy(declared) : cJSON_CreateArray();
@@ -35,8 +35,7 @@ static void write_context(struct buffer *output, const struct state *state)
         json_set_string(item, "value", text);
         json_append(items, item);
     }
-    json_write_member(output, "context", items);
-    json_free(items);
+    return items;
 }
 
 void upstream_input_write(struct buffer *output, const struct state *state, const char *thread_id)
@@ -47,7 +46,9 @@ void upstream_input_write(struct buffer *output, const struct state *state, cons
     json_write_string_member(output, "runId", turn->upstream_run_id);
     write_or(output, "state", state->transcript.state, "{}");
     write_tools(output, json_get(turn->client, "tools"));
-    write_context(output, state);
+    cJSON *context = upstream_input_context(state);
+    json_write_member(output, "context", context);
+    json_free(context);
     write_or(output, "forwardedProps", turn->forwarded, "{}");
 
     struct list messages = {0};

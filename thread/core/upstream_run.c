@@ -262,7 +262,8 @@ void upstream_cut(struct core *core)
 static void await_client(struct core *core, const cJSON *ids, bool named)
 {
     const struct state *state = core->state;
-    bool is_free = state->questions.count == 0 && state->queue.count == 0;
+    bool is_free =
+        state->questions.count == 0 && state->queue.count == 0 && !state->family.parent.id;
     JSON_EACH (item, ids) {
         const char *id = item->valuestring;
         if (transcript_find_call(&state->transcript, id) && !state_find_call(state, id) &&
@@ -287,6 +288,11 @@ static void finish(struct core *core, const cJSON *ending)
 
     if (text_equal(json_get_string(outcome, "type"), "cancelled")) {
         turn_cancel(core, "upstream_cancelled", "The agent cancelled its run.", false);
+    } else if (state->family.parent.id && !json_is_empty(named)) {
+        struct error error;
+        error_set(&error, "client_tool", "a member cannot leave a call to the client");
+        upstream_close_calls(core, error.message);
+        turn_fail(core, &error);
     } else {
         await_client(core, json_is_empty(named) ? unanswered : named, !json_is_empty(named));
         if (state->questions.count == 0 && state->turn.calls.count == 0)

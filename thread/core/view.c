@@ -6,7 +6,7 @@
 #include "agui/items.h"
 #include "base/limits.h"
 #include "base/memory.h"
-#include "base/text.h"
+#include "core/likeness.h"
 
 static const char reasoning_placeholder[] =
     "{\"id\":\"agui-gateway.reasoning\",\"role\":\"reasoning\",\"content\":\"\"}";
@@ -23,6 +23,10 @@ struct view {
     view_sink *sink;
     void *context;
     struct buffer event; /* empty between events, so that an idle response holds nothing */
+
+    struct cast_watcher watcher;
+    struct cast *cast;         /* NULL until the run has a member */
+    const struct state *state; /* that the cast was last given */
 };
 
 struct view *view_create(const char *thread_id, view_sink *sink, void *context)
@@ -38,6 +42,7 @@ void view_free(struct view *view)
 {
     if (!view)
         return;
+    cast_free(view->cast);
     free(view->thread_id);
     free(view->run_id);
     free(view);
@@ -152,8 +157,11 @@ static void send_clearing(struct view *view, const struct list *messages)
 static void send_snapshot(struct view *view, const struct state *state, enum message_form form,
                           bool reorders)
 {
-    struct list messages = {0};
+    struct list messages = {0}, members = {0};
     state_list_messages(state, &messages);
+    cast_list_messages(view->cast, &members);
+    LIST_EACH (struct message, message, &members)
+        list_append(&messages, message);
     if (reorders)
         send_clearing(view, &messages);
     send_messages(view, &messages, form);
@@ -161,6 +169,45 @@ static void send_snapshot(struct view *view, const struct state *state, enum mes
     view->spared_activity =
         !has_role(&messages, ROLE_ACTIVITY) || (view->spared_activity && !reorders);
     list_free(&messages);
+    message_list_free(&members);
+}
+
+static void send_snapshot_for_cast(void *context)
+{
+    struct view *view = context;
+    send_snapshot(view, view->state, MESSAGE_SHOWN, false);
+}
+
+/* Members are shown for as long as their turn is at work. */
+static void show_members(struct view *view, const struct state *state)
+{
+    bool is_working = state->awake && state_turn_status(state) == TURN_OPEN;
+    if (!view->cast && is_working && state->family.children.count)
+        view->cast = cast_create((struct cast_audience){send_event, send_snapshot_for_cast, view},
+                                 view->watcher);
+    view->state = state;
+    if (view->cast)
+        (is_working ? cast_update : cast_dismiss)(view->cast, state);
+    if (!state->awake) {
+        cast_free(view->cast);
+        view->cast = NULL;
+    }
+}
+
+void view_watch_members(struct view *view, struct cast_watcher watcher)
+{
+    view->watcher = watcher;
+}
+
+void view_follow_member(struct view *view, const char *thread_id, const struct state *state,
+                        const struct entry *entry)
+{
+    cast_follow(view->cast, thread_id, state, entry);
+}
+
+bool view_has_members(const struct view *view)
+{
+    return view->cast && !cast_is_empty(view->cast);
 }
 
 /* Whether a snapshot could now take from the client what an earlier one could not. */
@@ -171,7 +218,8 @@ static bool can_drop(const struct state *state, enum message_role role)
 
 static void send_last_snapshot(struct view *view, const struct state *state)
 {
-    bool reorders = state->disordered || (view->spared_activity && can_drop(state, ROLE_ACTIVITY));
+    bool reorders = state->disordered || family_count_relays(&state->family) ||
+                    (view->spared_activity && can_drop(state, ROLE_ACTIVITY));
     if (reorders || (view->spared_reasoning && can_drop(state, ROLE_REASONING)))
         send_snapshot(view, state, MESSAGE_SHOWN, reorders);
 }
@@ -248,43 +296,6 @@ static void send_end(struct view *view, const struct state *state, bool followed
     }
 }
 
-enum likeness {
-    LIKENESS_EQUAL,
-    LIKENESS_IN_ORDER, /* one snapshot makes it equal */
-    LIKENESS_DISORDERED,
-};
-
-/* A snapshot keeps the ids that it knows where they are and appends the others, so those that the
- * client has must be the thread's first ones, in order. */
-static enum likeness compare(const struct list *held, const struct state *state)
-{
-    struct list messages = {0};
-    state_list_messages(state, &messages);
-    enum likeness likeness = held->count == messages.count ? LIKENESS_EQUAL : LIKENESS_IN_ORDER;
-    size_t index = 0;
-    LIST_EACH (const struct message, message, held) {
-        const struct message *expected = list_at(&messages, index);
-        if (expected && text_equal(expected->id, message->id)) {
-            index++;
-            /* A client moves its own results behind their calls in a request, but in its own list
-             * only when it gets a snapshot. */
-            bool is_own_result = message->tool_call_id &&
-                                 (state->outcomes.count == 0 ||
-                                  table_get(&state->client_call_ids, message->tool_call_id));
-            if (likeness == LIKENESS_EQUAL && (is_own_result || !message_equal(message, expected)))
-                likeness = LIKENESS_IN_ORDER;
-        } else if (transcript_find(&state->transcript, message->id) ||
-                   state_find_queued(state, message->id)) {
-            likeness = LIKENESS_DISORDERED;
-            break;
-        } else {
-            likeness = LIKENESS_IN_ORDER;
-        }
-    }
-    list_free(&messages);
-    return likeness;
-}
-
 static bool follows_latest_turn(const struct state *state, const char *message_id)
 {
     return message_id && (state_find_queued(state, message_id) ||
@@ -300,15 +311,17 @@ bool view_start_run(struct view *view, const struct state *state, const struct s
     send_start(view, state, request->parent_run_id);
 
     bool reconnects = verdict->kind != VERDICT_ACCEPTED;
-    enum likeness likeness = compare(&request->messages, state);
+    enum likeness likeness = likeness_of(&request->messages, state);
     if (reconnects || likeness != LIKENESS_EQUAL ||
         (view->carried_resume && state->questions.count) || state->transcript.openers.count)
-        send_snapshot(view, state, MESSAGE_BLANKED, likeness == LIKENESS_DISORDERED);
+        send_snapshot(view, state, MESSAGE_BLANKED,
+                      likeness == LIKENESS_DISORDERED || family_count_relays(&state->family));
     if (reconnects || !json_equal(request->state, state->transcript.state))
         send_state(view, state, request->state);
     items_reopen(&state->transcript, send_event, view);
     JSON_EACH (notice, verdict->notices)
         send_event(view, &(struct event){EVENT_CUSTOM, .text = EVENT_NOTICE_NAME, .value = notice});
+    show_members(view, state);
 
     if (!state->awake)
         send_end(view, state, false,
@@ -319,9 +332,11 @@ bool view_start_run(struct view *view, const struct state *state, const struct s
 void view_start_watch(struct view *view, const struct state *state, bool holds_messages)
 {
     send_start(view, state, NULL);
-    send_snapshot(view, state, MESSAGE_BLANKED, holds_messages && state->was_disordered);
+    send_snapshot(view, state, MESSAGE_BLANKED,
+                  holds_messages && (state->was_disordered || family_count_relays(&state->family)));
     send_state(view, state, NULL);
     items_reopen(&state->transcript, send_event, view);
+    show_members(view, state);
     if (!state->awake)
         send_end(view, state, false, false);
 }
@@ -330,7 +345,10 @@ bool view_follow_record(struct view *view, const struct state *state)
 {
     if (state->cue == CUE_WAKE) {
         view_start_watch(view, state, false);
-    } else if (state->cue == CUE_REST) {
+        return false;
+    }
+    show_members(view, state);
+    if (state->cue == CUE_REST) {
         send_last_snapshot(view, state);
         send_end(view, state, true, state->turn_was_open);
     } else if (state->cue != CUE_NONE && state->awake) {

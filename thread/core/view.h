@@ -2,6 +2,7 @@
  * holds the thread's messages and state when a run ends. */
 #pragma once
 
+#include "core/compose/cast.h"
 #include "core/signal.h"
 #include "core/state.h"
 #include "core/verdict.h"
@@ -13,6 +14,9 @@ struct view;
 
 struct view *view_create(const char *thread_id, view_sink *sink, void *context);
 void view_free(struct view *view);
+
+/* Makes it show the members of a turn as they work. Call it before anything is sent. */
+void view_watch_members(struct view *view, struct cast_watcher watcher);
 
 /* Starts the one run that answers `request`, and catches its client up. Returns true if that run
  * has also ended, because the thread is at rest. */
@@ -27,3 +31,10 @@ void view_start_watch(struct view *view, const struct state *state, bool holds_m
  * alone decides that. They return true if a run has ended. */
 bool view_follow(struct view *view, const struct state *state, const struct entry *entry);
 bool view_follow_record(struct view *view, const struct state *state);
+
+/* For what the watcher sees; see cast_follow(). The thread's own state must still be there. */
+void view_follow_member(struct view *view, const char *thread_id, const struct state *state,
+                        const struct entry *entry);
+
+/* While it does, what it sends depends on more than the thread's own log. */
+bool view_has_members(const struct view *view);

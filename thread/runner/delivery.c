@@ -149,6 +149,7 @@ static void fail(struct delivery *delivery, const char *message, int64_t retry_a
 static bool is_final(const struct error *error, const cJSON *event)
 {
     return text_equal(error->code, "invalid_request") || text_equal(error->code, "unknown_agent") ||
+           text_equal(error->code, "forbidden") ||
            (text_equal(error->code, "queue_full") &&
             text_equal(json_get_string(event, "type"), STREAM_EVENT_CONTEXT));
 }

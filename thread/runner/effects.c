@@ -250,7 +250,7 @@ static void start_tool(struct effects *effects, const struct agent *agent, const
     const struct resource *resource = state_find_resource(effects->state, subject);
     struct tool_request request = {core_call_arguments(asked),
                                    call->idempotency_key,
-                                   effects->thread_id,
+                                   family_root_id(&effects->state->family, effects->thread_id),
                                    effects->state->owner,
                                    effects->state->turn.traceparent,
                                    json_get_string(tool.listing, "remoteName"),
@@ -302,15 +302,16 @@ static void start_task(struct effects *effects, const struct task *task)
     struct task_call call;
     char *body = core_task_call(effects->core, task, effects->thread_id, &call);
     effect->is_task = true;
-    if (call.tool) {
+    if (!call.model) {
+        const char *root_id = family_root_id(&effects->state->family, effects->thread_id);
         struct tool_request request = {body,
                                        task->idempotency_key,
-                                       effects->thread_id,
+                                       call.tool ? root_id : call.recipient_id,
                                        effects->state->owner,
                                        effects->state->turn.traceparent,
                                        .resource_id = call.resource_id};
-        effect->tool_attempt =
-            tool_start(call.tool, runner->loop, runner->http, &request, on_task_finished, effect);
+        effect->tool_attempt = tool_start(call.tool ? call.tool : runner->courier, runner->loop,
+                                          runner->http, &request, on_task_finished, effect);
     } else {
         struct prompt prompt;
         prompt_build_summary(&prompt, effects->state, core_agent(effects->core), task->subject);

@@ -14,6 +14,7 @@
 #include "runner/mirror.h"
 #include "runner/observer.h"
 #include "store/appender.h"
+#include "store/purge.h"
 
 enum {
     RENEW_INTERVAL_MS = STORE_LEASE_MS / 3,
@@ -49,6 +50,9 @@ struct holder {
     struct thread_place place; /* before the commit */
     bool has_listeners;        /* on other nodes */
     int64_t sent_ms;
+
+    struct purge *purge; /* of its descendants, for a thread that has expired */
+    size_t purged_count;
 };
 
 static void free_ids(struct list *ids)
@@ -71,6 +75,7 @@ void holder_drop(struct holder *holder)
     table_remove(&holder->runner->holders, holder->thread_id);
     metrics_add(METRIC_HELD_THREADS, NULL, -1);
     store_forget(holder->request);
+    purge_forget(holder->purge);
     append_free(holder->append);
     effects_free(holder->effects);
     if (holder->stirred)
@@ -216,28 +221,12 @@ static bool append(struct holder *holder)
     return holder->awaits_answer;
 }
 
-/* Whether the batch starts a tool, a task or an upstream agent, any of which may act on the world.
- */
-static bool has_intent(const struct holder *holder)
-{
-    const struct turn *turn = &holder->state.turn;
-    int64_t stored_offset = holder->commit.to.offset;
-    LIST_EACH (const struct call, call, &turn->calls) {
-        if (call->attempts.running_offset > stored_offset)
-            return true;
-    }
-    LIST_EACH (const struct task, task, &holder->state.tasks) {
-        if (task->attempts.running_offset > stored_offset)
-            return true;
-    }
-    return turn->upstream_run_id && turn->model.running_offset > stored_offset;
-}
-
 static void make_commit(struct holder *holder, enum store_action action, int64_t wait_ms)
 {
     struct batch *batch = core_batch(holder->core);
     struct store_commit *commit = &holder->commit;
-    commit->has_intent = action == STORE_RENEW && has_intent(holder);
+    commit->has_intent =
+        action == STORE_RENEW && state_has_intent_after(&holder->state, commit->to.offset);
     commit->number++;
     commit->from = commit->to;
     commit->from_digest = commit->digest;
@@ -248,7 +237,8 @@ static void make_commit(struct holder *holder, enum store_action action, int64_t
     if (commit->lines.length > UNSTORED_BYTES_MAX)
         effects_pause(holder->effects, false);
     commit->signal_ids = holder->signal_ids;
-    if (holder->state.listing.changed_offset > commit->from.offset) {
+    if (holder->state.listing.changed_offset > commit->from.offset &&
+        !holder->state.family.parent.id) {
         cJSON *row = state_row(&holder->state, holder->thread_id);
         commit->updated_at = memory_copy_string(holder->state.listing.updated_at);
         commit->row = json_print(row);
@@ -279,23 +269,47 @@ static int64_t tick(struct holder *holder)
     return deadline_ms == CORE_NO_DEADLINE ? INT64_MAX : deadline_ms - now_ms;
 }
 
+static void on_purged(void *context, bool has_succeeded)
+{
+    struct holder *holder = context;
+    holder->purge = NULL;
+    if (has_succeeded)
+        on_change(holder);
+    else
+        holder->purged_count = 0;
+}
+
+static void expire(struct holder *holder)
+{
+    const struct list *ids = &holder->state.family.descendant_ids;
+    if (holder->purged_count == ids->count) {
+        make_commit(holder, STORE_EXPIRE, 0);
+        return;
+    }
+    holder->purge = purge_start(holder->runner->store, ids, on_purged, holder);
+    holder->purged_count = holder->purge ? ids->count : 0;
+    wait_for(holder, RENEW_INTERVAL_MS);
+}
+
 static void release(struct holder *holder, int64_t idle_ms)
 {
     const struct state *state = &holder->state;
-    int64_t retention_ms = holder->runner->settings.threads_retention_ms;
-    bool is_open = state_turn_status(state) == TURN_OPEN || state_holds_resources(state);
+    const struct runner *runner = holder->runner;
+    int64_t retention_ms = runner->settings.threads_retention_ms;
     int64_t wait_ms = idle_ms == INT64_MAX ? -1 : idle_ms;
+    /* A child lasts as long as its parent. */
+    const struct parent *parent = &state->family.parent;
+    bool can_expire = state_is_tidy(state) && (parent->id ? parent->is_gone : retention_ms > 0);
+    if (can_expire)
+        wait_ms = parent->id ? 0 : state->rested_ms + retention_ms - clock_wall_ms();
     /* A core that is paused has no deadlines, so the next holder must work them out. */
-    if (holder->runner->draining && is_open)
+    if (runner->draining && !state_is_tidy(state))
         wait_ms = 0;
-    if (!is_open && retention_ms) {
-        wait_ms = state->rested_ms + retention_ms - clock_wall_ms();
-        if (wait_ms <= 0) {
-            make_commit(holder, STORE_EXPIRE, 0);
-            return;
-        }
-    }
-    make_commit(holder, state->awake ? STORE_SLEEP : STORE_REST, wait_ms);
+    if (can_expire && wait_ms <= 0 && !runner->abandoning)
+        expire(holder);
+    else
+        make_commit(holder, state->awake ? STORE_SLEEP : STORE_REST,
+                    can_expire && wait_ms < 0 ? 0 : wait_ms);
 }
 
 void holder_step(void *item)
@@ -313,33 +327,20 @@ void holder_step(void *item)
     int64_t idle_ms = tick(holder);
     int64_t renew_ms = holder->renewed_ms + RENEW_INTERVAL_MS;
     int64_t renew_in_ms = renew_ms - renew_ms % RENEW_GROUP_MS - clock_steady_ms();
-    bool is_busy = state_has_running_attempt(&holder->state) || effects_is_busy(holder->effects);
+    bool is_busy = state_has_running_attempt(&holder->state) || effects_is_busy(holder->effects) ||
+                   holder->purge;
 
     holder->has_changed = false;
     if (abandons || (!is_busy && idle_ms >= SLEEP_MS_MIN)) {
         release(holder, idle_ms);
     } else if (renew_in_ms <= 0 || holder->woken || holder->signal_ids.count ||
-               has_intent(holder)) {
+               state_has_intent_after(&holder->state, holder->commit.to.offset)) {
         make_commit(holder, STORE_RENEW, 0);
     } else {
         wait_for(holder, idle_ms < renew_in_ms ? idle_ms : renew_in_ms);
         if (core_batch(holder->core)->lines.length)
             make_commit(holder, STORE_APPEND, 0);
     }
-}
-
-static bool load(struct state *state, const struct store_reply *claim)
-{
-    for (const char *cursor = claim->lines; *cursor;) {
-        struct entry entry;
-        if (!entry_parse(&entry, &cursor))
-            return false;
-        bool applied = state_apply(state, &entry);
-        json_free(entry.json);
-        if (!applied)
-            return false;
-    }
-    return state->offset == claim->position.offset;
 }
 
 void holder_start(struct runner *runner, const char *thread_id, const char *token, int64_t sent_ms,
@@ -350,7 +351,8 @@ void holder_start(struct runner *runner, const char *thread_id, const char *toke
         holder_drop(former);
 
     struct holder *holder = memory_allocate(sizeof *holder);
-    if (!load(&holder->state, claim)) {
+    if (!state_load(&holder->state, claim->lines) ||
+        holder->state.offset != claim->position.offset) {
         log_warning("thread %s: its journal is damaged, or from a later release", thread_id);
         state_free(&holder->state);
         free(holder);

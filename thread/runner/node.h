@@ -17,6 +17,7 @@ struct runner {
     struct feed *feed;
     struct sweep *sweep;
     struct http_client *http;
+    struct tool *courier;
     char node_id[RANDOM_TOKEN_BYTES];
     struct list wakes; /* struct feed_subscription: one, or in a cluster one for each partition */
     bool announced;

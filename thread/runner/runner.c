@@ -7,6 +7,7 @@
 #include "base/memory.h"
 #include "base/random.h"
 #include "base/timer.h"
+#include "runner/courier.h"
 #include "runner/dispatch.h"
 #include "runner/holder.h"
 #include "runner/mirror.h"
@@ -168,6 +169,7 @@ struct runner *runner_start(uv_loop_t *loop, const struct runner_settings *setti
     timer_open(&runner->drain_timer, loop, runner);
     runner->stirred = soon_create(loop, holder_step);
     runner->http = http_client_create(loop);
+    runner->courier = courier_create(runner);
     random_token(runner->node_id);
     runner->store = store_open(loop, settings->address, settings->replica_count);
     struct shards *shards = store_shards(runner->store);
@@ -238,6 +240,7 @@ void runner_stop(struct runner *runner)
     appender_free(runner->appender);
     store_close(runner->store);
     http_client_free(runner->http);
+    tool_free(runner->courier);
     table_free(&runner->holders);
     list_free(&runner->starved);
     soon_free(runner->stirred);

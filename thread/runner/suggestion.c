@@ -108,7 +108,11 @@ struct suggestion *suggestion_start(struct runner *runner, const struct agent *a
     timer_open(&suggestion->timer, runner->loop, suggestion);
     suggestion->signal = signal;
     suggestion->listener = listener;
-    suggestion->agent = (struct agent){agent->name,
+    /* A composite needs the store, so the member that it would ask first stands in for it. */
+    char *name = agent->name;
+    while (agent->plan)
+        agent = agent_find(runner->settings.agents, agent->plan->members.items[0]);
+    suggestion->agent = (struct agent){name,
                                        .instructions = agent->instructions,
                                        .steps_max = 1,
                                        .model = agent->model,

@@ -128,7 +128,9 @@ static void on_gate(void *context, const struct error *refusal)
 static void pass_gate(struct visit *visit, const struct judgement *judgement)
 {
     struct error error;
-    if (judgement->starts_turn || judgement->resumes_turn)
+    if (visit->signal->number) /* its turn has passed the gate at the root */
+        submit(visit);
+    else if (judgement->starts_turn || judgement->resumes_turn)
         gate_ask(&visit->gate, visit->runner, &visit->signal->sender, on_gate, visit);
     else if (visit->signal->type == SIGNAL_STOP || gate_check_open(visit->runner, &error))
         submit(visit);
@@ -142,6 +144,14 @@ static void on_ready(void *context, const struct thread_sight *sight)
     visit->sight = *sight;
     if (!visit->signal) {
         arrive(visit, NULL);
+        return;
+    }
+    if (family_is_child_id(visit->thread_id) && !visit->signal->number) {
+        struct error error;
+        error_set(&error, "forbidden",
+                  "ids that start with " FAMILY_ID_PREFIX " are kept for the threads of subagents, "
+                  "which can only be read");
+        on_failure(visit, &error);
         return;
     }
     struct judgement judgement;

@@ -1,4 +1,4 @@
-/* What a kind of tool implements to stand behind tool/tool.h. Only this folder includes it. */
+/* What a kind of tool implements to stand behind tool/tool.h. Only kinds include it. */
 #pragma once
 
 #include "tool/tool.h"

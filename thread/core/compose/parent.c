@@ -1,0 +1,102 @@
+/* A child's side: what it tells its parent. */
+#include <stdlib.h>
+
+#include "base/text.h"
+#include "core/compose/compose.h"
+
+/* A child has ended only when nothing that it started is left. */
+static const char *choose_status(const struct state *state)
+{
+    if (state->awake)
+        return "running";
+    if (state_turn_status(state) == TURN_OPEN || state_holds_resources(state) ||
+        family_count_active(&state->family))
+        return "resting";
+    return state_turn_status(state) == TURN_COMPLETED ? "succeeded" : "failed";
+}
+
+/* With its tool's parameters, the root can refuse edited arguments at once. */
+static cJSON *list_asks(const struct core *core)
+{
+    cJSON *asks = family_list_asks(core->state);
+    for (cJSON *ask = asks->child; ask; ask = ask->next) {
+        struct toolbox_tool tool;
+        if (toolbox_find_for_call(&tool, core->state, core_agent(core),
+                                  json_get_string(json_get(ask, "interrupt"), "toolCallId")))
+            json_set_copy(ask, "parameters",
+                          tool.listing ? json_get(tool.listing, "parameters")
+                                       : tool.policy->parameters);
+    }
+    return asks;
+}
+
+static void add_answer(cJSON *report, const struct state *state)
+{
+    const struct message *answer = NULL, *message;
+    for (size_t index = state->turn.first_position;
+         (message = list_at(&state->transcript.messages, index)); index++) {
+        if (message->role == ROLE_ASSISTANT && message->text.length)
+            answer = message;
+    }
+    const cJSON *result = state->turn.result;
+    char *printed = result && !answer ? json_print(result) : NULL;
+    json_set_string(report, "text", answer ? answer->text.data : printed ? printed : "");
+    json_set_string(report, "messageId", answer ? answer->id : NULL);
+    json_set_copy(report, "output", result);
+    if (!json_equal(state->transcript.state, state->family.parent.given_state) &&
+        !json_is_empty(state->transcript.state))
+        json_set_copy(report, "state", state->transcript.state);
+    free(printed);
+}
+
+static void add_failure(cJSON *report, const struct outcome *outcome)
+{
+    json_set_string(report, "code", outcome ? outcome->code : "stopped");
+    json_set_string(report, "text", outcome ? outcome->message : "It was stopped before it began.");
+    if (!outcome)
+        json_set_boolean(report, "lost", true);
+}
+
+static void add_news(cJSON *report, const struct family *family)
+{
+    cJSON *ids = cJSON_CreateArray();
+    for (size_t index = family->parent.reported_descendant_count;
+         index < family->descendant_ids.count; index++)
+        json_append(ids, cJSON_CreateString(family->descendant_ids.items[index]));
+    json_set_integer(report, "number", json_get_integer(family->parent.report, "number", 0) + 1);
+    json_set_copy(report, "usage", family->parent.unreported_usage);
+    json_set_copy(report, "descendants", json_is_empty(ids) ? NULL : ids);
+    json_free(ids);
+}
+
+/* A parent takes it that a child is running, from its start and from each order on. */
+static bool is_known(const struct parent *parent, const char *status, const cJSON *asks)
+{
+    const cJSON *last = parent->report, *last_asks = json_get(last, "asks");
+    bool has_heard = json_get_integer(last, "heard", 0) != parent->heard_count;
+    return text_equal(status, has_heard ? "running" : json_get_string(last, "status")) &&
+           (last_asks ? !has_heard && json_equal(last_asks, asks) : json_is_empty(asks));
+}
+
+void parent_report(struct core *core)
+{
+    const struct state *state = core->state;
+    const struct parent *parent = &state->family.parent;
+    if (!parent->id || parent->is_gone)
+        return;
+    const char *status = choose_status(state);
+    cJSON *asks = list_asks(core);
+    if (!is_known(parent, status, asks)) {
+        cJSON *report = cJSON_CreateObject();
+        add_news(report, &state->family);
+        json_set_integer(report, "heard", parent->heard_count);
+        json_set_string(report, "status", status);
+        json_set_copy(report, "asks", json_is_empty(asks) ? NULL : asks);
+        if (text_equal(status, "succeeded"))
+            add_answer(report, state);
+        else if (text_equal(status, "failed"))
+            add_failure(report, state->turn.outcome);
+        core_record(core, RECORD_REPORTED, report);
+    }
+    json_free(asks);
+}

@@ -2,13 +2,15 @@
 import assert from 'node:assert/strict';
 import { readdirSync, readFileSync } from 'node:fs';
 
+import { AGENTS } from './formats/children.js';
 import { PAID, startCounting } from './formats/streams.js';
 import { startGuardedDesk } from './support/callers.js';
 import { approve, Client } from './support/client.js';
-import { chat } from './support/desk.js';
+import { chat, THREAD } from './support/desk.js';
 import { assertError, threadPath } from './support/gateway.js';
 import { restoreStore } from './support/store-dump.js';
 import { append, readStream } from './support/streams.js';
+import { startTeam } from './support/team.js';
 import { test } from './support/test.js';
 import { outline } from './support/transcript.js';
 
@@ -129,5 +131,25 @@ for (const name of readdirSync(new URL('streams/', FOLDER))) {
     assert.deepEqual([repeated.offset, next.offset], [1, 2]);
     assertHas((await service.next()).body, { state: { cents: 700 }, events: [next] });
     assert.match((await chat(desk, 'Hi', 'Hello')).rawBody, /Be brief\..*A gold customer/);
+  });
+}
+
+for (const name of readdirSync(new URL('children/', FOLDER))) {
+  test(`the members of ${name} go on where they were, and are deleted`, async (t) => {
+    const dump = JSON.parse(readFileSync(new URL(`children/${name}`, FOLDER), 'utf8'));
+    const { client, gateway, redis, tools, answers } = await startTeam(t, AGENTS);
+    await restoreStore(redis, dump.keys);
+    assertHas((await client.run().endsIn('interrupt')).interrupts, dump.interrupts);
+    assertHas(client.messages, dump.messages);
+
+    const run = client.resume(approve(dump.interrupts[0]));
+    await tools.answer('cancel', 'ok', 'O-2');
+    await answers('desk', 'Cancelled.');
+    assert.match((await answers('desk', 'Unknown.')).conversation[0], /\nO-3$/);
+    await run.endsIn('success');
+    const outputs = run.last.result.map(({ output }) => output);
+    assert.deepEqual(outputs, ['O-1 has shipped.', 'Cancelled.', 'Unknown.']);
+    assert.equal((await gateway.request('DELETE', threadPath(THREAD))).status, 200);
+    await redis.assertEmpty();
   });
 }

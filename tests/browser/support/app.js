@@ -25,13 +25,14 @@ function suggestByItself(model) {
   };
 }
 
-/** `changes` is deskAgent()'s, plus `redis` for startRedis(). */
+/** `changes` is deskAgent()'s, plus `redis` for startRedis() and `compose`, from desk to agents. */
 export async function startApp(t, changes = {}) {
   const model = await startModel(t);
   suggestByItself(model);
   const tools = await startTools(t);
   const redis = await startRedis(t, changes.redis);
-  const config = writeConfig(t, { agents: { default: deskAgent(model.url, tools.url, changes) } });
+  const desk = deskAgent(model.url, tools.url, changes);
+  const config = writeConfig(t, { agents: changes.compose?.(desk) ?? { default: desk } });
   // A page can only find a restarted gateway at the same address.
   const listen = `127.0.0.1:${await freePort()}`;
   const args = ['--config', config, '--redis', redis.url, '--listen', listen, '--static', APP];

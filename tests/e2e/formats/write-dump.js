@@ -1,7 +1,7 @@
 // Writes a dump of a store as this build leaves it, for formats.test.js to load in all later ones.
 // A dump is never edited or replaced: when what is stored changes, add one.
 //
-//     GATEWAY_BINARY=build/agui-gateway node tests/e2e/formats/write-dump.js NAME [streams]
+//     GATEWAY_BINARY=build/agui-gateway node tests/e2e/formats/write-dump.js NAME [KIND]
 import { writeFileSync } from 'node:fs';
 
 import { startGuardedDesk } from '../support/callers.js';
@@ -10,6 +10,7 @@ import { cancel, chat, lookup, PICK, pick } from '../support/desk.js';
 import { threadPath } from '../support/gateway.js';
 import { runProgram } from '../support/program.js';
 import { dumpStore, printDump } from '../support/store-dump.js';
+import { writeChildren } from './children.js';
 import { writeStreams } from './streams.js';
 
 const FINISHED = 'finished/é 1';
@@ -70,9 +71,10 @@ async function save(path, write) {
 
 const [name, kind] = process.argv.slice(2);
 if (/^[\w-]+$/.test(name ?? '')) {
-  if (kind === 'streams') await save(`streams/${name}.json`, writeStreams);
+  const write = { streams: writeStreams, children: writeChildren }[kind];
+  if (write) await save(`${kind}/${name}.json`, write);
   else await save(`${name}.json`, writeThreads);
 } else {
-  console.error('usage: write-dump.js NAME [streams]   (such as format-2)');
+  console.error('usage: write-dump.js NAME [streams | children]   (such as format-2)');
   process.exitCode = 2;
 }

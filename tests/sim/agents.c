@@ -3,6 +3,12 @@
 #include "base/limits.h"
 #include "sim.h"
 
+static struct list agents;
+static const struct agent *favourite;
+static size_t change_percent;
+static bool has_webhook;
+static struct limits limits_before;
+
 static struct retry_policy choose_retry(void)
 {
     struct retry_policy policy = RETRY_POLICY_DEFAULT;
@@ -12,16 +18,33 @@ static struct retry_policy choose_retry(void)
     return policy;
 }
 
-static struct agent_tool *add_tool(struct agent *agent, char *name)
+static struct agent *add(const char *name)
+{
+    struct agent *agent = sim_allocate(sizeof *agent);
+    agent->name = (char *)name;
+    agent->model.retry = choose_retry();
+    agent->when_busy = sim_chance(50) ? (enum agent_busy)sim_below(BUSY_STEER + 1) : BUSY_QUEUE;
+    agent->debounce_ms = sim_chance(20) ? 100 + (int64_t)sim_below(2500) : 0;
+    list_append(&agents, agent);
+    return agent;
+}
+
+static void require_parameter(struct agent_tool *tool, const char *name, const char *type)
 {
     struct error error;
+    tool->parameters = sim_keep(sim_json(
+        "{'type':'object','properties':{'%s':{'type':'%s'}},'required':['%s']}", name, type, name));
+    schema_free(tool->schema);
+    tool->schema = schema_compile(tool->parameters, &error);
+}
+
+static struct agent_tool *add_tool(struct agent *agent, char *name)
+{
     struct agent_tool *tool = sim_allocate(sizeof *tool);
     tool->name = name;
     tool->description = "";
     tool->retry = choose_retry();
-    tool->parameters = sim_keep(
-        sim_json("{'type':'object','properties':{'n':{'type':'number'}},'required':['n']}"));
-    tool->schema = schema_compile(tool->parameters, &error);
+    require_parameter(tool, "n", "number");
     list_append(&agent->tools, tool);
     return tool;
 }
@@ -31,8 +54,40 @@ bool agents_accept_arguments(const cJSON *arguments)
     return cJSON_IsNumber(json_get(arguments, "n"));
 }
 
-static void configure_model(struct agent *agent)
+void agents_delegate(struct agent *agent, size_t tool_index, const char *name)
 {
+    struct agent_tool *tool = agent->tools.items[tool_index];
+    tool->agent = (char *)name;
+    tool->resource = NULL;
+    /* Answers only ever edit `n`. */
+    if (!tool->needs_approval && !agent->guards_tools && sim_chance(50))
+        require_parameter(tool, "message", "string");
+}
+
+void agents_type_output(struct agent *agent)
+{
+    struct error error;
+    if (agent->output || agent->upstream || agent->plan)
+        return;
+    agent->output = sim_keep(sim_json("{'type':'object'}"));
+    agent->output_schema = schema_compile(agent->output, &error);
+}
+
+const char *agents_make_output(void)
+{
+    const char *to = sim_trouble(5) ? "nowhere" : sim_chance(50) ? "left" : "right";
+    cJSON *output = sim_keep(sim_json("{'to':'%s','by':'%s'}", to, sim_name("author")));
+    json_set_boolean(output, "ok", sim_chance(50));
+    cJSON *items = cJSON_CreateArray();
+    for (size_t count = sim_below(4); count > 0; count--)
+        json_append(items, sim_json(count == 2 ? "{'part':'%s'}" : "'%s'", sim_name("item")));
+    json_set(output, "items", items);
+    return sim_print(output);
+}
+
+struct agent *agents_add_model(const char *name)
+{
+    struct agent *agent = add(name);
     agent->instructions = "Help.";
     agent->model.api = "simulated";
     agent->steps_max = 2 + (int)sim_below(4);
@@ -42,6 +97,7 @@ static void configure_model(struct agent *agent)
     guarded->needs_approval = true;
     guarded->needs_operator = sim_chance(50);
     guarded->approval_timeout_ms = sim_chance(70) ? 500 + (int64_t)sim_below(5000) : 0;
+    return agent;
 }
 
 static struct agent_hook make_hook(struct agent *agent)
@@ -49,20 +105,16 @@ static struct agent_hook make_hook(struct agent *agent)
     return (struct agent_hook){(struct tool *)agent, choose_retry()};
 }
 
-/* A model with some of all that makes the core call out for its own ends. */
-static void configure_tasks(struct agent *agent)
+struct agent *agents_add_clerk(const char *name)
 {
-    struct error error;
-    configure_model(agent);
+    struct agent *agent = agents_add_model(name);
     agent->steps_max += 2;
     agent->guard = make_hook(agent);
     agent->guards_tools = sim_chance(60);
     agent->guards_answer = sim_chance(40);
     agent->repairs_max = (int64_t)sim_below(3);
-    if (sim_chance(30)) {
-        agent->output = sim_keep(sim_json("{'type':'number'}"));
-        agent->output_schema = schema_compile(agent->output, &error);
-    }
+    if (sim_chance(30))
+        agents_type_output(agent);
     if (sim_chance(50)) {
         agent->model.fallback = sim_allocate(sizeof *agent->model.fallback);
         *agent->model.fallback = (struct agent_model){"other", .retry = agent->model.retry};
@@ -83,44 +135,30 @@ static void configure_tasks(struct agent *agent)
         server->lister = (struct tool *)agent;
         list_append(&agent->servers, server);
     }
+    return agent;
 }
 
-static void configure_upstream(struct agent *agent)
+struct agent *agents_add_upstream(const char *name)
 {
+    struct agent *agent = add(name);
     agent->upstream = (struct upstream *)agent; /* the core never looks inside */
     agent->upstream_repeats = sim_chance(60);
+    return agent;
 }
 
-static const struct kind {
-    char *name;
-    void (*configure)(struct agent *agent);
-    const struct performer *performer;
-} kinds[] = {
-    {"desk", configure_model, &fake_model},
-    {"clerk", configure_tasks, &fake_model},
-    {"remote", configure_upstream, &fake_upstream},
-};
-
-static struct list agents; /* in the order of `kinds` */
-static const struct agent *favourite;
-static size_t change_percent;
-static bool has_webhook;
+struct agent *agents_add_composite(const char *name, struct plan *plan)
+{
+    struct agent *agent = add(name);
+    agent->plan = plan;
+    agent->steps_max = AGENT_STEPS_MAX_DEFAULT;
+    return agent;
+}
 
 void agents_begin(void)
 {
-    for (size_t index = 0; index < COUNT_OF(kinds); index++) {
-        struct agent *agent = sim_allocate(sizeof *agent);
-        agent->name = kinds[index].name;
-        agent->model.retry = choose_retry();
-        agent->when_busy = sim_chance(50) ? (enum agent_busy)sim_below(BUSY_STEER + 1) : BUSY_QUEUE;
-        agent->debounce_ms = sim_chance(20) ? 100 + (int64_t)sim_below(2500) : 0;
-        kinds[index].configure(agent);
-        list_append(&agents, agent);
-    }
-    favourite = sim_pick(&agents);
     change_percent = sim_chance(30) ? 60 : 0;
     has_webhook = sim_chance(30);
-    limits.queued_signals = sim_chance(25) ? 2 : 100;
+    limits_before = limits;
 }
 
 void agents_end(void)
@@ -132,8 +170,10 @@ void agents_end(void)
         list_free(&agent->resources);
         list_free(&agent->servers);
         schema_free(agent->output_schema);
+        plan_free(agent->plan);
     }
     list_free(&agents);
+    limits = limits_before;
 }
 
 const struct list *agents_list(void)
@@ -141,14 +181,14 @@ const struct list *agents_list(void)
     return &agents;
 }
 
-const struct performer *agents_performer(const struct agent *agent)
-{
-    return kinds[list_index(&agents, agent)].performer;
-}
-
 bool agents_have_webhook(void)
 {
     return has_webhook;
+}
+
+void agents_favour(const struct agent *agent)
+{
+    favourite = agent;
 }
 
 const char *agents_pick_name(void)

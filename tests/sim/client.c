@@ -1,12 +1,13 @@
 #include "client.h"
 
+#include <string.h>
+
 #include "agents.h"
 #include "agui/intake.h"
 #include "check.h"
-#include "core/judge.h"
 #include "core/view.h"
+#include "mirror.h"
 #include "node.h"
-#include "reader.h"
 
 enum {
     CLIENT_COUNT = 4
@@ -23,14 +24,16 @@ static struct client {
     size_t events_left; /* until its connection breaks */
 } clients[CLIENT_COUNT];
 
-static struct list deliveries; /* on their way to the gateway */
+/* Follows a member for one response. */
+struct lookout {
+    struct client *client;
+    const char *thread_id;
+    struct mirror *mirror;
+};
 
-void client_begin(void)
-{
-    static const char *const names[CLIENT_COUNT] = {"ada", "bo", "cy", "the watcher"};
-    for (size_t index = 0; index < CLIENT_COUNT; index++)
-        clients[index] = (struct client){names[index], .only_watches = index + 1 == CLIENT_COUNT};
-}
+static struct list deliveries;   /* on their way to the gateway */
+static struct mirror *mirror;    /* of the clients' thread */
+static const struct state *seen; /* by that */
 
 static void hang_up(struct client *client)
 {
@@ -48,6 +51,7 @@ void client_end(void)
         replica_free(&clients[index].replica);
     }
     list_free(&deliveries);
+    mirror_close(mirror);
 }
 
 static void on_valid_event(void *context, const cJSON *event)
@@ -73,14 +77,6 @@ static void on_event(void *context, const char *json, size_t length)
     json_free(event);
 }
 
-static void open_response(struct client *client)
-{
-    client->awaited = NULL;
-    client->events_left = sim_trouble(10) ? sim_below(12) : SIZE_MAX;
-    client->view = view_create(SIM_THREAD_ID, on_event, client);
-    client->intake = intake_create("client", on_valid_event, client);
-}
-
 /* A snapshot takes reasoning or activity from a client only in exchange for more of its kind. */
 static bool is_undroppable(const cJSON *held, const struct list *messages)
 {
@@ -96,7 +92,7 @@ static bool is_undroppable(const cJSON *held, const struct list *messages)
 static void check_messages_held(const struct client *client)
 {
     struct list messages = {0};
-    state_list_messages(reader_state(), &messages);
+    state_list_messages(seen, &messages);
     size_t count = 0;
     LIST_EACH (const cJSON, held, &client->replica.messages) {
         if (is_undroppable(held, &messages))
@@ -124,7 +120,7 @@ static void check_equal(const struct client *client, const char *part, const cJS
 
 static void check_ended_run(const struct client *client)
 {
-    const struct state *state = reader_state();
+    const struct state *state = seen;
     SIM_CHECK(CHECK_VALID_RUN, intake_is_complete(client->intake),
               "The run of %s ends without a terminal event.", client->name);
     check_messages_held(client);
@@ -145,15 +141,71 @@ static void after_events(struct client *client, bool run_has_ended)
         hang_up(client);
 }
 
-void client_follow(const struct entry *entry)
+static const cJSON *find_held(const struct client *client, const char *member_id, const char *id)
 {
-    for (struct client *client = clients; client < clients + CLIENT_COUNT; client++) {
-        if (client->view)
-            after_events(client, view_follow(client->view, reader_state(), entry));
+    size_t length = strlen(member_id);
+    LIST_EACH (const cJSON, held, &client->replica.messages) {
+        const char *name = json_get_string(held, "id");
+        if (strncmp(name, member_id, length) == 0 && name[length] == '/' &&
+            text_equal(name + length + 1, id))
+            return held;
+    }
+    return NULL;
+}
+
+/* A composite is shown through its members. */
+static void check_member_held(const struct lookout *lookout, const struct state *state)
+{
+    const struct list *messages = &state->transcript.messages;
+    for (size_t index = messages->count; index-- > 0 && !state->turn.plan;) {
+        const struct message *message = messages->items[index];
+        if (message->role == ROLE_USER)
+            return;
+        if (message->role != ROLE_ASSISTANT || !message->text.length)
+            continue;
+        const cJSON *held = find_held(lookout->client, lookout->thread_id, message->id);
+        SIM_CHECK(CHECK_CONVERGENCE, sim_is(held, "content", message->text.data),
+                  "%s holds %s, and %s has \"%s\" as %s.", lookout->client->name, sim_print(held),
+                  lookout->thread_id, message->text.data, message->id);
+        sim_count("member's text shown");
     }
 }
 
-void client_take_verdict(const struct delivery *delivery, const struct verdict *verdict)
+static void on_member_entry(void *context, const struct state *state, const struct stored *stored)
+{
+    const struct lookout *lookout = context;
+    struct client *client = lookout->client;
+    view_follow_member(client->view, lookout->thread_id, state, stored ? &stored->entry : NULL);
+    if (client->events_left && state_turn_status(state) != TURN_NONE)
+        check_member_held(lookout, state);
+    after_events(client, false);
+}
+
+static void *watch_member(void *context, const char *thread_id)
+{
+    const struct store *store = store_open(thread_id);
+    struct lookout *lookout = sim_allocate(sizeof *lookout);
+    *lookout = (struct lookout){context, store->id, mirror_open(store, on_member_entry, lookout)};
+    return lookout;
+}
+
+static void unwatch_member(void *watch)
+{
+    mirror_close(((struct lookout *)watch)->mirror);
+}
+
+static void open_response(struct client *client)
+{
+    client->awaited = NULL;
+    client->events_left = sim_trouble(10) ? sim_below(12) : SIZE_MAX;
+    client->view = view_create(SIM_THREAD_ID, on_event, client);
+    view_watch_members(client->view, (struct cast_watcher){watch_member, unwatch_member, client});
+    client->intake = intake_create("client", on_valid_event, client);
+    if (seen->awake && family_count_active(&seen->family))
+        sim_count("response opened amid members");
+}
+
+static void take_verdict(const struct delivery *delivery, const struct verdict *verdict)
 {
     for (struct client *client = clients; client < clients + CLIENT_COUNT; client++) {
         if (client->awaited != delivery)
@@ -163,24 +215,49 @@ void client_take_verdict(const struct delivery *delivery, const struct verdict *
             continue;
         }
         open_response(client);
-        after_events(client, view_start_run(client->view, reader_state(), delivery->request->signal,
-                                            verdict));
+        after_events(client,
+                     view_start_run(client->view, seen, delivery->request->signal, verdict));
     }
+}
+
+static void on_entry(void *context, const struct state *state, const struct stored *stored)
+{
+    (void)context;
+    if (!stored)
+        return;
+    for (struct client *client = clients; client < clients + CLIENT_COUNT; client++) {
+        if (client->view)
+            after_events(client, view_follow(client->view, state, &stored->entry));
+    }
+    struct verdict verdict;
+    if (stored->delivery && verdict_read(&verdict, stored->entry.json, stored->delivery->ticket)) {
+        take_verdict(stored->delivery, &verdict);
+        verdict_free(&verdict);
+    }
+}
+
+void client_begin(void)
+{
+    static const char *const names[CLIENT_COUNT] = {"ada", "bo", "cy", "the watcher"};
+    for (size_t index = 0; index < CLIENT_COUNT; index++)
+        clients[index] = (struct client){names[index], .only_watches = index + 1 == CLIENT_COUNT};
+    mirror = mirror_open(store_root(), on_entry, NULL);
+    seen = mirror_catch_up(mirror);
 }
 
 static void watch(struct client *client)
 {
     hang_up(client);
     open_response(client);
-    view_start_watch(client->view, reader_state(), client->replica.messages.count > 0);
-    after_events(client, !reader_state()->awake);
+    view_start_watch(client->view, seen, client->replica.messages.count > 0);
+    after_events(client, !seen->awake);
 }
 
 /* `client` is NULL if no one will read the response. */
 static void send(struct client *client, struct request *request)
 {
     struct delivery *delivery = sim_allocate(sizeof *delivery);
-    *delivery = (struct delivery){request, sim_name("ticket")};
+    *delivery = (struct delivery){request, sim_name("ticket"), .store = store_root()};
     list_append(&deliveries, delivery);
     sim_trace("%s sends %s as %s", client ? client->name : "someone", request->name,
               delivery->ticket);
@@ -216,7 +293,6 @@ bool client_repeat_request(void)
     return request != NULL;
 }
 
-/* A node answers by itself a request that brings nothing, unless its mirror is behind. */
 bool client_deliver_request(void)
 {
     struct delivery *delivery = sim_pick(&deliveries);
@@ -224,16 +300,9 @@ bool client_deliver_request(void)
         return false;
     list_remove(&deliveries, delivery);
     struct judgement judgement;
-    judge(&judgement, reader_state(), agents_list(), delivery->request->signal);
-    if (judgement.verdict.kind == VERDICT_ACCEPTED || sim_trouble(20)) {
-        sim_trace("%s is stored", delivery->ticket);
-        node_submit(delivery);
-    } else {
-        sim_trace("%s is judged unstored: %s %s", delivery->ticket,
-                  verdict_name(judgement.verdict.kind), judgement.verdict.refusal.code);
-        reader_take_verdict(delivery->request, &judgement.verdict);
-        client_take_verdict(delivery, &judgement.verdict);
-    }
+    mirror_catch_up(mirror);
+    if (node_receive(delivery, &judgement))
+        take_verdict(delivery, &judgement.verdict);
     judgement_free(&judgement);
     return true;
 }

@@ -2,9 +2,7 @@
  * the real view. Steps return false if there was nothing for them to do. */
 #pragma once
 
-#include "core/entry.h"
-#include "core/verdict.h"
-#include "requests.h"
+#include <stdbool.h>
 
 void client_begin(void);
 void client_end(void);
@@ -18,7 +16,3 @@ bool client_disconnect(void); /* now, or a few events from now */
 void client_answer_everything(void);
 void client_reconnect_all(void);
 void client_check_rest(void);
-
-/* For what the reader has just folded. */
-void client_follow(const struct entry *entry);
-void client_take_verdict(const struct delivery *delivery, const struct verdict *verdict);

@@ -1,29 +1,42 @@
 /* A model that reasons, writes and calls tools in any order, and may fail at any point. */
+#include <string.h>
+
 #include "agents.h"
-#include "check.h"
+#include "attempt.h"
+#include "sim.h"
 
 struct progress {
     size_t outputs_left;
     size_t call_count;
     size_t call_percent;
-    bool owes_arguments; /* the end of the last call's */
+    const char *owed_arguments; /* the end of the last call's, or NULL */
+    const char *owed_output;    /* the rest of a typed answer, or NULL */
 };
 
 static void start(struct attempt *attempt)
 {
-    struct prompt prompt;
-    prompt_build(&prompt, attempt->state, core_agent(attempt->core));
-    check_prompt(&prompt);
-    prompt_free(&prompt);
-
     struct progress *progress = attempt->own = sim_allocate(sizeof *progress);
     progress->outputs_left = sim_below(5);
     progress->call_percent = sim_trouble(65) ? 70 : 0;
+    if (core_agent(attempt->core)->output && !progress->call_percent && !sim_trouble(30))
+        progress->owed_output = agents_make_output();
 }
 
 static void send(struct attempt *attempt, struct model_output output)
 {
     core_model_output(attempt->core, &output, attempt->now_ms);
+}
+
+static void send_text(struct attempt *attempt, const char *text)
+{
+    attempt->text = sim_format("%s%s", attempt->text, text);
+    send(attempt, (struct model_output){MODEL_TEXT, .text = text});
+}
+
+static void send_output(struct attempt *attempt, struct progress *progress, size_t length)
+{
+    send_text(attempt, sim_format("%.*s", (int)length, progress->owed_output));
+    progress->owed_output += length;
 }
 
 static void send_call(struct attempt *attempt, struct progress *progress)
@@ -38,8 +51,12 @@ static void send_call(struct attempt *attempt, struct progress *progress)
     const cJSON *data = sim_keep(cJSON_CreateString(sim_name("signature")));
     send(attempt, (struct model_output){MODEL_CALL, name, call, .call_id = id});
     send(attempt, (struct model_output){MODEL_CALL_DATA, .call = call, .data = data});
-    send(attempt, (struct model_output){MODEL_CALL_ARGUMENTS, "{\"n\":", .call = call});
-    progress->owes_arguments = sim_chance(95);
+    const struct agent_tool *tool = agent_find_tool(core_agent(attempt->core), name);
+    bool is_message = tool && json_get(json_get(tool->parameters, "properties"), "message");
+    send(attempt, (struct model_output){MODEL_CALL_ARGUMENTS,
+                                        is_message ? "{\"message\":" : "{\"n\":", .call = call});
+    if (sim_chance(95))
+        progress->owed_arguments = sim_format(is_message ? "\"%s\"}" : "%s}", sim_name(""));
 }
 
 static void finish(struct attempt *attempt, bool fails)
@@ -57,14 +74,16 @@ static bool step(struct attempt *attempt)
 {
     struct progress *progress = attempt->own;
     bool fails = sim_trouble(6);
-    if (fails || (!progress->outputs_left && !progress->owes_arguments)) {
+    if (fails || (!progress->outputs_left && !progress->owed_arguments)) {
+        if (!fails && progress->owed_output)
+            send_output(attempt, progress, strlen(progress->owed_output));
         finish(attempt, fails);
         return false;
     }
-    if (progress->owes_arguments) {
-        progress->owes_arguments = false;
-        send(attempt, (struct model_output){MODEL_CALL_ARGUMENTS, sim_format("%s}", sim_name("")),
+    if (progress->owed_arguments) {
+        send(attempt, (struct model_output){MODEL_CALL_ARGUMENTS, progress->owed_arguments,
                                             .call = progress->call_count - 1});
+        progress->owed_arguments = NULL;
         return true;
     }
     progress->outputs_left--;
@@ -72,14 +91,12 @@ static bool step(struct attempt *attempt)
         send_call(attempt, progress);
     } else if (sim_chance(30)) {
         send(attempt, (struct model_output){MODEL_REASONING, .text = sim_name(" thought")});
+    } else if (progress->owed_output) {
+        send_output(attempt, progress, strlen(progress->owed_output) / 2);
     } else {
-        const char *text = sim_name(sim_chance(10) ? " \"\xC3\xA9\"\\" : " word");
-        if (core_agent(attempt->core)->output && sim_chance(70))
-            text = sim_name("");
-        buffer_append_string(attempt->text, text);
-        send(attempt, (struct model_output){MODEL_TEXT, .text = text});
+        send_text(attempt, sim_name(sim_chance(10) ? " \"\xC3\xA9\"\\" : " word"));
     }
     return true;
 }
 
-const struct performer fake_model = {"model", start, step, NULL};
+const struct performer fake_model = {"model", start, .step = step};

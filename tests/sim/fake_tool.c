@@ -2,7 +2,8 @@
 #include <stdlib.h>
 
 #include "attempt.h"
-#include "check.h"
+#include "reader.h"
+#include "sim.h"
 
 static struct tool_result choose_result(void)
 {
@@ -15,18 +16,11 @@ static struct tool_result choose_result(void)
     return result;
 }
 
-static void start_tool(struct attempt *attempt)
-{
-    const struct call *call = state_find_call(attempt->state, attempt->call_id);
-    const struct tool_call *asked = transcript_find_call(&attempt->state->transcript, call->id);
-    check_tool_start(call->id, call->idempotency_key, core_call_arguments(asked));
-}
-
 static bool step_tool(struct attempt *attempt)
 {
     struct tool_result result = choose_result();
     if (result.outcome != TOOL_UNANSWERED)
-        check_tool_end(attempt->call_id, result.outcome == TOOL_SUCCEEDED ? result.text : NULL);
+        reader_take_tool_end(attempt, result.outcome == TOOL_SUCCEEDED ? result.text : NULL);
     core_tool_finished(attempt->core, attempt->call_id, &result, attempt->now_ms);
     return false;
 }
@@ -49,15 +43,8 @@ const struct task *fake_task_of(const struct attempt *attempt)
 
 static void start_task(struct attempt *attempt)
 {
-    const struct task *task = fake_task_of(attempt);
     struct task_call call;
-    free(core_task_call(attempt->core, task, SIM_THREAD_ID, &call));
-    if (call.tool)
-        return;
-    struct prompt prompt;
-    prompt_build_summary(&prompt, attempt->state, core_agent(attempt->core), task->subject);
-    check_prompt(&prompt);
-    prompt_free(&prompt);
+    free(core_task_call(attempt->core, fake_task_of(attempt), attempt->store->id, &call));
 }
 
 static const char *answer_task(const struct task *task)
@@ -88,6 +75,6 @@ static bool step_task(struct attempt *attempt)
     return false;
 }
 
-const struct performer fake_task = {"task", start_task, step_task, NULL};
-const struct performer fake_tool = {"tool", start_tool, step_tool, NULL};
-const struct performer fake_webhook = {"webhook", NULL, step_webhook, NULL};
+const struct performer fake_task = {"task", start_task, .step = step_task};
+const struct performer fake_tool = {"tool", .step = step_tool};
+const struct performer fake_webhook = {"webhook", .step = step_webhook};

@@ -4,9 +4,10 @@
 
 #include "agents.h"
 #include "agui/intake.h"
-#include "check.h"
+#include "attempt.h"
 #include "core/upstream_input.h"
 #include "replica.h"
+#include "sim.h"
 
 /* An interrupt that is about a call has this and the call's id as its own. */
 static const char call_interrupt_prefix[] = "may-";
@@ -161,8 +162,8 @@ static cJSON *make_outcome(struct run *run)
 
 static void write_run(struct run *run, const cJSON *input)
 {
-    const char *ids =
-        sim_format("'threadId':'" SIM_THREAD_ID "','runId':'%s'", json_get_string(input, "runId"));
+    const char *ids = sim_format("'threadId':'%s','runId':'%s'", json_get_string(input, "threadId"),
+                                 json_get_string(input, "runId"));
     add(run, sim_json("{'type':'RUN_STARTED',%s}", ids));
     JSON_EACH (answer, json_get(input, "resume")) {
         const char *id = json_get_string(answer, "interruptId");
@@ -179,6 +180,9 @@ static void write_run(struct run *run, const cJSON *input)
     }
     cJSON *finished = sim_json("{'type':'RUN_FINISHED',%s,'usage':[{'inputTokens':5}]}", ids);
     json_set(finished, "outcome", make_outcome(run));
+    struct error error;
+    if (!sim_trouble(20))
+        json_set(finished, "result", json_parse_text(agents_make_output(), &error));
     add(run, finished);
 }
 
@@ -192,10 +196,10 @@ static void start(struct attempt *attempt)
 {
     struct buffer text = {0};
     struct error error;
-    upstream_input_write(&text, attempt->state, SIM_THREAD_ID);
+    upstream_input_write(&text, attempt->state, attempt->store->id);
     cJSON *input = json_parse(text.data, text.length, &error);
-    SIM_CHECK(CHECK_PROMPT, input, "The agent's input is not JSON: %s", text.data);
-    check_upstream_input(sim_keep(input));
+    SIM_CHECK("the simulation is sound", input, "The agent's input is not JSON: %s", text.data);
+    sim_keep(input);
     buffer_free(&text);
 
     struct run *run = attempt->own = sim_allocate(sizeof *run);
@@ -245,4 +249,4 @@ static void end(struct attempt *attempt)
     list_free(&run->events);
 }
 
-const struct performer fake_upstream = {"agent", start, step, end};
+const struct performer fake_upstream = {"agent", start, step, .end = end};

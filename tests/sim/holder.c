@@ -4,8 +4,10 @@
 #include <stdlib.h>
 
 #include "agents.h"
-#include "check.h"
+#include "courier.h"
 #include "portrait.h"
+#include "reader.h"
+#include "sim.h"
 
 enum {
     RENEW_INTERVAL_MS = STORE_LEASE_MS / 3,
@@ -32,7 +34,7 @@ static void cancel_all(struct holder *holder)
 
 static bool is_wanted(const struct attempt *attempt)
 {
-    if (attempt->performer == &fake_task)
+    if (attempt->performer == &fake_task || attempt->performer == &courier)
         return fake_task_of(attempt) != NULL;
     if (!attempt->call_id)
         return !attempt->offset || attempt->state->turn.model.running_offset == attempt->offset;
@@ -60,15 +62,16 @@ static void take_signals(struct holder *holder)
     cancel_stale(holder);
 }
 
-struct holder *holder_claim(int64_t skew_ms)
+struct holder *holder_claim(struct store *store, int64_t skew_ms)
 {
     struct holder *holder = memory_allocate(sizeof *holder);
     holder->token = holder->commit.token = sim_name("lease");
-    if (!store_claim(holder->token, &holder->state, &holder->commit.to, &holder->signals)) {
+    if (!store_claim(store, holder->token, &holder->state, &holder->commit.to, &holder->signals)) {
         free(holder);
         return NULL;
     }
-    sim_trace("%s claims the thread", holder->token);
+    sim_trace("%s claims %s", holder->token, store->id);
+    holder->store = store;
     holder->skew_ms = skew_ms;
     holder->renewed_ms = sim.now_ms;
     holder->core = core_create(&holder->state, holder->commit.to, agents_list(), holder->token,
@@ -93,15 +96,18 @@ void holder_free(struct holder *holder)
     free(holder);
 }
 
-static void start(struct holder *holder, const struct performer *performer, int64_t offset,
-                  const char *call_id)
+static void start(struct holder *holder, const struct performer *performer, struct attempt details)
 {
-    sim_trace("%s calls the %s for record %" PRId64, holder->token, performer->name, offset);
+    sim_trace("%s calls the %s for record %" PRId64, holder->token, performer->name,
+              details.offset);
     struct attempt *attempt = sim_allocate(sizeof *attempt);
-    *attempt = (struct attempt){performer, holder->core, &holder->state, .offset = offset};
-    attempt->call_id = call_id ? sim_format("%s", call_id) : NULL;
-    attempt->text = offset ? check_attempt_start(offset, call_id) : NULL;
+    *attempt = details;
+    attempt->performer = performer;
+    attempt->store = holder->store;
+    attempt->core = holder->core;
+    attempt->state = &holder->state;
     list_append(&holder->attempts, attempt);
+    reader_take_attempt(attempt);
     if (performer->start)
         performer->start(attempt);
 }
@@ -109,12 +115,13 @@ static void start(struct holder *holder, const struct performer *performer, int6
 static void start_announcement(struct holder *holder)
 {
     char *key;
-    char *body = core_announce(holder->core, SIM_THREAD_ID, wall_ms(holder), &key);
+    char *body = core_announce(holder->core, holder->store->id, wall_ms(holder), &key);
     if (!body)
         return;
     struct error error;
-    start(holder, &fake_webhook, 0, NULL);
-    check_announcement(sim_keep(json_parse_text(body, &error)), key);
+    start(holder, &fake_webhook,
+          (struct attempt){.body = sim_keep(json_parse_text(body, &error)),
+                           .key = sim_format("%s", key)});
     free(body);
     free(key);
 }
@@ -132,27 +139,42 @@ static bool start_attempts(struct holder *holder)
     if (holder->state.interrupt_offset <= holder->commit.to.offset)
         start_announcement(holder);
     if (is_new(holder, &turn->model))
-        start(holder, agents_performer(core_agent(holder->core)), turn->model.running_offset, NULL);
+        start(holder, core_agent(holder->core)->upstream ? &fake_upstream : &fake_model,
+              (struct attempt){.offset = turn->model.running_offset, .text = ""});
     LIST_EACH (const struct task, task, &holder->state.tasks) {
         if (is_new(holder, &task->attempts))
-            start(holder, &fake_task, task->attempts.running_offset, NULL);
+            start(holder, task->kind == TASK_SEND ? &courier : &fake_task,
+                  (struct attempt){.offset = task->attempts.running_offset});
     }
     LIST_EACH (const struct call, call, &turn->calls) {
         if (is_new(holder, &call->attempts))
-            start(holder, &fake_tool, call->attempts.running_offset, call->id);
+            start(holder, &fake_tool,
+                  (struct attempt){.offset = call->attempts.running_offset,
+                                   .call_id = sim_format("%s", call->id)});
     }
     holder->started_offset = holder->commit.to.offset;
     return holder->attempts.count > count_before;
 }
 
+static struct attempt *pick_ready(const struct list *attempts)
+{
+    size_t first = sim_below(attempts->count);
+    for (size_t index = 0; index < attempts->count; index++) {
+        struct attempt *attempt = attempts->items[(first + index) % attempts->count];
+        if (!attempt->performer->is_ready || attempt->performer->is_ready(attempt))
+            return attempt;
+    }
+    return NULL;
+}
+
 bool holder_advance_attempt(struct holder *holder)
 {
-    struct attempt *attempt = sim_pick(&holder->attempts);
+    struct attempt *attempt = pick_ready(&holder->attempts);
     if (!attempt)
         return false;
     sim_trace("%s hears from the %s of record %" PRId64, holder->token, attempt->performer->name,
               attempt->offset);
-    if (!store_is_held_by(holder->token))
+    if (!store_is_held_by(holder->store, holder->token))
         sim_count("stale holder heard an attempt");
     attempt->now_ms = wall_ms(holder);
     if (!attempt->performer->step(attempt))
@@ -209,8 +231,7 @@ bool holder_work(struct holder *holder)
     bool has_started = !holder->abandoning && age_ms < STORE_LEASE_MS && start_attempts(holder);
     int64_t idle_ms = tick(holder);
     bool is_busy = state_has_running_attempt(&holder->state) || holder->attempts.count;
-    bool hands_on = holder->draining && (state_turn_status(&holder->state) == TURN_OPEN ||
-                                         state_holds_resources(&holder->state));
+    bool hands_on = holder->draining && !state_is_tidy(&holder->state);
 
     if (holder->abandoning || (!is_busy && (idle_ms < 0 || idle_ms >= SLEEP_MS_MIN)))
         make_commit(holder, STORE_RELEASE, hands_on ? 0 : idle_ms);
@@ -225,10 +246,10 @@ bool holder_work(struct holder *holder)
 
 void holder_deliver_commit(struct holder *holder)
 {
-    static const char *const actions[] = {"appends", "renews", "releases"};
-    sim_trace("%s %s with batch %" PRId64, holder->token, actions[holder->commit.action],
-              holder->commit.number);
-    holder->status = store_commit(&holder->commit, &holder->signals);
+    static const char *const actions[] = {"appends to", "renews", "releases"};
+    sim_trace("%s %s %s with batch %" PRId64, holder->token, actions[holder->commit.action],
+              holder->store->id, holder->commit.number);
+    holder->status = store_commit(holder->store, &holder->commit, &holder->signals);
     holder->wire = WIRE_REPLY;
 }
 

@@ -1,4 +1,4 @@
-/* One lease on the thread. It drives the real core as thread/runner/holder.c and effects.c do, but
+/* One lease on a thread. It drives the real core as thread/runner/holder.c and effects.c do, but
  * moves only when it is told to. Functions that return a bool say whether they did anything. */
 #pragma once
 
@@ -12,6 +12,7 @@ enum wire {
 };
 
 struct holder {
+    struct store *store;
     const char *token;
     int64_t skew_ms; /* of its node's wall clock */
     struct state state;
@@ -32,7 +33,7 @@ struct holder {
 };
 
 /* Returns NULL if another has the lease. */
-struct holder *holder_claim(int64_t skew_ms);
+struct holder *holder_claim(struct store *store, int64_t skew_ms);
 void holder_free(struct holder *holder);
 
 /* One pass of its timer. */

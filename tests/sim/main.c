@@ -1,11 +1,12 @@
-/* Runs one thread per seed through the real core, with all that surrounds it made up.
+/* Runs threads through the real core, with all that surrounds it made up. A scenario (single/,
+ * family/) has the agents and the checks, and a seed decides everything else.
  *
- * schedule.c picks each step. Clients (client.c, requests.c) send signals to the store (store.c),
- * nodes (node.c) hold the thread and perform its attempts (attempt.h), and reader.c follows what
- * was stored and gives it to the checks (check.h).
+ * schedule.c picks each step. Clients (client.c, requests.c) and other threads (courier.c) send
+ * signals to a thread's store (store.c), and nodes (node.c) hold it and perform its attempts
+ * (attempt.h). reader.c gives what was stored to the checks (check.h), and mirror.c to responses.
  *
- * A new kind of agent is a performer and a row in agents.c. A new signal is a row in requests.c, a
- * new fault one in schedule.c, and a new invariant one in reader.c. */
+ * A new signal is a row in requests.c, a new fault one in schedule.c, and a new invariant one in a
+ * scenario.c. */
 #include <inttypes.h>
 #include <signal.h>
 #include <stdio.h>
@@ -13,49 +14,14 @@
 #include <string.h>
 #include <unistd.h>
 
-#include "core/record.h"
 #include "schedule.h"
 #include "sim.h"
 
 enum {
-    REPLAY_INTERVAL = 100,
-    SEEDS_FOR_COVERAGE = 1000,
+    REPLAY_INTERVAL = 100
 };
 
-/* Checks pass for nothing if the simulation no longer gets to what they are about. */
-static const char *const required_situations[] = {
-    RECORD_HISTORY_ADDED,
-    RECORD_REWOUND,
-    RECORD_MESSAGE_REMOVED,
-    RECORD_STATE_REPLACED,
-    RECORD_TURN_RESUMED,
-    RECORD_MODEL_FAILED,
-    RECORD_CALL_FAILED,
-    RECORD_INTERRUPT_ANSWERED,
-    RECORD_ANNOUNCEMENT_FAILED,
-    RECORD_THREAD_DESCRIBED,
-    RECORD_TURN_STEERED,
-    RECORD_TURN_CLOSING,
-    RECORD_ANSWER_ACCEPTED,
-    RECORD_ANSWER_REJECTED,
-    RECORD_TASK_FAILED,
-    "close finished",
-    "compact finished",
-    "guard finished",
-    "list finished",
-    "answer lost to an earlier one",
-    "approval expired",
-    "approved tool started",
-    "batch fenced",
-    "batch repeated",
-    "client result taken",
-    "lease taken over",
-    "request repeated after acceptance",
-    "run converged",
-    "stale holder heard an attempt",
-    "stop accepted",
-    "tool started again",
-};
+static const struct scenario *const scenarios[] = {&single_scenario, &family_scenario};
 
 static char abort_line[64];
 
@@ -83,10 +49,10 @@ const char *__ubsan_default_options(void)
 }
 /* NOLINTEND(bugprone-reserved-identifier,cert-dcl*,readability-identifier-naming) */
 
-static void run(uint64_t seed)
+static void run(const struct scenario *scenario, uint64_t seed)
 {
-    snprintf(abort_line, sizeof abort_line, "seed %" PRIu64 " aborts\n", seed);
-    sim_begin(seed);
+    snprintf(abort_line, sizeof abort_line, "%s seed %" PRIu64 " aborts\n", scenario->name, seed);
+    sim_begin(scenario, seed);
     schedule_run();
     sim_end();
 }
@@ -94,22 +60,40 @@ static void run(uint64_t seed)
 static void check_replay(uint64_t seed)
 {
     char *first = buffer_take(&sim.trace);
-    run(seed);
+    run(sim.scenario, seed);
     SIM_CHECK("a seed replays", text_equal(first, sim.trace.data), "The first trace was:\n%s",
               first);
     free(first);
 }
 
-static bool check_coverage(void)
+static bool check_coverage(const struct scenario *scenario)
 {
     bool covered = true;
-    for (size_t index = 0; index < COUNT_OF(required_situations); index++) {
-        if (sim_total(required_situations[index]))
+    for (const char *const *situation = scenario->situations; *situation; situation++) {
+        if (sim_total(*situation))
             continue;
-        fprintf(stderr, "no seed reached \"%s\"\n", required_situations[index]);
+        fprintf(stderr, "no %s seed reached \"%s\"\n", scenario->name, *situation);
         covered = false;
     }
     return covered;
+}
+
+static bool run_range(const struct scenario *scenario, uint64_t first, uint64_t last)
+{
+    sim_forget_totals();
+    for (uint64_t seed = first; seed <= last; seed++) {
+        run(scenario, seed);
+        if (seed % REPLAY_INTERVAL == 0)
+            check_replay(seed);
+    }
+    if (first == last)
+        fputs(buffer_string(&sim.trace), stdout);
+    else
+        sim_print_totals();
+    printf("%s seeds %" PRIu64 " to %" PRIu64 " keep every invariant\n", scenario->name, first,
+           last);
+    fflush(stdout);
+    return last - first + 1 < scenario->seeds_for_coverage || check_coverage(scenario);
 }
 
 static bool parse_seed(const char *text, uint64_t *seed)
@@ -121,26 +105,26 @@ static bool parse_seed(const char *text, uint64_t *seed)
 
 int main(int count, char **arguments)
 {
+    const struct scenario *only = NULL;
+    for (size_t index = 0; count > 1 && index < COUNT_OF(scenarios); index++)
+        only = text_equal(arguments[1], scenarios[index]->name) ? scenarios[index] : only;
+    int start = only ? 2 : 1;
     uint64_t first;
     uint64_t last;
-    if (count < 2 || count > 3 || !parse_seed(arguments[1], &first) ||
+    if (count <= start || count > start + 2 || !parse_seed(arguments[start], &first) ||
         !parse_seed(arguments[count - 1], &last) || last < first) {
-        fputs("usage: simulate FIRST_SEED LAST_SEED\n       simulate SEED_TO_TRACE\n", stderr);
+        fputs("usage: simulate [single|family] FIRST_SEED LAST_SEED\n"
+              "       simulate [single|family] SEED_TO_TRACE\n",
+              stderr);
         return 2;
     }
     json_initialize();
     signal(SIGABRT, on_abort);
-    for (uint64_t seed = first; seed <= last; seed++) {
-        run(seed);
-        if (seed % REPLAY_INTERVAL == 0)
-            check_replay(seed);
+    bool covered = true;
+    for (size_t index = 0; index < COUNT_OF(scenarios); index++) {
+        if (!only || only == scenarios[index])
+            covered &= run_range(scenarios[index], first, last);
     }
     signal(SIGABRT, SIG_DFL);
-
-    if (count == 2)
-        fputs(buffer_string(&sim.trace), stdout);
-    else
-        sim_print_totals();
-    printf("seeds %" PRIu64 " to %" PRIu64 " keep every invariant\n", first, last);
-    return last - first + 1 < SEEDS_FOR_COVERAGE || check_coverage() ? EXIT_SUCCESS : EXIT_FAILURE;
+    return covered ? EXIT_SUCCESS : EXIT_FAILURE;
 }

@@ -1,6 +1,8 @@
 #include "node.h"
 
+#include "agents.h"
 #include "holder.h"
+#include "reader.h"
 #include "sim.h"
 
 enum {
@@ -9,7 +11,7 @@ enum {
 };
 
 static struct node {
-    struct holder *holder; /* may be NULL */
+    struct list holders;
     int64_t skew_ms;
     int64_t stalled_until_ms;
     int64_t cut_off_until_ms;
@@ -21,25 +23,37 @@ void node_begin(void)
         nodes[index] = (struct node){.skew_ms = (int64_t)sim_below(SKEW_MS_MAX)};
 }
 
-static void replace_holder(struct node *node, struct holder *holder)
+static void drop(struct node *node, struct holder *holder)
 {
-    holder_free(node->holder);
-    node->holder = holder;
+    list_remove(&node->holders, holder);
+    holder_free(holder);
 }
 
 void node_end(void)
 {
-    for (size_t index = 0; index < NODE_COUNT; index++)
-        replace_holder(&nodes[index], NULL);
+    for (struct node *node = nodes; node < nodes + NODE_COUNT; node++) {
+        while (node->holders.count)
+            drop(node, list_last(&node->holders));
+        list_free(&node->holders);
+    }
 }
 
 bool node_any_holds(void)
 {
     for (size_t index = 0; index < NODE_COUNT; index++) {
-        if (nodes[index].holder)
+        if (nodes[index].holders.count)
             return true;
     }
     return false;
+}
+
+static struct holder *find_holder(const struct node *node, const struct store *store)
+{
+    LIST_EACH (struct holder, holder, &node->holders) {
+        if (holder->store == store)
+            return holder;
+    }
+    return NULL;
 }
 
 static bool is_connected(const struct node *node)
@@ -47,26 +61,31 @@ static bool is_connected(const struct node *node)
     return node->stalled_until_ms <= sim.now_ms && node->cut_off_until_ms <= sim.now_ms;
 }
 
-static bool with_a_holder(bool (*step)(struct node *node))
+static bool with_a_holder(bool (*step)(struct node *node, struct holder *holder))
 {
     size_t first = sim_below(NODE_COUNT);
     for (size_t index = 0; index < NODE_COUNT; index++) {
         struct node *node = &nodes[(first + index) % NODE_COUNT];
-        if (node->holder && node->stalled_until_ms <= sim.now_ms && step(node))
-            return true;
+        size_t count = node->stalled_until_ms <= sim.now_ms ? node->holders.count : 0;
+        size_t start = count > 1 ? sim_below(count) : 0;
+        for (size_t place = 0; place < count; place++) {
+            if (step(node, node->holders.items[(start + place) % count]))
+                return true;
+        }
     }
     return false;
 }
 
 /* A node that is out of reach leaves the lease to one that claims it and is never heard again. */
-static bool claim(struct node *node)
+static bool claim(struct node *node, struct store *store)
 {
-    struct holder *holder = holder_claim(node->skew_ms);
+    struct holder *holder = holder_claim(store, node->skew_ms);
     if (holder && (!is_connected(node) || sim_trouble(2))) {
         sim_trace("%s never learns of its claim", holder->token);
         holder_free(holder);
     } else if (holder) {
-        replace_holder(node, holder);
+        drop(node, find_holder(node, store));
+        list_append(&node->holders, holder);
     }
     return holder != NULL;
 }
@@ -81,26 +100,46 @@ static struct node *pick_connected(void)
     return &nodes[first];
 }
 
-void node_submit(struct delivery *delivery)
+static void submit(struct delivery *delivery)
 {
-    store_add_signal(delivery);
-    if (claim(pick_connected()) || sim_trouble(10))
+    struct store *store = delivery->store;
+    sim_trace("%s is stored", delivery->ticket);
+    list_append(&store->signals, delivery);
+    if (claim(pick_connected(), store) || sim_trouble(10))
         return;
     for (size_t index = 0; index < NODE_COUNT; index++) {
-        if (nodes[index].holder && store_is_held_by(nodes[index].holder->token))
-            nodes[index].holder->woken = true;
+        struct holder *holder = find_holder(&nodes[index], store);
+        if (holder && store_is_held_by(store, holder->token))
+            holder->woken = true;
     }
+}
+
+/* A node answers by itself a signal that brings nothing, unless its mirror is behind. */
+bool node_receive(struct delivery *delivery, struct judgement *judgement)
+{
+    const struct verdict *verdict = &judgement->verdict;
+    judge(judgement, &delivery->store->state, agents_list(), delivery->request->signal);
+    if (verdict->kind == VERDICT_ACCEPTED || sim_trouble(20)) {
+        submit(delivery);
+        return false;
+    }
+    sim_trace("%s is judged unstored: %s %s", delivery->ticket, verdict_name(verdict->kind),
+              verdict->refusal.code);
+    reader_take_verdict(delivery, verdict);
+    return true;
 }
 
 bool node_sweep(void)
 {
     struct node *node = pick_connected();
-    return store_is_due() && is_connected(node) && claim(node);
+    struct store *store = store_pick_due();
+    return store && is_connected(node) && claim(node, store);
 }
 
-static bool work(struct node *node)
+static bool work(struct node *node, struct holder *holder)
 {
-    return holder_work(node->holder);
+    (void)node;
+    return holder_work(holder);
 }
 
 bool node_work(void)
@@ -108,9 +147,10 @@ bool node_work(void)
     return with_a_holder(work);
 }
 
-static bool advance_attempt(struct node *node)
+static bool advance_attempt(struct node *node, struct holder *holder)
 {
-    return holder_advance_attempt(node->holder);
+    (void)node;
+    return holder_advance_attempt(holder);
 }
 
 bool node_advance_attempt(void)
@@ -118,11 +158,11 @@ bool node_advance_attempt(void)
     return with_a_holder(advance_attempt);
 }
 
-static bool deliver_commit(struct node *node)
+static bool deliver_commit(struct node *node, struct holder *holder)
 {
-    if (node->holder->wire != WIRE_COMMIT || !is_connected(node))
+    if (holder->wire != WIRE_COMMIT || !is_connected(node))
         return false;
-    holder_deliver_commit(node->holder);
+    holder_deliver_commit(holder);
     return true;
 }
 
@@ -131,12 +171,12 @@ bool node_deliver_commit(void)
     return with_a_holder(deliver_commit);
 }
 
-static bool deliver_reply(struct node *node)
+static bool deliver_reply(struct node *node, struct holder *holder)
 {
-    if (node->holder->wire != WIRE_REPLY || !is_connected(node))
+    if (holder->wire != WIRE_REPLY || !is_connected(node))
         return false;
-    if (!holder_take_reply(node->holder))
-        replace_holder(node, NULL);
+    if (!holder_take_reply(holder))
+        drop(node, holder);
     return true;
 }
 
@@ -145,12 +185,13 @@ bool node_deliver_reply(void)
     return with_a_holder(deliver_reply);
 }
 
-static bool lose_packet(struct node *node)
+static bool lose_packet(struct node *node, struct holder *holder)
 {
-    if (node->holder->wire == WIRE_IDLE)
+    (void)node;
+    if (holder->wire == WIRE_IDLE)
         return false;
-    sim_trace("%s loses its connection, and sends its batch again", node->holder->token);
-    holder_send_commit(node->holder);
+    sim_trace("%s loses its connection, and sends its batch again", holder->token);
+    holder_send_commit(holder);
     return true;
 }
 
@@ -167,12 +208,14 @@ static int64_t choose_outage_end_ms(void)
     return sim.now_ms + (int64_t)sim_below(STORE_LEASE_MS);
 }
 
-static bool crash(struct node *node)
+static bool crash(struct node *node, struct holder *holder)
 {
-    if (sim_chance(50))
-        deliver_commit(node);
-    sim_trace("%s crashes", node->holder->token);
-    replace_holder(node, NULL);
+    while ((holder = list_last(&node->holders))) {
+        if (sim_chance(50))
+            deliver_commit(node, holder);
+        sim_trace("%s crashes", holder->token);
+        drop(node, holder);
+    }
     node->stalled_until_ms = choose_outage_end_ms();
     return true;
 }
@@ -182,9 +225,9 @@ bool node_crash(void)
     return with_a_holder(crash);
 }
 
-static bool stall(struct node *node)
+static bool stall(struct node *node, struct holder *holder)
 {
-    sim_trace("%s stalls", node->holder->token);
+    sim_trace("%s stalls", holder->token);
     node->stalled_until_ms = choose_outage_end_ms();
     return true;
 }
@@ -194,9 +237,9 @@ bool node_stall(void)
     return with_a_holder(stall);
 }
 
-static bool cut_off(struct node *node)
+static bool cut_off(struct node *node, struct holder *holder)
 {
-    sim_trace("%s is cut off from the store", node->holder->token);
+    sim_trace("%s is cut off from the store", holder->token);
     node->cut_off_until_ms = choose_outage_end_ms();
     return true;
 }
@@ -206,9 +249,10 @@ bool node_cut_off(void)
     return with_a_holder(cut_off);
 }
 
-static bool drain(struct node *node)
+static bool drain(struct node *node, struct holder *holder)
 {
-    holder_leave(node->holder);
+    (void)node;
+    holder_leave(holder);
     return true;
 }
 

@@ -69,7 +69,8 @@ static void write_turn(struct buffer *text, const struct turn *turn)
 {
     begin_line(text, "\nturn", turn->agent);
     NUMBERS(text, turn->started_ms, turn->has_new_run, turn->steps, turn->set_back,
-            turn->is_closing, turn->fallback_depth, COUNT(turn->rejections));
+            turn->is_closing, turn->fallback_depth, COUNT(turn->rejections),
+            (int64_t)turn->first_position, turn->plan != NULL);
     write_text(text, turn->withheld ? turn->withheld->id : NULL);
     write_json(text, turn->listed);
     write_attempts(text, &turn->model);
@@ -117,6 +118,30 @@ static void write_waits(struct buffer *text, const struct state *state)
     write_attempts(text, &state->announcement);
 }
 
+static void write_family(struct buffer *text, const struct family *family)
+{
+    const struct parent *parent = &family->parent;
+    begin_line(text, "\nparent", parent->id);
+    write_text(text, parent->root_id);
+    NUMBERS(text, parent->depth, parent->heard_count, parent->is_gone,
+            (int64_t)parent->reported_descendant_count, COUNT(family->descendant_ids));
+    write_json(text, parent->given_state);
+    write_json(text, json_get(parent->report, "number"));
+    write_json(text, parent->unreported_usage);
+    LIST_EACH (const struct child, child, &family->children) {
+        begin_line(text, "\nchild", child->id);
+        NUMBERS(text, child->stage, child->slot, child->status, child->is_current,
+                child->is_stopped, child->is_lost, child->order_count, child->report_count);
+        write_text(text, child->text);
+        LIST_EACH (const struct relay, relay, &child->relays)
+            write_text(text, json_get_string(json_get(relay->ask, "interrupt"), "id"));
+    }
+    LIST_EACH (const struct letter, letter, &family->letters) {
+        begin_line(text, "\nletter", letter->thread_id);
+        NUMBERS(text, json_get_integer(letter->signal, "number", 1));
+    }
+}
+
 void portrait_write(struct buffer *text, const struct state *state)
 {
     buffer_truncate(text, 0);
@@ -138,6 +163,7 @@ void portrait_write(struct buffer *text, const struct state *state)
     }
     write_turn(text, &state->turn);
     write_waits(text, state);
+    write_family(text, &state->family);
 
     begin_line(text, "\noutcomes", NULL);
     LIST_EACH (const struct outcome, outcome, &state->outcomes)

@@ -3,98 +3,112 @@
 #include <string.h>
 
 #include "check.h"
-#include "client.h"
 #include "portrait.h"
-#include "store.h"
 
-static const struct check *const checks[] = {&check_signals, &check_messages, &check_answers,
-                                             &check_calls,   &check_attempts, &check_tasks};
-
-static struct state state;
-static struct buffer own_portrait; /* empty while it is out of date */
+#define TELL_CHECKS(hook, ...)                                                                     \
+    for (const struct check *const *check = sim.scenario->checks; *check; check++)                 \
+    (*check)->hook ? (*check)->hook(__VA_ARGS__) : (void)0
 
 const struct state *reader_state(void)
 {
-    return &state;
+    return &store_root()->state;
 }
 
 void reader_end(void)
 {
-    for (size_t index = 0; index < COUNT_OF(checks); index++)
-        checks[index]->end();
-    state_free(&state);
-    buffer_free(&own_portrait);
+    TELL_CHECKS(end, );
 }
 
-void reader_take_verdict(struct request *request, const struct verdict *verdict)
+void reader_take_verdict(struct delivery *delivery, const struct verdict *verdict)
 {
-    for (size_t index = 0; index < COUNT_OF(checks); index++) {
-        if (checks[index]->verdict)
-            checks[index]->verdict(request, verdict);
+    struct request *request = delivery->request;
+    JSON_EACH (notice, verdict->notices) {
+        if (sim_is(notice, "code", "already_answered"))
+            sim_count("answer lost to an earlier one");
     }
+    if (!request->signal->number)
+        TELL_CHECKS(verdict, request, verdict);
+    else if (verdict->kind == VERDICT_REPEAT)
+        sim_count("letter repeated");
     request->was_accepted |= verdict->kind == VERDICT_ACCEPTED;
+    delivery->is_judged = true;
+    if (verdict->kind == VERDICT_REFUSED)
+        delivery->refusal = sim_format("%s", verdict->refusal.message);
 }
 
-static void take_record(const struct entry *entry)
+void reader_take_attempt(const struct attempt *attempt)
 {
-    const struct delivery *next = store_next_signal();
-    struct record record = {json_get_string(entry->json, "type"), json_get(entry->json, "payload"),
-                            entry->position.offset, json_get_string(entry->json, "createdAt"),
+    TELL_CHECKS(attempt, attempt);
+}
+
+void reader_take_tool_end(const struct attempt *attempt, const char *result)
+{
+    TELL_CHECKS(tool_end, attempt, result);
+}
+
+static void take_record(const struct store *store, const struct entry *entry)
+{
+    const struct delivery *next = store_next_signal(store);
+    struct record record = {store,
+                            json_get_string(entry->json, "type"),
+                            json_get(entry->json, "payload"),
+                            entry->position.offset,
+                            json_get_string(entry->json, "createdAt"),
                             next ? next->request : NULL};
     sim_count(record.type);
-    for (size_t index = 0; index < COUNT_OF(checks); index++)
-        checks[index]->record(&record);
+    TELL_CHECKS(record, &record);
 }
 
-static void take_stored_verdict(const struct entry *entry)
+void reader_take(struct store *store, const struct stored *stored)
 {
-    const struct delivery *delivery = store_next_signal();
+    const struct entry *entry = &stored->entry;
+    if (entry->kind == ENTRY_RECORD)
+        take_record(store, entry);
+    SIM_CHECK(CHECK_FOLD, state_apply(&store->state, entry), "This entry does not fold.");
+    buffer_truncate(&store->portrait, 0);
+    if (entry->kind != ENTRY_VERDICT)
+        return;
     struct verdict verdict;
-    SIM_CHECK(CHECK_SIGNALS, delivery && verdict_read(&verdict, entry->json, delivery->ticket),
+    SIM_CHECK(CHECK_SIGNALS,
+              stored->delivery && verdict_read(&verdict, entry->json, stored->delivery->ticket),
               "This verdict is not for the next signal in the stream.");
-    reader_take_verdict(delivery->request, &verdict);
-    client_take_verdict(delivery, &verdict);
+    reader_take_verdict(stored->delivery, &verdict);
     verdict_free(&verdict);
 }
 
-void reader_take(const struct entry *entry)
+void reader_check_portrait(struct store *store, const struct buffer *portrait, const char *source)
 {
-    if (entry->kind == ENTRY_RECORD)
-        take_record(entry);
-    SIM_CHECK(CHECK_FOLD, state_apply(&state, entry), "This entry does not fold.");
-    buffer_truncate(&own_portrait, 0);
-    client_follow(entry);
-    if (entry->kind == ENTRY_VERDICT)
-        take_stored_verdict(entry);
+    if (store->portrait.length == 0)
+        portrait_write(&store->portrait, &store->state);
+    SIM_CHECK(CHECK_FOLD, strcmp(portrait->data, store->portrait.data) == 0,
+              "%s is:\n%s\n\nThe fold of the whole log of %s is:\n%s", source, portrait->data,
+              store->id, store->portrait.data);
 }
 
-void reader_check_portrait(const struct buffer *portrait, const char *source)
-{
-    if (own_portrait.length == 0)
-        portrait_write(&own_portrait, &state);
-    SIM_CHECK(CHECK_FOLD, strcmp(portrait->data, own_portrait.data) == 0,
-              "%s is:\n%s\n\nThe fold of the whole log is:\n%s", source, portrait->data,
-              own_portrait.data);
-}
-
-void reader_check_state(const struct state *other, const char *source)
+void reader_check_loaded(struct store *store, const struct state *loaded)
 {
     struct buffer portrait = {0};
-    portrait_write(&portrait, other);
-    reader_check_portrait(&portrait, source);
+    portrait_write(&portrait, loaded);
+    reader_check_portrait(store, &portrait, "The journal with its unsettled events");
     buffer_free(&portrait);
 }
 
 void reader_check_rest(void)
 {
-    SIM_CHECK(CHECK_SIGNALS, !store_next_signal(), "A stored signal was never judged.");
-    SIM_CHECK(CHECK_REST, !state.awake && !state_has_running_attempt(&state),
-              "The thread has work, and no node will come for it.");
-    for (size_t index = 0; index < COUNT_OF(checks); index++) {
-        if (checks[index]->rest)
-            checks[index]->rest();
+    LIST_EACH (struct store, store, store_list()) {
+        const struct state *state = &store->state;
+        SIM_CHECK(CHECK_SIGNALS, !store_next_signal(store), "%s never judges a signal.", store->id);
+        SIM_CHECK(CHECK_REST,
+                  !state->awake && !state_has_running_attempt(state) &&
+                      !state->family.letters.count,
+                  "%s has work, and no node will come for it.", store->id);
+        if (store->checked_count == store->log.count)
+            continue;
+        store->checked_count = store->log.count;
+        struct state loaded = {0};
+        store_load(store, &loaded);
+        reader_check_loaded(store, &loaded);
+        state_free(&loaded);
     }
-    struct state loaded = {0};
-    store_load(&loaded);
-    state_free(&loaded);
+    TELL_CHECKS(rest, );
 }

@@ -1,22 +1,26 @@
-/* The fold of all that was ever stored. It passes each entry on to the checks and the clients. */
+/* Folds what is stored, the moment that it is, and passes all that happens on to the checks. */
 #pragma once
 
-#include "core/state.h"
+#include "attempt.h"
 #include "core/verdict.h"
-#include "requests.h"
+#include "store.h"
 
+/* The fold of the clients' thread. */
 const struct state *reader_state(void);
 void reader_end(void);
 
-/* The entry must last until the seed ends. */
-void reader_take(const struct entry *entry);
+void reader_take(struct store *store, const struct stored *stored);
 
 /* For every verdict, including one that a node gave without storing the signal. */
-void reader_take_verdict(struct request *request, const struct verdict *verdict);
+void reader_take_verdict(struct delivery *delivery, const struct verdict *verdict);
 
-/* Both require what they are given to equal the fold. `source` names it in a failure. */
-void reader_check_portrait(const struct buffer *portrait, const char *source);
-void reader_check_state(const struct state *other, const char *source);
+/* See struct check. */
+void reader_take_attempt(const struct attempt *attempt);
+void reader_take_tool_end(const struct attempt *attempt, const char *result);
+
+/* Both require what they are given to equal the fold. A state is one that store_load() gave. */
+void reader_check_portrait(struct store *store, const struct buffer *portrait, const char *source);
+void reader_check_loaded(struct store *store, const struct state *loaded);
 
 /* For when nothing is left to happen. */
 void reader_check_rest(void);

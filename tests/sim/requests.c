@@ -12,18 +12,33 @@ struct draft_run {
 
 static struct list requests;
 static size_t stop_percent;
+static size_t again_percent; /* of runs that ask for a retry or another answer, beyond the usual */
 
 void requests_begin(void)
 {
     stop_percent = sim_chance(50) ? 100 : 20;
+    again_percent = sim_chance(30) ? 70 : 0;
+}
+
+struct request *requests_create(const char *name, struct signal *signal)
+{
+    struct request *request = sim_allocate(sizeof *request);
+    *request = (struct request){name, .signal = signal};
+    json_write(&request->text, signal->json);
+    sim_trace("%s is %s", name, request->text.data);
+    return request;
+}
+
+void requests_free(struct request *request)
+{
+    signal_free(request->signal);
+    buffer_free(&request->text);
 }
 
 void requests_end(void)
 {
-    LIST_EACH (struct request, request, &requests) {
-        signal_free(request->signal);
-        buffer_free(&request->text);
-    }
+    LIST_EACH (struct request, request, &requests)
+        requests_free(request);
     list_free(&requests);
 }
 
@@ -44,12 +59,8 @@ static struct request *add(const char *name, struct signal *signal, const struct
     SIM_CHECK("the simulation is sound", signal, "%s is not valid: %s", name, error->message);
     struct sender sender = choose_sender();
     signal_sign(signal, &sender, NULL);
-    struct request *request = sim_allocate(sizeof *request);
-    *request = (struct request){name, .signal = signal};
-    json_write(&request->text, signal->json);
-    list_append(&requests, request);
-    sim_trace("%s is %s", name, request->text.data);
-    return request;
+    list_append(&requests, requests_create(name, signal));
+    return list_last(&requests);
 }
 
 /* Each has a payload of its own, so that the winner can be told. */
@@ -222,6 +233,8 @@ struct request *requests_make_run(struct replica *replica)
 {
     struct draft_run run = {replica, cJSON_CreateObject(),
                             sim_chance(50) ? RUN_ASKS_FOR_WORK : RUN_RECONNECTS};
+    if (sim_chance(again_percent) && ask_again(&run))
+        return finish_run(&run);
     size_t kind;
     do
         kind = sim_below(COUNT_OF(run_kinds));

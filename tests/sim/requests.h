@@ -16,7 +16,14 @@ struct request {
 struct delivery {
     struct request *request;
     const char *ticket;
+    struct store *store;
+    bool is_judged;
+    const char *refusal; /* may be NULL */
 };
+
+/* Takes `signal` over. The other functions here free what they make. */
+struct request *requests_create(const char *name, struct signal *signal);
+void requests_free(struct request *request);
 
 void requests_begin(void);
 void requests_end(void);

@@ -3,6 +3,8 @@
 #include "agents.h"
 #include "check.h"
 #include "client.h"
+#include "courier.h"
+#include "mirror.h"
 #include "node.h"
 #include "reader.h"
 #include "requests.h"
@@ -11,7 +13,7 @@
 enum {
     STORM_STEPS_MIN = 40,
     STORM_STEPS_SPREAD = 260,
-    CALM_STEPS_MAX = 5000,
+    CALM_STEPS_MAX = 5000, /* for each thread */
     CALM_TICK_MS = 250,
     CLOSING_ROUNDS_MAX = 8,
 };
@@ -34,9 +36,12 @@ static const struct action {
     {node_advance_attempt, 40, false},
     {node_sweep, 30, false},
     {client_deliver_request, 30, false},
+    {courier_deliver, 30, false},
+    {mirror_advance, 60, false},
     {pass_time, 6, true},
     {client_send_request, 8, true},
     {client_repeat_request, 2, true},
+    {courier_repeat, 3, true},
     {client_disconnect, 1, true},
     {node_lose_packet, 3, true},
     {node_crash, 1, true},
@@ -46,13 +51,14 @@ static const struct action {
 };
 
 /* Each seed has its own mix, since a rare order of steps is likely only where others are rare. */
-static size_t choose_weights(size_t weights[])
+static size_t choose_weights(size_t weights[], size_t pace)
 {
     size_t total = 0;
     for (size_t index = 0; index < COUNT_OF(actions); index++) {
         bool optional = actions[index].weight < 5;
         size_t factor = optional && sim_chance(40) ? 0 : 1 + sim_below(3);
-        total += weights[index] = actions[index].weight * factor;
+        total += weights[index] =
+            actions[index].weight * factor * (actions[index].disturbs ? 1 : pace);
     }
     return total;
 }
@@ -60,12 +66,13 @@ static size_t choose_weights(size_t weights[])
 static void storm(void)
 {
     size_t weights[COUNT_OF(actions)];
-    size_t total = choose_weights(weights);
-    for (size_t steps = STORM_STEPS_MIN + sim_below(STORM_STEPS_SPREAD); steps > 0;) {
+    size_t pace = 1 + sim_below(sim.scenario->pace_max);
+    size_t total = choose_weights(weights, pace);
+    for (size_t steps = pace * (STORM_STEPS_MIN + sim_below(STORM_STEPS_SPREAD)); steps > 0;) {
         size_t index = 0;
         for (size_t draw = sim_below(total); draw >= weights[index]; index++)
             draw -= weights[index];
-        if (actions[index].perform()) {
+        if (actions[index].perform() && actions[index].perform != mirror_advance) {
             sim_count("steps");
             steps--;
         }
@@ -86,10 +93,11 @@ static bool make_progress(void)
 static void settle(void)
 {
     for (size_t steps = 0;; steps++) {
-        SIM_CHECK(CHECK_REST, steps < CALM_STEPS_MAX, "The thread is still at work.");
+        SIM_CHECK(CHECK_REST, steps < CALM_STEPS_MAX * store_list()->count,
+                  "The work goes on and on.");
         if (make_progress())
             sim_count("steps");
-        else if (node_any_holds() || store_is_due_ever())
+        else if (node_any_holds() || store_any_is_due_ever())
             sim.now_ms += CALM_TICK_MS;
         else
             break;
@@ -101,6 +109,7 @@ static void settle(void)
 void schedule_run(void)
 {
     agents_begin();
+    sim.scenario->configure();
     node_begin();
     client_begin();
     requests_begin();
@@ -120,6 +129,7 @@ void schedule_run(void)
     client_end();
     requests_end();
     node_end();
+    courier_end();
     store_end();
     reader_end();
     agents_end();

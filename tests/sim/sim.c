@@ -22,10 +22,10 @@ static struct list documents;
 static struct list totals;
 static struct table total_by_situation;
 
-void sim_begin(uint64_t seed)
+void sim_begin(const struct scenario *scenario, uint64_t seed)
 {
     buffer_truncate(&sim.trace, 0);
-    sim = (struct sim){seed, start_ms, .trace = sim.trace};
+    sim = (struct sim){scenario, seed, start_ms, 100, .trace = sim.trace};
     random_state = seed;
     name_count = 0;
 }
@@ -56,7 +56,7 @@ bool sim_chance(size_t percent)
 
 bool sim_trouble(size_t percent)
 {
-    return !sim.calm && sim_chance(percent);
+    return !sim.calm && sim_below(10000) < percent * sim.trouble_percent;
 }
 
 void *sim_pick(const struct list *list)
@@ -88,8 +88,8 @@ void sim_fail(const char *invariant, const char *format, ...)
     va_start(arguments, format);
     char *message = format_list(format, arguments);
     va_end(arguments);
-    fprintf(stderr, "%s\n%s\nseed %" PRIu64 " breaks \"%s\"\n", buffer_string(&sim.trace), message,
-            sim.seed, invariant);
+    fprintf(stderr, "%s\n%s\n%s seed %" PRIu64 " breaks \"%s\"\n", buffer_string(&sim.trace),
+            message, sim.scenario->name, sim.seed, invariant);
     _Exit(EXIT_FAILURE);
 }
 
@@ -122,6 +122,14 @@ void sim_print_totals(void)
     qsort(totals.items, totals.count, sizeof *totals.items, compare_totals);
     LIST_EACH (const struct total, total, &totals)
         printf("%12zu %s\n", total->count, total->situation);
+}
+
+void sim_forget_totals(void)
+{
+    LIST_EACH (struct total, total, &totals)
+        free(total);
+    list_free(&totals);
+    table_free(&total_by_situation);
 }
 
 static void *keep(void *allocation)

@@ -6,22 +6,25 @@
 #include "base/memory.h"
 #include "base/table.h"
 #include "base/text.h"
+#include "scenario.h"
 
-#define SIM_THREAD_ID "thread"
+#define SIM_THREAD_ID "thread" /* of the one that clients use */
 
 /* Ends the program with the trace, the seed and the invariant's name, unless `holds`. */
 #define SIM_CHECK(invariant, holds, ...) ((holds) ? (void)0 : sim_fail(invariant, __VA_ARGS__))
 
 struct sim {
+    const struct scenario *scenario;
     uint64_t seed;
     int64_t now_ms;
-    bool calm; /* faults have stopped, and agents ask for nothing more */
+    size_t trouble_percent; /* scales every chance of trouble */
+    bool calm;              /* faults have stopped, and agents ask for nothing more */
     struct buffer trace;
 };
 
 extern struct sim sim;
 
-void sim_begin(uint64_t seed);
+void sim_begin(const struct scenario *scenario, uint64_t seed);
 void sim_end(void);
 
 /* A seed replays only if no two of these are arguments of one call, whose order C leaves open. */
@@ -38,6 +41,7 @@ _Noreturn void sim_fail(const char *invariant, const char *format, ...)
 void sim_count(const char *situation);
 size_t sim_total(const char *situation);
 void sim_print_totals(void);
+void sim_forget_totals(void);
 
 /* What these return lasts until the seed ends. sim_keep() takes `json` over. */
 void *sim_allocate(size_t size);

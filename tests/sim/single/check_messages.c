@@ -1,5 +1,5 @@
 /* The thread has exactly the user messages that were acknowledged, less those that an edit cut. */
-#include "check.h"
+#include "checks.h"
 #include "reader.h"
 
 static struct account {
@@ -138,4 +138,4 @@ static void on_end(void)
     table_free(&account.versions);
 }
 
-const struct check check_messages = {on_record, on_verdict, compare, on_end};
+const struct check check_messages = {on_record, on_verdict, compare, .end = on_end};

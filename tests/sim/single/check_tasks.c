@@ -1,5 +1,6 @@
 /* What was opened is closed, and a withheld answer is shown only as its guard has ruled. */
-#include "check.h"
+#include "checks.h"
+#include "interrupt.h"
 
 static struct account {
     bool is_open; /* for the present turn */
@@ -44,7 +45,7 @@ static void on_record(const struct record *record)
     } else if (text_equal(type, RECORD_ANSWER_ACCEPTED)) {
         const char *id = account.review_interrupt_id;
         SIM_CHECK(CHECK_GUARD,
-                  account.answer_is_allowed || (id && check_approves(check_winning_answer(id))),
+                  account.answer_is_allowed || (id && interrupt_approves(check_winning_answer(id))),
                   "No one has allowed this answer.");
     }
 }
@@ -59,4 +60,4 @@ static void on_end(void)
     account = (struct account){0};
 }
 
-const struct check check_tasks = {on_record, NULL, on_rest, on_end};
+const struct check check_tasks = {on_record, NULL, on_rest, .end = on_end};

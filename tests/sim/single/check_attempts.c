@@ -3,14 +3,16 @@
 #include <inttypes.h>
 
 #include "agents.h"
-#include "check.h"
+#include "checks.h"
+#include "core/prompt.h"
+#include "core/upstream_input.h"
+#include "interrupt.h"
 #include "reader.h"
 
 struct intent {
     int64_t offset;
-    const char *call_id; /* NULL for an agent's attempt */
-    bool has_started;
-    struct buffer text;
+    const char *call_id;           /* NULL for an agent's attempt */
+    const struct attempt *attempt; /* NULL until it starts */
 };
 
 static struct account {
@@ -21,14 +23,15 @@ static struct account {
     int step_count;
 } account;
 
-struct buffer *check_attempt_start(int64_t offset, const char *call_id)
+static void fulfil_intent(const struct attempt *attempt)
 {
+    int64_t offset = attempt->offset;
     LIST_EACH (struct intent, intent, &account.intents) {
-        if (intent->offset != offset || !text_equal(intent->call_id, call_id))
+        if (intent->offset != offset || !text_equal(intent->call_id, attempt->call_id))
             continue;
-        SIM_CHECK(CHECK_INTENT, !intent->has_started, "Intent %" PRId64 " starts twice.", offset);
-        intent->has_started = true;
-        return &intent->text;
+        SIM_CHECK(CHECK_INTENT, !intent->attempt, "Intent %" PRId64 " starts twice.", offset);
+        intent->attempt = attempt;
+        return;
     }
     sim_fail(CHECK_INTENT, "The store has no intent at %" PRId64 ".", offset);
 }
@@ -69,7 +72,7 @@ static void check_kept_text(const cJSON *payload, bool keeps)
     SIM_CHECK(CHECK_GUARD, !kept[0] || !(withheld || agent->guards_answer), "This text is shown.");
     keeps &= withheld || !agent->guards_answer;
     kept = withheld ? json_get_string(withheld, "content") : kept;
-    const char *sent = keeps ? buffer_string(&account.answer->text) : "";
+    const char *sent = keeps && account.answer->attempt ? account.answer->attempt->text : "";
     SIM_CHECK(CHECK_TRUE_RESULT, reader_state()->turn.upstream_run_id || text_equal(kept, sent),
               "The journal should keep \"%s\" of this attempt.", sent);
 }
@@ -78,7 +81,7 @@ static void fail_answer(const cJSON *payload)
 {
     check_kept_text(payload, sim_is(payload, "code", "cancelled"));
     if (json_get(payload, "unsent")) {
-        SIM_CHECK(CHECK_TRUE_RESULT, !account.answer->has_started, "This attempt was sent.");
+        SIM_CHECK(CHECK_TRUE_RESULT, !account.answer->attempt, "This attempt was sent.");
         account.attempt_count--;
     }
     if (json_get(payload, "interrupts") || json_get(payload, "fallsBack"))
@@ -128,7 +131,8 @@ static void check_call(const struct prompt *prompt, const struct tool_call *call
     SIM_CHECK(CHECK_PROMPT, call->provider_data, "%s has lost its provider's data.", call->id);
 }
 
-void check_prompt(const struct prompt *prompt)
+/* Takes `prompt` over. */
+static void check_prompt(struct prompt *prompt)
 {
     const struct message *message;
     for (size_t index = 0; (message = list_at(&prompt->messages, index)); index++) {
@@ -142,12 +146,17 @@ void check_prompt(const struct prompt *prompt)
         LIST_EACH (const struct tool_call, call, &message->calls)
             check_call(prompt, call, list_at(&prompt->messages, ++index));
     }
+    prompt_free(prompt);
 }
 
-void check_upstream_input(const cJSON *input)
+static void check_upstream_input(const struct state *state)
 {
+    struct buffer text = {0};
     struct error error;
-    struct signal *signal = signal_parse_run(json_copy(input), "any", RUN_RECONNECTS, &error);
+    upstream_input_write(&text, state, SIM_THREAD_ID);
+    cJSON *input = json_parse(text.data, text.length, &error);
+    buffer_free(&text);
+    struct signal *signal = input ? signal_parse_run(input, "any", RUN_RECONNECTS, &error) : NULL;
     SIM_CHECK(CHECK_PROMPT, signal, "The agent's input is not valid: %s", error.message);
     LIST_EACH (const struct answer, answer, &signal->answers) {
         if (!state_find_question(reader_state(), answer->interrupt_id)) {
@@ -155,21 +164,34 @@ void check_upstream_input(const cJSON *input)
                       "The turn of %s has ended, so it must be cancelled.", answer->interrupt_id);
             continue;
         }
-        const cJSON *winner = check_winning_answer(answer->interrupt_id);
         SIM_CHECK(CHECK_FIRST_ANSWER,
-                  sim_is(winner, "status", answer->status) &&
-                      json_equal(json_get(winner, "payload"), answer->payload),
+                  interrupt_answers_equal(check_winning_answer(answer->interrupt_id), answer->json),
                   "The agent is not given the answer that won %s.", answer->interrupt_id);
     }
     signal_free(signal);
 }
 
+static void on_attempt(const struct attempt *attempt)
+{
+    const struct task *task = attempt->performer == &fake_task ? fake_task_of(attempt) : NULL;
+    struct prompt prompt;
+    if (attempt->offset)
+        fulfil_intent(attempt);
+    if (attempt->performer == &fake_upstream) {
+        check_upstream_input(attempt->state);
+    } else if (attempt->performer == &fake_model) {
+        prompt_build(&prompt, attempt->state, core_agent(attempt->core));
+        check_prompt(&prompt);
+    } else if (task && task->kind == TASK_COMPACT) {
+        prompt_build_summary(&prompt, attempt->state, core_agent(attempt->core), task->subject);
+        check_prompt(&prompt);
+    }
+}
+
 static void on_end(void)
 {
-    LIST_EACH (struct intent, intent, &account.intents)
-        buffer_free(&intent->text);
     list_free(&account.intents);
     account = (struct account){0};
 }
 
-const struct check check_attempts = {on_record, NULL, NULL, on_end};
+const struct check check_attempts = {on_record, .end = on_end, .attempt = on_attempt};

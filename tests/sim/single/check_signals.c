@@ -1,6 +1,6 @@
 /* What holds for a signal as a whole: who may send it, that it counts once, and what a stop does.
  */
-#include "check.h"
+#include "checks.h"
 #include "reader.h"
 
 static struct account {
@@ -93,4 +93,4 @@ static void on_end(void)
     account = (struct account){0};
 }
 
-const struct check check_signals = {on_record, on_verdict, on_rest, on_end};
+const struct check check_signals = {on_record, on_verdict, on_rest, .end = on_end};

@@ -2,7 +2,8 @@
 #include <string.h>
 
 #include "agents.h"
-#include "check.h"
+#include "checks.h"
+#include "interrupt.h"
 #include "reader.h"
 
 struct planned_call {
@@ -72,7 +73,7 @@ static const char *check_approval(const struct planned_call *call)
     if (!tool_of(call)->needs_approval && !call->interrupt_id)
         return call->arguments;
     const cJSON *answer = call->interrupt_id ? check_winning_answer(call->interrupt_id) : NULL;
-    SIM_CHECK(CHECK_APPROVAL, check_approves(answer), "No one has approved %s.", call->id);
+    SIM_CHECK(CHECK_APPROVAL, interrupt_approves(answer), "No one has approved %s.", call->id);
     const cJSON *edited = json_get(json_get(answer, "payload"), "editedArgs");
     return edited ? sim_print(edited) : call->arguments;
 }
@@ -103,8 +104,14 @@ static void intend(struct planned_call *call)
               "This is attempt %d of %s.", call->intent_count, call->id);
 }
 
-void check_tool_start(const char *call_id, const char *key, const char *arguments)
+static void on_attempt(const struct attempt *attempt)
 {
+    const char *call_id = attempt->call_id;
+    if (!call_id)
+        return;
+    const char *key = state_find_call(attempt->state, call_id)->idempotency_key;
+    const char *arguments =
+        core_call_arguments(transcript_find_call(&attempt->state->transcript, call_id));
     struct planned_call *call = find(call_id);
     SIM_CHECK(CHECK_INTENT, call, "%s was never planned.", call_id);
     SIM_CHECK(CHECK_RESULT_ONCE, !call->is_finished, "%s already has its result.", call_id);
@@ -119,9 +126,9 @@ void check_tool_start(const char *call_id, const char *key, const char *argument
         sim_count("approved tool started");
 }
 
-void check_tool_end(const char *call_id, const char *result)
+static void on_tool_end(const struct attempt *attempt, const char *result)
 {
-    struct planned_call *call = find(call_id);
+    struct planned_call *call = find(attempt->call_id);
     call->harmless_count += !result;
     if (result)
         call->result = sim_format("%s|%s|", call->result ? call->result : "", result);
@@ -155,7 +162,7 @@ static void check_status(const struct planned_call *call, const cJSON *status)
     const cJSON *answer = call->interrupt_id ? check_winning_answer(call->interrupt_id) : NULL;
     SIM_CHECK(CHECK_TRUE_RESULT,
               !sim_is(status, "status", "denied") || json_get(status, "code") ||
-                  !check_approves(answer),
+                  !interrupt_approves(answer),
               "%s was approved.", call->id);
 }
 
@@ -224,4 +231,4 @@ static void on_end(void)
     table_free(&keys);
 }
 
-const struct check check_calls = {on_record, on_verdict, NULL, on_end};
+const struct check check_calls = {on_record, on_verdict, NULL, on_end, on_attempt, on_tool_end};

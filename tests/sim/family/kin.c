@@ -1,0 +1,177 @@
+#include "kin.h"
+
+#include "agents.h"
+
+static struct list all;
+static struct table by_id;
+
+static struct kin *add(const char *id)
+{
+    struct kin *kin = sim_allocate(sizeof *kin);
+    kin->store = store_open(id);
+    list_append(&all, kin);
+    table_put(&by_id, id, kin);
+    return kin;
+}
+
+struct kin *kin_of(const struct store *store)
+{
+    struct kin *kin = table_get(&by_id, store->id);
+    SIM_CHECK(CHECK_ONCE, kin || store == store_root(), "No journal has started %s.", store->id);
+    return kin ? kin : add(store->id);
+}
+
+struct kin *kin_child_of(const struct record *record)
+{
+    const char *id = json_get_string(record->payload, "childId");
+    return id ? table_get(&by_id, id) : NULL;
+}
+
+const struct list *kin_list(void)
+{
+    return &all;
+}
+
+const struct kin *kin_member(const struct kin *kin, int64_t stage, int64_t slot)
+{
+    LIST_EACH (const struct kin, member, &kin->members) {
+        if (member->stage == stage && member->slot == slot)
+            return member;
+    }
+    return NULL;
+}
+
+const struct kin *kin_find_busy(const struct kin *kin)
+{
+    if (kin->status == TURN_OPEN || kin->unclosed_count ||
+        (kin->heard_count < kin->given_count && !kin->is_refused))
+        return kin;
+    LIST_EACH (const struct kin, child, &kin->children) {
+        const struct kin *busy = kin_find_busy(child);
+        if (busy)
+            return busy;
+    }
+    return NULL;
+}
+
+static void start_child(struct kin *kin, const struct record *record)
+{
+    const cJSON *payload = record->payload;
+    SIM_CHECK(CHECK_ONCE, !kin_child_of(record), "That id has been used.");
+    struct kin *child = add(json_get_string(payload, "childId"));
+    child->parent = kin;
+    child->agent = agent_find(agents_list(), json_get_string(payload, "agent"));
+    child->call_id = json_get_string(payload, "toolCallId");
+    child->stage = json_get_integer(payload, "stage", 0);
+    child->slot = json_get_integer(payload, "slot", 0);
+    child->given_count = 1;
+    LIST_EACH (const struct kin, other, &kin->children)
+        SIM_CHECK(CHECK_ONCE, !child->call_id || !text_equal(other->call_id, child->call_id),
+                  "%s answers that call.", other->store->id);
+    list_append(&kin->children, child);
+    if (child->call_id)
+        return;
+
+    /* Only one that never had a turn may be replaced. */
+    const struct kin *other = kin_member(kin, child->stage, child->slot);
+    SIM_CHECK(CHECK_ONCE, !other || (other->status == TURN_NONE && !kin_find_busy(other)),
+              "%s has that place.", other->store->id);
+    if (other)
+        sim_count("member replaced");
+    list_remove(&kin->members, other);
+    list_append(&kin->members, child);
+}
+
+static void order_child(struct kin *kin, struct kin *child, const cJSON *payload)
+{
+    child->given_count++;
+    child->has_delivered = false;
+    child->is_stopped = sim_is(payload, "order", "stop");
+    if (child->is_stopped || sim_is(payload, "order", "answer"))
+        return;
+    for (size_t index = kin->members.count; index-- > 0;) {
+        if (((const struct kin *)kin->members.items[index])->stage > child->stage)
+            list_remove_at(&kin->members, index);
+    }
+}
+
+/* Its last words since the request, or else its typed output. */
+static void complete(struct kin *kin)
+{
+    kin->status = TURN_COMPLETED;
+    kin->text = NULL;
+    LIST_EACH (const struct message, message, &kin->store->state.transcript.messages) {
+        if (message->role == ROLE_USER)
+            kin->text = NULL;
+        else if (message->role == ROLE_ASSISTANT && message->text.length)
+            kin->text = message->text.data;
+    }
+    kin->text = sim_format("%s", kin->text ? kin->text : kin->output ? sim_print(kin->output) : "");
+}
+
+static void follow_turn(struct kin *kin, const char *type, const cJSON *payload)
+{
+    if (text_equal(type, RECORD_TURN_STARTED)) {
+        SIM_CHECK(CHECK_ONCE, !kin->parent || kin->status == TURN_NONE, "It has had its turn.");
+        SIM_CHECK(CHECK_PLAN, !kin->parent || sim_is(payload, "agent", kin->agent->name),
+                  "It should run %s.", kin->agent->name);
+        kin->agent = agent_find(agents_list(), json_get_string(payload, "agent"));
+        kin->status = TURN_OPEN;
+        list_free(&kin->members);
+    } else if (text_equal(type, RECORD_TURN_RESUMED)) {
+        kin->former_status = kin->status;
+        kin->status = TURN_OPEN;
+    } else if (text_equal(type, RECORD_MODEL_FINISHED) || text_equal(type, RECORD_PLAN_FINISHED)) {
+        kin->output = json_get(payload, "result");
+    } else if (text_equal(type, RECORD_TURN_ENDED) && sim_is(payload, "outcome", "completed")) {
+        complete(kin);
+    } else if (text_equal(type, RECORD_TURN_ENDED)) {
+        kin->status = sim_is(payload, "outcome", "failed") ? TURN_FAILED : TURN_CANCELLED;
+    }
+}
+
+static void follow_resources(struct kin *kin, const char *type, const cJSON *payload)
+{
+    bool has_failed = !json_get(payload, "resourceId");
+    if (sim_is(payload, "task", "open"))
+        kin->unclosed_count += text_equal(type, RECORD_TASK_STARTED) ? 1 : has_failed ? -1 : 0;
+    if (sim_is(payload, "task", "close") && text_equal(type, RECORD_TASK_FINISHED)) {
+        kin->unclosed_count--;
+        if (kin->is_stopped)
+            sim_count("stopped member closed a resource");
+    }
+}
+
+static void on_record(const struct record *record)
+{
+    const char *type = record->type;
+    const cJSON *payload = record->payload;
+    struct kin *kin = kin_of(record->store), *child = kin_child_of(record);
+    follow_turn(kin, type, payload);
+    follow_resources(kin, type, payload);
+    if (text_equal(type, RECORD_CHILD_STARTED)) {
+        start_child(kin, record);
+    } else if (text_equal(type, RECORD_CHILD_ORDERED)) {
+        order_child(kin, child, payload);
+    } else if (text_equal(type, RECORD_CHILD_REPORTED)) {
+        child->is_refused |= sim_is(payload, "code", "subagent_lost") && !child->heard_count;
+        child->has_delivered |= sim_is(payload, "status", "succeeded");
+    } else if (text_equal(type, RECORD_SIGNAL_ACCEPTED) && json_get(payload, "number")) {
+        SIM_CHECK(CHECK_SIGNALS,
+                  json_get_integer(payload, "number", 0) == ++kin->heard_count &&
+                      kin->heard_count <= kin->given_count,
+                  "This is not the next order.");
+    }
+}
+
+static void on_end(void)
+{
+    LIST_EACH (struct kin, kin, &all) {
+        list_free(&kin->children);
+        list_free(&kin->members);
+    }
+    list_free(&all);
+    table_free(&by_id);
+}
+
+const struct check check_kin = {on_record, .end = on_end};

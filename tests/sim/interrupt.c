@@ -1,0 +1,87 @@
+#include "interrupt.h"
+
+#include <string.h>
+
+#include "agents.h"
+
+struct interrupt interrupt_read(const struct record *record, const cJSON *json)
+{
+    const cJSON *payload = record->payload;
+    struct interrupt interrupt = {
+        .id = json_get_string(json, "id"),
+        .call_id = json_get_string(payload, json_get(payload, "task") ? "subject" : "toolCallId"),
+        .is_review = sim_is(payload, "task", "review"),
+        .needs_operator = sim_is(json_get(json, "metadata"), "approver", "operator"),
+        .is_open = true,
+        .is_reopened = text_equal(record->type, RECORD_MODEL_FAILED),
+    };
+    if (json_get(payload, "deadlineMs"))
+        timestamp_format(interrupt.deadline, json_get_integer(payload, "deadlineMs", 0));
+    return interrupt;
+}
+
+bool interrupt_answers_equal(const cJSON *left, const cJSON *right)
+{
+    return sim_is(left, "status", json_get_string(right, "status")) &&
+           json_equal(json_get(left, "payload"), json_get(right, "payload"));
+}
+
+bool interrupt_approves(const cJSON *answer)
+{
+    return sim_is(answer, "status", "resolved") &&
+           cJSON_IsTrue(json_get(json_get(answer, "payload"), "approved"));
+}
+
+static bool is_valid(const struct interrupt *interrupt, const struct request *request,
+                     const struct answer *answer)
+{
+    if (!text_equal(answer->interrupt_id, interrupt->id) ||
+        request->signal->mode == RUN_ONLY_CONNECTS ||
+        (interrupt->needs_operator && !request->signal->sender.is_operator))
+        return false;
+    if (!interrupt->call_id || text_equal(answer->status, "cancelled"))
+        return true;
+    const cJSON *edited = json_get(answer->payload, "editedArgs");
+    return cJSON_IsBool(json_get(answer->payload, "approved")) &&
+           (!edited || !interrupt_approves(answer->json) ||
+            (!interrupt->is_review && agents_accept_arguments(edited)));
+}
+
+static const cJSON *first_valid(const struct interrupt *interrupt, const struct request *request)
+{
+    LIST_EACH (const struct answer, answer, &request->signal->answers) {
+        if (is_valid(interrupt, request, answer))
+            return answer->json;
+    }
+    return NULL;
+}
+
+bool interrupt_close(struct interrupt *interrupt, const struct record *record, const cJSON *answer)
+{
+    SIM_CHECK(CHECK_FIRST_ANSWER, interrupt->is_open, "That interrupt is not open.");
+    interrupt->is_open = false;
+    bool is_late = interrupt->deadline[0] && strcmp(record->created_at, interrupt->deadline) >= 0;
+    SIM_CHECK(CHECK_FIRST_ANSWER, is_late == sim_is(answer, "status", "expired"),
+              "The deadline is \"%s\".", interrupt->deadline);
+    if (is_late)
+        sim_count("approval expired");
+    return !is_late;
+}
+
+void interrupt_decide(struct interrupt *interrupt, const struct record *record, const cJSON *answer)
+{
+    SIM_CHECK(CHECK_FIRST_ANSWER, !interrupt->winner, "%s has had its answer.", interrupt->id);
+    interrupt->winner = record->request ? first_valid(interrupt, record->request) : NULL;
+    SIM_CHECK(CHECK_FIRST_ANSWER,
+              interrupt->winner && interrupt_answers_equal(interrupt->winner, answer),
+              "This is not the first valid answer to %s.", interrupt->id);
+}
+
+void interrupt_check_unanswered(const struct interrupt *interrupt, const struct request *request,
+                                const struct verdict *verdict)
+{
+    SIM_CHECK(CHECK_FIRST_ANSWER,
+              request->was_accepted || text_equal(verdict->refusal.code, "forbidden") ||
+                  !first_valid(interrupt, request),
+              "%s has a valid answer to %s, which stays open.", request->name, interrupt->id);
+}

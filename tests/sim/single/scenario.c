@@ -1,0 +1,58 @@
+/* One thread, which may pass between a model, one with tasks and an upstream agent. */
+#include "agents.h"
+#include "base/limits.h"
+#include "checks.h"
+
+static void configure(void)
+{
+    agents_add_model("desk");
+    agents_add_clerk("clerk");
+    agents_add_upstream("remote");
+    agents_favour(sim_pick(agents_list()));
+    limits.queued_signals = sim_chance(25) ? 2 : 100;
+}
+
+static const struct check *const checks[] = {&check_signals,
+                                             &check_messages,
+                                             &check_answers,
+                                             &check_calls,
+                                             &check_attempts,
+                                             &check_tasks,
+                                             NULL};
+
+static const char *const situations[] = {
+    RECORD_HISTORY_ADDED,
+    RECORD_REWOUND,
+    RECORD_MESSAGE_REMOVED,
+    RECORD_STATE_REPLACED,
+    RECORD_TURN_RESUMED,
+    RECORD_MODEL_FAILED,
+    RECORD_CALL_FAILED,
+    RECORD_INTERRUPT_ANSWERED,
+    RECORD_ANNOUNCEMENT_FAILED,
+    RECORD_THREAD_DESCRIBED,
+    RECORD_TURN_STEERED,
+    RECORD_TURN_CLOSING,
+    RECORD_ANSWER_ACCEPTED,
+    RECORD_ANSWER_REJECTED,
+    RECORD_TASK_FAILED,
+    "close finished",
+    "compact finished",
+    "guard finished",
+    "list finished",
+    "answer lost to an earlier one",
+    "approval expired",
+    "approved tool started",
+    "batch fenced",
+    "batch repeated",
+    "client result taken",
+    "lease taken over",
+    "request repeated after acceptance",
+    "run converged",
+    "stale holder heard an attempt",
+    "stop accepted",
+    "tool started again",
+    NULL,
+};
+
+const struct scenario single_scenario = {"single", configure, 1, checks, 1000, situations};

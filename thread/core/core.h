@@ -63,7 +63,7 @@ char *core_task_call(const struct core *core, const struct task *task, const cha
 int64_t core_deadline_ms(const struct core *core);
 void core_tick(struct core *core, int64_t now_ms);
 
-/* Starts no more attempts and keeps no more deadlines, for a holder that is about to leave. */
+/* Keeps no more deadlines and starts nothing but letters, for a holder that is about to leave. */
 void core_pause(struct core *core);
 
 /* Takes back the running attempt of a model or an upstream agent, which was never sent. */

@@ -39,7 +39,8 @@ void tasks_finish(struct core *core, const struct task *task, cJSON *payload)
 void tasks_run(struct core *core, enum task_kind kind, const char *subject)
 {
     const struct task *known = state_find_task(core->state, kind, subject);
-    if (core->paused ||
+    /* A stop must reach the children from a node that is leaving, too. */
+    if ((core->paused && kind != TASK_SEND) ||
         (known && (known->attempts.running_offset || known->attempts.next_ms > core->now_ms)))
         return;
     struct task task = {kind, .subject = memory_copy_string(subject)};

@@ -23,7 +23,8 @@ struct effects {
     void (*changed)(void *context);
     void *context;
     struct list running;    /* struct effect */
-    int64_t started_offset; /* every attempt up to this record has been started */
+    int64_t started_offset; /* every attempt of a call or task up to this record has been started */
+    int64_t model_offset;   /* and of a model, which may have to wait for a place */
 };
 
 struct effect {
@@ -103,7 +104,7 @@ void effects_cancel_all(struct effects *effects)
 
 void effects_withdraw(struct effects *effects)
 {
-    if (effects->state->turn.model.running_offset > effects->started_offset)
+    if (effects->state->turn.model.running_offset > effects->model_offset)
         core_withdraw(effects->core);
 }
 
@@ -363,32 +364,27 @@ static bool take_place(struct effects *effects)
     return false;
 }
 
-static bool is_new(const struct effects *effects, const struct attempts *attempts,
-                   int64_t stored_offset)
+static bool is_new(const struct attempts *attempts, int64_t started_offset, int64_t stored_offset)
 {
-    return attempts->running_offset > effects->started_offset &&
-           attempts->running_offset <= stored_offset;
+    return attempts->running_offset > started_offset && attempts->running_offset <= stored_offset;
 }
 
 void effects_start(struct effects *effects, int64_t stored_offset)
 {
     if (effects->state->interrupt_offset <= stored_offset)
         start_announcement(effects);
-    if (stored_offset == effects->started_offset)
-        return;
     const struct turn *turn = &effects->state->turn;
     const struct agent *agent = core_agent(effects->core);
-    if (is_new(effects, &turn->model, stored_offset)) {
-        if (!take_place(effects))
-            return;
+    if (is_new(&turn->model, effects->model_offset, stored_offset) && take_place(effects)) {
+        effects->model_offset = turn->model.running_offset;
         (agent->upstream ? start_upstream : start_model)(effects, agent);
     }
     LIST_EACH (const struct call, call, &turn->calls) {
-        if (is_new(effects, &call->attempts, stored_offset))
+        if (is_new(&call->attempts, effects->started_offset, stored_offset))
             start_tool(effects, agent, call);
     }
     LIST_EACH (const struct task, task, &effects->state->tasks) {
-        if (is_new(effects, &task->attempts, stored_offset))
+        if (is_new(&task->attempts, effects->started_offset, stored_offset))
             start_task(effects, task);
     }
     effects->started_offset = stored_offset;

@@ -167,8 +167,6 @@ static void record_acceptance(struct core *core, const struct signal *signal,
     cJSON *payload = cJSON_CreateObject();
     json_set_string(payload, "type", signal->type_name);
     json_set_string(payload, "id", signal->id);
-    if (signal->number)
-        json_set_integer(payload, "number", signal->number);
     json_set_string(payload, "agent", judgement->agent ? judgement->agent : signal->agent);
     json_set_string(payload, "runId", is_run ? signal->run_id : NULL);
     json_set_string(payload, "messageId", judgement->verdict.message_id);
@@ -276,7 +274,7 @@ static void take_depth(struct core *core, const struct signal *signal,
 {
     const cJSON *cause = signal->parent ? signal->json : json_first(signal->events);
     core->signal_depth = json_get_integer(cause, "causationDepth", 0);
-    if (judgement->starts_turn || (!signal->events && !signal->number))
+    if (judgement->starts_turn || (!signal->events && !signal_is_letter(signal)))
         core->turn_depth = core->signal_depth;
 }
 

@@ -161,8 +161,8 @@ static bool fold_signal_accepted(struct state *state, const cJSON *payload)
     if (json_get(payload, "traceparent"))
         memory_replace_string(&state->turn.traceparent, json_get_string(payload, "traceparent"));
     state->turn.set_back = false;
-    struct parent *parent = &state->family.parent;
-    parent->heard_count = json_get_integer(payload, "number", parent->heard_count);
+    if (state->family.parent.id && id)
+        memory_replace_string(&state->family.parent.heard_id, id);
 
     if (!state->awake) {
         state->awake = true;

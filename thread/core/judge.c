@@ -173,7 +173,7 @@ static bool check_stop(const struct state *state, const struct signal *signal, s
 {
     if (signal->run_id && table_get(&state->ended_run_ids, signal->run_id))
         return error_set(error, "run_ended", "the turn of run %s has ended", signal->run_id);
-    return state_turn_status(state) == TURN_OPEN ||
+    return state_can_stop(state) ||
            error_set(error, "not_running", "the thread has no turn to stop");
 }
 
@@ -299,7 +299,7 @@ void judge(struct judgement *judgement, const struct state *state, const struct 
         verdict->kind = VERDICT_REFUSED;
         return;
     }
-    if (signal->number) {
+    if (signal_is_letter(signal)) {
         judge_letter(judgement, state, agents, signal);
         return;
     }

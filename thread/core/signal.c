@@ -140,11 +140,9 @@ static bool parse_stop(struct signal *signal, const cJSON *json, struct error *e
 static bool parse_letter(struct signal *signal, const cJSON *json, struct error *error)
 {
     static const struct field fields[] = {
-        {"threadId", FIELD_ID, true}, {"number", FIELD_INTEGER, true}, {0}};
+        {"threadId", FIELD_ID, true}, {"id", FIELD_ID, true}, {0}};
     signal->thread_id = json_get_string(json, "threadId");
-    signal->number = json_get_integer(json, "number", 0);
-    return fields_check(json, fields, error) &&
-           (signal->number > 0 || error_set(error, "invalid_request", ".number: counts from 1"));
+    return fields_check(json, fields, error);
 }
 
 static bool parse_start(struct signal *signal, const cJSON *json, struct error *error)
@@ -312,4 +310,10 @@ cJSON *signal_answer_to_json(const struct answer *answer)
     json_set_copy(json, "payload", answer->payload);
     json_set_copy(json, "metadata", json_get(answer->json, "metadata"));
     return json;
+}
+
+bool signal_is_letter(const struct signal *signal)
+{
+    return signal->type == SIGNAL_START || signal->type == SIGNAL_ORDER ||
+           signal->type == SIGNAL_REPORT;
 }

@@ -70,7 +70,6 @@ struct signal {
     const cJSON *events; /* see core/stream_event.h */
     bool needs_thread;   /* it must not create one */
 
-    int64_t number; /* of a letter from another thread; 0 for any other signal */
     enum order order;
     const char *child_id; /* whom an order is for, which is also the id of its question */
     const cJSON *parent;  /* of a start */
@@ -99,3 +98,6 @@ const char *signal_forced_tool(const struct signal *signal);
 
 /* As an entry of `resume`, for the caller to free. */
 cJSON *signal_answer_to_json(const struct answer *answer);
+
+/* Whether it comes from a parent or a child. Nothing from outside parses as one. */
+bool signal_is_letter(const struct signal *signal);

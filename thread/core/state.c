@@ -140,10 +140,15 @@ bool state_has_open_interrupt(const struct state *state)
     return state_count_calls(state, CALL_AWAITS_APPROVAL) || family_count_relays(&state->family);
 }
 
+bool state_can_stop(const struct state *state)
+{
+    return state_turn_status(state) == TURN_OPEN || family_count_active(&state->family);
+}
+
 bool state_is_tidy(const struct state *state)
 {
-    return state_turn_status(state) != TURN_OPEN && !state_holds_resources(state) &&
-           !family_count_active(&state->family) && state->family.letters.count == 0;
+    return !state_can_stop(state) && !state_holds_resources(state) &&
+           state->family.letters.count == 0;
 }
 
 size_t state_count_calls(const struct state *state, enum call_status status)

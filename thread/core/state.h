@@ -248,6 +248,9 @@ const char *task_kind_name(enum task_kind kind);
 /* Whether a resource is open, or may be about to be. */
 bool state_holds_resources(const struct state *state);
 
+/* Whether a turn is open, or has left children that have not ended. */
+bool state_can_stop(const struct state *state);
+
 /* Whether no turn is open, and none has left a resource, a child or a letter to see to. */
 bool state_is_tidy(const struct state *state);
 

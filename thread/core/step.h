@@ -71,7 +71,8 @@ int64_t turn_deadline_ms(const struct core *core);
 /* For an answer without calls that has been accepted. It ends the turn, unless that is steered. */
 void turn_conclude(struct core *core);
 
-/* A turn that is to give a summary ends only after that. */
+/* A turn that is to give a summary ends only after that. Stopping one that has ended only reminds
+ * its children. */
 void turn_stop(struct core *core, bool wants_summary);
 void turn_fail(struct core *core, const struct error *error);
 void turn_cancel(struct core *core, const char *code, const char *message, bool holds_queue);

@@ -98,6 +98,9 @@ void turn_stop(struct core *core, bool wants_summary)
 {
     const struct agent *agent = core_agent(core);
     const struct turn *turn = &core->state->turn;
+    children_stop_again(core);
+    if (state_turn_status(core->state) != TURN_OPEN)
+        return;
     if (!wants_summary || !agent || agent->upstream || agent->plan || turn->plan ||
         turn->is_closing) {
         turn_cancel(core, "stopped", stopped_message, true);

@@ -128,7 +128,7 @@ static void on_gate(void *context, const struct error *refusal)
 static void pass_gate(struct visit *visit, const struct judgement *judgement)
 {
     struct error error;
-    if (visit->signal->number) /* its turn has passed the gate at the root */
+    if (signal_is_letter(visit->signal)) /* its turn has passed the gate at the root */
         submit(visit);
     else if (judgement->starts_turn || judgement->resumes_turn)
         gate_ask(&visit->gate, visit->runner, &visit->signal->sender, on_gate, visit);
@@ -146,7 +146,7 @@ static void on_ready(void *context, const struct thread_sight *sight)
         arrive(visit, NULL);
         return;
     }
-    if (family_is_child_id(visit->thread_id) && !visit->signal->number) {
+    if (family_is_child_id(visit->thread_id) && !signal_is_letter(visit->signal)) {
         struct error error;
         error_set(&error, "forbidden",
                   "ids that start with " FAMILY_ID_PREFIX " are kept for the threads of subagents, "

@@ -130,7 +130,6 @@ void briefing_write(const struct core *core, const struct child *child, cJSON *s
     json_set_string(parent, "rootId", state->family.parent.root_id);
     json_set_integer(parent, "depth", state->family.parent.depth + 1);
     json_set(signal, "parent", parent);
-    json_set_integer(signal, "number", 1);
     json_set_integer(signal, "causationDepth", core->turn_depth);
     /* An earlier attempt may have arrived, so a child that is no longer wanted still has to exist.
      */

@@ -13,6 +13,7 @@ struct member {
     const struct member *parent; /* NULL for the thread's own */
     struct transcript shown;     /* under the ids that its own thread uses */
     void *watch;
+    char *order_id;    /* until its thread has heard this, that shows the past */
     bool is_announced; /* and has not been ended */
     bool has_ended;
     bool has_members;
@@ -37,6 +38,7 @@ static void unwatch(struct member *member)
     if (member->watch)
         member->cast->watcher.unwatch(member->watch);
     member->watch = NULL;
+    memory_replace_string(&member->order_id, NULL);
 }
 
 static void drop_members(struct cast *cast)
@@ -188,8 +190,10 @@ static void update(struct cast *cast, struct member *parent, const struct state 
         if (is_over && !member->has_ended)
             end(member, child);
         member->has_ended = is_over;
-        if (!is_over && !member->watch && cast->watcher.watch)
-            member->watch = cast->watcher.watch(cast->watcher.context, member->id);
+        if (is_over || member->watch || !cast->watcher.watch)
+            continue;
+        member->watch = cast->watcher.watch(cast->watcher.context, member->id);
+        member->order_id = memory_copy_string(child->order_id);
     }
 }
 
@@ -210,7 +214,7 @@ void cast_follow(struct cast *cast, const char *thread_id, const struct state *s
 {
     struct member *member = find(cast, thread_id);
     const struct event *event = entry && entry->kind == ENTRY_EVENT ? &entry->event : NULL;
-    if (state_turn_status(state) == TURN_NONE ||
+    if (!table_get(&state->signals, member->order_id) || state_turn_status(state) == TURN_NONE ||
         (event && event->type == EVENT_REASONING_MESSAGE_CONTENT))
         return;
     if (event && (continues_item(member, event) || event->type == EVENT_CUSTOM)) {

@@ -16,24 +16,35 @@ void children_start(struct core *core, const char *agent, cJSON *place)
     free(id);
 }
 
-static cJSON *begin_order(const struct child *child, const char *order)
+static cJSON *begin_order(struct core *core, const struct child *child, const char *order)
 {
     cJSON *payload = cJSON_CreateObject();
     json_set_string(payload, "childId", child->id);
-    json_set_integer(payload, "number", child->order_count + 1);
+    char *id = core_make_id(core, "ord");
+    json_set_string(payload, "id", id);
+    free(id);
     json_set_string(payload, "order", order);
     return payload;
 }
 
 void children_order(struct core *core, const struct child *child, const char *order)
 {
-    core_record(core, RECORD_CHILD_ORDERED, begin_order(child, order));
+    core_record(core, RECORD_CHILD_ORDERED, begin_order(core, child, order));
 }
 
 void children_stop(struct core *core)
 {
     LIST_EACH (const struct child, child, &core->state->family.children) {
         if (!child_has_ended(child) && !child->is_stopped)
+            children_order(core, child, "stop");
+    }
+}
+
+void children_stop_again(struct core *core)
+{
+    const struct family *family = &core->state->family;
+    LIST_EACH (const struct child, child, &family->children) {
+        if (!child_has_ended(child) && child->is_stopped && !family_find_letter(family, child->id))
             children_order(core, child, "stop");
     }
 }
@@ -60,7 +71,7 @@ void children_answer(struct core *core, const struct signal *signal, const struc
     const cJSON *ask = family_find_relay(&core->state->family, answer->interrupt_id, &child)->ask;
     cJSON *entry = signal_answer_to_json(answer);
     json_set_copy(entry, "interruptId", json_get(ask, "childInterruptId"));
-    cJSON *payload = begin_order(child, "answer");
+    cJSON *payload = begin_order(core, child, "answer");
     json_set_string(payload, "interruptId", answer->interrupt_id);
     json_set(payload, "answer", entry);
     json_set(payload, "messages", list_stand_ins(signal, ask));
@@ -155,10 +166,10 @@ void children_hear(struct core *core, const struct signal *signal)
     const cJSON *report = signal->json;
     cJSON *payload = cJSON_CreateObject();
     json_set_string(payload, "childId", child->id);
-    copy_members(payload, report, (const char *[]){"number", "usage", "descendants", NULL});
+    copy_members(payload, report, (const char *[]){"id", "usage", "descendants", NULL});
 
     /* One that an order has overtaken will be followed by another. */
-    bool is_fresh = json_get_integer(report, "heard", 0) == child->order_count;
+    bool is_fresh = text_equal(json_get_string(report, "heard"), child->order_id);
     bool brings_state = is_fresh && !child->is_stopped && json_member(report, "state");
     if (is_fresh) {
         wake_for(core, child);
@@ -207,8 +218,9 @@ bool children_can_move(const struct state *state)
 {
     bool is_open = state_turn_status(state) == TURN_OPEN;
     LIST_EACH (const struct child, child, &state->family.children) {
-        if (is_open ? child->is_current && !child_has_ended(child) && !child_waits_for_person(child)
-                    : child->status == CHILD_RUNNING)
+        bool is_awaited = is_open ? !child_has_ended(child) && !child_waits_for_person(child)
+                                  : child->status == CHILD_RUNNING;
+        if (child->is_current && is_awaited)
             return true;
     }
     return false;

@@ -1,8 +1,9 @@
 /* The part of a thread's state that ties it to others: a member's run is a child thread.
  *
- * A parent sends a child numbered orders, of which the first starts it. The child sends numbered
- * reports of how it stands, each with the number of the last order that it has heard. Both go one
- * at a time and are sent until they are judged, so each counts once and in order. */
+ * A parent sends a child orders, of which the first starts it. The child sends reports of how it
+ * stands, each naming the last order that it has heard. Both go one at a time and are sent until
+ * they are judged, so they count in order. Their ids make each count once, and unlike numbers are
+ * not used again after Redis has lost the end of a journal. */
 #pragma once
 
 #include "agui/message.h"
@@ -33,9 +34,9 @@ struct child {
     enum child_status status;
     bool is_current; /* it belongs to the latest turn */
     bool is_stopped;
-    bool is_lost; /* its thread has no turn that could be resumed */
-    int64_t order_count;
-    int64_t report_count;
+    bool is_lost;   /* its thread has no turn that could be resumed */
+    char *order_id; /* of the last */
+    struct table report_ids;
     struct list relays;
 
     char *text;      /* once it has ended: its answer, or why it failed */
@@ -56,8 +57,8 @@ struct parent {
     int64_t depth;
     cJSON *earlier;     /* the outputs before this member, if it has a use for them; or NULL */
     cJSON *given_state; /* may be NULL */
-    int64_t heard_count;
-    cJSON *report; /* the last, or NULL */
+    char *heard_id;     /* of the last order */
+    cJSON *report;      /* the last, or NULL */
     cJSON *unreported_usage;
     size_t reported_descendant_count;
     bool is_gone;

@@ -44,6 +44,8 @@ static void drop_child(struct family *family, struct child *child)
     free(child->id);
     free(child->agent);
     free(child->call_id);
+    free(child->order_id);
+    table_free(&child->report_ids);
     free(child->text);
     free(child->answer_id);
     json_free(child->output);
@@ -122,7 +124,7 @@ bool fold_child_started(struct state *state, const cJSON *payload)
                             json_get_integer(payload, "stage", 0),
                             json_get_integer(payload, "slot", 0),
                             .is_current = true,
-                            .order_count = 1};
+                            .order_id = memory_copy_string(id)};
     list_append(&state->family.children, child);
     add_descendant(&state->family, id);
     add_letter(&state->family, id, "start", payload);
@@ -149,8 +151,9 @@ bool fold_child_ordered(struct state *state, const cJSON *payload)
     struct relay *relay =
         family_find_relay(&state->family, json_get_string(payload, "interruptId"), &asker);
     const char *order = json_get_string(payload, "order");
-    if (!child || json_get_integer(payload, "number", 0) != ++child->order_count)
+    if (!child || !json_get_string(payload, "id"))
         return false;
+    memory_replace_string(&child->order_id, json_get_string(payload, "id"));
     child->status = CHILD_RUNNING;
     if (text_equal(order, "answer") && asker == child) {
         fold_remember_answer(state, json_get(relay->ask, "interrupt"), json_get(payload, "answer"));
@@ -219,7 +222,8 @@ bool fold_child_reported(struct state *state, const cJSON *payload)
     struct child *child = family_find_child(&state->family, json_get_string(payload, "childId"));
     if (!child)
         return false;
-    child->report_count = json_get_integer(payload, "number", child->report_count);
+    if (json_get_string(payload, "id"))
+        table_add(&child->report_ids, json_get_string(payload, "id"));
     fold_usage(state, payload);
     JSON_EACH (id, json_get(payload, "descendants"))
         add_descendant(&state->family, cJSON_GetStringValue(id));
@@ -283,5 +287,6 @@ void fold_free_family(struct state *state)
     fold_parent(state, NULL);
     json_free(family->parent.given_state);
     json_free(family->parent.report);
+    free(family->parent.heard_id);
     json_free(family->parent.unreported_usage);
 }

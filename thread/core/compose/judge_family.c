@@ -12,7 +12,7 @@ static bool is_new_report(const struct family *family, const struct signal *sign
     if (!table_get(&family->descendants, signal->thread_id))
         return error_set(refusal, "unknown_thread", "the parent's thread is gone");
     const struct child *child = family_find_child(family, signal->thread_id);
-    return child && signal->number > child->report_count;
+    return child && !table_get(&child->report_ids, signal->id);
 }
 
 bool judge_is_new_letter(const struct state *state, const struct signal *signal,
@@ -24,7 +24,7 @@ bool judge_is_new_letter(const struct state *state, const struct signal *signal,
     if (signal->type == SIGNAL_ORDER && !text_equal(parent->id, signal->thread_id))
         return error_set(refusal, "unknown_thread", "the subagent's thread is gone");
     if (signal->type == SIGNAL_ORDER)
-        return signal->number > parent->heard_count;
+        return !table_get(&state->signals, signal->id);
     /* The configuration has no deeper agents, but those of two nodes may make a cycle together. */
     return state->offset == 0 &&
            (json_get_integer(signal->parent, "depth", 0) <= limits.subagent_depth ||
@@ -37,7 +37,7 @@ void judge_order(struct judgement *judgement, const struct state *state,
                  const struct signal *signal)
 {
     enum turn_status status = state_turn_status(state);
-    judgement->stops = signal->order == ORDER_STOP && status == TURN_OPEN;
+    judgement->stops = signal->order == ORDER_STOP && state_can_stop(state);
     judgement->resumes_turn =
         signal->order == ORDER_RETRY && (status == TURN_FAILED || status == TURN_CANCELLED);
     if (signal->order == ORDER_REGENERATE && status != TURN_OPEN)

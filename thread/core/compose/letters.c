@@ -5,7 +5,7 @@
 
 static bool prepare(const struct core *core, const struct task *task, struct task_call *call)
 {
-    static const struct retry_policy for_ever = {INT32_MAX, 100, 2, 5000, 0};
+    static const struct retry_policy for_ever = {INT32_MAX, 100, 2, 30000, 0};
     (void)core;
     *call = (struct task_call){&for_ever, .recipient_id = task->subject};
     return true;
@@ -23,6 +23,7 @@ static void describe(const struct core *core, const struct task *task, cJSON *bo
     JSON_EACH (member, family_find_letter(&state->family, task->subject)->signal)
         json_set_copy(body, member->string, member);
     if (text_equal(json_get_string(body, "type"), "start")) {
+        json_set_string(body, "id", task->subject);
         json_set_string(body, "runId", task->subject);
         briefing_write(core, family_find_child(&state->family, task->subject), body);
     }

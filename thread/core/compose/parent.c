@@ -63,7 +63,6 @@ static void add_news(cJSON *report, const struct family *family)
     for (size_t index = family->parent.reported_descendant_count;
          index < family->descendant_ids.count; index++)
         json_append(ids, cJSON_CreateString(family->descendant_ids.items[index]));
-    json_set_integer(report, "number", json_get_integer(family->parent.report, "number", 0) + 1);
     json_set_copy(report, "usage", family->parent.unreported_usage);
     json_set_copy(report, "descendants", json_is_empty(ids) ? NULL : ids);
     json_free(ids);
@@ -73,9 +72,10 @@ static void add_news(cJSON *report, const struct family *family)
 static bool is_known(const struct parent *parent, const char *status, const cJSON *asks)
 {
     const cJSON *last = parent->report, *last_asks = json_get(last, "asks");
-    bool has_heard = json_get_integer(last, "heard", 0) != parent->heard_count;
-    return text_equal(status, has_heard ? "running" : json_get_string(last, "status")) &&
-           (last_asks ? !has_heard && json_equal(last_asks, asks) : json_is_empty(asks));
+    if (!text_equal(json_get_string(last, "heard"), parent->heard_id))
+        return text_equal(status, "running") && !last_asks && json_is_empty(asks);
+    return text_equal(status, json_get_string(last, "status")) &&
+           (last_asks ? json_equal(last_asks, asks) : json_is_empty(asks));
 }
 
 void parent_report(struct core *core)
@@ -88,8 +88,11 @@ void parent_report(struct core *core)
     cJSON *asks = list_asks(core);
     if (!is_known(parent, status, asks)) {
         cJSON *report = cJSON_CreateObject();
+        char *id = core_make_id(core, "rep");
+        json_set_string(report, "id", id);
+        free(id);
         add_news(report, &state->family);
-        json_set_integer(report, "heard", parent->heard_count);
+        json_set_string(report, "heard", parent->heard_id);
         json_set_string(report, "status", status);
         json_set_copy(report, "asks", json_is_empty(asks) ? NULL : asks);
         if (text_equal(status, "succeeded"))

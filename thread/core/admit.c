@@ -85,6 +85,12 @@ static void add_forwarded(cJSON *payload, const struct core *core, const char *a
         json_set_copy(payload, "forwardedProps", signal->forwarded);
 }
 
+/* A parent passes on what its client last said with each order that lets the child work. */
+static bool speaks_for_client(const struct signal *signal)
+{
+    return signal->type == SIGNAL_RUN || (signal_is_letter(signal) && signal->context);
+}
+
 static void admit_client(struct core *core, const struct signal *signal)
 {
     cJSON *client = cJSON_CreateObject();
@@ -95,7 +101,9 @@ static void admit_client(struct core *core, const struct signal *signal)
         json_free(client);
     else
         core_record(core, RECORD_CLIENT_DECLARED, client);
-    core_replace_state(core, signal->state);
+    /* A member that has changed the state keeps its own. */
+    if (!signal_is_letter(signal) || !family_has_own_state(core->state))
+        core_replace_state(core, signal->state, signal_is_letter(signal));
 }
 
 static void rewind_thread(struct core *core, const struct judgement *judgement)
@@ -174,7 +182,7 @@ static void record_acceptance(struct core *core, const struct signal *signal,
     bool continues =
         judgement->answers.count || judgement->results.count || judgement->resumes_turn;
     json_set_string(payload, "traceparent", continues ? signal->traceparent : NULL);
-    if (is_run && continues) {
+    if (speaks_for_client(signal) && continues) {
         json_set_boolean(payload, "joinsTurn", true);
         add_forwarded(payload, core, core->state->turn.agent, signal);
         /* An approver who posts nothing but the answer leaves the page's tools as they are. */
@@ -226,7 +234,7 @@ static void admit(struct core *core, const struct signal *signal, struct judgeme
         admit_answer(core, signal, answer);
     LIST_EACH (const struct message, result, &judgement->results)
         calls_finish(core, state_find_call(core->state, result->tool_call_id), result);
-    if (signal->type == SIGNAL_RUN || signal->type == SIGNAL_START)
+    if (speaks_for_client(signal))
         admit_client(core, signal);
 
     if (judgement->history.count)

@@ -116,6 +116,7 @@ struct agent {
     bool upstream_repeats;
 
     struct plan *plan; /* in place of either, for a composite */
+    bool has_handoff;  /* in its plan or in a member's, so it needs the conversation */
 };
 
 /* These return NULL for an unknown name, or without an agent. Without a name, agent_find() gives

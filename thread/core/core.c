@@ -169,12 +169,14 @@ void core_show_text(struct core *core, const struct message *answer)
     core_event(core, &(struct event){EVENT_TEXT_MESSAGE_END, .id = answer->id});
 }
 
-void core_replace_state(struct core *core, const cJSON *state)
+void core_replace_state(struct core *core, const cJSON *state, bool is_parents)
 {
     if (json_is_empty(state) || json_equal(state, core->state->transcript.state))
         return;
     cJSON *payload = cJSON_CreateObject();
     json_set_copy(payload, "state", state);
+    if (is_parents)
+        json_set_boolean(payload, "fromParent", true);
     core_record(core, RECORD_STATE_REPLACED, payload);
     core_event(core, &(struct event){EVENT_STATE_SNAPSHOT, .value = state});
 }

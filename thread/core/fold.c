@@ -125,6 +125,8 @@ static bool fold_message_removed(struct state *state, const cJSON *payload)
 static bool fold_state_replaced(struct state *state, const cJSON *payload)
 {
     transcript_set_state(&state->transcript, json_copy(json_member(payload, "state")), true);
+    if (json_get_boolean(payload, "fromParent", false))
+        json_replace(&state->family.parent.given_state, state->transcript.state);
     return true;
 }
 

@@ -73,6 +73,13 @@ static bool parse_messages(struct signal *signal, const cJSON *messages, struct 
     return true;
 }
 
+static void read_client(struct signal *signal, const cJSON *json)
+{
+    signal->context = json_get(json, "context");
+    signal->state = json_get(json, "state");
+    signal->forwarded = json_get(json, "forwardedProps");
+}
+
 static bool parse_run(struct signal *signal, const cJSON *json, struct error *error)
 {
     if (!fields_check(json, run_fields, error))
@@ -82,9 +89,7 @@ static bool parse_run(struct signal *signal, const cJSON *json, struct error *er
     signal->run_id = json_get_string(json, "runId");
     signal->parent_run_id = json_get_string(json, "parentRunId");
     signal->tools = json_get(json, "tools");
-    signal->context = json_get(json, "context");
-    signal->state = json_get(json, "state");
-    signal->forwarded = json_get(json, "forwardedProps");
+    read_client(signal, json);
     for (size_t mode = 0; mode < COUNT_OF(mode_names); mode++) {
         if (text_equal(json_get_string(json, "mode"), mode_names[mode]))
             signal->mode = (enum run_mode)mode;
@@ -162,6 +167,7 @@ static bool parse_order(struct signal *signal, const cJSON *json, struct error *
             signal->order = (enum order)order;
     }
     signal->child_id = json_get_string(json, "childId");
+    read_client(signal, json);
     return parse_letter(signal, json, error) &&
            (signal->order != ORDER_ANSWER ||
             parse_answer(signal, json_get(json, "answer"), error)) &&

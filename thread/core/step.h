@@ -42,7 +42,7 @@ void core_record_event(struct core *core, const cJSON *event); /* from outside *
 void core_event(struct core *core, const struct event *event);
 void core_notice(struct core *core, const char *code, const char *message);
 void core_show_text(struct core *core, const struct message *answer); /* all at once */
-void core_replace_state(struct core *core, const cJSON *state);
+void core_replace_state(struct core *core, const cJSON *state, bool is_parents);
 
 /* Wakes a thread at rest for a signal of this type that brings nothing else. */
 void core_wake(struct core *core, const char *type);

@@ -273,6 +273,14 @@ static void await_client(struct core *core, const cJSON *ids, bool named)
     }
 }
 
+/* Agents need not name the calls that they leave to the client. */
+static bool leaves_call(const struct state *state, const cJSON *outcome)
+{
+    const struct message *last = list_last(&state->transcript.messages);
+    return !json_is_empty(json_get(outcome, "pendingToolCallIds")) ||
+           (state->questions.count == 0 && last && last->calls.count);
+}
+
 static void finish(struct core *core, const cJSON *ending)
 {
     const struct state *state = core->state;
@@ -288,7 +296,7 @@ static void finish(struct core *core, const cJSON *ending)
 
     if (text_equal(json_get_string(outcome, "type"), "cancelled")) {
         turn_cancel(core, "upstream_cancelled", "The agent cancelled its run.", false);
-    } else if (state->family.parent.id && !json_is_empty(named)) {
+    } else if (state->family.parent.id && leaves_call(state, outcome)) {
         struct error error;
         error_set(&error, "client_tool", "a member cannot leave a call to the client");
         upstream_close_calls(core, error.message);

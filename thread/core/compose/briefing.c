@@ -110,10 +110,10 @@ static cJSON *make_question(const struct state *state, const struct child *child
 }
 
 /* The client's instructions go to every member, as its context does. */
-static cJSON *list_history(const struct state *state, bool hands_off)
+static cJSON *list_history(const struct state *state, bool is_whole)
 {
     cJSON *messages = cJSON_CreateArray();
-    size_t index = 0, end = hands_off ? find_request(state) : 0;
+    size_t index = 0, end = is_whole ? find_request(state) : 0;
     LIST_EACH (const struct message, message, &state->transcript.messages) {
         bool is_said =
             index++ < end && message->role != ROLE_REASONING && message->role != ROLE_ACTIVITY;
@@ -121,6 +121,13 @@ static cJSON *list_history(const struct state *state, bool hands_off)
             json_append(messages, message_to_json(message, MESSAGE_SHOWN));
     }
     return messages;
+}
+
+void briefing_add_client(const struct state *state, cJSON *signal)
+{
+    json_set(signal, "context", upstream_input_context(state));
+    json_set_copy(signal, "state", state->transcript.state);
+    json_set_copy(signal, "forwardedProps", state->turn.forwarded);
 }
 
 void briefing_write(const struct core *core, const struct child *child, cJSON *signal)
@@ -141,12 +148,15 @@ void briefing_write(const struct core *core, const struct child *child, cJSON *s
     const struct agent *agent = agent_find(core->agents, child->agent);
     bool is_composite = agent && agent->plan;
     cJSON *earlier = child->call_id ? NULL : stages_list_earlier(state, child);
-    cJSON *messages = list_history(state, !child->call_id && state->turn.plan->hands_off);
+    bool hands_off =
+        !child->call_id && (state->turn.plan->hands_off || state->family.parent.hands_off);
+    if (hands_off)
+        json_set_boolean(parent, "handoff", true);
+    cJSON *messages =
+        list_history(state, hands_off || (!child->call_id && agent && agent->has_handoff));
     json_append(messages, make_question(state, child, is_composite ? NULL : earlier));
     json_set(signal, "messages", messages);
-    json_set(signal, "context", upstream_input_context(state));
-    json_set_copy(signal, "state", state->transcript.state);
-    json_set_copy(signal, "forwardedProps", state->turn.forwarded);
+    briefing_add_client(state, signal);
     if (is_composite || (agent && agent_has_guard(agent)))
         json_set_copy(parent, "earlier", earlier);
     json_free(earlier);

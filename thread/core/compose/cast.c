@@ -225,7 +225,7 @@ void cast_follow(struct cast *cast, const char *thread_id, const struct state *s
     if (!state->turn.plan) {
         if (follower_retract(&member->shown, &state->transcript, show, member))
             cast->audience.send_snapshot(cast->audience.context);
-        follower_catch_up(&member->shown, &state->transcript, state->turn.first_position, show,
+        follower_catch_up(&member->shown, &state->transcript, family_answer_position(state), show,
                           member);
     }
     update(cast, member, state);

@@ -96,6 +96,8 @@ static cJSON *relay_ask(struct core *core, const struct child *child, const cJSO
         if (json_equal(json_get(relay->ask, "childInterruptId"), json_get(asked, "id")))
             return json_copy(relay->ask);
     }
+    if (json_get(ask, "code") && !core->state->family.parent.id)
+        core_notice(core, json_get_string(ask, "code"), json_get_string(ask, "message"));
     cJSON *relayed = json_copy(ask), *interrupt = json_copy(asked);
     char *id = core_make_id(core, "int");
     char *call_id = family_qualify(child->id, json_get_string(asked, "toolCallId"));
@@ -177,7 +179,7 @@ void children_hear(struct core *core, const struct signal *signal)
     }
     core_record(core, RECORD_CHILD_REPORTED, payload);
     if (brings_state)
-        core_replace_state(core, json_member(report, "state"));
+        core_replace_state(core, json_member(report, "state"), false);
 }
 
 void children_lose(struct core *core, const char *child_id, const char *reason)

@@ -16,6 +16,9 @@ cJSON *stages_list_earlier(const struct state *state, const struct child *child)
 /* briefing.c. Adds what a child starts with to the signal that starts it. */
 void briefing_write(const struct core *core, const struct child *child, cJSON *signal);
 
+/* Adds the client's context, state and `forwardedProps` as they are now. */
+void briefing_add_client(const struct state *state, cJSON *signal);
+
 /* Appends a paragraph that has the text under a label. */
 void briefing_add_section(struct buffer *text, const char *label, const char *name,
                           const char *body);

@@ -84,6 +84,22 @@ size_t family_count_active(const struct family *family)
     return count;
 }
 
+bool family_has_own_state(const struct state *state)
+{
+    return !json_is_empty(state->transcript.state) &&
+           !json_equal(state->transcript.state, state->family.parent.given_state);
+}
+
+size_t family_answer_position(const struct state *state)
+{
+    const struct list *messages = &state->transcript.messages;
+    size_t position = messages->count;
+    while (position > 0 &&
+           ((const struct message *)messages->items[position - 1])->role != ROLE_USER)
+        position--;
+    return position;
+}
+
 static cJSON *add_ask(cJSON *asks, const struct state *state, const cJSON *interrupt)
 {
     const struct tool_call *call =

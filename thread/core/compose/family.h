@@ -55,6 +55,7 @@ struct parent {
     char *id;      /* NULL unless the thread is a child */
     char *root_id; /* of the thread that a client began */
     int64_t depth;
+    bool hands_off;     /* the conversation, which so goes on to this thread's members */
     cJSON *earlier;     /* the outputs before this member, if it has a use for them; or NULL */
     cJSON *given_state; /* may be NULL */
     char *heard_id;     /* of the last order */
@@ -92,9 +93,16 @@ bool child_waits_for_person(const struct child *child); /* takes NULL */
 size_t family_count_relays(const struct family *family);
 size_t family_count_active(const struct family *family); /* children that have not ended */
 
+/* Whether a child has changed the state that it was given. */
+bool family_has_own_state(const struct state *state);
+
+/* Where the messages start that a child has written. An upstream agent may have moved them. */
+size_t family_answer_position(const struct state *state);
+
 /* The thread's open interrupts, for the caller to free, each with what it takes to present it and
  * to judge its answer: {interrupt, toolCall?, answer?, approves?, parameters?, deadlineMs?}. A
- * relayed one also has the child's own ids, as `childInterruptId` and `childToolCallId`. */
+ * relayed one may say why it is open again, with `code` and `message`, and has the child's own ids,
+ * as `childInterruptId` and `childToolCallId`. */
 cJSON *family_list_asks(const struct state *state);
 
 /* How a child's message or call is named to clients, since siblings may use the same ids. The

@@ -75,6 +75,7 @@ void fold_parent(struct state *state, const cJSON *json)
     memory_replace_string(&parent->id, json_get_string(json, "threadId"));
     memory_replace_string(&parent->root_id, json_get_string(json, "rootId"));
     json_replace(&parent->earlier, json_get(json, "earlier"));
+    parent->hands_off = json_get_boolean(json, "handoff", false);
     parent->depth = json_get_integer(json, "depth", 0);
 }
 
@@ -83,8 +84,6 @@ void fold_family_at_start(struct state *state)
     LIST_EACH (struct child, child, &state->family.children)
         child->is_current = false;
     drop_former_children(&state->family);
-    if (state->family.parent.id)
-        json_replace(&state->family.parent.given_state, state->transcript.state);
 }
 
 void fold_family_at_resumption(struct state *state)

@@ -26,6 +26,8 @@ static void describe(const struct core *core, const struct task *task, cJSON *bo
         json_set_string(body, "id", task->subject);
         json_set_string(body, "runId", task->subject);
         briefing_write(core, family_find_child(&state->family, task->subject), body);
+    } else if (json_get(body, "order") && !text_equal(json_get_string(body, "order"), "stop")) {
+        briefing_add_client(state, body);
     }
 }
 

@@ -15,11 +15,16 @@ static const char *choose_status(const struct state *state)
     return state_turn_status(state) == TURN_COMPLETED ? "succeeded" : "failed";
 }
 
-/* With its tool's parameters, the root can refuse edited arguments at once. */
+/* With its tool's parameters, the root can refuse edited arguments at once. One that is open again
+ * because its answer could not be delivered says why. */
 static cJSON *list_asks(const struct core *core)
 {
     cJSON *asks = family_list_asks(core->state);
     for (cJSON *ask = asks->child; ask; ask = ask->next) {
+        if (core->state->turn.set_back) {
+            json_set_string(ask, "code", core->state->turn.outcome->code);
+            json_set_string(ask, "message", core->state->turn.outcome->message);
+        }
         struct toolbox_tool tool;
         if (toolbox_find_for_call(&tool, core->state, core_agent(core),
                                   json_get_string(json_get(ask, "interrupt"), "toolCallId")))
@@ -33,7 +38,7 @@ static cJSON *list_asks(const struct core *core)
 static void add_answer(cJSON *report, const struct state *state)
 {
     const struct message *answer = NULL, *message;
-    for (size_t index = state->turn.first_position;
+    for (size_t index = family_answer_position(state);
          (message = list_at(&state->transcript.messages, index)); index++) {
         if (message->role == ROLE_ASSISTANT && message->text.length)
             answer = message;
@@ -43,8 +48,7 @@ static void add_answer(cJSON *report, const struct state *state)
     json_set_string(report, "text", answer ? answer->text.data : printed ? printed : "");
     json_set_string(report, "messageId", answer ? answer->id : NULL);
     json_set_copy(report, "output", result);
-    if (!json_equal(state->transcript.state, state->family.parent.given_state) &&
-        !json_is_empty(state->transcript.state))
+    if (family_has_own_state(state))
         json_set_copy(report, "state", state->transcript.state);
     free(printed);
 }

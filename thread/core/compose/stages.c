@@ -4,6 +4,7 @@
 
 #include "base/limits.h"
 #include "base/memory.h"
+#include "base/text.h"
 #include "core/compose/compose.h"
 
 static const struct child *child_at(const struct state *state, int64_t stage, int64_t slot)
@@ -15,10 +16,11 @@ static const struct child *child_at(const struct state *state, int64_t stage, in
     return NULL;
 }
 
+/* Of those that were not stopped. */
 static const struct child *first_with(const struct state *state, enum child_status status)
 {
     LIST_EACH (const struct child, child, &state->family.children) {
-        if (child->is_current && child->status == status)
+        if (child->is_current && !child->is_stopped && child->status == status)
             return child;
     }
     return NULL;
@@ -211,10 +213,11 @@ static void advance_race(struct core *core, const struct plan *plan)
         start_all(core, plan);
     if (count_active(core->state))
         return;
+    const struct child *loser = first_with(core->state, CHILD_FAILED);
     if (winner)
         finish(core, winner->text, winner->output);
     else
-        fail_for(core, first_with(core->state, CHILD_FAILED));
+        fail_for(core, loser ? loser : child_at(core->state, 0, 0));
 }
 
 /* A failure lets the others finish, so that a retry repeats none of their work. */
@@ -252,13 +255,19 @@ static void advance_parallel(struct core *core, const struct plan *plan)
     gather(core, NULL);
 }
 
-/* For the caller to free; or NULL. */
+/* The field in the latest output that has it, for the caller to free; or NULL. In the later rounds
+ * of a loop, that need not be the last. */
 static cJSON *read_items(const struct state *state)
 {
-    const cJSON *preceding = NULL;
-    JSON_EACH (earlier, state->family.parent.earlier)
-        preceding = json_get(earlier, "agent") ? earlier : preceding;
-    return read_field(state->turn.plan, preceding);
+    cJSON *items = NULL;
+    JSON_EACH (earlier, state->family.parent.earlier) {
+        cJSON *value = read_field(state->turn.plan, earlier);
+        if (value) {
+            json_free(items);
+            items = value;
+        }
+    }
+    return items;
 }
 
 static void advance_each(struct core *core, const struct plan *plan)
@@ -275,10 +284,11 @@ static void advance_each(struct core *core, const struct plan *plan)
                   plan->field, count, limits.fan_out);
         turn_fail(core, &error);
     } else {
-        for (int slot = 0; slot < count && count_active(state) < plan->count_max &&
-                           !first_with(state, CHILD_FAILED);
-             slot++)
+        int64_t room = first_with(state, CHILD_FAILED) ? 0 : plan->count_max - count_active(state);
+        for (int slot = 0; slot < count && room > 0; slot++) {
+            room -= !child_at(state, 0, slot);
             start(core, plan->members.items[0], 0, slot);
+        }
         gather(core, items);
     }
     json_free(items);
@@ -294,24 +304,44 @@ void stages_advance(struct core *core)
     advance[plan->kind](core, plan);
 }
 
+static int64_t last_stage(const struct state *state)
+{
+    int64_t stage = 0;
+    LIST_EACH (const struct child, child, &state->family.children) {
+        if (child->is_current && child->stage > stage)
+            stage = child->stage;
+    }
+    return stage;
+}
+
+static void regenerate(struct core *core, int64_t stage)
+{
+    LIST_EACH (const struct child, child, &core->state->family.children) {
+        if (child->is_current && child->stage == stage && child->status == CHILD_SUCCEEDED)
+            children_order(core, child, "regenerate");
+    }
+}
+
 /* Each child goes on in its own thread, and so keeps what its tools have done. */
 void stages_resume(struct core *core, enum turn_status former, bool regenerates)
 {
     const struct state *state = core->state;
-    int64_t answer_stage = 0;
-    LIST_EACH (const struct child, child, &state->family.children) {
-        if (child->is_current && child->stage > answer_stage)
-            answer_stage = child->stage;
+    const struct plan *plan = state->turn.plan;
+    if (former == TURN_COMPLETED) {
+        regenerate(core, plan->kind == PLAN_LOOP ? draft_stage(plan, last_stage(state))
+                                                 : last_stage(state));
+        return;
     }
-    if (state->turn.plan->kind == PLAN_LOOP)
-        answer_stage = draft_stage(state->turn.plan, answer_stage);
     LIST_EACH (const struct child, child, &state->family.children) {
-        bool has_succeeded = child->status == CHILD_SUCCEEDED;
-        if (child->is_current &&
-            (former == TURN_COMPLETED ? has_succeeded && child->stage == answer_stage
-                                      : !has_succeeded))
-            children_order(core, child, regenerates ? "regenerate" : "retry");
+        /* Only regenerating gives it more steps. */
+        if (child->is_current && child->status != CHILD_SUCCEEDED)
+            children_order(core, child,
+                           regenerates || text_equal(child->code, "max_steps") ? "regenerate"
+                                                                               : "retry");
     }
+    /* If no member has failed, the last one's output was of no use to the plan. */
+    if (!count_active(state) && text_equal(state->turn.outcome->code, "invalid_output"))
+        regenerate(core, last_stage(state));
 }
 
 cJSON *stages_list_earlier(const struct state *state, const struct child *child)

@@ -75,7 +75,8 @@ void core_announce_finished(struct core *core, const struct tool_result *result,
 {
     const struct state *state = core->state;
     core->now_ms = now_ms;
-    if (core->announced_offset == state->interrupt_offset) {
+    /* An upstream agent may have used the id again meanwhile. */
+    if (core->announced_offset == state->interrupt_offset || !state_has_questions(state)) {
         bool succeeded = result->outcome == TOOL_SUCCEEDED;
         cJSON *payload = cJSON_CreateObject();
         json_set_string(payload, "interruptId", core->announced_id);

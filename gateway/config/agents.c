@@ -4,6 +4,7 @@
 #include <string.h>
 
 #include "base/memory.h"
+#include "base/text.h"
 #include "gateway/config/behaviour.h"
 #include "gateway/config/hooks.h"
 #include "gateway/config/mcp.h"
@@ -76,10 +77,10 @@ static bool check_kind(const struct config_node *node, struct error *error)
                                     kind_keys[index]);
         kind = kind_keys[index];
     }
-    for (size_t index = 0; kind && kind != kind_keys[0] && index < COUNT_OF(model_only_keys);
+    for (size_t index = 0; kind && !text_equal(kind, "model") && index < COUNT_OF(model_only_keys);
          index++) {
         const struct config_node *member = config_node_member(node, model_only_keys[index].key);
-        if (member && kind == kind_keys[1])
+        if (member && text_equal(kind, "upstream"))
             return config_node_fail(member, error, "cannot go with \"upstream\": that agent %s",
                                     model_only_keys[index].reason);
         if (member)

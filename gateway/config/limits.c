@@ -17,7 +17,7 @@ enum {
     ID_BYTES_MIN = 64,        /* a UUID with a prefix must fit */
     COUNT_MAX = 100000000,
     NESTING_MAX = 32, /* each level may wrap an output in two more of JSON */
-    FAN_OUT_MAX = 1000,
+    FAN_OUT_MAX = 256,
 };
 
 bool config_read_size(const struct config_node *node, void *field, struct error *error)

@@ -1,7 +1,9 @@
 /* The checks that span agents. Each works on the nodes, so that an error has its line. */
 #include <inttypes.h>
+#include <stdlib.h>
 
 #include "base/limits.h"
+#include "base/memory.h"
 #include "base/table.h"
 #include "base/text.h"
 #include "core/agent.h"
@@ -12,8 +14,17 @@ struct check {
     const struct list *agents;
     struct list path; /* struct agent: those that led here */
     struct table used;
+    struct table done; /* an agent may be reached in very many ways */
     struct error *error;
 };
+
+/* Takes `key` over. */
+static bool is_done(struct check *check, char *key)
+{
+    bool is_new = table_add(&check->done, key);
+    free(key);
+    return !is_new;
+}
 
 static const struct config_node *plan_node(const struct check *check, const struct agent *agent,
                                            const char *key)
@@ -41,7 +52,7 @@ static void list_names(const struct check *check, const struct agent *agent, str
                                  config_node_member(config_node_member(own, "tools"), tool->name),
                                  "agent"));
     }
-    if (agent->plan && agent->plan->kind < PLAN_LOOP)
+    if (agent->plan && !plan_reads_field(agent->plan))
         add_names(names, plan_node(check, agent, NULL));
     else if (agent->plan)
         for (const char *const *key = (const char *[]){"steps", "by", "to", "agent", NULL}; *key;
@@ -59,15 +70,19 @@ static bool fail_for_cycle(struct check *check, const struct config_node *name, 
     return false;
 }
 
-static bool check_nesting(struct check *check, const struct agent *agent)
+/* Also notes which agents have a handoff. */
+static bool check_nesting(struct check *check, struct agent *agent)
 {
+    if (is_done(check, memory_format("%s at %zu", agent->name, check->path.count)))
+        return true;
+    agent->has_handoff = agent->plan && agent->plan->hands_off;
     struct list names = {0};
     list_names(check, agent, &names);
-    list_append(&check->path, (void *)agent);
+    list_append(&check->path, agent);
     bool valid = true;
     for (size_t index = 0; valid && index < names.count; index++) {
         const struct config_node *name = names.items[index];
-        const struct agent *member = agent_find(check->agents, name->text);
+        struct agent *member = (struct agent *)agent_find(check->agents, name->text);
         table_add(&check->used, name->text);
         if (!member)
             valid = config_node_fail(name, check->error, "there is no agent named %s", name->text);
@@ -79,6 +94,7 @@ static bool check_nesting(struct check *check, const struct agent *agent)
                                      limits.subagent_depth);
         else
             valid = check_nesting(check, member);
+        agent->has_handoff |= valid && agent->plan && member->has_handoff;
     }
     list_remove(&check->path, agent);
     list_free(&names);
@@ -120,12 +136,11 @@ static bool check_field(struct check *check, const struct agent *user, const str
 static bool check_field_of_plan(struct check *check, const struct agent *user,
                                 const struct plan *plan)
 {
-    const struct list *members = &plan->members;
-    size_t end = plan->kind == PLAN_ROUTE ? 0 : members->count;
-    if (plan->kind == PLAN_LOOP && end > 1)
-        end--;
-    for (size_t index = plan->kind == PLAN_RACE || !end ? 0 : end - 1; index < end; index++) {
-        if (!check_field(check, user, agent_find(check->agents, members->items[index])))
+    size_t last = plan->members.count - 1;
+    size_t answerer = plan->kind == PLAN_LOOP && last > 0 ? last - 1 : last;
+    for (size_t index = 0; index <= last && plan->kind != PLAN_ROUTE; index++) {
+        if ((plan->kind == PLAN_RACE || index == answerer) &&
+            !check_field(check, user, agent_find(check->agents, plan->members.items[index])))
             return false;
     }
     JSON_EACH (route, plan->routes) {
@@ -145,6 +160,8 @@ static bool check_field(struct check *check, const struct agent *user, const str
         return config_node_fail(node, check->error,
                                 "needs a member before it: put %s second or later in a sequence",
                                 user->name);
+    if (is_done(check, memory_format("%s from %s", user->name, source->name)))
+        return true;
     if (source->plan && source->plan->kind != PLAN_PARALLEL && source->plan->kind != PLAN_EACH)
         return check_field_of_plan(check, user, source->plan);
     const cJSON *property = json_get(json_get(source->output, "properties"), user->plan->field);
@@ -159,6 +176,8 @@ static bool check_field(struct check *check, const struct agent *user, const str
 static bool check_fields(struct check *check, const struct agent *agent,
                          const struct agent *preceding)
 {
+    if (is_done(check, memory_format("%s after %s", agent->name, preceding ? preceding->name : "")))
+        return true;
     const struct plan *plan = agent->plan;
     bool is_chain = plan && (plan->kind == PLAN_SEQUENCE || plan->kind == PLAN_LOOP);
     bool valid =
@@ -182,11 +201,12 @@ bool config_check_members(const struct config_node *node, const struct list *age
 {
     struct check check = {node, agents, .error = error};
     bool valid = true;
-    LIST_EACH (const struct agent, agent, agents)
+    LIST_EACH (struct agent, agent, agents)
         valid = valid && check_nesting(&check, agent);
     LIST_EACH (const struct agent, agent, agents)
         valid = valid && (table_get(&check.used, agent->name) || check_fields(&check, agent, NULL));
     list_free(&check.path);
     table_free(&check.used);
+    table_free(&check.done);
     return valid;
 }

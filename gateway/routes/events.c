@@ -5,7 +5,6 @@
  * any node can make it again and leave out what the client already has. One that shows members
  * depends on their logs too, so its ids are the response's own and can never be served. */
 #include <stdlib.h>
-#include <string.h>
 
 #include "base/memory.h"
 #include "gateway/routes/handlers.h"
@@ -48,12 +47,14 @@ static void send_event(void *context, const char *json, size_t length)
 static bool parse_id(struct group *group, const char *id)
 {
     const char *rest = id ? thread_place_parse(&group->place, id) : NULL;
-    if (!rest || rest[0] != '-' || !rest[1] || !strchr("crem", rest[1]))
+    if (!rest || rest[0] != '-' || !rest[1])
         return false;
     char *end;
     group->kind = (enum group_kind)rest[1];
     group->skip_count = strtoull(rest + 2, &end, 10);
-    return group->skip_count > 0 && !*end && group->kind != GROUP_MEMBERS;
+    return group->skip_count > 0 && !*end &&
+           (group->kind == GROUP_CATCH_UP || group->kind == GROUP_RETURN ||
+            group->kind == GROUP_ENTRY);
 }
 
 static void on_seen(struct request *request, const struct thread_sight *sight)

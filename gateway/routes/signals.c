@@ -3,7 +3,7 @@
 #include "base/text.h"
 #include "gateway/routes/handlers.h"
 
-/* A verdict is stored together with its first consequences, so a stopped thread is free by now. */
+/* A verdict is stored together with its first consequences, so a stopped turn has ended by now. */
 static void on_judged(struct request *request, const struct thread_sight *sight,
                       const struct signal *signal, const struct verdict *verdict)
 {

@@ -125,10 +125,11 @@ static cJSON *make_error(const char *code, const char *message)
     return json;
 }
 
-static cJSON *make_finish(const char *outcome_type)
+static cJSON *make_finish(const char *outcome_type, const cJSON *interrupt_ids)
 {
     cJSON *outcome = cJSON_CreateObject();
     json_set_string(outcome, "type", outcome_type);
+    json_set_copy(outcome, "interruptIds", json_is_empty(interrupt_ids) ? NULL : interrupt_ids);
     cJSON *json = event_to_json(&(struct event){.type = EVENT_SUBAGENT_FINISHED});
     json_set(json, "outcome", outcome);
     return json;
@@ -158,7 +159,7 @@ static bool descends_from(const struct member *member, const struct member *ance
 static void end(struct member *member, const struct child *child)
 {
     bool succeeded = child->status == CHILD_SUCCEEDED;
-    cJSON *ending = succeeded                ? make_finish("success")
+    cJSON *ending = succeeded                ? make_finish("success", NULL)
                     : child_has_ended(child) ? make_error(child->code, child->text)
                                              : make_error("stopped", "The turn was stopped.");
     const struct list *members = &member->cast->members;
@@ -233,13 +234,12 @@ void cast_follow(struct cast *cast, const char *thread_id, const struct state *s
 
 static cJSON *make_suspension(const struct member *member, const cJSON *interrupts)
 {
-    cJSON *ids = cJSON_CreateArray(), *json = make_finish("suspended");
+    cJSON *ids = cJSON_CreateArray();
     JSON_EACH (interrupt, interrupts) {
         if (text_equal(json_get_string(interrupt, "subagentRunId"), member->id))
             json_append(ids, json_copy(json_get(interrupt, "id")));
     }
-    json_set_copy((cJSON *)json_get(json, "outcome"), "interruptIds",
-                  json_is_empty(ids) ? NULL : ids);
+    cJSON *json = make_finish("suspended", ids);
     json_free(ids);
     return json;
 }

@@ -14,6 +14,11 @@ const char *plan_kind_name(enum plan_kind kind)
     return kind_names[kind];
 }
 
+bool plan_reads_field(const struct plan *plan)
+{
+    return plan->kind == PLAN_LOOP || plan->kind == PLAN_ROUTE || plan->kind == PLAN_EACH;
+}
+
 cJSON *plan_to_json(const struct plan *plan)
 {
     cJSON *members = cJSON_CreateArray();
@@ -47,7 +52,8 @@ struct plan *plan_parse(const cJSON *json)
         if (cJSON_IsString(name))
             list_append(&plan->members, memory_copy_string(name->valuestring));
     }
-    if (kind < COUNT_OF(kind_names) && plan->members.count && (kind < PLAN_LOOP || plan->field))
+    if (kind < COUNT_OF(kind_names) && plan->members.count &&
+        (plan->field || !plan_reads_field(plan)))
         return plan;
     plan_free(plan);
     return NULL;

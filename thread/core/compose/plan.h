@@ -28,6 +28,9 @@ struct plan {
 /* As the configuration and the journal spell it. */
 const char *plan_kind_name(enum plan_kind kind);
 
+/* Whether it is more than a list of members, and has a `field`. */
+bool plan_reads_field(const struct plan *plan);
+
 /* The caller frees both results. Parsing returns NULL for what plan_to_json() did not write. */
 cJSON *plan_to_json(const struct plan *plan);
 struct plan *plan_parse(const cJSON *json);

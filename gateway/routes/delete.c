@@ -1,5 +1,7 @@
 /* Deleting a thread. Its descendants go first, since nothing else knows of them. */
 #include "base/memory.h"
+#include "base/text.h"
+#include "core/record.h"
 #include "gateway/routes/handlers.h"
 #include "store/purge.h"
 
@@ -44,18 +46,22 @@ static void delete_descendants(struct request *request, const struct list *ids)
         request_fail_for_store(request);
 }
 
-static void delete_if_tidy(struct request *request, const struct thread_sight *sight,
-                           const struct entry *entry)
+static void delete_family(struct request *request, const struct thread_sight *sight)
 {
-    (void)entry;
-    const struct family *family = &sight->state->family;
+    const struct list *ids = &sight->state->family.descendant_ids;
     const size_t *deleted_count = request->data;
-    if (state_holds_resources(sight->state) || family_count_active(family) || family->letters.count)
-        return;
-    if (family->descendant_ids.count > *deleted_count)
-        delete_descendants(request, &family->descendant_ids);
+    if (ids->count > *deleted_count)
+        delete_descendants(request, ids);
     else /* another user's thread may take this id between the check of access and the deletion */
         delete_thread(request, sight->place->epoch, sight->state->owner);
+}
+
+static void delete_if_tidy(struct request *request, const struct thread_sight *sight)
+{
+    const struct family *family = &sight->state->family;
+    if (!state_holds_resources(sight->state) && !family_count_active(family) &&
+        family->letters.count == 0)
+        delete_family(request, sight);
 }
 
 static void on_stopped(struct request *request, const struct thread_sight *sight,
@@ -63,7 +69,19 @@ static void on_stopped(struct request *request, const struct thread_sight *sight
 {
     (void)signal;
     (void)verdict;
-    delete_if_tidy(request, sight, NULL);
+    delete_if_tidy(request, sight);
+}
+
+static void on_entry(struct request *request, const struct thread_sight *sight,
+                     const struct entry *entry)
+{
+    const char *type = entry->kind == ENTRY_RECORD ? json_get_string(entry->json, "type") : NULL;
+    if (text_equal(type, RECORD_TURN_STARTED) || text_equal(type, RECORD_TURN_RESUMED)) {
+        request_leave_work(request);
+        handle_delete(request);
+    } else {
+        delete_if_tidy(request, sight);
+    }
 }
 
 static void on_unreadable(struct request *request)
@@ -75,11 +93,18 @@ static void on_unreadable(struct request *request)
  * resources. One that cannot be read has none. */
 void handle_delete(struct request *request)
 {
-    static const struct request_steps steps = {
-        .judged = on_stopped, .entry = delete_if_tidy, .unreadable = on_unreadable};
+    static const struct request_steps steps = {.seen = delete_family,
+                                               .judged = on_stopped,
+                                               .entry = on_entry,
+                                               .unreadable = on_unreadable};
     struct error error;
     if (!request->data)
         request->data = memory_allocate(sizeof(size_t));
+    /* A child takes no stop, but an operator may have to remove one whose parent is lost. */
+    if (family_is_child_id(request->thread_id) && request->sender->is_operator) {
+        request_visit(request, NULL, NULL, &steps);
+        return;
+    }
     cJSON *stop = cJSON_CreateObject();
     json_set_string(stop, "type", "stop");
     request_visit(request, signal_parse(stop, &error), NULL, &steps);

@@ -186,10 +186,10 @@ test("children are their owner's to read, no one's to signal, and in no list", a
     for (const id of [child, 'subagent:mine']) {
       assertError(await caller.sendSignal(id, { type: 'message', content: 'Hi' }), 403);
       assertError(await caller.post('/agent/a/ask', { message: 'Hi', threadId: id }), 403);
-      assertError(await caller.request('DELETE', threadPath(id)), 403);
     }
     assert.deepEqual((await caller.read('/threads')).threads.map(({ id }) => id), [THREAD]);
   }
+  assertError(await team.alice.request('DELETE', threadPath(child)), 403);
   const report = { type: 'report', threadId: idOf(run, 'inner'), number: 9, status: 'succeeded' };
   assertError(await team.alice.sendSignal(THREAD, report), 400, 'invalid_request');
   completion.finish();

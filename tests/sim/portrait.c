@@ -123,22 +123,24 @@ static void write_family(struct buffer *text, const struct family *family)
     const struct parent *parent = &family->parent;
     begin_line(text, "\nparent", parent->id);
     write_text(text, parent->root_id);
-    NUMBERS(text, parent->depth, parent->heard_count, parent->is_gone,
+    NUMBERS(text, parent->depth, parent->hands_off, parent->is_gone,
             (int64_t)parent->reported_descendant_count, COUNT(family->descendant_ids));
     write_json(text, parent->given_state);
-    write_json(text, json_get(parent->report, "number"));
+    write_text(text, parent->heard_id);
+    write_json(text, json_get(parent->report, "id"));
     write_json(text, parent->unreported_usage);
     LIST_EACH (const struct child, child, &family->children) {
         begin_line(text, "\nchild", child->id);
         NUMBERS(text, child->stage, child->slot, child->status, child->is_current,
-                child->is_stopped, child->is_lost, child->order_count, child->report_count);
+                child->is_stopped, child->is_lost, COUNT(child->report_ids));
+        write_text(text, child->order_id);
         write_text(text, child->text);
         LIST_EACH (const struct relay, relay, &child->relays)
             write_text(text, json_get_string(json_get(relay->ask, "interrupt"), "id"));
     }
     LIST_EACH (const struct letter, letter, &family->letters) {
         begin_line(text, "\nletter", letter->thread_id);
-        NUMBERS(text, json_get_integer(letter->signal, "number", 1));
+        write_json(text, json_get(letter->signal, "id"));
     }
 }
 

@@ -26,7 +26,7 @@ void reader_take_verdict(struct delivery *delivery, const struct verdict *verdic
         if (sim_is(notice, "code", "already_answered"))
             sim_count("answer lost to an earlier one");
     }
-    if (!request->signal->number)
+    if (!signal_is_letter(request->signal))
         TELL_CHECKS(verdict, request, verdict);
     else if (verdict->kind == VERDICT_REPEAT)
         sim_count("letter repeated");

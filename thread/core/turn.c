@@ -210,7 +210,7 @@ static void advance_turns(struct core *core)
         if (state_turn_status(state) == TURN_OPEN && advance_open_turn(core))
             return;
     } while (state_turn_status(state) != TURN_OPEN && start_turn(core));
-    if (state_turn_status(state) != TURN_OPEN && children_can_move(state))
+    if (children_are_stopping(state))
         return;
     cJSON *payload = cJSON_CreateObject();
     json_set_integer(payload, "atMs", core->now_ms);

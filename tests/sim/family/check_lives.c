@@ -62,6 +62,15 @@ static void check_nobody_works(const struct kin *root)
         sim_count("stop reached grandchildren");
 }
 
+/* Also when the run has gone on into another turn, which waits for a person. */
+static void check_stopped_rest(const struct kin *kin, bool is_stopped)
+{
+    SIM_CHECK(CHECK_STOP, !is_stopped || kin->status != TURN_OPEN, "%s is stopped, but at work.",
+              kin->store->id);
+    LIST_EACH (const struct kin, child, &kin->children)
+        check_stopped_rest(child, is_stopped || child->is_stopped);
+}
+
 static void on_record(const struct record *record)
 {
     const char *type = record->type;
@@ -77,6 +86,8 @@ static void on_record(const struct record *record)
     if (text_equal(type, RECORD_CHILD_REPORTED) && child->has_delivered)
         SIM_CHECK(CHECK_ANSWER, child->status == TURN_COMPLETED, "It has not succeeded.");
 
+    if (!kin->parent && text_equal(type, RECORD_RESTED))
+        check_stopped_rest(kin, false);
     if (!kin->parent)
         is_root_idle =
             kin->status != TURN_OPEN && (is_root_idle || text_equal(type, RECORD_RESTED));
@@ -98,7 +109,7 @@ static void on_rest(void)
 {
     LIST_EACH (const struct kin, kin, kin_list()) {
         const char *id = kin->store->id;
-        SIM_CHECK(CHECK_REST, kin->heard_count == kin->given_count || kin->is_refused,
+        SIM_CHECK(CHECK_REST, kin->heard_count == kin->order_ids.count || kin->is_refused,
                   "An order never reaches %s.", id);
         SIM_CHECK(CHECK_RESOURCES, kin->status == TURN_OPEN || !kin->unclosed_count,
                   "%s leaves one open.", id);

@@ -255,7 +255,8 @@ static void check_ending(const struct kin *kin, const cJSON *payload)
     LIST_EACH (const struct kin, member, &kin->members) {
         const struct kin *busy = kin_find_busy(member);
         SIM_CHECK(CHECK_ANSWER, !busy, "%s has not ended, or holds a resource.", busy->store->id);
-        failed_count += member->status != TURN_COMPLETED || member->is_stopped;
+        failed_count += member->is_stopped || member->is_refused ||
+                        (member->status != TURN_COMPLETED && member->status != TURN_NONE);
     }
     bool is_race = kin->agent->plan->kind == PLAN_RACE;
     if (kin->status == TURN_FAILED &&

@@ -44,7 +44,7 @@ const struct kin *kin_member(const struct kin *kin, int64_t stage, int64_t slot)
 const struct kin *kin_find_busy(const struct kin *kin)
 {
     if (kin->status == TURN_OPEN || kin->unclosed_count ||
-        (kin->heard_count < kin->given_count && !kin->is_refused))
+        (kin->heard_count < kin->order_ids.count && !kin->is_refused))
         return kin;
     LIST_EACH (const struct kin, child, &kin->children) {
         const struct kin *busy = kin_find_busy(child);
@@ -64,7 +64,7 @@ static void start_child(struct kin *kin, const struct record *record)
     child->call_id = json_get_string(payload, "toolCallId");
     child->stage = json_get_integer(payload, "stage", 0);
     child->slot = json_get_integer(payload, "slot", 0);
-    child->given_count = 1;
+    list_append(&child->order_ids, (void *)child->store->id);
     LIST_EACH (const struct kin, other, &kin->children)
         SIM_CHECK(CHECK_ONCE, !child->call_id || !text_equal(other->call_id, child->call_id),
                   "%s answers that call.", other->store->id);
@@ -84,7 +84,7 @@ static void start_child(struct kin *kin, const struct record *record)
 
 static void order_child(struct kin *kin, struct kin *child, const cJSON *payload)
 {
-    child->given_count++;
+    list_append(&child->order_ids, (void *)sim_format("%s", json_get_string(payload, "id")));
     child->has_delivered = false;
     child->is_stopped = sim_is(payload, "order", "stop");
     if (child->is_stopped || sim_is(payload, "order", "answer"))
@@ -156,10 +156,9 @@ static void on_record(const struct record *record)
     } else if (text_equal(type, RECORD_CHILD_REPORTED)) {
         child->is_refused |= sim_is(payload, "code", "subagent_lost") && !child->heard_count;
         child->has_delivered |= sim_is(payload, "status", "succeeded");
-    } else if (text_equal(type, RECORD_SIGNAL_ACCEPTED) && json_get(payload, "number")) {
-        SIM_CHECK(CHECK_SIGNALS,
-                  json_get_integer(payload, "number", 0) == ++kin->heard_count &&
-                      kin->heard_count <= kin->given_count,
+    } else if (text_equal(type, RECORD_SIGNAL_ACCEPTED) && kin->parent && json_get(payload, "id")) {
+        const char *next_id = list_at(&kin->order_ids, kin->heard_count++);
+        SIM_CHECK(CHECK_SIGNALS, next_id && sim_is(payload, "id", next_id),
                   "This is not the next order.");
     }
 }
@@ -169,6 +168,7 @@ static void on_end(void)
     LIST_EACH (struct kin, kin, &all) {
         list_free(&kin->children);
         list_free(&kin->members);
+        list_free(&kin->order_ids);
     }
     list_free(&all);
     table_free(&by_id);

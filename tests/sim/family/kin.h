@@ -26,9 +26,9 @@ struct kin {
     enum turn_status former_status; /* before its turn was last resumed */
     const char *text;               /* these two are its answer, once it has completed */
     const cJSON *output;
-    int unclosed_count;  /* of resources, with those that are being opened */
-    int64_t given_count; /* of orders */
-    int64_t heard_count;
+    int unclosed_count; /* of resources, with those that are being opened */
+    struct list order_ids;
+    size_t heard_count;
     bool is_stopped;    /* by its latest order */
     bool is_refused;    /* its thread could not be made */
     bool has_delivered; /* its parent has taken its answer, and not asked for another */

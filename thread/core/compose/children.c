@@ -215,14 +215,20 @@ void children_advance_call(struct core *core, const struct call *call, const cha
     }
 }
 
-/* After a stop, a run ends once they have stopped too, and does not wait for their clean-up. */
 bool children_can_move(const struct state *state)
 {
-    bool is_open = state_turn_status(state) == TURN_OPEN;
     LIST_EACH (const struct child, child, &state->family.children) {
-        bool is_awaited = is_open ? !child_has_ended(child) && !child_waits_for_person(child)
-                                  : child->status == CHILD_RUNNING;
-        if (child->is_current && is_awaited)
+        if (child->is_current && !child_has_ended(child) && !child_waits_for_person(child))
+            return true;
+    }
+    return false;
+}
+
+/* After a stop, a run ends once they have stopped too, and does not wait for their clean-up. */
+bool children_are_stopping(const struct state *state)
+{
+    LIST_EACH (const struct child, child, &state->family.children) {
+        if (child->is_stopped && child->status == CHILD_RUNNING)
             return true;
     }
     return false;

@@ -38,8 +38,9 @@ void children_lose(struct core *core, const char *child_id, const char *reason);
 /* Starts the child that a call to an agent needs, or gives the call that child's answer. */
 void children_advance_call(struct core *core, const struct call *call, const char *agent);
 
-/* Whether the thread has to stay awake for them. */
+/* Whether the thread has to stay awake for those of its open turn, or for those that it stopped. */
 bool children_can_move(const struct state *state);
+bool children_are_stopping(const struct state *state);
 
 /* parent.c: the child's side. Reports how the thread stands, if the parent does not know. */
 void parent_report(struct core *core);

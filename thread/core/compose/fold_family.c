@@ -239,6 +239,9 @@ bool fold_child_reported(struct state *state, const cJSON *payload)
     memory_replace_string(&child->answer_id, json_get_string(payload, "messageId"));
     memory_replace_string(&child->code, json_get_string(payload, "code"));
     json_replace(&child->output, json_member(payload, "output"));
+    /* It was stopped before it began and is wanted again, so another takes its place. */
+    if (child->is_lost && !child->is_stopped && text_equal(child->code, "stopped"))
+        child->is_current = false;
     bool is_valid = status < COUNT_OF(names) && (child->text || !child_has_ended(child)) &&
                     (child->code || child->status != CHILD_FAILED) &&
                     replace_relays(state, child, payload);

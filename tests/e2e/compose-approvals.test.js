@@ -88,14 +88,14 @@ test('approvals of siblings are announced once each, and answered one by one', a
     webhook: { url: hook.url },
   });
   const run = client.say('Cancel both.');
-  const announced = [];
-  for (const name of ['b', 'a']) {
-    await calls(name, cancel('c1', name));
-    const request = await hook.next();
-    request.respond(200, {});
-    announced.unshift(request.body);
-  }
+  await calls('b', cancel('c1', 'b'));
+  const first = await hook.next();
+  await calls('a', cancel('c1', 'a'));
   const { interrupts } = await run.endsIn('interrupt');
+  first.respond(200, {});
+  const second = await hook.next();
+  second.respond(200, {});
+  const announced = [second.body, first.body];
   assert.deepEqual(announced.map(({ interrupt }) => interrupt), interrupts);
   assert.deepEqual(announced.map(({ threadId }) => threadId), [THREAD, THREAD]);
   assert.equal(announced[1].toolCall.arguments, '{"orderId":"b"}');
@@ -158,17 +158,26 @@ test('an agent that is a tool can need approval, and ask for more', async (t) =>
   assert.deepEqual(team.client.outline.slice(-2), ['tool: Cancelled.', 'assistant: All done.']);
 });
 
-test("an upstream member's interrupt is answered under its own ids", async (t) => {
+test("an upstream member's interrupt is answered under its ids, with what is new", async (t) => {
   const agent = await new AgentMock().start(t);
   const { client } = await startTeam(t, nested({ upstream: { url: agent.url } }));
   let run = client.say('Pay.');
   (await agent.begin(call('c1', 'pay'))).interrupt({ id: 'i1', reason: 'pin', toolCallId: 'c1' });
-  const [interrupt] = (await run.endsIn('interrupt')).interrupts;
+  const answer = async (forwardedProps, state = {}) => {
+    const [{ id, toolCallId }] = (await run.endsIn('interrupt')).interrupts;
+    client.agent.setState(state);
+    const resume = [{ interruptId: id, status: 'resolved', payload: 1234 }];
+    return client.addResult(toolCallId, '1234').run({ resume, forwardedProps });
+  };
+  run = await answer({ token: 'old' });
+  await agent.refuse(401);
+  await run.ended();
+  assert.match(run.notices[0].code, /^upstream_/);
 
-  client.addResult(interrupt.toolCallId, '1234');
-  run = client.resume({ interruptId: interrupt.id, status: 'resolved', payload: 1234 });
+  run = await answer({ token: 'new' }, { tip: 2 });
   const { body } = await agent.play(text('m2', 'Paid.'));
   await run.endsIn('success');
+  assert.deepEqual([body.forwardedProps, body.state], [{ token: 'new' }, { tip: 2 }]);
   assert.deepEqual(body.resume, [{ interruptId: 'i1', status: 'resolved', payload: 1234 }]);
   assert.deepEqual([body.messages.at(-1).toolCallId, body.messages.at(-1).content], ['c1', '1234']);
 });
@@ -176,8 +185,10 @@ test("an upstream member's interrupt is answered under its own ids", async (t) =
 test('an upstream member that leaves a call to the client fails', async (t) => {
   const agent = await new AgentMock().start(t);
   const { client } = await startTeam(t, nested({ upstream: { url: agent.url } }));
-  const run = client.say('Pick.');
-  const outcome = { type: 'success', pendingToolCallIds: ['c1'] };
-  (await agent.begin(call('c1', 'pick'))).finish({ outcome });
-  await run.failsWith('client_tool');
+  for (const pendingToolCallIds of [['c1'], undefined]) {
+    const run = client.say('Pick.');
+    const outcome = { type: 'success', pendingToolCallIds };
+    (await agent.begin(call('c1', 'pick'))).finish({ outcome });
+    await run.failsWith('client_tool');
+  }
 });

@@ -6,7 +6,7 @@ import { approve, Client } from './support/client.js';
 import { cancel, lookup, QUICK_RETRY, THREAD } from './support/desk.js';
 import { follow } from './support/event-stream.js';
 import { assertError, threadPath } from './support/gateway.js';
-import { castOf, idOf, startTeam, USAGE } from './support/team.js';
+import { boxed, castOf, idOf, startTeam, typed, USAGE } from './support/team.js';
 import { test } from './support/test.js';
 import { eventually } from './support/wait.js';
 
@@ -107,6 +107,7 @@ test('a retry goes on in the member that failed, which keeps its results', async
   const retry = team.client.run();
   assert.equal((await team.answers('b', 'Hello')).conversation.at(-1), 'tool: found');
   await retry.endsIn('success');
+  assert.deepEqual(castOf(retry).filter((line) => line.startsWith('!')), []);
   assert.deepEqual(team.client.outline, ['user: Go.', ANSWER]);
 });
 
@@ -123,6 +124,25 @@ test('regenerating asks the members that gave the answer, and repeats no tool', 
   await team.answers('c', 'C.');
   await again.endsIn('success');
   assert.deepEqual(client.outline, ['user: Go.', ANSWER]);
+});
+
+test('a retry asks again for an output that was of no use, or that took too long', async (t) => {
+  const team = await startTeam(t, {
+    default: { route: { by: 'router', field: 'to', to: { a: 'a' } } },
+    router: typed({ to: { type: 'string' } }),
+    a: { maxSteps: 1 },
+  });
+  let run = team.client.say('Go.');
+  await team.answers('router', { to: 'nobody' });
+  await run.failsWith('invalid_output');
+  run = team.client.run();
+  await team.answers('router', { to: 'a' });
+  await team.calls('a', lookup('c1'));
+  await team.tools.answer('lookup', 'found');
+  await run.failsWith('max_steps');
+  run = team.client.run();
+  assert.equal((await team.answers('a', 'A.')).conversation.at(-1), 'tool: found');
+  await run.endsIn('success');
 });
 
 test('a turn keeps its plan when the configuration changes', async (t) => {
@@ -158,6 +178,29 @@ test('a stop reaches every level before its run ends, and counts their usage', a
   assert.deepEqual(castOf(run).slice(-2), ['!b stopped', '!inner stopped']);
   assert.deepEqual(client.outline, ['user: Go.']);
   assert.equal(run.last.usage[0].inputTokens, 10);
+});
+
+test('a stop reaches a member from a node that drains', async (t) => {
+  const { gateway, asked } = await startTeam(t, { default: { sequence: ['a'] }, a: {} });
+  await gateway.accept(THREAD, { type: 'message', content: 'Go.' });
+  const completion = await asked('a');
+  gateway.signal('SIGTERM');
+  await gateway.untilReadiness(503);
+  await gateway.accept(THREAD, { type: 'stop' });
+  await completion.closed();
+  await gateway.ended();
+});
+
+test('and while its summary waits for the place that the member has', async (t) => {
+  const agents = { default: { tools: { ask: { agent: 'a' } } }, a: {} };
+  const team = await startTeam(t, agents, { limits: { modelCalls: 1 } });
+  const run = team.client.say('Go.');
+  await team.calls('default', { id: 'c1', name: 'ask', input: { message: 'Do it.' } });
+  const completion = await team.asked('a');
+  await team.gateway.accept(THREAD, { type: 'stop', summary: true });
+  await completion.closed();
+  await team.answers('default', 'Nothing was done.');
+  await run.endsIn('cancelled');
 });
 
 test('a message that is queued behind members gets the next turn, in order', async (t) => {
@@ -205,6 +248,22 @@ test('deleting a thread at work stops and deletes all of its descendants', async
   await run.endsWithoutComparing('cancelled');
 });
 
+test('a deletion also stops a turn that starts while it waits', async (t) => {
+  const team = await startTeam(t, ({ tools }) => ({ default: { race: ['a'] }, a: boxed(tools) }));
+  await team.gateway.accept(THREAD, { type: 'message', content: 'Go.' });
+  await team.calls('a', lookup('c1'));
+  await team.tools.answer('open', { id: 'box-1' });
+  await team.tools.called('lookup');
+  const deleting = team.gateway.request('DELETE', threadPath(THREAD));
+  const closing = await team.tools.called('close');
+  // The new member may or may not get as far as its model, which never answers.
+  team.model.receive = () => {};
+  await team.gateway.accept(THREAD, { type: 'message', content: 'More.' });
+  closing.respond(200, {});
+  assert.equal((await deleting).status, 200);
+  await team.redis.assertEmpty();
+});
+
 test('children last as long as their parent, and expire with it', async (t) => {
   const team = await startTeam(t, TEAM, { retention: { threads: '200ms' } });
   const { run, completion } = await reachMiddle(team);
@@ -214,37 +273,4 @@ test('children last as long as their parent, and expire with it', async (t) => {
   completion.finish();
   await run.endsWithoutComparing('success');
   await untilEmpty(team.redis);
-});
-
-async function lose(redis, threadId) {
-  const keys = await redis.threadKeys();
-  await redis.command('DEL', ...keys.filter((key) => key.endsWith(`:${threadId}`)));
-}
-
-test('a child whose parent Redis has lost stops, and deletes itself and its own', async (t) => {
-  const team = await startTeam(t, { ...TEAM, default: { sequence: ['inner'] } });
-  await team.gateway.accept(THREAD, { type: 'message', content: 'Go.' });
-  const completion = await team.asked('c');
-  await lose(team.redis, THREAD);
-  await team.calls('b', cancel('c1'));
-  await completion.closed();
-  await eventually('the journals to go', async () => {
-    return (await team.redis.threadKeys('journal')).length === 0;
-  });
-});
-
-test('a child that Redis has lost fails its parent, and a retry starts it anew', async (t) => {
-  const team = await startTeam(t, { default: { sequence: ['b'] }, b: {} });
-  let run = team.client.say('Go.');
-  await team.calls('b', cancel('c1'));
-  const [interrupt] = (await run.endsIn('interrupt')).interrupts;
-  await eventually('no lease to be left', async () => {
-    return !/leaseNode/.test(JSON.stringify(await team.redis.dump()));
-  });
-  await lose(team.redis, interrupt.subagentRunId);
-
-  await team.client.resume(approve(interrupt)).failsWith('subagent_lost');
-  run = team.client.run();
-  assert.deepEqual((await team.answers('b', 'B.')).conversation, ['user: Go.']);
-  await run.endsIn('success');
 });

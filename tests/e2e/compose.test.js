@@ -1,9 +1,11 @@
 // What each kind of composite asks of its members, and makes of their answers.
 import assert from 'node:assert/strict';
 
-import { call, openText, stateSnapshot, text } from './support/agui-events.js';
+import {
+  assistant, call, messagesSnapshot, openText, stateSnapshot, text,
+} from './support/agui-events.js';
 import { lookup, PICK, THREAD } from './support/desk.js';
-import { castOf, idOf, startTeam, typed, USAGE } from './support/team.js';
+import { boxed, castOf, idOf, startTeam, typed, USAGE } from './support/team.js';
 import { test } from './support/test.js';
 import { AgentMock } from './support/upstream.js';
 
@@ -97,6 +99,31 @@ test('with handoff they get the conversation, which has only final answers', asy
   assert.deepEqual(shown.map(({ delta }) => delta), ['{"to":"money"}', 'Done.']);
 });
 
+test('a handoff works at any depth, and an upstream member may trim it', async (t) => {
+  const agent = await new AgentMock().start(t);
+  const { client, answers } = await startTeam(t, {
+    default: { sequence: ['first', 'support'] },
+    support: { route: { ...ROUTE, handoff: true } },
+    billing: { sequence: ['account'] },
+    account: { upstream: { url: agent.url } },
+    first: {},
+    router: ROUTER,
+  });
+  for (const word of ['One', 'Two']) {
+    const run = client.say(`${word}?`);
+    assert.deepEqual((await answers('first', 'Noted.')).conversation, [`user: ${word}?`]);
+    await answers('router', { to: 'money' });
+    const attempt = await agent.begin(text(word, word));
+    attempt.send(messagesSnapshot(attempt.body.messages.at(-1), assistant(word, word))).finish();
+    await run.endsIn('success');
+  }
+  assert.deepEqual(agent.requests[1].conversation, [
+    ...['user: One?', 'assistant: One'],
+    'user: Two?\n\nOutput of first:\nNoted.',
+  ]);
+  assert.equal(client.outline.at(-1), 'assistant: Two');
+});
+
 test('a value without a route fails the turn', async (t) => {
   const router = typed({ to: { type: 'string' } });
   const agents = { default: { route: ROUTE }, router, billing: {}, account: {} };
@@ -143,10 +170,7 @@ test('a race takes the first success, and waits for the others to clean up', asy
     default: { race: ['broken', 'terse', 'thorough'] },
     broken: {},
     terse: {},
-    thorough: {
-      lookup: { resource: 'box' },
-      resources: { box: { open: `${mocks.tools.url}/open`, close: `${mocks.tools.url}/close` } },
-    },
+    thorough: boxed(mocks.tools),
   }));
   const run = client.say('Go.');
   (await asked('broken')).fail(400);
@@ -190,6 +214,23 @@ test('each gives every item a member, so many at once, and keeps their order', a
     { agent: 'worker', item: { y: 1 }, output: 'Y.' },
     { agent: 'worker', item: 'z', output: 'Z.' },
   ]);
+});
+
+test("each finds its items in a loop's later rounds too", async (t) => {
+  const { client, answers } = await startTeam(t, {
+    ...REPORT,
+    default: { sequence: ['planner', 'rounds'] },
+    rounds: { loop: { steps: ['workers', 'reviewer'], until: 'ok' } },
+    reviewer: LOOP.reviewer,
+  });
+  const run = client.say('Go.');
+  await answers('planner', { topics: ['x'] });
+  for (const ok of [false, true]) {
+    await answers('worker', `${ok}`);
+    await answers('reviewer', { ok });
+  }
+  await run.endsIn('success');
+  assert.equal(client.outline.at(-1), 'assistant: For x:\ntrue');
 });
 
 test('each takes no items, and refuses too many', async (t) => {

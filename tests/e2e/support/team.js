@@ -13,6 +13,12 @@ export const USAGE = { usage: { prompt_tokens: 10, completion_tokens: 1 } };
 /** An agent's keys for a typed answer with these properties. */
 export const typed = (properties) => ({ output: { type: 'object', properties } });
 
+/** An agent's keys for a `lookup` that needs a resource. */
+export function boxed({ url }) {
+  const box = { open: `${url}/open`, close: `${url}/close` };
+  return { lookup: { resource: 'box' }, resources: { box } };
+}
+
 /** An agent of no other kind is the order desk, on a model that has the agent's name. */
 function complete(agents, model, tools) {
   const entries = Object.entries(agents).map(([name, agent]) => {

@@ -171,12 +171,22 @@ static void check_member_held(const struct lookout *lookout, const struct state 
     }
 }
 
+/* Until a member has heard that it is to go on, its thread shows an ending that no longer stands.
+ */
+static bool is_outdated(const struct lookout *lookout, const struct state *state)
+{
+    const struct family *parents = &store_open(state->family.parent.id)->state.family;
+    const struct child *child = family_find_child(parents, lookout->thread_id);
+    return !child || !table_get(&state->signals, child->opening_id);
+}
+
 static void on_member_entry(void *context, const struct state *state, const struct stored *stored)
 {
     const struct lookout *lookout = context;
     struct client *client = lookout->client;
     view_follow_member(client->view, lookout->thread_id, state, stored ? &stored->entry : NULL);
-    if (client->events_left && state_turn_status(state) != TURN_NONE)
+    if (client->events_left && state_turn_status(state) != TURN_NONE &&
+        !is_outdated(lookout, state))
         check_member_held(lookout, state);
     after_events(client, false);
 }

@@ -31,9 +31,13 @@ static void check_order(const struct record *record)
     if (text_equal(order, "answer") || text_equal(order, "stop"))
         return;
     const cJSON *resumption = find_fresh_resumption(record->store);
+    const struct kin *kin = kin_of(record->store), *child = kin_child_of(record);
+    bool was_useless = child->status == TURN_COMPLETED && text_equal(kin->code, "invalid_output");
+    bool ran_out = child->status != TURN_COMPLETED && text_equal(child->code, "max_steps");
+    bool regenerates = json_get(resumption, "regenerates");
     SIM_CHECK(CHECK_ONCE,
-              resumption &&
-                  text_equal(order, json_get(resumption, "regenerates") ? "regenerate" : "retry"),
+              resumption && (text_equal(order, "retry") ? !regenerates
+                                                        : regenerates || was_useless || ran_out),
               "No one has asked the parent to %s.", order);
 }
 

@@ -23,11 +23,13 @@ static const cJSON *read_field(const struct plan *plan, const cJSON *output, con
 
 static const cJSON *read_items(const struct kin *kin)
 {
-    const cJSON *preceding = NULL;
-    JSON_EACH (entry, kin->earlier)
-        preceding = json_get(entry, "agent") ? entry : preceding;
-    return read_field(kin->agent->plan, json_get(preceding, "output"),
-                      json_get_string(preceding, "text"));
+    const cJSON *items = NULL;
+    JSON_EACH (entry, kin->earlier) {
+        const cJSON *value =
+            read_field(kin->agent->plan, json_get(entry, "output"), json_get_string(entry, "text"));
+        items = value ? value : items;
+    }
+    return items;
 }
 
 static const struct kin *require_success(const struct kin *kin, int64_t stage, int64_t slot)
@@ -125,7 +127,9 @@ static void brief_member(struct kin *member)
     }
     member->request = kin->request;
     member->earlier = earlier;
-    member->history_count = plan->hands_off ? kin->history_count : 0;
+    member->is_handed_off = plan->hands_off || kin->is_handed_off;
+    member->history_count =
+        member->is_handed_off || member->agent->has_handoff ? kin->history_count : 0;
 }
 
 static void brief_tool(struct kin *child)

@@ -127,6 +127,7 @@ static void follow_turn(struct kin *kin, const char *type, const cJSON *payload)
         complete(kin);
     } else if (text_equal(type, RECORD_TURN_ENDED)) {
         kin->status = sim_is(payload, "outcome", "failed") ? TURN_FAILED : TURN_CANCELLED;
+        kin->code = json_get_string(payload, "code");
     }
 }
 

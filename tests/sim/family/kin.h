@@ -24,6 +24,7 @@ struct kin {
 
     enum turn_status status;
     enum turn_status former_status; /* before its turn was last resumed */
+    const char *code;               /* that it last failed or was cancelled with */
     const char *text;               /* these two are its answer, once it has completed */
     const cJSON *output;
     int unclosed_count; /* of resources, with those that are being opened */
@@ -35,8 +36,9 @@ struct kin {
 
     /* check_plans.c keeps these. */
     const char *request;
-    const cJSON *earlier;  /* [{agent, text, output?} or {item}], or NULL */
-    size_t history_count;  /* of the messages that users and agents said before the request */
+    const cJSON *earlier; /* [{agent, text, output?} or {item}], or NULL */
+    size_t history_count; /* of the messages that users and agents said before the request */
+    bool is_handed_off;
     size_t first_position; /* of its turn's messages */
 };
 

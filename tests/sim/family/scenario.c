@@ -50,7 +50,13 @@ static struct plan *create_plan(enum plan_kind kind, const char *field)
 
 static struct agent *finish_plan(struct plan *plan)
 {
-    return agents_add_composite(sim_name(plan_kind_name(plan->kind)), plan);
+    struct agent *agent = agents_add_composite(sim_name(plan_kind_name(plan->kind)), plan);
+    agent->has_handoff = plan->hands_off;
+    LIST_EACH (const char, name, &plan->members)
+        agent->has_handoff |= agent_find(agents_list(), name)->has_handoff;
+    JSON_EACH (route, plan->routes)
+        agent->has_handoff |= agent_find(agents_list(), route->valuestring)->has_handoff;
+    return agent;
 }
 
 /* An `each` gets its items from the member before it in a sequence. */

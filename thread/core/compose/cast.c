@@ -13,7 +13,7 @@ struct member {
     const struct member *parent; /* NULL for the thread's own */
     struct transcript shown;     /* under the ids that its own thread uses */
     void *watch;
-    char *order_id;    /* until its thread has heard this, that shows the past */
+    char *opening_id;  /* until its thread has heard this order, that shows the past */
     bool is_announced; /* and has not been ended */
     bool has_ended;
     bool has_members;
@@ -38,7 +38,7 @@ static void unwatch(struct member *member)
     if (member->watch)
         member->cast->watcher.unwatch(member->watch);
     member->watch = NULL;
-    memory_replace_string(&member->order_id, NULL);
+    memory_replace_string(&member->opening_id, NULL);
 }
 
 static void drop_members(struct cast *cast)
@@ -194,7 +194,7 @@ static void update(struct cast *cast, struct member *parent, const struct state 
         if (is_over || member->watch || !cast->watcher.watch)
             continue;
         member->watch = cast->watcher.watch(cast->watcher.context, member->id);
-        member->order_id = memory_copy_string(child->order_id);
+        member->opening_id = memory_copy_string(child->opening_id);
     }
 }
 
@@ -215,7 +215,7 @@ void cast_follow(struct cast *cast, const char *thread_id, const struct state *s
 {
     struct member *member = find(cast, thread_id);
     const struct event *event = entry && entry->kind == ENTRY_EVENT ? &entry->event : NULL;
-    if (!table_get(&state->signals, member->order_id) || state_turn_status(state) == TURN_NONE ||
+    if (!table_get(&state->signals, member->opening_id) || state_turn_status(state) == TURN_NONE ||
         (event && event->type == EVENT_REASONING_MESSAGE_CONTENT))
         return;
     if (event && (continues_item(member, event) || event->type == EVENT_CUSTOM)) {

@@ -34,8 +34,9 @@ struct child {
     enum child_status status;
     bool is_current; /* it belongs to the latest turn */
     bool is_stopped;
-    bool is_lost;   /* its thread has no turn that could be resumed */
-    char *order_id; /* of the last */
+    bool is_lost;     /* its thread has no turn that could be resumed */
+    char *order_id;   /* of the last */
+    char *opening_id; /* of the last that started or resumed its turn */
     struct table report_ids;
     struct list relays;
 

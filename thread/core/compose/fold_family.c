@@ -45,6 +45,7 @@ static void drop_child(struct family *family, struct child *child)
     free(child->agent);
     free(child->call_id);
     free(child->order_id);
+    free(child->opening_id);
     table_free(&child->report_ids);
     free(child->text);
     free(child->answer_id);
@@ -123,7 +124,8 @@ bool fold_child_started(struct state *state, const cJSON *payload)
                             json_get_integer(payload, "stage", 0),
                             json_get_integer(payload, "slot", 0),
                             .is_current = true,
-                            .order_id = memory_copy_string(id)};
+                            .order_id = memory_copy_string(id),
+                            .opening_id = memory_copy_string(id)};
     list_append(&state->family.children, child);
     add_descendant(&state->family, id);
     add_letter(&state->family, id, "start", payload);
@@ -138,6 +140,7 @@ bool fold_child_started(struct state *state, const cJSON *payload)
 static void resume_child(struct family *family, struct child *child)
 {
     child->is_stopped = false;
+    memory_replace_string(&child->opening_id, child->order_id);
     LIST_EACH (struct child, other, &family->children)
         other->is_current &= other->stage <= child->stage;
     drop_former_children(family);

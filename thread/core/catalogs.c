@@ -1,20 +1,14 @@
 /* Each server's tools are listed once for a turn, so that they stay the same through its crashes
  * and waits. */
 #include <stdlib.h>
-#include <string.h>
 
 #include "base/memory.h"
 #include "core/step.h"
 
-static const char *server_name(const struct task *task)
-{
-    const char *slash = strrchr(task->subject, '/');
-    return slash ? slash + 1 : task->subject;
-}
-
 static bool prepare(const struct core *core, const struct task *task, struct task_call *call)
 {
-    const struct agent_server *server = agent_find_server(core_agent(core), server_name(task));
+    const struct agent_server *server =
+        agent_find_server(core_agent(core), toolbox_name_in(task->subject));
     if (server)
         *call = (struct task_call){&server->defaults.retry, .tool = server->lister};
     return server != NULL;
@@ -33,8 +27,8 @@ static void finish(struct core *core, const struct task *task, const char *resul
     tasks_finish(core, task, payload);
 
     if (!tools) {
-        char *message =
-            memory_format("the turn goes on without the tools of %s", server_name(task));
+        char *message = memory_format("the turn goes on without the tools of %s",
+                                      toolbox_name_in(task->subject));
         core_notice(core, "tools_unavailable", message);
         free(message);
     }
@@ -49,7 +43,7 @@ bool catalogs_prepare(struct core *core)
     bool are_listed = true;
     for (size_t index = core->state->tasks.count; index-- > 0;) {
         const struct task *task = core->state->tasks.items[index];
-        if (task->kind == TASK_LIST && !agent_find_server(agent, server_name(task)))
+        if (task->kind == TASK_LIST && !agent_find_server(agent, toolbox_name_in(task->subject)))
             tasks_run(core, TASK_LIST, task->subject);
     }
     LIST_EACH (const struct agent_server, server, &agent->servers) {

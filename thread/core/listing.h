@@ -1,5 +1,4 @@
-/* A thread's row in the list of threads. A zeroed struct is that of a thread that does not exist.
- */
+/* A thread's row in the list of threads. A zeroed struct is that of no thread. */
 #pragma once
 
 #include "base/json.h"

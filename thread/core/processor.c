@@ -36,7 +36,7 @@ bool processor_is_possible(const struct processor_settings *settings, const char
     return settings->url_prefixes.count > 0;
 }
 
-bool processor_slug_is_valid(const char *slug)
+static bool is_slug(const char *slug)
 {
     static const char allowed[] =
         "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789_-";
@@ -94,7 +94,7 @@ bool processor_check_event(const struct processor_settings *settings, const char
         return true;
     if (!fields_check(payload, fields, error))
         return error_prefix(error, ".payload");
-    if (!processor_slug_is_valid(json_get_string(payload, "slug")))
+    if (!is_slug(json_get_string(payload, "slug")))
         return error_set(error, "invalid_request",
                          ".payload.slug: must be at most %d letters, digits, _ and -",
                          SLUG_BYTES_MAX);

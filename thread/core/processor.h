@@ -24,7 +24,6 @@ bool processor_is_possible(const struct processor_settings *settings, const char
 
 /* A definition is {slug, url, path, includeChildren}. */
 bool processor_covers(const cJSON *definition, const char *path);
-bool processor_slug_is_valid(const char *slug);
 bool processor_url_is_allowed(const struct processor_settings *settings, const char *url);
 
 /* Checks an event that is about to be appended to `path`. If it deploys a processor, `*definition`

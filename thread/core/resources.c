@@ -8,18 +8,12 @@
 #include "base/text.h"
 #include "core/step.h"
 
-static const char *name_in(const char *subject)
-{
-    const char *slash = strrchr(subject, '/');
-    return slash ? slash + 1 : subject;
-}
-
 static const struct agent_resource *find_configured(const struct core *core, const char *subject)
 {
     char *agent_name = memory_format("%.*s", (int)strcspn(subject, "/"), subject);
     const struct agent *agent = agent_find(core->agents, agent_name);
     free(agent_name);
-    return agent_find_resource(agent, name_in(subject));
+    return agent_find_resource(agent, toolbox_name_in(subject));
 }
 
 static bool prepare_opening(const struct core *core, const struct task *task,
@@ -34,7 +28,7 @@ static bool prepare_opening(const struct core *core, const struct task *task,
 static void describe_opening(const struct core *core, const struct task *task, cJSON *body)
 {
     (void)core;
-    json_set_string(body, "resource", name_in(task->subject));
+    json_set_string(body, "resource", toolbox_name_in(task->subject));
 }
 
 static void fail_calls(struct core *core, const char *name)
@@ -64,7 +58,7 @@ static void finish_opening(struct core *core, const struct task *task, const cha
         json_set_string(payload, "error", result ? "its answer has no string as `id`" : problem);
     tasks_finish(core, task, payload);
     if (!is_open)
-        fail_calls(core, name_in(task->subject));
+        fail_calls(core, toolbox_name_in(task->subject));
     json_free(answer);
 }
 
@@ -93,7 +87,7 @@ static bool prepare_closing(const struct core *core, const struct task *task,
 static void describe_closing(const struct core *core, const struct task *task, cJSON *body)
 {
     const struct resource *spent = find_spent(core, task);
-    json_set_string(body, "resource", name_in(spent->subject));
+    json_set_string(body, "resource", toolbox_name_in(spent->subject));
     json_set_string(body, "resourceId", spent->id);
 }
 

@@ -96,6 +96,8 @@ enum turn_status {
     TURN_FAILED,
 };
 
+#define TURN_STOPPED_MESSAGE "The turn was stopped."
+
 /* How a turn stands. A failure has a code and a message. */
 struct outcome {
     enum turn_status status;

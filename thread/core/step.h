@@ -92,9 +92,8 @@ void upstream_forget(struct core *core);
 /* Gives a result to each call that the agent left without one, or with only a stand-in. */
 void upstream_close_calls(struct core *core, const char *reason);
 
-/* review.c. Judges an answer without calls, which has ended with `payload`. The first returns the
- * reason why it does not fit the agent's `output`, for the caller to free, or else sets `result`.
- */
+/* review.c. Checking returns why an answer does not fit the agent's `output`, for the caller to
+ * free, or else sets the payload's `result`. */
 char *review_check_output(const struct core *core, const char *text, cJSON *payload);
 void review_reject(struct core *core, const char *code, const char *reason);
 void review_accept(struct core *core);

@@ -1,6 +1,7 @@
 #include "core/toolbox.h"
 
 #include <stdlib.h>
+#include <string.h>
 
 #include "base/memory.h"
 #include "base/text.h"
@@ -8,6 +9,12 @@
 char *toolbox_subject(const struct agent *agent, const char *name)
 {
     return memory_format("%s/%s", agent->name, name);
+}
+
+const char *toolbox_name_in(const char *subject)
+{
+    const char *slash = strrchr(subject, '/');
+    return slash ? slash + 1 : subject;
 }
 
 const cJSON *toolbox_catalog(const struct state *state, const struct agent *agent,

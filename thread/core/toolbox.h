@@ -29,3 +29,4 @@ const cJSON *toolbox_catalog(const struct state *state, const struct agent *agen
 
 /* `AGENT/NAME`, for the caller to free. */
 char *toolbox_subject(const struct agent *agent, const char *name);
+const char *toolbox_name_in(const char *subject); /* borrows its NAME */

@@ -9,8 +9,6 @@ enum {
     DEBOUNCE_PERIODS_MAX = 10 /* after which a turn starts however many messages still come */
 };
 
-static const char stopped_message[] = "The turn was stopped.";
-
 static void end_turn(struct core *core, const char *outcome, const char *code, const char *message,
                      bool holds_queue)
 {
@@ -58,7 +56,7 @@ void turn_conclude(struct core *core)
 {
     const struct agent *agent = core_agent(core);
     if (core->state->turn.is_closing)
-        end_turn(core, "cancelled", "stopped", stopped_message, false);
+        end_turn(core, "cancelled", "stopped", TURN_STOPPED_MESSAGE, false);
     else if (!is_steered(core->state) || !agent || core->state->turn.steps >= agent->steps_max)
         turn_complete(core);
 }
@@ -103,10 +101,10 @@ void turn_stop(struct core *core, bool wants_summary)
         return;
     if (!wants_summary || !agent || agent->upstream || agent->plan || turn->plan ||
         turn->is_closing) {
-        turn_cancel(core, "stopped", stopped_message, true);
+        turn_cancel(core, "stopped", TURN_STOPPED_MESSAGE, true);
         return;
     }
-    stop_work(core, stopped_message);
+    stop_work(core, TURN_STOPPED_MESSAGE);
     core_close_items(core);
     core_record(core, RECORD_TURN_CLOSING, cJSON_CreateObject());
 }

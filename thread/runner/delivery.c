@@ -268,8 +268,8 @@ static char *sign(const char *secret, const struct buffer *body)
     return buffer_take(&header);
 }
 
-/* Under steady traffic most batches hold a processor's own events, so the deepest would only rise.
- */
+/* A batch is as deep as its shallowest event. Under steady traffic most batches hold a processor's
+ * own events, so the deepest would only rise. */
 static void write_request(struct delivery *delivery, const struct list *records,
                           struct buffer *body)
 {

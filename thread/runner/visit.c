@@ -128,11 +128,11 @@ static void on_gate(void *context, const struct error *refusal)
 static void pass_gate(struct visit *visit, const struct judgement *judgement)
 {
     struct error error;
-    if (signal_is_letter(visit->signal)) /* its turn has passed the gate at the root */
-        submit(visit);
-    else if (judgement->starts_turn || judgement->resumes_turn)
+    /* The turn of a letter has passed the gate at its root. */
+    bool is_exempt = signal_is_letter(visit->signal) || visit->signal->type == SIGNAL_STOP;
+    if (!is_exempt && (judgement->starts_turn || judgement->resumes_turn))
         gate_ask(&visit->gate, visit->runner, &visit->signal->sender, on_gate, visit);
-    else if (visit->signal->type == SIGNAL_STOP || gate_check_open(visit->runner, &error))
+    else if (is_exempt || gate_check_open(visit->runner, &error))
         submit(visit);
     else
         on_failure(visit, &error);

@@ -16,8 +16,7 @@ struct visit;
 
 /* No callback runs inside a function of this module or after visit_leave(), which each may call. */
 struct visit_listener {
-    /* Runs first, with the thread just as the signal left it. Without a signal there is no verdict.
-     */
+    /* Runs first, with the thread just as the signal left it. No signal means no verdict. */
     void (*arrived)(void *context, const struct thread_sight *sight, const struct signal *signal,
                     const struct verdict *verdict);
 

@@ -161,7 +161,7 @@ static void end(struct member *member, const struct child *child)
     bool succeeded = child->status == CHILD_SUCCEEDED;
     cJSON *ending = succeeded                ? make_finish("success", NULL)
                     : child_has_ended(child) ? make_error(child->code, child->text)
-                                             : make_error("stopped", "The turn was stopped.");
+                                             : make_error("stopped", TURN_STOPPED_MESSAGE);
     const struct list *members = &member->cast->members;
     for (size_t index = members->count; members->items[--index] != member;) {
         if (descends_from(members->items[index], member))
@@ -253,7 +253,7 @@ void cast_dismiss(struct cast *cast, const struct state *state)
         struct member *member = cast->members.items[index];
         end_one(member, state_turn_status(state) == TURN_OPEN
                             ? make_suspension(member, interrupts)
-                            : make_error("stopped", "The turn was stopped."));
+                            : make_error("stopped", TURN_STOPPED_MESSAGE));
     }
     json_free(interrupts);
     drop_members(cast);

@@ -41,6 +41,5 @@ void cast_dismiss(struct cast *cast, const struct state *state);
 
 bool cast_is_empty(const struct cast *cast);
 
-/* Appends copies of the members' messages as clients hold them, for the caller to free. Takes NULL.
- */
+/* Appends copies of the members' messages as clients hold them, to be freed. Takes NULL. */
 void cast_list_messages(const struct cast *cast, struct list *messages);

@@ -150,7 +150,7 @@ static void add_standing(struct core *core, const struct child *child, const cJS
         /* It finished before it heard, and must not win a race that is over. */
         json_set_string(payload, "status", "failed");
         json_set_string(payload, "code", "stopped");
-        json_set_string(payload, "text", "The turn was stopped.");
+        json_set_string(payload, "text", TURN_STOPPED_MESSAGE);
     } else {
         copy_members(payload, report, (const char *[]){"status", "text", "code", "lost", NULL});
     }

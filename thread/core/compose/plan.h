@@ -1,6 +1,5 @@
 /* How a composite agent is made of others. A turn journals its plan as it begins, so that a change
- * of the configuration never makes it repeat or skip a member. A plan owns all that it points to.
- */
+ * of the configuration never makes it repeat or skip a member. It owns what it points to. */
 #pragma once
 
 #include "base/json.h"

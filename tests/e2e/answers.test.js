@@ -23,6 +23,19 @@ test('an answer that does not fit `output` is taken back and repaired', async (t
   assert.equal((await chat({ client, model }, 'Now?', '{"count":4}')).conversation.length, 3);
 });
 
+test('null is an answer where `output` allows it, and no `result`', async (t) => {
+  const output = { type: ['object', 'null'] };
+  const { client, model, gateway } = await startDesk(t, { agent: { output } });
+  const run = client.say('Any?');
+  await model.answer('null');
+  await run.endsIn('success');
+  assert.ok(!('result' in run.last));
+
+  const asking = gateway.post('/agent/default/ask', { message: 'Any?' });
+  await model.answer('null');
+  assert.equal((await asking).body.output, null);
+});
+
 test('repairs are bounded', async (t) => {
   const { client, model } = await startDesk(t, { agent: { output: COUNT, maxRepairs: 1 } });
   const run = client.say('How many?');

@@ -188,3 +188,16 @@ test('no reason quotes a withheld answer to the user', async (t) => {
   await run.endsIn('interrupt');
   assert.doesNotMatch(JSON.stringify(run.events), /secret/);
 });
+
+test('a suggestion cannot wait for a person, so `ask` denies it', async (t) => {
+  const { gateway, model, tools, redis } = await startGuarded(t, 'answer');
+  const messages = [{ id: 'm', role: 'user', content: 'Ideas?' }];
+  const asking = gateway.post('/agent/default/suggest', { threadId: 't', runId: 'r', messages });
+  await model.answer('A secret.');
+  await rule(tools, 'ask');
+
+  const { text } = await asking;
+  assert.match(text, /"RUN_ERROR".*"answer_denied"/);
+  assert.doesNotMatch(text, /secret|interrupt/);
+  await redis.assertEmpty();
+});

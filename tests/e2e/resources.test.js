@@ -2,7 +2,7 @@
 import assert from 'node:assert/strict';
 
 import { lookup, NO_RETRY, QUICK_RETRY, startDesk, THREAD } from './support/desk.js';
-import { threadPath } from './support/gateway.js';
+import { runCommand, threadPath, writeConfig } from './support/gateway.js';
 import { test } from './support/test.js';
 
 function startWithBox(t) {
@@ -103,4 +103,17 @@ test('a call whose resource cannot be opened does not run, and the next tries ag
   await run.endsIn('success');
   await tools.answer('close/second', '');
   assert.equal(client.outline[2], 'tool: <resource_unavailable>');
+});
+
+test('a URL whose {resourceId} the model would fill is refused', async (t) => {
+  const url = 'http://127.0.0.1:1';
+  const agent = {
+    model: { api: 'script', rules: [{ text: 'Hi.' }] },
+    resources: { box: { open: url, close: url } },
+    tools: { read: { url: `${url}/{resourceId}` } },
+  };
+  const config = writeConfig(t, { agents: { agent } });
+  const { code, stderr } = await runCommand(t, ['--check', '--config', config]);
+  assert.notEqual(code, 0);
+  assert.match(stderr, /tools\.read\.url: has \{resourceId\}/);
 });

@@ -66,7 +66,7 @@ struct auth_wait *auth_identify(struct auth *auth, const struct auth_credentials
 
     const char *reason = token ? "the bearer token is not a known key"
                                : "credentials are required, as in Authorization: Bearer TOKEN";
-    char *user = token && auth_token_algorithm(settings)
+    char *user = token && settings->jwt_algorithm
                      ? auth_token_verify(settings, token, clock_wall_ms(), &reason)
                      : NULL;
     if (!user && auth->endpoint && (credentials->authorization || credentials->cookie))

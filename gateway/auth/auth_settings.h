@@ -20,7 +20,7 @@ struct auth_settings {
 
     char *jwt_secret;     /* or else: */
     char *jwt_public_key; /* PEM, read from `publicKeyFile` */
-    char *jwt_algorithm;
+    char *jwt_algorithm;  /* set whenever one of those is */
     char *jwt_issuer;
     char *jwt_audience;
 
@@ -29,7 +29,7 @@ struct auth_settings {
     int64_t url_timeout_ms;
 };
 
-/* Checks that the JWT settings make sense together, and that the key can be used. Fails with the
- * code `invalid_configuration` and a message that starts with the key's path below `auth`, as in
+/* Checks that the JWT secret or key can be used with the algorithm. Fails with the code
+ * `invalid_configuration` and a message that starts with the key's path below `auth`, as in
  * `jwt.algorithm: ...`, and never quotes a secret. */
 bool auth_settings_check(const struct auth_settings *settings, struct error *error);

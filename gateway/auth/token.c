@@ -17,13 +17,6 @@ enum {
     LEEWAY_SECONDS = 30
 };
 
-const char *auth_token_algorithm(const struct auth_settings *settings)
-{
-    if (settings->jwt_algorithm)
-        return settings->jwt_algorithm;
-    return settings->jwt_secret ? "HS256" : NULL;
-}
-
 /* libjwt writes past its buffer for an empty part, and stops decoding at a stray character. */
 static bool is_well_formed(const char *token)
 {
@@ -47,7 +40,7 @@ static cJSON *read_claims(const struct auth_settings *settings, const char *toke
 
     /* libjwt uses the algorithm that the token names, so it would take a public key, which anyone
      * may have, for an HMAC secret. */
-    bool pinned = jwt_get_alg(decoded) == jwt_str_alg(auth_token_algorithm(settings));
+    bool pinned = jwt_get_alg(decoded) == jwt_str_alg(settings->jwt_algorithm);
     char *text = pinned ? jwt_get_grants_json(decoded, NULL) : NULL;
     jwt_free(decoded);
 

@@ -3,9 +3,6 @@
 
 #include "gateway/auth/auth_settings.h"
 
-/* The name of the one algorithm that tokens may use, borrowed. NULL if JWTs are not accepted. */
-const char *auth_token_algorithm(const struct auth_settings *settings);
-
 /* Returns the token's user, for the caller to free, or NULL with a constant in `*reason`. The
  * settings must accept JWTs and have passed auth_settings_check(). */
 char *auth_token_verify(const struct auth_settings *settings, const char *token, int64_t now_ms,

@@ -144,6 +144,16 @@ for (const algorithm of ['RS256', 'RS512', 'ES256', 'ES384', 'ES512']) {
   });
 }
 
+test('a public key works with a byte order mark and CRLF', async (t) => {
+  const algorithm = 'ES256';
+  const { key, pem, publicKeyFile } = makeKeys(t, algorithm);
+  writeFileSync(publicKeyFile, `\uFEFF${pem.replaceAll('\n', '\r\n')}`);
+  const gateway = await start(t, { jwt: { publicKeyFile, algorithm } });
+
+  const response = await get(gateway, bearer(signToken({ sub: 'ann' }, { algorithm, key })));
+  assert.equal(response.status, 200);
+});
+
 test('JWT settings that could never work are a configuration error', async (t) => {
   const { pem, publicKeyFile } = makeKeys(t, 'RS256');
   const cut = `${publicKeyFile}.cut`;

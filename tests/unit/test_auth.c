@@ -22,8 +22,8 @@ static bool is_valid_at(int64_t now_ms)
     jwt_free(claims);
 
     const char *reason;
-    char *user =
-        auth_token_verify(&(struct auth_settings){.jwt_secret = secret}, token, now_ms, &reason);
+    struct auth_settings settings = {.jwt_secret = secret, .jwt_algorithm = "HS256"};
+    char *user = auth_token_verify(&settings, token, now_ms, &reason);
     bool valid = user != NULL;
     free(user);
     free(token);

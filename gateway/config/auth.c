@@ -125,9 +125,7 @@ bool config_read_auth(const struct config_node *node, void *field, struct error 
 
 void config_free_auth(struct auth_settings *auth)
 {
-    LIST_EACH (char, key, &auth->keys)
-        free(key);
-    list_free(&auth->keys);
+    list_free_all(&auth->keys);
     free(auth->jwt_secret);
     free(auth->jwt_public_key);
     free(auth->jwt_algorithm);

@@ -176,9 +176,7 @@ void config_free(struct config *config)
     free(config->redis_url);
     free(config->data_directory);
     free(config->static_directory);
-    LIST_EACH (char, origin, &config->cors_origins)
-        free(origin);
-    list_free(&config->cors_origins);
+    list_free_all(&config->cors_origins);
     config_free_auth(&config->auth);
     tool_free(config->webhook);
     config_free_processors(&config->processors);

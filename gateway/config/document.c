@@ -287,6 +287,11 @@ static void join_surrogates(struct buffer *output, const char *bytes, size_t len
     json_free(json);
 }
 
+static void free_anchor(void *node)
+{
+    config_node_free(node);
+}
+
 struct config_node *config_document_parse(const char *file, const char *bytes, size_t length,
                                           struct error *error)
 {
@@ -305,12 +310,7 @@ struct config_node *config_document_parse(const char *file, const char *bytes, s
         root = NULL;
     }
 
-    struct list anchors = {0};
-    table_values(&reader.anchors, &anchors);
-    LIST_EACH (struct config_node, anchor, &anchors)
-        config_node_free(anchor);
-    list_free(&anchors);
-    table_free(&reader.anchors);
+    table_free_all(&reader.anchors, free_anchor);
     yaml_event_delete(&reader.event);
     yaml_parser_delete(&reader.parser);
     buffer_free(&input);

@@ -107,8 +107,6 @@ bool config_read_processors(const struct config_node *node, void *field, struct 
 void config_free_processors(struct processor_settings *settings)
 {
     free(settings->secret);
-    LIST_EACH (char, prefix, &settings->url_prefixes)
-        free(prefix);
-    list_free(&settings->url_prefixes);
+    list_free_all(&settings->url_prefixes);
     json_free(settings->declared);
 }

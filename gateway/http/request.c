@@ -141,12 +141,7 @@ enum MHD_Result http_request_advance(void *context, struct MHD_Connection *handl
 
 void http_request_free(struct http_exchange *exchange)
 {
-    struct list values = {0};
-    table_values(&exchange->query, &values);
-    LIST_EACH (char, value, &values)
-        free(value);
-    list_free(&values);
-    table_free(&exchange->query);
+    table_free_all(&exchange->query, free);
     http_body_free(exchange);
     http_caller_free(&exchange->caller);
 }

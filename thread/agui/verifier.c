@@ -72,21 +72,11 @@ static void free_owner(void *value)
     free(owner);
 }
 
-static void empty_table(struct table *table, void (*free_value)(void *value))
-{
-    struct list values = {0};
-    table_values(table, &values);
-    LIST_EACH (void, value, &values)
-        free_value(value);
-    list_free(&values);
-    table_free(table);
-}
-
 static void forget_run(struct verifier *verifier)
 {
-    empty_table(&verifier->open_items, free);
+    table_free_all(&verifier->open_items, free);
     for (size_t space = 0; space < SPACE_COUNT; space++)
-        empty_table(&verifier->owners[space], free_owner);
+        table_free_all(&verifier->owners[space], free_owner);
     table_free(&verifier->subagents);
 }
 

@@ -57,3 +57,10 @@ void list_free(struct list *list)
     free(list->items);
     *list = (struct list){0};
 }
+
+void list_free_all(struct list *list)
+{
+    for (size_t index = 0; index < list->count; index++)
+        free(list->items[index]);
+    list_free(list);
+}

@@ -35,3 +35,6 @@ void list_remove(struct list *list, const void *item);
 
 /* Frees the array, not the items, and leaves the list empty. */
 void list_free(struct list *list);
+
+/* The same after free() of each item. */
+void list_free_all(struct list *list);

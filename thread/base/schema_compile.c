@@ -337,16 +337,16 @@ struct schema *schema_compile(const cJSON *document, struct error *error)
     return NULL;
 }
 
+static void free_pattern(void *pattern)
+{
+    schema_pattern_free(pattern);
+}
+
 void schema_free(struct schema *schema)
 {
     if (!schema)
         return;
-    struct list patterns = {0};
-    table_values(&schema->patterns, &patterns);
-    LIST_EACH (struct schema_pattern, pattern, &patterns)
-        schema_pattern_free(pattern);
-    list_free(&patterns);
-    table_free(&schema->patterns);
+    table_free_all(&schema->patterns, free_pattern);
     table_free(&schema->targets);
     json_free(schema->document);
     free(schema);

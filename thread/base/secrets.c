@@ -41,9 +41,7 @@ void secrets_collect(struct list *secrets, const char *url, const cJSON *headers
 
 void secrets_free(struct list *secrets)
 {
-    LIST_EACH (char, secret, secrets)
-        free(secret);
-    list_free(secrets);
+    list_free_all(secrets);
 }
 
 /* The longest, because one secret may be the start of another. */

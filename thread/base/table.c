@@ -120,3 +120,11 @@ void table_free(struct table *table)
     free(table->buckets);
     *table = (struct table){0};
 }
+
+void table_free_all(struct table *table, void (*free_value)(void *value))
+{
+    for (size_t index = 0; index < table->bucket_count; index++)
+        for (struct table_entry *entry = table->buckets[index]; entry; entry = entry->next)
+            free_value(entry->value);
+    table_free(table);
+}

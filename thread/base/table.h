@@ -30,3 +30,6 @@ void table_values(const struct table *table, struct list *values);
 
 /* Frees the keys, not the values, and leaves the table empty. */
 void table_free(struct table *table);
+
+/* The same after `free_value` of each value. */
+void table_free_all(struct table *table, void (*free_value)(void *value));

@@ -44,9 +44,7 @@ bool catalog_cursor_is_valid(const char *cursor)
 
 static void clear_round(struct catalog_request *request)
 {
-    LIST_EACH (char, member, &request->members)
-        free(member);
-    list_free(&request->members);
+    list_free_all(&request->members);
     request->horizon = NULL;
 }
 

@@ -42,9 +42,7 @@ static void finish(struct paths_query *query)
     if (query->answered)
         query->answered(query->context, &page, query->has_more || page.count < query->paths.count,
                         query->is_whole);
-    LIST_EACH (char, path, &query->paths)
-        free(path);
-    list_free(&query->paths);
+    list_free_all(&query->paths);
     free(query);
 }
 

@@ -89,9 +89,7 @@ void streams_require_replicas(struct streams_call *call)
 
 static void free_call(struct streams_call *call)
 {
-    LIST_EACH (char, item, &call->result.items)
-        free(item);
-    list_free(&call->result.items);
+    list_free_all(&call->result.items);
     redis_command_free(&call->arguments);
     free(call);
 }

@@ -200,9 +200,7 @@ bool openapi_schemas_define(struct openapi_schemas *schemas, cJSON *root, struct
 
 void openapi_schemas_release(struct openapi_schemas *schemas)
 {
-    LIST_EACH (const char, reference, &schemas->references)
-        free(table_get(&schemas->names, reference));
     list_free(&schemas->references);
-    table_free(&schemas->names);
+    table_free_all(&schemas->names, free);
     table_free(&schemas->taken);
 }

@@ -13,24 +13,14 @@
 #include "gateway/config/values.h"
 
 enum {
-    SECRET_BYTES_MIN = 16,
     URL_CACHE_MS_DEFAULT = 10 * 1000,
     URL_TIMEOUT_MS_DEFAULT = 5 * 1000,
 };
 
-static bool read_secret(const struct config_node *node, void *field, struct error *error)
-{
-    return config_read_string(node, field, error) &&
-           (strlen(node->text) >= SECRET_BYTES_MIN ||
-            config_node_fail(node, error,
-                             "must be at least %d bytes long; `openssl rand -hex 32` makes one",
-                             SECRET_BYTES_MIN));
-}
-
 static bool read_key(const struct config_node *node, void *keys, struct error *error)
 {
     char *key = NULL;
-    bool valid = read_secret(node, &key, error);
+    bool valid = config_read_secret(node, &key, error);
     /* A key that no header can carry would lock the operator out without a word. */
     for (const char *byte = key; valid && *byte; byte++)
         valid = isgraph((unsigned char)*byte) ||
@@ -64,7 +54,7 @@ static bool read_public_key(const struct config_node *node, void *field, struct 
 static bool read_jwt(const struct config_node *node, void *target, struct error *error)
 {
     static const struct setting keys[] = {
-        {"secret", read_secret, AUTH(jwt_secret), false},
+        {"secret", config_read_secret, AUTH(jwt_secret), false},
         {"publicKeyFile", read_public_key, AUTH(jwt_public_key), false},
         {"algorithm", config_read_filled, AUTH(jwt_algorithm), false},
         {"issuer", config_read_filled, AUTH(jwt_issuer), false},

@@ -15,28 +15,13 @@ struct draft {
     struct mcp_settings settings;
 };
 
-static bool read_string(const struct config_node *node, void *array, struct error *error)
-{
-    const char *text = NULL;
-    if (!config_read_text(node, &text, error))
-        return false;
-    json_append(array, cJSON_CreateString(text));
-    return true;
-}
-
-static bool read_strings(const struct config_node *node, void *field, struct error *error)
-{
-    cJSON *array = *(cJSON **)field = cJSON_CreateArray();
-    return setting_each(node, CONFIG_SEQUENCE, read_string, array, error);
-}
-
 static bool read_command(const struct config_node *node, void *field, struct error *error)
 {
     if (node->kind != CONFIG_SEQUENCE || !node->children.count)
         return config_node_fail(node, error,
                                 "must be a list of the program and its arguments, as in "
                                 "[node, server.js]");
-    return read_strings(node, field, error);
+    return config_read_strings(node, field, error);
 }
 
 static bool read_environment(const struct config_node *node, void *field, struct error *error)
@@ -100,8 +85,8 @@ static bool read_overrides(const struct config_node *node, void *server, struct 
 
 static const struct setting shared_keys[] = {
     {"timeout", config_read_period, SETTING(timeout_ms), false},
-    {"include", read_strings, SETTING(include), false},
-    {"exclude", read_strings, SETTING(exclude), false},
+    {"include", config_read_strings, SETTING(include), false},
+    {"exclude", config_read_strings, SETTING(exclude), false},
     {"prefix", read_prefix, SETTING(prefix), false},
     CONFIG_POLICY_KEYS,
     {"idempotent", read_idempotent, 0, false},

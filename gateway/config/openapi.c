@@ -18,19 +18,9 @@ static bool read_document(const struct config_node *node, void *field, struct er
     return true;
 }
 
-static bool read_operation(const struct config_node *node, void *names, struct error *error)
-{
-    const char *name = NULL;
-    if (!config_read_text(node, &name, error))
-        return false;
-    json_append(names, cJSON_CreateString(name));
-    return true;
-}
-
 static bool read_operations(const struct config_node *node, void *field, struct error *error)
 {
-    cJSON *names = *(cJSON **)field = cJSON_CreateArray();
-    return setting_each(node, CONFIG_SEQUENCE, read_operation, names, error) &&
+    return config_read_strings(node, field, error) &&
            (node->children.count || config_node_fail(node, error, "needs at least one operation"));
 }
 

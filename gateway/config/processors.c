@@ -8,17 +8,6 @@
 #include "core/stream_path.h"
 #include "gateway/config/values.h"
 
-enum {
-    SECRET_BYTES_MIN = 16
-};
-
-static bool read_secret(const struct config_node *node, void *field, struct error *error)
-{
-    return config_read_string(node, field, error) &&
-           (strlen(node->text) >= SECRET_BYTES_MIN ||
-            config_node_fail(node, error, "must have at least %d characters", SECRET_BYTES_MIN));
-}
-
 static bool read_url(const struct config_node *node, void *field, struct error *error)
 {
     return config_read_text(node, field, error) &&
@@ -48,7 +37,7 @@ static bool read_prefixes(const struct config_node *node, void *prefixes, struct
 bool config_read_streams(const struct config_node *node, void *field, struct error *error)
 {
     static const struct setting keys[] = {
-        {"secret", read_secret, SETTING(secret), true},
+        {"secret", config_read_secret, SETTING(secret), true},
         {"urlPrefixes", read_prefixes, SETTING(url_prefixes), false},
         {"timeout", config_read_period, SETTING(timeout_ms), false},
         {0},

@@ -11,6 +11,7 @@
 
 enum {
     NAME_BYTES_MAX = 64, /* what the providers allow for a tool */
+    SECRET_BYTES_MIN = 16,
     COUNT_MAX = 1000000,
     FACTOR_MAX = 1000,
     DURATION_DAYS_MAX = 3650,
@@ -46,6 +47,15 @@ bool config_read_filled(const struct config_node *node, void *field, struct erro
 {
     return config_read_string(node, field, error) &&
            (node->text[0] || config_node_fail(node, error, "must not be empty"));
+}
+
+bool config_read_secret(const struct config_node *node, void *field, struct error *error)
+{
+    return config_read_string(node, field, error) &&
+           (strlen(node->text) >= SECRET_BYTES_MIN ||
+            config_node_fail(node, error,
+                             "must be at least %d bytes long; `openssl rand -hex 32` makes one",
+                             SECRET_BYTES_MIN));
 }
 
 bool config_read_name(const struct config_node *node, void *field, struct error *error)
@@ -160,6 +170,21 @@ bool config_read_object(const struct config_node *node, void *field, struct erro
     json_free(*(cJSON **)field);
     *(cJSON **)field = config_node_to_json(node);
     return true;
+}
+
+static bool read_element(const struct config_node *node, void *array, struct error *error)
+{
+    const char *text = NULL;
+    if (!config_read_text(node, &text, error))
+        return false;
+    json_append(array, cJSON_CreateString(text));
+    return true;
+}
+
+bool config_read_strings(const struct config_node *node, void *field, struct error *error)
+{
+    cJSON *array = *(cJSON **)field = cJSON_CreateArray();
+    return setting_each(node, CONFIG_SEQUENCE, read_element, array, error);
 }
 
 static bool read_header(const struct config_node *node, void *headers, struct error *error)

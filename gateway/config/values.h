@@ -7,6 +7,7 @@
 setting_reader config_read_text;     /* const char *, borrowed from the node */
 setting_reader config_read_string;   /* char *, a copy that replaces the one before */
 setting_reader config_read_filled;   /* the same, but not empty */
+setting_reader config_read_secret;   /* the same, but too long to guess */
 setting_reader config_read_name;     /* char *, a copy of the node's key, fit for URLs and models */
 setting_reader config_read_boolean;  /* bool */
 setting_reader config_read_count;    /* int, at least 1 */
@@ -20,5 +21,6 @@ bool config_read_integer(const struct config_node *node, int least, int most, in
 
 /* The owner of the field frees these, also after a failure. */
 setting_reader config_read_object;    /* cJSON *, an object; null leaves the field alone */
+setting_reader config_read_strings;   /* cJSON *, an array of strings */
 setting_reader config_read_headers;   /* cJSON *, an object of strings */
 setting_reader config_read_json_text; /* char *: a string as it is, all else as compact JSON */

@@ -203,19 +203,12 @@ static bool expand(struct chunks *chunks, const struct kind *kind, const cJSON *
     return continue_item(chunks, other, chunk, error);
 }
 
-static bool is_among(const char *type, const char *const *types)
-{
-    while (*types && strcmp(type, *types) != 0)
-        types++;
-    return *types != NULL;
-}
-
 static bool close_lanes_before(struct chunks *chunks, const cJSON *event, struct error *error)
 {
     const char *type = json_get_string(event, "type");
-    if (!chunks->lanes.count || is_among(type, types_that_end_none))
+    if (!chunks->lanes.count || text_is_among(type, types_that_end_none))
         return true;
-    if (!is_among(type, types_that_end_all))
+    if (!text_is_among(type, types_that_end_all))
         return close_lane(chunks, lane_of_owner(chunks, json_get_string(event, "subagentRunId")),
                           error);
     while (chunks->lanes.count) {

@@ -18,9 +18,8 @@ static bool check_choice(const cJSON *event, const char *key, const char *const 
                          const char *description, struct error *error)
 {
     const char *value = json_get_string(event, key);
-    while (value && *choices && !text_equal(value, *choices))
-        choices++;
-    return *choices || error_set(error, "invalid_request", ".%s: must be %s", key, description);
+    return !value || text_is_among(value, choices) ||
+           error_set(error, "invalid_request", ".%s: must be %s", key, description);
 }
 
 static void default_role(cJSON *event, const char *role)

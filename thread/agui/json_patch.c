@@ -4,6 +4,7 @@
 #include <string.h>
 
 #include "agui/fields.h"
+#include "base/json_pointer.h"
 #include "base/memory.h"
 #include "base/text.h"
 
@@ -57,19 +58,6 @@ static struct extent measure(struct patcher *patcher, const cJSON *value)
     return extent;
 }
 
-/* Unescapes the token after the slash at `cursor`, and returns its end. */
-static const char *read_token(const char *cursor, struct buffer *token)
-{
-    buffer_truncate(token, 0);
-    for (cursor++; *cursor && *cursor != '/'; cursor++) {
-        if (*cursor == '~')
-            buffer_append_string(token, *++cursor == '0' ? "~" : "/");
-        else
-            buffer_append_byte(token, *cursor);
-    }
-    return cursor;
-}
-
 static bool find_member(struct patcher *patcher, struct place *place)
 {
     const char *key = buffer_string(&place->key);
@@ -108,7 +96,7 @@ static bool find_place(struct patcher *patcher, const char *pointer, struct plac
         bool in_object = cJSON_IsObject(place->parent);
         if (!in_object && !cJSON_IsArray(place->parent))
             return refuse(patcher, "no object or array is there to hold the value");
-        pointer = read_token(pointer, &place->key);
+        pointer = json_pointer_next(pointer, &place->key);
         if (!(in_object ? find_member(patcher, place) : find_element(patcher, place)))
             return false;
     }

@@ -3,20 +3,9 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "base/json_pointer.h"
 #include "base/schema.h"
 #include "base/text.h"
-
-/* Appends the token after the slash at `pointer`, unescaped, and returns what follows it. */
-static const char *read_token(struct buffer *token, const char *pointer)
-{
-    for (pointer++; *pointer && *pointer != '/'; pointer++) {
-        if (pointer[0] == '~' && (pointer[1] == '0' || pointer[1] == '1'))
-            buffer_append_string(token, *++pointer == '0' ? "~" : "/");
-        else
-            buffer_append_byte(token, *pointer);
-    }
-    return pointer;
-}
 
 static const cJSON *find_child(struct schema_walk *walk, const cJSON *parent, const char *token)
 {
@@ -33,7 +22,7 @@ static const cJSON *follow_pointer(struct schema_walk *walk, const char *pointer
     const cJSON *value = walk->schema->document;
     while (value && *pointer) {
         struct buffer token = {0};
-        pointer = read_token(&token, pointer);
+        pointer = json_pointer_next(pointer, &token);
         value = find_child(walk, value, buffer_string(&token));
         buffer_free(&token);
     }

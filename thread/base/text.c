@@ -13,6 +13,13 @@ bool text_equal(const char *left, const char *right)
     return left && right ? strcmp(left, right) == 0 : left == right;
 }
 
+bool text_is_among(const char *text, const char *const *choices)
+{
+    while (*choices && !text_equal(text, *choices))
+        choices++;
+    return *choices != NULL;
+}
+
 static bool is_continuation(char byte)
 {
     return ((unsigned char)byte & 0xC0) == 0x80;

@@ -12,6 +12,9 @@
 /* Either may be NULL, which equals only NULL. */
 bool text_equal(const char *left, const char *right);
 
+/* `choices` ends in NULL. */
+bool text_is_among(const char *text, const char *const *choices);
+
 /* The length of the valid UTF-8 character that starts `bytes`, or 0 if there is none. */
 size_t text_utf8_length(const char *bytes, size_t available);
 

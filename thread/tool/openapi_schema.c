@@ -53,13 +53,6 @@ static const char *name_reference(struct openapi_schemas *schemas, const char *r
     return name;
 }
 
-static bool is_among(const char *word, const char *const *words)
-{
-    while (*words && !text_equal(*words, word))
-        words++;
-    return *words != NULL;
-}
-
 static bool is_read_only(const struct openapi_schemas *schemas, const cJSON *property)
 {
     struct error ignored; /* openapi_schemas_define() reports it */
@@ -117,15 +110,15 @@ static cJSON *translate_keyword(struct openapi_schemas *schemas, const cJSON *sc
     static const char *const keyed[] = {"dependentSchemas", "patternProperties", "properties",
                                         NULL};
     const char *key = keyword->string;
-    if (is_among(key, dropped) || strncmp(key, "x-", 2) == 0)
+    if (text_is_among(key, dropped) || strncmp(key, "x-", 2) == 0)
         return NULL;
     /* We cannot check these, so they are left to the service. */
     if (text_equal(key, "unevaluatedProperties") || text_equal(key, "unevaluatedItems"))
         return NULL;
-    if (is_among(key, nested))
+    if (text_is_among(key, nested))
         return cJSON_IsArray(keyword) ? translate_each(schemas, keyword)
                                       : openapi_schemas_translate(schemas, keyword);
-    if (is_among(key, keyed) && cJSON_IsObject(keyword))
+    if (text_is_among(key, keyed) && cJSON_IsObject(keyword))
         return translate_each(schemas, keyword);
     if (text_equal(key, "required") && cJSON_IsArray(keyword))
         return translate_required(schemas, schema, keyword);

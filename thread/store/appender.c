@@ -88,12 +88,11 @@ static void finish(struct call *call, bool has_run)
 
 static void on_reply(void *context, const redisReply *reply);
 
-static void send_call(struct call *call, const char *verb, const char *script)
+static void send_call(struct call *call, bool with_source)
 {
     const struct appender *appender = call->appender;
     struct redis_command command = {0};
-    redis_command_add(&command, verb);
-    redis_command_add(&command, script);
+    scripts_add_call(&command, SCRIPT_APPEND, with_source);
     redis_command_add_integer(&command, 2 * (int64_t)call->appends.count + appender->is_sharded);
     redis_command_add_all(&command, &call->heads);
     redis_command_add_all(&command, &call->streams);
@@ -111,7 +110,7 @@ static void on_reply(void *context, const redisReply *reply)
 {
     struct call *call = context;
     if (reply && redis_is_error(reply, "NOSCRIPT")) {
-        send_call(call, "EVAL", script_source(SCRIPT_APPEND));
+        send_call(call, true);
         return;
     }
     if (reply && reply->type == REDIS_REPLY_ARRAY)
@@ -132,7 +131,7 @@ static void on_timer(uv_timer_t *timer)
     LIST_EACH (const struct call, call, &calls)
         appender->open[appender->is_sharded ? call->partition : 0] = NULL;
     LIST_EACH (struct call, call, &calls)
-        send_call(call, "EVALSHA", script_digest(SCRIPT_APPEND));
+        send_call(call, false);
     list_free(&calls);
 }
 

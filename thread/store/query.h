@@ -1,4 +1,4 @@
-/* What the store does without a script or a lease. */
+/* Counts a user's turns across all nodes, for `limits.turnsPerMinute`. */
 #pragma once
 
 #include "base/json.h"
@@ -9,9 +9,8 @@ struct query;
 /* `result` is for the callee to free, and NULL if Redis was lost or refused. */
 typedef void query_answered(void *context, cJSON *result);
 
-/* It calls back once, later, or returns NULL instead while there is no connection. */
-
-/* Counts one more turn in the user's present minute. The result is {count, remainingMs}. */
+/* Counts one more turn in the user's present minute, and calls back once, later, with
+ * {count, remainingMs}. Returns NULL instead while there is no connection. */
 struct query *query_count_turn(struct shards *shards, const char *user, query_answered *answered,
                                void *context);
 

@@ -5,47 +5,39 @@
 
 #include <openssl/sha.h>
 
-static const char *const sources[SCRIPT_COUNT] = {
-    [SCRIPT_SIGNAL] =
-        (const char[]){
+static const char signal_source[] = {
 #include "embedded/signal.lua.inc"
-        },
-    [SCRIPT_CLAIM] =
-        (const char[]){
+};
+static const char claim_source[] = {
 #include "embedded/claim.lua.inc"
-        },
-    [SCRIPT_COMMIT] =
-        (const char[]){
+};
+static const char commit_source[] = {
 #include "embedded/commit.lua.inc"
-        },
-    [SCRIPT_APPEND] =
-        (const char[]){
+};
+static const char append_source[] = {
 #include "embedded/append.lua.inc"
-        },
-    [SCRIPT_READ] =
-        (const char[]){
+};
+static const char read_source[] = {
 #include "embedded/read.lua.inc"
-        },
-    [SCRIPT_JOURNAL] =
-        (const char[]){
+};
+static const char journal_source[] = {
 #include "embedded/journal.lua.inc"
-        },
-    [SCRIPT_STREAM] =
-        (const char[]){
-#include "embedded/stream.lua.inc"
-        },
-    [SCRIPT_DELETE] =
-        (const char[]){
+};
+static const char delete_source[] = {
 #include "embedded/delete.lua.inc"
-        },
+};
+static const char stream_source[] = {
+#include "embedded/stream.lua.inc"
 };
 
-const char *script_source(enum script script)
-{
-    return sources[script];
-}
+static const char *const sources[SCRIPT_COUNT] = {
+    [SCRIPT_SIGNAL] = signal_source, [SCRIPT_CLAIM] = claim_source,
+    [SCRIPT_COMMIT] = commit_source, [SCRIPT_APPEND] = append_source,
+    [SCRIPT_READ] = read_source,     [SCRIPT_JOURNAL] = journal_source,
+    [SCRIPT_DELETE] = delete_source, [SCRIPT_STREAM] = stream_source,
+};
 
-const char *script_digest(enum script script)
+static const char *digest_of(enum script script)
 {
     static char digests[SCRIPT_COUNT][2 * SHA_DIGEST_LENGTH + 1];
     if (digests[script][0])
@@ -55,4 +47,10 @@ const char *script_digest(enum script script)
     for (size_t index = 0; index < sizeof digest; index++)
         snprintf(digests[script] + 2 * index, 3, "%02x", digest[index]);
     return digests[script];
+}
+
+void scripts_add_call(struct redis_command *command, enum script script, bool with_source)
+{
+    redis_command_add(command, with_source ? "EVAL" : "EVALSHA");
+    redis_command_add(command, with_source ? sources[script] : digest_of(script));
 }

@@ -1,5 +1,7 @@
-/* The Lua scripts of the folder `scripts`, as they were embedded. The strings are static. */
+/* The Lua scripts of this folder and of `scripts`, as they were embedded. */
 #pragma once
+
+#include "store/redis.h"
 
 enum script {
     SCRIPT_SIGNAL,
@@ -13,7 +15,5 @@ enum script {
     SCRIPT_COUNT,
 };
 
-const char *script_source(enum script script);
-
-/* The name that Redis knows it by. */
-const char *script_digest(enum script script);
+/* Starts a command that runs the script. Without its source, Redis may answer NOSCRIPT. */
+void scripts_add_call(struct redis_command *command, enum script script, bool with_source);

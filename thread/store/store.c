@@ -135,7 +135,7 @@ static void read_reply(struct store_reply *result, const redisReply *reply)
     result->listener_count = reply->element[8]->integer;
 }
 
-static bool send_script(struct store_request *request, const char *verb, const char *script);
+static bool send_script(struct store_request *request, bool with_source);
 
 static void finish(struct store_request *request)
 {
@@ -179,13 +179,13 @@ static void on_reply(void *context, const redisReply *reply)
     struct store *store = request->store;
     struct store_reply *result = &request->result;
     if (reply && redis_is_error(reply, "NOSCRIPT")) {
-        if (send_script(request, "EVAL", script_source(request->script)))
+        if (send_script(request, true))
             return;
     } else if (reply && request->takeover_offset && redis_is_error(reply, "TRYAGAIN")) {
         /* No holder can renew while its slot moves, so a lease that runs out says nothing. */
         request->arguments.encoded.data[request->takeover_offset] = '0';
         request->takeover_offset = 0;
-        if (send_script(request, "EVALSHA", script_digest(request->script)))
+        if (send_script(request, false))
             return;
     } else if (reply && reply->type == REDIS_REPLY_ERROR) {
         store_complain(store, reply->str);
@@ -204,11 +204,10 @@ static void on_reply(void *context, const redisReply *reply)
         finish(request);
 }
 
-static bool send_script(struct store_request *request, const char *verb, const char *script)
+static bool send_script(struct store_request *request, bool with_source)
 {
     struct redis_command command = {.goes_stale = request->takeover_offset > 0};
-    redis_command_add(&command, verb);
-    redis_command_add(&command, script);
+    scripts_add_call(&command, request->script, with_source);
     redis_command_add_all(&command, &request->arguments);
     bool sent =
         shards_send(request->store->shards, request->partition, &command, on_reply, request);
@@ -235,7 +234,7 @@ static struct store_request *begin(struct store *store, enum script script, cons
 static struct store_request *submit(struct store_request *request)
 {
     request->sent_ns = uv_hrtime();
-    if (send_script(request, "EVALSHA", script_digest(request->script)))
+    if (send_script(request, false))
         return request;
     free_request(request);
     return NULL;

@@ -117,13 +117,12 @@ static void read_reply(struct streams_reply *result, const redisReply *reply)
     }
 }
 
-static bool send_script(struct streams_call *call, const char *verb, const char *script);
+static bool send_script(struct streams_call *call, bool with_source);
 
 static void on_reply(void *context, const redisReply *reply)
 {
     struct streams_call *call = context;
-    if (reply && redis_is_error(reply, "NOSCRIPT") &&
-        send_script(call, "EVAL", script_source(SCRIPT_STREAM)))
+    if (reply && redis_is_error(reply, "NOSCRIPT") && send_script(call, true))
         return;
     if (reply && reply->type == REDIS_REPLY_ERROR)
         store_complain(call->store, reply->str);
@@ -136,11 +135,10 @@ static void on_reply(void *context, const redisReply *reply)
         finish(call, true);
 }
 
-static bool send_script(struct streams_call *call, const char *verb, const char *script)
+static bool send_script(struct streams_call *call, bool with_source)
 {
     struct redis_command command = {.goes_stale = call->arguments.goes_stale};
-    redis_command_add(&command, verb);
-    redis_command_add(&command, script);
+    scripts_add_call(&command, SCRIPT_STREAM, with_source);
     redis_command_add_all(&command, &call->arguments);
     bool sent = shards_send(store_shards(call->store), call->partition, &command, on_reply, call);
     redis_command_free(&command);
@@ -152,7 +150,7 @@ struct streams_call *streams_send(struct streams_call *call, streams_answered *a
 {
     call->answered = answered;
     call->context = context;
-    if (send_script(call, "EVALSHA", script_digest(SCRIPT_STREAM)))
+    if (send_script(call, false))
         return call;
     free_call(call);
     return NULL;

@@ -9,6 +9,7 @@
 
 #include "base/list.h"
 #include "base/memory.h"
+#include "base/timer.h"
 
 enum {
     /* Both are held for the whole transfer. */
@@ -57,11 +58,6 @@ bool http_status_is_success(int status)
     return status >= 200 && status <= 299;
 }
 
-static void free_owner(uv_handle_t *handle)
-{
-    free(handle->data);
-}
-
 void http_transfer_cancel(struct http_transfer *transfer)
 {
     struct http_client *client = transfer->client;
@@ -75,7 +71,7 @@ void http_transfer_cancel(struct http_transfer *transfer)
     if (transfer->draining)
         list_remove(&client->draining, transfer);
     client->transfer_count--;
-    uv_close((uv_handle_t *)&transfer->idle_timer, free_owner);
+    timer_close(&transfer->idle_timer);
 }
 
 static int response_status(const struct http_transfer *transfer)
@@ -199,6 +195,11 @@ static void on_socket_ready(uv_poll_t *poll, int status, int events)
                 (events & UV_WRITABLE ? CURL_CSELECT_OUT : 0));
 }
 
+static void free_watch(uv_handle_t *poll)
+{
+    free(poll->data);
+}
+
 static int on_socket_change(CURL *easy, curl_socket_t descriptor, int wanted, void *context,
                             void *socket_context)
 {
@@ -207,7 +208,7 @@ static int on_socket_change(CURL *easy, curl_socket_t descriptor, int wanted, vo
     struct socket_watch *watch = socket_context;
     if (wanted == CURL_POLL_REMOVE) {
         if (watch)
-            uv_close((uv_handle_t *)&watch->poll, free_owner);
+            uv_close((uv_handle_t *)&watch->poll, free_watch);
         return 0;
     }
     if (!watch) {
@@ -250,8 +251,7 @@ struct http_client *http_client_create(uv_loop_t *loop)
         abort();
     struct http_client *client = memory_allocate(sizeof *client);
     client->loop = loop;
-    uv_timer_init(loop, &client->timer);
-    client->timer.data = client;
+    timer_open(&client->timer, loop, client);
     client->multi = memory_require(curl_multi_init());
     curl_multi_setopt(client->multi, CURLMOPT_SOCKETFUNCTION, on_socket_change);
     curl_multi_setopt(client->multi, CURLMOPT_SOCKETDATA, client);
@@ -271,7 +271,7 @@ void http_client_free(struct http_client *client)
     curl_global_cleanup();
     list_free(&client->readable);
     list_free(&client->draining);
-    uv_close((uv_handle_t *)&client->timer, free_owner);
+    timer_close(&client->timer);
 }
 
 /* Runs once there is a connection, just before each time that curl sends the request. */
@@ -363,8 +363,7 @@ struct http_transfer *http_transfer_start(struct http_client *client,
     set_policy(transfer->easy);
     set_request(transfer, request);
 
-    uv_timer_init(client->loop, &transfer->idle_timer);
-    transfer->idle_timer.data = transfer;
+    timer_open(&transfer->idle_timer, client->loop, transfer);
     restart_idle_timer(transfer);
     if (curl_multi_add_handle(client->multi, transfer->easy) != CURLM_OK)
         abort(); /* only for lack of memory */

@@ -5,6 +5,7 @@
 
 #include "base/memory.h"
 #include "base/text.h"
+#include "base/timer.h"
 #include "model/provider.h"
 #include "model/script_pattern.h"
 
@@ -144,16 +145,11 @@ static bool compose_answer(struct list *answer, const struct script *script,
            error_set(error, "model_error", "no rule of the script matches the last message");
 }
 
-static void free_call(uv_handle_t *timer)
+static void cancel(struct model_call *base)
 {
-    struct script_call *call = timer->data;
+    struct script_call *call = (struct script_call *)base;
     free_passages(&call->passages);
-    free(call);
-}
-
-static void cancel(struct model_call *call)
-{
-    uv_close((uv_handle_t *)&((struct script_call *)call)->timer, free_call);
+    timer_close(&call->timer);
 }
 
 static size_t piece_length(const struct passage *passage, const char *rest)
@@ -211,8 +207,7 @@ static struct model_call *start(const struct model *model, uv_loop_t *loop,
     call->result.usage = USAGE_UNKNOWN;
     call->result.failed =
         !compose_answer(&call->passages, script, &prompt->messages, &call->result.error);
-    uv_timer_init(loop, &call->timer);
-    call->timer.data = call;
+    timer_open(&call->timer, loop, call);
     uv_timer_start(&call->timer, on_tick, (uint64_t)script->pace_ms, (uint64_t)script->pace_ms);
     return &call->call;
 }

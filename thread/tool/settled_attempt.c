@@ -3,6 +3,7 @@
 #include <stdlib.h>
 
 #include "base/memory.h"
+#include "base/timer.h"
 #include "tool/kind.h"
 
 struct settled_attempt {
@@ -12,17 +13,11 @@ struct settled_attempt {
     char *text;
 };
 
-static void on_closed(uv_handle_t *timer)
-{
-    struct settled_attempt *attempt = timer->data;
-    free(attempt->text);
-    free(attempt);
-}
-
 static void cancel(struct tool_attempt *base)
 {
     struct settled_attempt *attempt = (struct settled_attempt *)base;
-    uv_close((uv_handle_t *)&attempt->timer, on_closed);
+    free(attempt->text);
+    timer_close(&attempt->timer);
 }
 
 static void on_timer(uv_timer_t *timer)
@@ -40,8 +35,7 @@ struct tool_attempt *settled_attempt_start(uv_loop_t *loop, enum tool_outcome ou
     attempt->base = (struct tool_attempt){cancel, finished, context};
     attempt->outcome = outcome;
     attempt->text = memory_copy_string(text);
-    uv_timer_init(loop, &attempt->timer);
-    attempt->timer.data = attempt;
+    timer_open(&attempt->timer, loop, attempt);
     uv_timer_start(&attempt->timer, on_timer, 0, 0);
     return &attempt->base;
 }

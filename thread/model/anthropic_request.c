@@ -157,14 +157,6 @@ static cJSON *build_tool(const struct prompt_tool *tool)
     return entry;
 }
 
-static cJSON *build_tools(const struct prompt *prompt)
-{
-    cJSON *tools = prompt->tools.count ? cJSON_CreateArray() : NULL;
-    LIST_EACH (const struct prompt_tool, tool, &prompt->tools)
-        json_append(tools, build_tool(tool));
-    return tools;
-}
-
 /* The stable start is a block of its own, because the cache ends where a block does. Returns that
  * block, or NULL. */
 static cJSON *set_system(cJSON *body, const struct prompt *prompt)
@@ -256,7 +248,7 @@ static cJSON *build_request(const struct http_model_settings *settings, const st
     json_set_string(body, "model", settings->name);
     json_set_integer(body, "max_tokens",
                      OUTPUT_TOKENS_MAX_DEFAULT + (budget > 0 && budget < INT32_MAX ? budget : 0));
-    json_set(body, "tools", build_tools(prompt));
+    json_set(body, "tools", model_request_tools(prompt, build_tool));
     cJSON *stable = set_system(body, prompt);
     json_set(body, "messages", build_messages(prompt));
     json_set(body, "output_config", build_output_config(prompt));

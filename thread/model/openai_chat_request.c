@@ -14,8 +14,7 @@ enum {
 /* Returns {"type": type, type: value}, the API's shape for parts, tools and calls. */
 static cJSON *tagged(const char *type, cJSON *value)
 {
-    cJSON *object = cJSON_CreateObject();
-    json_set_string(object, "type", type);
+    cJSON *object = model_request_typed(type);
     json_set(object, type, value);
     return object;
 }
@@ -140,18 +139,13 @@ static cJSON *build_messages(const struct prompt *prompt, bool send_reasoning)
     return messages;
 }
 
-/* Returns NULL if there are none, because an empty array is refused. */
-static cJSON *build_tools(const struct prompt *prompt)
+static cJSON *build_tool(const struct prompt_tool *tool)
 {
-    cJSON *tools = prompt->tools.count ? cJSON_CreateArray() : NULL;
-    LIST_EACH (struct prompt_tool, tool, &prompt->tools) {
-        cJSON *function = cJSON_CreateObject();
-        json_set_string(function, "name", tool->name);
-        json_set_string(function, "description", tool->description);
-        json_set_copy(function, "parameters", tool->parameters);
-        json_append(tools, tagged("function", function));
-    }
-    return tools;
+    cJSON *function = cJSON_CreateObject();
+    json_set_string(function, "name", tool->name);
+    json_set_string(function, "description", tool->description);
+    json_set_copy(function, "parameters", tool->parameters);
+    return tagged("function", function);
 }
 
 static cJSON *build_tool_choice(const struct prompt *prompt)
@@ -186,7 +180,7 @@ static cJSON *build_request(const struct http_model_settings *settings, const st
     cJSON *body = cJSON_CreateObject();
     json_set_string(body, "model", settings->name);
     json_set(body, "messages", build_messages(prompt, settings->send_reasoning));
-    json_set(body, "tools", build_tools(prompt));
+    json_set(body, "tools", model_request_tools(prompt, build_tool));
     json_set(body, "response_format", build_format(prompt));
     json_set_boolean(body, "stream", true);
     json_set(body, "stream_options", stream_options);

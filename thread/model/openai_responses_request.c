@@ -75,19 +75,15 @@ static cJSON *build_input(const struct prompt *prompt)
     return input;
 }
 
-static cJSON *build_tools(const struct prompt *prompt)
+static cJSON *build_tool(const struct prompt_tool *tool)
 {
-    cJSON *tools = prompt->tools.count ? cJSON_CreateArray() : NULL;
-    LIST_EACH (const struct prompt_tool, tool, &prompt->tools) {
-        cJSON *entry = model_request_typed("function");
-        json_set_string(entry, "name", tool->name);
-        json_set_string(entry, "description", tool->description);
-        json_set_copy(entry, "parameters", tool->parameters);
-        /* Here the default is strict, which has no optional parameters. */
-        json_set_boolean(entry, "strict", false);
-        json_append(tools, entry);
-    }
-    return tools;
+    cJSON *entry = model_request_typed("function");
+    json_set_string(entry, "name", tool->name);
+    json_set_string(entry, "description", tool->description);
+    json_set_copy(entry, "parameters", tool->parameters);
+    /* Here the default is strict, which has no optional parameters. */
+    json_set_boolean(entry, "strict", false);
+    return entry;
 }
 
 static cJSON *build_tool_choice(const struct prompt *prompt)
@@ -123,7 +119,7 @@ static cJSON *build_request(const struct http_model_settings *settings, const st
     json_set_string(body, "model", settings->name);
     json_set_string(body, "instructions", prompt->system.length ? prompt->system.data : NULL);
     json_set(body, "input", build_input(prompt));
-    json_set(body, "tools", build_tools(prompt));
+    json_set(body, "tools", model_request_tools(prompt, build_tool));
     json_set(body, "text", build_text_settings(prompt));
     json_set_boolean(body, "stream", true);
     json_set_boolean(body, "store", false);

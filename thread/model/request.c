@@ -48,6 +48,15 @@ cJSON *model_request_call_id(const char *id, size_t bytes_max, bool must_be_word
     return replacement;
 }
 
+cJSON *model_request_tools(const struct prompt *prompt,
+                           cJSON *(*build)(const struct prompt_tool *tool))
+{
+    cJSON *tools = prompt->tools.count ? cJSON_CreateArray() : NULL;
+    LIST_EACH (const struct prompt_tool, tool, &prompt->tools)
+        json_append(tools, build(tool));
+    return tools;
+}
+
 static bool is_plain(const cJSON *schema, int depth, int *nodes);
 
 static bool is_plain_object(const cJSON *schema, int depth, int *nodes)

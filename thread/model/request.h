@@ -14,6 +14,10 @@ const char *model_request_arguments(const struct tool_call *call);
  * letters, digits, `_` and `-`. */
 cJSON *model_request_call_id(const char *id, size_t bytes_max, bool must_be_word);
 
+/* An array of what `build` makes of each tool, or NULL for none, since an empty one is refused. */
+cJSON *model_request_tools(const struct prompt *prompt,
+                           cJSON *(*build)(const struct prompt_tool *tool));
+
 /* True if `schema`, which may be NULL, is in the small subset that every provider's structured
  * output takes: closed objects whose members are all required, with no constraint but `enum`. */
 bool model_request_schema_is_plain(const cJSON *schema);

@@ -9,6 +9,7 @@
 #include "base/memory.h"
 #include "base/table.h"
 #include "base/text.h"
+#include "gateway/config/file.h"
 
 struct reader {
     const char *file;

@@ -1,7 +1,6 @@
 /* Reads YAML, and so JSON, into a tree. Aliases and merge keys are resolved, within bounds. */
 #pragma once
 
-#include "gateway/config/file.h"
 #include "gateway/config/node.h"
 
 enum {

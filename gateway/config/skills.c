@@ -9,6 +9,7 @@
 #include "base/memory.h"
 #include "base/text.h"
 #include "gateway/config/document.h"
+#include "gateway/config/file.h"
 #include "gateway/config/policy.h"
 #include "tool/skill_files.h"
 #include "tool/skill_tool.h"

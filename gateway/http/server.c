@@ -178,7 +178,6 @@ static bool watch_daemon(struct http_server *server)
 struct http_server *http_server_start(uv_loop_t *loop, const struct http_server_settings *settings,
                                       struct error *error)
 {
-    static const struct auth_settings open_to_all = {.mode = AUTH_NONE};
     int port = settings->port;
     int listener = http_listener_open(settings->host, &port, settings->reuses_port, error);
     if (listener < 0)
@@ -188,7 +187,6 @@ struct http_server *http_server_start(uv_loop_t *loop, const struct http_server_
     struct http_server *server = memory_allocate(sizeof *server);
     server->loop = loop;
     server->settings = *settings;
-    server->settings.auth = settings->auth ? settings->auth : &open_to_all;
     server->settings.port = port;
     server->on_loopback = http_listener_is_loopback(listener);
     server->daemon = start_daemon(server, listener);

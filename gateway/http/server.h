@@ -36,8 +36,7 @@ struct http_server_settings {
      * loopback origins if the server listens on loopback, and otherwise none. */
     const struct list *cors_origins;
 
-    /* Borrowed. NULL stands for `auth: none`. */
-    const struct auth_settings *auth;
+    const struct auth_settings *auth; /* borrowed */
 };
 
 /* Raises the process's limit on descriptors as far as it may. Returns NULL with a message that says

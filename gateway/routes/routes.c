@@ -107,7 +107,6 @@ static bool authorize(struct request *request, enum access access, struct error 
     request->sender = http_sender(request->exchange, error);
     if (!request->sender)
         return false;
-    http_annotate(request->exchange, "user", request->sender->user);
     return access == ACCESS_USER || request->sender->is_operator ||
            error_set(error, "forbidden", "this route is for operators");
 }

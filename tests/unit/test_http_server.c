@@ -45,10 +45,11 @@ static void on_request(void *context, struct http_exchange *exchange)
 
 static int start(int64_t heartbeat_ms)
 {
+    static const struct auth_settings auth = {.mode = AUTH_NONE};
     the = (struct fixture){0};
     uv_loop_init(&the.loop);
     struct http_server_settings settings = {
-        .host = "127.0.0.1", .heartbeat_ms = heartbeat_ms, .handler = on_request};
+        .host = "127.0.0.1", .heartbeat_ms = heartbeat_ms, .handler = on_request, .auth = &auth};
     struct error error;
     the.server = http_server_start(&the.loop, &settings, &error);
     assert_non_null(the.server);

@@ -5,7 +5,6 @@
 #include "base/http_url.h"
 #include "base/memory.h"
 #include "base/secrets.h"
-#include "base/text.h"
 #include "tool/kind.h"
 #include "tool/mcp_catalogue.h"
 #include "tool/mcp_client.h"

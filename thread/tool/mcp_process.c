@@ -10,7 +10,6 @@
 
 #include "base/child.h"
 #include "base/limits.h"
-#include "base/list.h"
 #include "base/memory.h"
 
 enum {

@@ -1,10 +1,8 @@
 #include "tool/openapi_request.h"
 
 #include <fnmatch.h>
-#include <stdlib.h>
 #include <string.h>
 
-#include "base/memory.h"
 #include "base/text.h"
 #include "tool/url_template.h"
 

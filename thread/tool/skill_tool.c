@@ -1,7 +1,6 @@
 #include "tool/skill_tool.h"
 
 #include <stdlib.h>
-#include <string.h>
 
 #include "base/limits.h"
 #include "base/memory.h"

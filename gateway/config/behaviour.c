@@ -71,11 +71,11 @@ bool config_read_compaction(const struct config_node *node, void *field, struct 
 bool config_read_state(const struct config_node *node, void *field, struct error *error)
 {
     static const char parameters[] =
-        "{\"type\":\"object\",\"required\":[\"patch\"],\"properties\":{\"patch\":{\"type\":"
-        "\"array\","
-        "\"items\":{\"type\":\"object\",\"required\":[\"op\",\"path\"],\"properties\":{"
-        "\"op\":{\"type\":\"string\",\"enum\":[\"add\",\"remove\",\"replace\",\"move\",\"copy\","
-        "\"test\"]},"
+        "{\"type\":\"object\",\"required\":[\"patch\"],\"properties\":{"
+        "\"patch\":{\"type\":\"array\",\"items\":{"
+        "\"type\":\"object\",\"required\":[\"op\",\"path\"],\"properties\":{"
+        "\"op\":{\"type\":\"string\","
+        "\"enum\":[\"add\",\"remove\",\"replace\",\"move\",\"copy\",\"test\"]},"
         "\"path\":{\"type\":\"string\"},\"from\":{\"type\":\"string\"},\"value\":{}}}}}}";
     struct agent *agent = field;
     cJSON *document = NULL;

@@ -52,8 +52,13 @@ bool config_tool_add(const struct config_node *node, struct list *tools, const c
         is_taken |= text_equal(other->name, name);
     struct agent_tool *added = memory_allocate(sizeof *added);
     *added = (struct agent_tool){
-        memory_copy_string(name),          memory_copy_string(description), parameters,
-        schema_compile(parameters, error), .retry = RETRY_POLICY_DEFAULT,   .tool = tool};
+        .name = memory_copy_string(name),
+        .description = memory_copy_string(description),
+        .parameters = parameters,
+        .schema = schema_compile(parameters, error),
+        .retry = RETRY_POLICY_DEFAULT,
+        .tool = tool,
+    };
     assert(added->schema);
     list_append(tools, added);
     return !is_taken ||

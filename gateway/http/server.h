@@ -80,8 +80,7 @@ void http_add_header(struct http_exchange *exchange, const char *name, const cha
 void http_respond(struct http_exchange *exchange, unsigned status, const char *content_type,
                   const char *body, size_t length);
 
-/* Sends the first `length` bytes of a regular file, as fast as the client reads. Takes `fd` over.
- */
+/* Sends the first `length` bytes of a regular file, at the client's pace. Takes `fd` over. */
 void http_respond_file(struct http_exchange *exchange, unsigned status, const char *content_type,
                        int fd, uint64_t length);
 

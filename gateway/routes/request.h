@@ -11,8 +11,7 @@
 struct request;
 
 /* What a route does once it has reached its thread; see runner/visit.h. It is `judged` if it
- * brought a signal and `seen` if not. Unless that finishes the request, `entry` follows the thread.
- */
+ * brought a signal and `seen` if not. Unless that finishes the request, `entry` follows. */
 struct request_steps {
     void (*seen)(struct request *request, const struct thread_sight *sight);
     void (*judged)(struct request *request, const struct thread_sight *sight,
@@ -54,8 +53,7 @@ cJSON *request_parse_options(struct request *request, struct error *error);
 /* Borrowed. Returns NULL for a parameter that is absent or empty. */
 const char *request_query(const struct request *request, const char *name);
 
-/* Leaves `*value` as it is for an absent parameter. Fails for what is not a number from `minimum`.
- */
+/* Leaves `*value` alone for an absent parameter. Fails unless it is a number from `minimum`. */
 bool request_query_integer(const struct request *request, const char *name, int64_t minimum,
                            int64_t *value, struct error *error);
 

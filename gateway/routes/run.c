@@ -43,8 +43,7 @@ static void start(struct request *request, enum run_mode mode, bool suggests)
     }
     memory_replace_string(&request->thread_id, signal->thread_id);
 
-    /* CopilotKit sends suggestions as ordinary runs in single-route mode and through its runtime.
-     */
+    /* In single-route mode and through its runtime, CopilotKit sends suggestions as plain runs. */
     suggests |=
         mode != RUN_ONLY_CONNECTS && text_equal(signal_forced_tool(signal), "copilotkitSuggest");
     if (suggests)

@@ -1,5 +1,4 @@
-/* An event is translated if it is retired, then cleaned, expanded if it is a chunk, and verified.
- */
+/* An event is translated if retired, then cleaned, expanded if it is a chunk, and verified. */
 #include "agui/intake.h"
 
 #include <stdlib.h>

@@ -7,10 +7,9 @@
 #include "base/memory.h"
 #include "base/text.h"
 
-#define OPTIONAL_STRING(name)                                                                      \
-    {                                                                                              \
-        name, FIELD_STRING, false                                                                  \
-    }
+// clang-format off
+#define OPTIONAL_STRING(name) {name, FIELD_STRING, false}
+// clang-format on
 
 static const struct role {
     const char *name;

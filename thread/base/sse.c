@@ -38,8 +38,7 @@ void sse_reader_free(struct sse_reader *reader)
     free(reader);
 }
 
-/* A block at a time, or a text with one kind of line ending would be searched whole for each line.
- */
+/* In blocks, or a text with one kind of line ending would be searched whole for each line. */
 static const char *find_line_end(const char *start, const char *end)
 {
     for (; start < end; start += SEARCH_BYTES) {

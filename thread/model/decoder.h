@@ -1,5 +1,5 @@
-/* Turns the body of a 2xx response into model output. The body is an event stream,
- * or one JSON document from a server that does not stream. It does no I/O. */
+/* Turns the body of a 2xx response into model output. The body is an event stream, or one JSON
+ * document from a server that does not stream. It does no I/O. */
 #pragma once
 
 #include "base/list.h"

@@ -1,5 +1,4 @@
-/* Items are told apart by `output_index`, because some servers change an item's id in each event.
- */
+/* Items are told apart by `output_index`, since some servers change their ids in each event. */
 #include <string.h>
 
 #include "base/memory.h"

@@ -24,8 +24,7 @@ typedef void catalog_answered(void *context, cJSON *page);
 
 bool catalog_cursor_is_valid(const char *cursor);
 
-/* Copies the query, and calls back once, later. Returns NULL instead while there is no connection.
- */
+/* Copies the query, and calls back once, later. Returns NULL instead while Redis is away. */
 struct catalog_request *catalog_read(struct shards *shards, const struct catalog_query *query,
                                      catalog_answered *answered, void *context);
 

@@ -4,7 +4,7 @@
 
 #include "store/shards.h"
 
-/* The callee may take `lines` over. They are NULL if Redis was lost, or the records are gone. */
+/* The callee may append to `lines`. They are NULL if Redis was lost, or the records are gone. */
 typedef void history_answered(void *context, struct buffer *lines);
 
 /* Copies its arguments and calls back once, at once if the server is away. */

@@ -10,8 +10,8 @@
 #include "store/redis_socket.h"
 
 enum {
-    RETRY_MIN_MS = 5,
-    RETRY_MAX_MS = 500,
+    RETRY_MS_MIN = 5,
+    RETRY_MS_MAX = 500,
     GRACE_MS = 2000,  /* how long Redis may take to start before that is worth a line in the log */
     STABLE_MS = 1000, /* a connection that ends sooner does not reset the backoff */
 
@@ -111,8 +111,8 @@ static void hang_up(struct redis *redis)
 /* Waiting a quarter of the outage so far picks up a Redis that is just starting almost at once. */
 static void schedule_retry(struct redis *redis)
 {
-    uint64_t delay_ms = RETRY_MIN_MS + (now_ms(redis) - redis->outage_began_ms) / 4;
-    uv_timer_start(&redis->retry, on_retry, delay_ms < RETRY_MAX_MS ? delay_ms : RETRY_MAX_MS, 0);
+    uint64_t delay_ms = RETRY_MS_MIN + (now_ms(redis) - redis->outage_began_ms) / 4;
+    uv_timer_start(&redis->retry, on_retry, delay_ms < RETRY_MS_MAX ? delay_ms : RETRY_MS_MAX, 0);
 }
 
 static void report(struct redis *redis, enum trouble trouble, const char *cause)

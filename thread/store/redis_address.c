@@ -11,10 +11,10 @@
 #include "store/redis_tls.h"
 
 enum {
-    DEFAULT_PORT = 6379,
-    DEFAULT_SENTINEL_PORT = 26379,
+    PORT_DEFAULT = 6379,
+    SENTINEL_PORT_DEFAULT = 26379,
     PORT_MAX = 65535,
-    SOCKET_PATH_MAX_BYTES = sizeof((struct sockaddr_un){0}.sun_path) - 1,
+    SOCKET_PATH_BYTES_MAX = sizeof((struct sockaddr_un){0}.sun_path) - 1,
 };
 
 static const struct {
@@ -95,7 +95,7 @@ static bool parse_endpoint(struct redis_address *address, const char **cursor, s
     struct redis_endpoint *endpoint = memory_allocate(sizeof *endpoint);
     list_append(&address->endpoints, endpoint);
     endpoint->host = memory_require(strndup(start, length));
-    endpoint->port = address->topology == REDIS_SENTINEL ? DEFAULT_SENTINEL_PORT : DEFAULT_PORT;
+    endpoint->port = address->topology == REDIS_SENTINEL ? SENTINEL_PORT_DEFAULT : PORT_DEFAULT;
 
     const char *port = start + length + bracketed;
     *cursor = *port == ':' ? port + strcspn(port, ",/?#") : port;
@@ -220,7 +220,7 @@ static bool parse_unix(struct redis_address *address, const char *cursor, struct
     const char *query = strchrnul(cursor, '?');
     if (!decode(&address->socket_path, cursor, query, error))
         return false;
-    if (strlen(address->socket_path) > SOCKET_PATH_MAX_BYTES)
+    if (strlen(address->socket_path) > SOCKET_PATH_BYTES_MAX)
         return refuse(error, "has a path that is too long for a Unix socket");
 
     const char *number = after_prefix(query, "?db=");

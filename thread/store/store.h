@@ -119,8 +119,8 @@ struct store_request *store_commit(struct store *store, const char *thread_id,
 struct store_request *store_delete(struct store *store, const char *thread_id, const char *epoch,
                                    const char *owner, store_answered *answered, void *context);
 
-/* A reader that wants STORE_CONTINUED or STORE_REPLAYED gets STORE_WHOLE if that is all there is.
- */
+/* In place of STORE_CONTINUED or STORE_REPLAYED, a reader gets STORE_WHOLE if Redis no longer has
+ * all that follows its position. */
 struct store_request *store_read(struct store *store, const char *thread_id,
                                  enum store_status wanted, const char *epoch,
                                  struct position position, store_answered *answered, void *context);

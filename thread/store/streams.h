@@ -5,8 +5,7 @@
 #include "base/json.h"
 #include "store/store.h"
 
-/* Starts a member of the set of deadlines, or a wake, that is a stream's path and no thread's id.
- */
+/* In the set of deadlines and in a wake, it tells a stream's path from a thread's id. */
 #define STREAMS_DUE_MARK '\xFF'
 
 enum streams_status {

@@ -1,4 +1,5 @@
-/* Finds the threads whose deadline has passed by Redis's clock: a retry, or a lease's end. */
+/* Finds the threads whose deadline has passed by Redis's clock, such as a retry or a lease's end.
+ * It finds streams too, as STREAMS_DUE_MARK and their path. */
 #pragma once
 
 #include "store/shards.h"

@@ -24,7 +24,7 @@ struct mcp_settings {
 
 void mcp_settings_free(struct mcp_settings *settings);
 
-/* A tool that calls the server's tool `remote_name`. Nothing is started before its first use. On
+/* A tool that calls the one that a request names. Nothing is started before its first use. On
  * success it takes over what `settings` points to and zeroes it. Returns NULL with the code
  * `invalid_configuration` and a message that starts with the setting's name. */
 struct tool *mcp_create(struct mcp_settings *settings, struct error *error);

@@ -16,7 +16,7 @@ struct openapi_tool_settings {
 
 /* Copies the settings. Sets the `tool`, `parameters` and `schema` of `target`, and adds to its
  * `description`; their owner frees them, also after a failure. The schema is stricter than the
- * parameters: it ties each operation to its input. Fails with
- * a message that starts with `openapi` or a setting's name, and never quotes a secret. */
+ * parameters: it ties each operation to its input. Fails with a message that starts with `openapi`
+ * or a setting's name, and never quotes a secret. */
 bool openapi_tool_create(struct agent_tool *target, const struct openapi_tool_settings *settings,
                          struct error *error);

@@ -1,6 +1,5 @@
 /* A URL in which `{name}` stands for an argument. The model chooses the arguments, so they can fill
- * their own places and nothing else: not the host, another path or a parameter that the URL sets.
- */
+ * their own places and nothing else: not the host, another path or a parameter that it sets. */
 #pragma once
 
 #include "base/json.h"

@@ -1,7 +1,6 @@
 #include "agui/chunks.h"
 
 #include <stdlib.h>
-#include <string.h>
 
 #include "base/list.h"
 #include "base/memory.h"

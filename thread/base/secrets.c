@@ -1,6 +1,5 @@
 #include "base/secrets.h"
 
-#include <stdlib.h>
 #include <string.h>
 #include <strings.h>
 

@@ -28,9 +28,7 @@ void state_clear_calls(struct turn *turn)
 void state_clear_turn(struct turn *turn)
 {
     state_clear_calls(turn);
-    LIST_EACH (char, run_id, &turn->run_ids)
-        free(run_id);
-    list_free(&turn->run_ids);
+    list_free_all(&turn->run_ids);
     free(turn->agent);
     json_free(turn->client);
     json_free(turn->forwarded);
@@ -60,6 +58,11 @@ void state_clear_questions(struct state *state)
     state->abandoned_turns = 0;
 }
 
+static void free_answer(void *answer)
+{
+    json_free(answer);
+}
+
 static void free_memories(struct state *state)
 {
     LIST_EACH (struct outcome, outcome, &state->outcomes) {
@@ -70,16 +73,6 @@ static void free_memories(struct state *state)
     }
     list_free(&state->outcomes);
 
-    struct list values = {0};
-    table_values(&state->signals, &values);
-    LIST_EACH (char, message_id, &values)
-        free(message_id);
-    list_free(&values);
-    table_values(&state->answers, &values);
-    LIST_EACH (cJSON, answer, &values)
-        json_free(answer);
-    list_free(&values);
-
     table_free(&state->outcome_of_message);
     table_free(&state->message_ids);
     table_free(&state->call_ids);
@@ -88,8 +81,8 @@ static void free_memories(struct state *state)
     table_free(&state->ended_run_ids);
     table_free(&state->subagent_ids);
     table_free(&state->deliveries);
-    table_free(&state->signals);
-    table_free(&state->answers);
+    table_free_all(&state->signals, free);
+    table_free_all(&state->answers, free_answer);
 }
 
 void state_free(struct state *state)

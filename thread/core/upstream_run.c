@@ -41,9 +41,7 @@ void upstream_forget(struct core *core)
 {
     json_replace(&core->upstream_ending, NULL);
     json_replace(&core->upstream_usage, NULL);
-    LIST_EACH (char, id, &core->cut_call_ids)
-        free(id);
-    list_free(&core->cut_call_ids);
+    list_free_all(&core->cut_call_ids);
 }
 
 /* The next two change the holder's draft without an event, just before it is journaled. They return

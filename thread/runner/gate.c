@@ -3,7 +3,7 @@
 #include <inttypes.h>
 
 #include "base/limits.h"
-#include "store/query.h"
+#include "store/tally.h"
 
 bool gate_check_open(const struct runner *runner, struct error *error)
 {
@@ -18,26 +18,25 @@ static bool check_room(const struct runner *runner, struct error *error)
                      limits.model_calls);
 }
 
-static bool check_rate(const cJSON *result, struct error *error)
+static bool check_rate(int64_t count, int64_t remaining_ms, struct error *error)
 {
-    if (!result)
+    if (count == 0)
         return error_set(error, "store_unavailable", "Redis is unavailable");
-    if (json_get_integer(result, "count", 0) <= limits.turns_per_minute)
+    if (count <= limits.turns_per_minute)
         return true;
     error_set(error, "rate_limited",
               "a user may start %" PRId64 " turns in a minute (limits.turnsPerMinute)",
               limits.turns_per_minute);
-    error->retry_after_s = (int)((json_get_integer(result, "remainingMs", 0) + 999) / 1000);
+    error->retry_after_s = (int)((remaining_ms + 999) / 1000);
     return false;
 }
 
-static void on_counted(void *context, cJSON *result)
+static void on_counted(void *context, int64_t count, int64_t remaining_ms)
 {
     struct gate *gate = context;
     struct error error;
-    bool passes = check_rate(result, &error);
-    json_free(result);
-    gate->query = NULL;
+    bool passes = check_rate(count, remaining_ms, &error);
+    gate->tally = NULL;
     gate->decided(gate->context, passes ? NULL : &error);
 }
 
@@ -50,13 +49,13 @@ void gate_ask(struct gate *gate, struct runner *runner, const struct sender *sen
         decided(context, &error);
     else if (sender->is_operator)
         decided(context, NULL);
-    else if (!(gate->query =
-                   query_count_turn(store_shards(runner->store), sender->user, on_counted, gate)))
-        on_counted(gate, NULL);
+    else if (!(gate->tally =
+                   tally_count_turn(store_shards(runner->store), sender->user, on_counted, gate)))
+        on_counted(gate, 0, 0);
 }
 
 void gate_leave(struct gate *gate)
 {
-    query_forget(gate->query);
-    gate->query = NULL;
+    tally_forget(gate->tally);
+    gate->tally = NULL;
 }

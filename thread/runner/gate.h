@@ -7,7 +7,7 @@
 
 /* Lives in its caller's struct, zeroed. */
 struct gate {
-    struct query *query;
+    struct tally *tally;
     void (*decided)(void *context, const struct error *refusal);
     void *context;
 };

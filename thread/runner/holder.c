@@ -55,17 +55,10 @@ struct holder {
     size_t purged_count;
 };
 
-static void free_ids(struct list *ids)
-{
-    LIST_EACH (char, id, ids)
-        free(id);
-    list_free(ids);
-}
-
 static void clear_commit(struct store_commit *commit)
 {
     buffer_free(&commit->lines);
-    free_ids(&commit->signal_ids);
+    list_free_all(&commit->signal_ids);
     memory_replace_string(&commit->updated_at, NULL);
     memory_replace_string(&commit->row, NULL);
 }
@@ -83,7 +76,7 @@ void holder_drop(struct holder *holder)
     core_free(holder->core);
     state_free(&holder->state);
     clear_commit(&holder->commit);
-    free_ids(&holder->signal_ids);
+    list_free_all(&holder->signal_ids);
     free(holder->thread_id);
     free(holder->path);
     free(holder->token);

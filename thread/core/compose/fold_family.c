@@ -283,11 +283,9 @@ void fold_free_family(struct state *state)
         drop_child(family, list_last(&family->children));
     while (family->letters.count)
         drop_letter(family, list_last(&family->letters));
-    LIST_EACH (char, id, &family->descendant_ids)
-        free(id);
     list_free(&family->children);
     list_free(&family->letters);
-    list_free(&family->descendant_ids);
+    list_free_all(&family->descendant_ids);
     table_free(&family->descendants);
     fold_parent(state, NULL);
     json_free(family->parent.given_state);

@@ -71,9 +71,7 @@ void plan_free(struct plan *plan)
 {
     if (!plan)
         return;
-    LIST_EACH (char, name, &plan->members)
-        free(name);
-    list_free(&plan->members);
+    list_free_all(&plan->members);
     free(plan->field);
     json_free(plan->routes);
     free(plan);

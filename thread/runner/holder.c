@@ -290,15 +290,17 @@ static void release(struct holder *holder, int64_t idle_ms)
     const struct runner *runner = holder->runner;
     int64_t retention_ms = runner->settings.threads_retention_ms;
     int64_t wait_ms = idle_ms == INT64_MAX ? -1 : idle_ms;
-    /* A child lasts as long as its parent. */
+    /* A child lasts as long as its parent. A thread whose every signal was refused never began. */
     const struct parent *parent = &state->family.parent;
-    bool can_expire = state_is_tidy(state) && (parent->id ? parent->is_gone : retention_ms > 0);
+    bool is_unwanted = parent->is_gone || state->offset == 0;
+    bool can_expire = state_is_tidy(state) && (is_unwanted || (!parent->id && retention_ms));
     if (can_expire)
-        wait_ms = parent->id ? 0 : state->rested_ms + retention_ms - clock_wall_ms();
+        wait_ms = is_unwanted ? 0 : state->rested_ms + retention_ms - clock_wall_ms();
     /* A core that is paused has no deadlines, so the next holder must work them out. */
     if (runner->draining && !state_is_tidy(state))
         wait_ms = 0;
-    if (can_expire && wait_ms <= 0 && !runner->abandoning)
+    bool has_time = !runner->abandoning || state->family.descendant_ids.count == 0;
+    if (can_expire && wait_ms <= 0 && has_time)
         expire(holder);
     else
         make_commit(holder, state->awake ? STORE_SLEEP : STORE_REST,

@@ -7,7 +7,8 @@ import { StreamView } from './streams.js';
 
 /**
  * @typedef {{id: string, reason: string, message?: string, toolCallId?: string,
- *   responseSchema?: {properties?: object}, metadata?: {deadline?: string}}} Interrupt
+ *   subagentRunId?: string, responseSchema?: {properties?: object},
+ *   metadata?: {deadline?: string}}} Interrupt
  * @typedef {{id: string, agentId: string, name: ?string, archived: boolean, updatedAt: string,
  *   status: string, owner?: string, interrupts?: Interrupt[]}} Row
  * @typedef {{id: string, function: {name: string, arguments: string}}} ToolCall
@@ -127,6 +128,10 @@ function drawApproval(row, interrupt) {
     deadline: formatTime(DATE, interrupt.metadata?.deadline ?? 'none'),
   });
   card.querySelector('.thread').href = threadLink(row.id);
+  if (interrupt.subagentRunId?.startsWith('subagent:')) {
+    card.querySelector('.member').href = threadLink(interrupt.subagentRunId);
+    card.querySelector('div[hidden]').hidden = false;
+  }
   card.querySelector('.approve').hidden = !isApproval(interrupt);
   for (const button of card.querySelectorAll('button')) {
     button.addEventListener('click', ({ detail: clickCount }) => {

@@ -5,6 +5,7 @@ import { OPERATOR_KEY, startGuardedDesk, tokenOf } from '../e2e/support/callers.
 import { cancel, lookup, startDesk, THREAD } from '../e2e/support/desk.js';
 import { threadPath } from '../e2e/support/gateway.js';
 import { append, range, SECRET } from '../e2e/support/streams.js';
+import { startTeam } from '../e2e/support/team.js';
 import { test } from '../e2e/support/test.js';
 import { startTools } from '../e2e/support/tool-mock.js';
 import { startUpstream } from '../e2e/support/upstream.js';
@@ -237,4 +238,21 @@ test('the tree of paths leads to a live stream and its processors, all as text',
   await append(operator, '/users/alice', { type: 'seen' });
   await becomes(offsets, range(12, 500));
   assert.deepEqual(await paths(), ['/', 'orders', 'users', 'alice']);
+});
+
+test("a member's approval shows its call, and leads to the member's thread", async (t) => {
+  const team = await startTeam(t, { default: { sequence: ['desk'] }, desk: {} });
+  const run = team.client.say('Cancel O-7.');
+  await team.calls('desk', cancel('c1'));
+  await run.endsIn('interrupt');
+  const tab = await ConsoleTab.open(t, team.gateway);
+
+  await tab.approvals.getByText('{"orderId":"O-7"}').waitFor();
+  await tab.approvals.getByRole('link', { name: 'a member' }).click();
+  await tab.journal.getByText('call_planned').waitFor();
+  await tab.page.goBack();
+  await tab.button('Approve').click();
+  await team.tools.answer('cancel', 'ok');
+  await team.answers('desk', 'Cancelled.');
+  await team.gateway.untilStatus(THREAD, 'idle');
 });

@@ -55,6 +55,12 @@ static bool fail_syntax(struct reader *reader)
     if (parser->context)
         buffer_format(&problem, " %s from line %zu", parser->context,
                       parser->context_mark.line + 1);
+    if (strstr(problem.data, "cannot start any token") &&
+        memchr(reader->bytes, '\t', reader->length))
+        buffer_append_string(&problem, "; indent with spaces, not tabs");
+    if (memmem(reader->bytes, reader->length, "\xC2\xA0", 2))
+        buffer_append_string(&problem,
+                             "; the file has a no-break space, which YAML takes for text");
     if (strstr(problem.data, "flow") && memmem(reader->bytes, reader->length, "${", 2))
         buffer_append_string(&problem, "; inside {} and [], a value with ${NAME} needs quotes");
     fail_at(reader, line, problem.data);

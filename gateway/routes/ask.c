@@ -107,7 +107,9 @@ bool ask_check_thread_id(const struct request *request, struct error *error)
                    strncmp(request->thread_id, DERIVED_PREFIX, strlen(DERIVED_PREFIX)) != 0 ||
                    strncmp(request->thread_id, own.data, own.length) == 0;
     buffer_free(&own);
-    return allowed || error_set(error, "forbidden", "this thread's id is kept for another's asks");
+    return allowed || error_set(error, "forbidden",
+                                "ids that start with " DERIVED_PREFIX
+                                " are kept for the threads that /ask names");
 }
 
 /* An `id` counts once in its thread, so a retry must come to the same one. */

@@ -2,7 +2,7 @@
 import assert from 'node:assert/strict';
 import { existsSync, readdirSync, readFileSync } from 'node:fs';
 
-import { Client } from './support/client.js';
+import { approve, Client } from './support/client.js';
 import { THREAD } from './support/desk.js';
 import { startGateway } from './support/gateway.js';
 import { startModel } from './support/model-mock.js';
@@ -289,6 +289,20 @@ test('examples/research.yaml keeps its research after a kill, and checks the wri
   await example.assertEnds(run, report, { planner: 1, researcher: 6, writer: 2 });
   assert.equal(example.tavily.requests.length, 2);
   assert.doesNotMatch(JSON.stringify([first.events, run.events]), /Wrong/);
+});
+
+test('team.yaml answers its two requests without a key', async (t) => {
+  const [command, ...curls] = commandsOf('team.yaml');
+  const gateway = await startGateway(t, ['--config', fromRoot(command.split(' ').at(-1))]);
+  const [news, refund] = await Promise.all(curls.map((curl) => {
+    return Object.assign(new Example(), { scope: t, gateway, curl }).ask();
+  }));
+  assert.equal(news.output, 'Good news! We are moving to Oslo.');
+
+  await gateway.accept(refund.threadId, { type: 'resume', ...approve(refund.interrupts[0]) });
+  await gateway.untilStatus(refund.threadId, 'idle');
+  const messages = await gateway.messages(refund.threadId);
+  assert.equal(messages.at(-1).content, 'Your refund is on its way.');
 });
 
 test('examples/README.md has a row for every example, and its links resolve', () => {

@@ -234,7 +234,7 @@ test("each finds its items in a loop's later rounds too", async (t) => {
 });
 
 test('each takes no items, and refuses too many', async (t) => {
-  const { client, answers } = await startTeam(t, REPORT, { limits: { fanOut: 2 } });
+  const { client, answers, gateway } = await startTeam(t, REPORT, { limits: { fanOut: 2 } });
   let run = client.say('None.');
   await answers('planner', { topics: [] });
   await run.endsIn('success');
@@ -244,6 +244,9 @@ test('each takes no items, and refuses too many', async (t) => {
   await answers('planner', { topics: [1, 2, 3] });
   await run.failsWith('too_many_subagents');
   assert.match(run.last.message, /limits\.fanOut/);
+
+  const { body } = await gateway.post('/agent/workers/ask', { message: 'Alone.' });
+  assert.match(body.error.message, /needs a member before it/);
 });
 
 test('an agent is a tool, whose failure is a result and whose calls are bounded', async (t) => {

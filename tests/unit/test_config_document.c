@@ -84,6 +84,10 @@ TEST(malformed_files_name_the_line_and_no_value)
 {
     expect_error("a: 1\nb:\n  c: hunter2\n  c: 2", "f:4: b.c: is already set on line 3");
     expect_error("a: 1\r\n\tb: hunter2", "f:2: not valid YAML");
+    expect_error("a:\n\tb: 1", "spaces, not tabs");
+    expect_error("a: 1\nb:\xC2\xA0"
+                 "2\nc: 3",
+                 "no-break space");
     expect_error("a: 1\nb: \"hunter2\n", "quoted scalar from line 2");
     expect_error("a: 1\nb: hunter2\xFF", "f:2: not valid YAML: invalid leading UTF-8");
     expect_error("a: 1\n---\na: 2", "f:2: a second document");

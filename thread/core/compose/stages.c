@@ -276,7 +276,11 @@ static void advance_each(struct core *core, const struct plan *plan)
     cJSON *items = read_items(state);
     int count = cJSON_GetArraySize(items);
     struct error error;
-    if (!cJSON_IsArray(items)) {
+    if (!state->family.parent.id) {
+        error_set(&error, "invalid_output",
+                  "each: this agent needs a member before it, in a sequence");
+        turn_fail(core, &error);
+    } else if (!cJSON_IsArray(items)) {
         fail_for_field(core, "an array");
     } else if (count > limits.fan_out && !child_at(state, 0, 0)) {
         error_set(&error, "too_many_subagents",

@@ -94,7 +94,7 @@ static bool check_nesting(struct check *check, struct agent *agent)
                                      limits.subagent_depth);
         else
             valid = check_nesting(check, member);
-        agent->has_handoff |= valid && agent->plan && member->has_handoff;
+        agent->has_handoff |= agent->plan && member && member->has_handoff;
     }
     list_remove(&check->path, agent);
     list_free(&names);

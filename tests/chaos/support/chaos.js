@@ -47,6 +47,8 @@ export async function runChaos(t, { faultCount, ...settings }) {
   const redis = await startRedis(t, { persistent: true });
   const store = Object.assign(redis, { primaries: () => [redis] });
   const workload = await startWorkload(t, store, settings);
+  // Node's first fetch() calls can hang for ever if their server dies while they connect.
+  await workload.untilMoreTurns(1);
   const { names, takeoversMs } = await injectFaults(workload, faultCount);
   const figures = { ...(await check(workload)), faults: names.length };
 

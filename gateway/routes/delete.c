@@ -90,7 +90,7 @@ static void on_unreadable(struct request *request)
 }
 
 /* The stop lets the runs that follow the thread end properly, stops its children and closes its
- * resources. One that cannot be read has none. */
+ * resources. Of one that cannot be read, neither is known. */
 void handle_delete(struct request *request)
 {
     static const struct request_steps steps = {.seen = delete_family,

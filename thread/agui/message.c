@@ -301,3 +301,8 @@ void message_append_text(const struct message *message, struct buffer *text)
         separator = "\n";
     }
 }
+
+bool message_is_aside(const struct message *message)
+{
+    return message->role == ROLE_REASONING || message->role == ROLE_ACTIVITY;
+}

@@ -78,3 +78,6 @@ bool message_same_content(const struct message *left, const struct message *righ
 
 /* Appends the message's text, or that of its text parts with a line break between them. */
 void message_append_text(const struct message *message, struct buffer *text);
+
+/* Whether it is reasoning or activity, which no one has said. */
+bool message_is_aside(const struct message *message);

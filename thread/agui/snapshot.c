@@ -9,11 +9,6 @@ struct incoming {
     bool has_activity;
 };
 
-static bool is_aside(const struct message *message)
-{
-    return message->role == ROLE_REASONING || message->role == ROLE_ACTIVITY;
-}
-
 /* Deltas go on into a message that is overwritten while it is open. */
 static void keep_open(struct message *message, const struct message *old)
 {
@@ -76,7 +71,7 @@ static void move_result(struct list *messages, struct message *result, const str
     for (const struct message *next; (next = list_at(messages, index)); index++) {
         if (next->role == ROLE_TOOL)
             place = SIZE_MAX;
-        else if (!is_aside(next))
+        else if (!message_is_aside(next))
             break;
         else if (next->role == ROLE_REASONING && place == SIZE_MAX)
             place = index;
@@ -94,7 +89,7 @@ static void gather_results(struct list *messages)
         LIST_EACH (const struct tool_call, call, &message->calls)
             table_put(&callers, call->id, message);
         if (message->role != ROLE_TOOL)
-            latest = is_aside(message) ? latest : message;
+            latest = message_is_aside(message) ? latest : message;
         else if (latest && table_get(&callers, message->tool_call_id) == latest)
             table_add(&answered, message->tool_call_id);
         else

@@ -54,6 +54,9 @@ void json_write_string_member(struct buffer *output, const char *key, const char
 /* Returns what json_write() appends, for the caller to free. */
 char *json_print(const cJSON *value);
 
+/* The same, except that a string is given as it is. */
+char *json_print_bare(const cJSON *value);
+
 /* Lookups take NULL or any value as `object`. They return NULL, or the fallback, for a member that
  * is absent, null or of another type; only json_member() tells null from absent. */
 const cJSON *json_member(const cJSON *object, const char *key);

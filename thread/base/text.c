@@ -178,3 +178,10 @@ bool text_percent_decode(struct buffer *text, const char *encoded, size_t length
     buffer_free(&bytes);
     return valid;
 }
+
+void text_add_paragraph(struct buffer *text, const char *paragraph)
+{
+    if (text->length)
+        buffer_append_string(text, "\n\n");
+    buffer_append_string(text, paragraph);
+}

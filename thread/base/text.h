@@ -39,3 +39,6 @@ void text_percent_encode(struct buffer *encoded, const char *text, const char *k
 /* Appends the text that `length` percent-encoded bytes stand for. Returns false if an escape is
  * malformed or the result is not text. */
 bool text_percent_decode(struct buffer *text, const char *encoded, size_t length);
+
+/* Appends it, after an empty line unless it is the first. */
+void text_add_paragraph(struct buffer *text, const char *paragraph);

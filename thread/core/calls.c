@@ -155,8 +155,9 @@ static void start(struct core *core, const struct call *call)
 {
     static const char gone[] = "the tool is no longer configured";
     struct toolbox_tool tool;
-    if (family_find_child_of_call(&core->state->family, call->id)) {
-        children_advance_call(core, call, NULL);
+    const struct child *child = family_find_child_of_call(&core->state->family, call->id);
+    if (child) {
+        children_settle_call(core, call, child);
         return;
     }
     if (!find_tool(&tool, core, call)) {
@@ -183,7 +184,7 @@ static void start(struct core *core, const struct call *call)
     else if (call->maybe_ran)
         finish_as_unknown(core, call, gone);
     else if (tool.policy->agent)
-        children_advance_call(core, call, tool.policy->agent);
+        children_start_for_call(core, call, tool.policy->agent);
     else
         state_tool_run(core, call);
 }

@@ -41,11 +41,8 @@ void fold_drop_used_contexts(struct state *state)
 
 void fold_free_events(struct state *state)
 {
-    table_values(&state->event_offsets, &state->contexts);
-    LIST_EACH (void, item, &state->contexts)
-        free(item);
-    list_free(&state->contexts);
-    table_free(&state->event_offsets);
+    list_free_all(&state->contexts);
+    table_free_all(&state->event_offsets, free);
     json_free(state->configuration);
 }
 

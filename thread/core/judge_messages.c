@@ -83,16 +83,11 @@ void judge_messages(struct judgement *judgement, const struct state *state,
     }
 }
 
-static bool is_aside(const struct message *message)
-{
-    return message->role == ROLE_REASONING || message->role == ROLE_ACTIVITY;
-}
-
 static bool ends_with_result(const struct signal *signal)
 {
     for (size_t index = signal->messages.count; index-- > 0;) {
         const struct message *message = signal->messages.items[index];
-        if (!is_aside(message))
+        if (!message_is_aside(message))
             return message->role == ROLE_TOOL;
     }
     return false;
@@ -107,7 +102,7 @@ static bool holds_conversation(const struct state *state, const struct signal *s
     state_list_messages(state, &messages);
     bool holds = true;
     LIST_EACH (const struct message, message, &messages)
-        holds &= is_aside(message) || table_get(&held, message->id);
+        holds &= message_is_aside(message) || table_get(&held, message->id);
     list_free(&messages);
     table_free(&held);
     return holds;

@@ -19,43 +19,36 @@ static const char closing_request[] =
     "I have stopped you. Do no more work and call no tool. In a few sentences, tell me what has "
     "been done and what has not.";
 
-static void add_paragraph(struct buffer *text, const char *paragraph)
-{
-    if (text->length)
-        buffer_append_string(text, "\n\n");
-    buffer_append_string(text, paragraph);
-}
-
 static size_t build_system(struct buffer *system, const struct state *state,
                            const struct agent *agent)
 {
     struct buffer client = {0};
     LIST_EACH (const struct message, message, &state->transcript.messages) {
         if (message->role == ROLE_SYSTEM || message->role == ROLE_DEVELOPER)
-            add_paragraph(&client, buffer_string(&message->text));
+            text_add_paragraph(&client, buffer_string(&message->text));
     }
     JSON_EACH (item, json_get(state->turn.client, "context")) {
-        add_paragraph(&client, json_get_string(item, "description"));
+        text_add_paragraph(&client, json_get_string(item, "description"));
         buffer_format(&client, ":\n%s", json_get_string(item, "value"));
     }
     if (!json_is_empty(state->transcript.state)) {
-        add_paragraph(&client, "Shared state:\n");
+        text_add_paragraph(&client, "Shared state:\n");
         json_write(&client, state->transcript.state);
     }
 
     if (agent->instructions)
-        add_paragraph(system, agent->instructions);
+        text_add_paragraph(system, agent->instructions);
     if (agent->output && !state->turn.is_closing) {
-        add_paragraph(system, output_heading);
+        text_add_paragraph(system, output_heading);
         json_write(system, agent->output);
     }
     size_t stable_bytes = system->length;
     LIST_EACH (const char, context, &state->contexts)
-        add_paragraph(system, context);
+        text_add_paragraph(system, context);
     if (client.length && system->length)
-        add_paragraph(system, client_heading);
+        text_add_paragraph(system, client_heading);
     if (client.length)
-        add_paragraph(system, client.data);
+        text_add_paragraph(system, client.data);
     buffer_free(&client);
     return stable_bytes;
 }

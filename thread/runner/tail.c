@@ -208,6 +208,13 @@ struct tail *tail_start(struct runner *runner, const struct tail_range *range,
     return tail;
 }
 
+static void free_branch(void *value)
+{
+    struct branch *branch = value;
+    free(branch->path);
+    free(branch);
+}
+
 void tail_leave(struct tail *tail)
 {
     if (tail->subscription)
@@ -215,13 +222,7 @@ void tail_leave(struct tail *tail)
     streams_forget(tail->call);
     paths_forget(tail->query);
     list_free(&tail->queue);
-    table_values(&tail->children, &tail->queue);
-    LIST_EACH (struct branch, branch, &tail->queue) {
-        free(branch->path);
-        free(branch);
-    }
-    list_free(&tail->queue);
-    table_free(&tail->children);
+    table_free_all(&tail->children, free_branch);
     free(tail->root.path);
     free(tail->cursor);
     timer_close(&tail->timer);

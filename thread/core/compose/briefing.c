@@ -3,18 +3,14 @@
 #include <stdlib.h>
 
 #include "base/memory.h"
+#include "base/text.h"
 #include "core/compose/compose.h"
 #include "core/upstream_input.h"
-
-static void add_paragraph(struct buffer *text, const char *paragraph)
-{
-    buffer_format(text, "%s%s", text->length ? "\n\n" : "", paragraph);
-}
 
 void briefing_add_section(struct buffer *text, const char *label, const char *name,
                           const char *body)
 {
-    add_paragraph(text, label);
+    text_add_paragraph(text, label);
     buffer_format(text, "%s%s:\n%s", name ? " " : "", name ? name : "", body);
 }
 
@@ -49,7 +45,7 @@ static void add_request(cJSON *parts, struct buffer *text, const struct state *s
     for (size_t index = find_request(state);
          (message = list_at(&state->transcript.messages, index)); index++) {
         if (message->role == ROLE_USER && message->has_text)
-            add_paragraph(text, buffer_string(&message->text));
+            text_add_paragraph(text, buffer_string(&message->text));
         JSON_EACH (part, message->role == ROLE_USER ? message->parts : NULL) {
             flush_text(parts, text);
             json_append(parts, json_copy(part));
@@ -72,10 +68,9 @@ static void add_earlier(struct buffer *text, const cJSON *earlier)
 {
     JSON_EACH (entry, earlier) {
         const cJSON *item = json_member(entry, "item");
-        char *printed = json_print(item);
+        char *printed = json_print_bare(item);
         if (item)
-            briefing_add_section(text, "Your item", NULL,
-                                 cJSON_IsString(item) ? item->valuestring : printed);
+            briefing_add_section(text, "Your item", NULL, printed);
         else
             briefing_add_section(text, "Output of", json_get_string(entry, "agent"),
                                  json_get_string(entry, "text"));
@@ -115,8 +110,7 @@ static cJSON *list_history(const struct state *state, bool is_whole)
     cJSON *messages = cJSON_CreateArray();
     size_t index = 0, end = is_whole ? find_request(state) : 0;
     LIST_EACH (const struct message, message, &state->transcript.messages) {
-        bool is_said =
-            index++ < end && message->role != ROLE_REASONING && message->role != ROLE_ACTIVITY;
+        bool is_said = index++ < end && !message_is_aside(message);
         if (is_said || message->role == ROLE_SYSTEM || message->role == ROLE_DEVELOPER)
             json_append(messages, message_to_json(message, MESSAGE_SHOWN));
     }
@@ -138,8 +132,7 @@ void briefing_write(const struct core *core, const struct child *child, cJSON *s
     json_set_integer(parent, "depth", state->family.parent.depth + 1);
     json_set(signal, "parent", parent);
     json_set_integer(signal, "causationDepth", core->turn_depth);
-    /* An earlier attempt may have arrived, so a child that is no longer wanted still has to exist.
-     */
+    /* An earlier attempt may have arrived, so an unwanted child still has to exist. */
     if (!child || !child->is_current || child->is_stopped) {
         json_set(signal, "messages", cJSON_CreateArray());
         return;

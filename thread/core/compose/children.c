@@ -197,22 +197,24 @@ void children_lose(struct core *core, const char *child_id, const char *reason)
     core_record(core, RECORD_CHILD_REPORTED, payload);
 }
 
-void children_advance_call(struct core *core, const struct call *call, const char *agent)
+void children_start_for_call(struct core *core, const struct call *call, const char *agent)
 {
-    const struct family *family = &core->state->family;
-    const struct child *child = family_find_child_of_call(family, call->id);
-    if (child && child->status == CHILD_SUCCEEDED) {
-        calls_finish_with_text(core, call, child->text);
-    } else if (child && child->status == CHILD_FAILED) {
-        calls_finish_with_status(core, call, "error", "subagent_failed", child->text);
-    } else if (!child && (int64_t)family_count_active(family) >= limits.fan_out) {
+    if ((int64_t)family_count_active(&core->state->family) >= limits.fan_out) {
         calls_finish_with_status(core, call, "error", "too_many_subagents",
                                  "Too many agents were asked at once, so this one was not.");
-    } else if (!child) {
-        cJSON *place = cJSON_CreateObject();
-        json_set_string(place, "toolCallId", call->id);
-        children_start(core, agent, place);
+        return;
     }
+    cJSON *place = cJSON_CreateObject();
+    json_set_string(place, "toolCallId", call->id);
+    children_start(core, agent, place);
+}
+
+void children_settle_call(struct core *core, const struct call *call, const struct child *child)
+{
+    if (child->status == CHILD_SUCCEEDED)
+        calls_finish_with_text(core, call, child->text);
+    else if (child->status == CHILD_FAILED)
+        calls_finish_with_status(core, call, "error", "subagent_failed", child->text);
 }
 
 bool children_can_move(const struct state *state)

@@ -35,8 +35,9 @@ void children_answer(struct core *core, const struct signal *signal, const struc
 void children_hear(struct core *core, const struct signal *signal);
 void children_lose(struct core *core, const char *child_id, const char *reason);
 
-/* Starts the child that a call to an agent needs, or gives the call that child's answer. */
-void children_advance_call(struct core *core, const struct call *call, const char *agent);
+/* For a call to an agent. Settling gives the call its result, once its child has ended. */
+void children_start_for_call(struct core *core, const struct call *call, const char *agent);
+void children_settle_call(struct core *core, const struct call *call, const struct child *child);
 
 /* Whether the thread has to stay awake for those of its open turn, or for those that it stopped. */
 bool children_can_move(const struct state *state);

@@ -61,7 +61,7 @@ struct plan *plan_parse(const cJSON *json)
 
 const char *plan_find_route(const struct plan *plan, const cJSON *value)
 {
-    char *key = cJSON_IsString(value) ? memory_copy_string(value->valuestring) : json_print(value);
+    char *key = json_print_bare(value);
     const char *agent = json_get_string(plan->routes, key);
     free(key);
     return agent;

@@ -93,24 +93,15 @@ static cJSON *describe(const struct child *child)
     return json;
 }
 
-/* The plan's field in an output that describe() gave, for the caller to free; or NULL. An upstream
- * agent has no schema, and may just write JSON. */
-static cJSON *read_field(const struct plan *plan, const cJSON *described)
+/* The plan's field in a member's output, for the caller to free; or NULL. An upstream agent has no
+ * schema, and may just write JSON. */
+static cJSON *read_field(const struct plan *plan, const cJSON *output, const char *text)
 {
     struct error error;
-    const char *text = json_get_string(described, "text");
-    cJSON *output = json_copy(json_get(described, "output"));
-    if (!output && text)
-        output = json_parse_text(text, &error);
-    cJSON *value = json_copy(json_member(output, plan->field));
-    json_free(output);
-    return value;
-}
-
-static cJSON *read_field_of(const struct plan *plan, const struct child *child)
-{
-    cJSON *described = describe(child), *value = read_field(plan, described);
-    json_free(described);
+    bool is_typed = output && !cJSON_IsNull(output);
+    cJSON *parsed = !is_typed && text ? json_parse_text(text, &error) : NULL;
+    cJSON *value = json_copy(json_member(is_typed ? output : parsed, plan->field));
+    json_free(parsed);
     return value;
 }
 
@@ -139,7 +130,7 @@ static void advance_route(struct core *core, const struct plan *plan)
     const struct child *router = run(core, plan->members.items[0], 0);
     if (!router)
         return;
-    cJSON *value = read_field_of(plan, router);
+    cJSON *value = read_field(plan, router->output, router->text);
     const char *agent = plan_find_route(plan, value);
     json_free(value);
     const struct child *specialist = agent ? run(core, agent, 1) : NULL;
@@ -183,7 +174,7 @@ static void advance_loop(struct core *core, const struct plan *plan)
         if ((stage + 1) % step_count)
             continue;
         const struct child *draft = child_at(core->state, draft_stage(plan, stage), 0);
-        cJSON *value = read_field_of(plan, step);
+        cJSON *value = read_field(plan, step->output, step->text);
         bool is_boolean = cJSON_IsBool(value), is_done = cJSON_IsTrue(value);
         json_free(value);
         if (!is_boolean)
@@ -234,8 +225,7 @@ static void gather(struct core *core, const cJSON *items)
     cJSON *result = cJSON_CreateArray();
     for (int slot = 0; (child = child_at(core->state, 0, slot)); slot++) {
         const cJSON *item = cJSON_GetArrayItem(items, slot);
-        char *name =
-            cJSON_IsString(item) ? memory_copy_string(item->valuestring) : json_print(item);
+        char *name = json_print_bare(item);
         briefing_add_section(&text, item ? "For" : "From", item ? name : child->agent, child->text);
         free(name);
         cJSON *entry = cJSON_CreateObject();
@@ -261,7 +251,8 @@ static cJSON *read_items(const struct state *state)
 {
     cJSON *items = NULL;
     JSON_EACH (earlier, state->family.parent.earlier) {
-        cJSON *value = read_field(state->turn.plan, earlier);
+        cJSON *value = read_field(state->turn.plan, json_get(earlier, "output"),
+                                  json_get_string(earlier, "text"));
         if (value) {
             json_free(items);
             items = value;
@@ -353,8 +344,7 @@ cJSON *stages_list_earlier(const struct state *state, const struct child *child)
     const struct plan *plan = state->turn.plan;
     const cJSON *inherited = state->family.parent.earlier;
     cJSON *earlier = inherited ? json_copy(inherited) : cJSON_CreateArray();
-    /* A step of a loop sees the latest output of each step, and a specialist none of the router's.
-     */
+    /* A step of a loop sees the latest output of each step, and a specialist none. */
     int64_t seen_count = plan->kind == PLAN_ROUTE ? 0 : (int64_t)plan->members.count;
     for (int64_t stage = child->stage - seen_count; stage < child->stage; stage++) {
         const struct child *before = child_at(state, stage, 0);

@@ -1,0 +1,11 @@
+/* Reads outside bytes in the character set that their sender declared. */
+#pragma once
+
+#include "base/buffer.h"
+#include "base/error.h"
+
+/* Appends `bytes` as text (base/text.h). `media_type` is a Content-Type, or NULL; without a
+ * `charset` parameter the bytes must be UTF-8. Fails with `invalid_text`, and appends nothing, if
+ * the charset is unknown or the bytes do not fit it. The message has no subject: "is not ...". */
+bool charset_decode(struct buffer *text, const char *media_type, const char *bytes, size_t length,
+                    struct error *error);

@@ -9,6 +9,7 @@
 
 #include "base/list.h"
 #include "base/memory.h"
+#include "base/text.h"
 #include "base/timer.h"
 
 enum {
@@ -97,12 +98,21 @@ static int64_t response_retry_after_ms(const struct http_transfer *transfer)
     return wait_ms;
 }
 
+static bool response_is_transient(const struct http_transfer *transfer)
+{
+    const char *advice = http_transfer_header(transfer, "x-should-retry");
+    if (text_equal(advice, "true") || text_equal(advice, "false"))
+        return text_equal(advice, "true");
+    return http_status_is_transient(response_status(transfer));
+}
+
 static void finish(struct http_transfer *transfer, const char *failure)
 {
     struct http_result result = {
         .status = response_status(transfer),
         .failure = failure,
         .sent = transfer->sent,
+        .transient = response_is_transient(transfer),
         .retry_after_ms = response_retry_after_ms(transfer),
     };
     http_transfer_cancel(transfer);

@@ -32,6 +32,7 @@ struct http_result {
     int status;             /* 0 if no response began */
     const char *failure;    /* why the response is not whole, or NULL; it never quotes the URL */
     bool sent;              /* the server may have received the request */
+    bool transient;         /* its x-should-retry, or else its status, asks to be tried again */
     int64_t retry_after_ms; /* or HTTP_RETRY_AFTER_NONE */
 };
 

@@ -237,6 +237,8 @@ void core_model_output(struct core *core, const struct model_output *output, int
     case MODEL_CALL_DATA:
         continue_call(core, output);
         break;
+    case MODEL_NOTICE:
+        break;
     case MODEL_ANSWER_DATA:
         json_replace(&core->answer_data, output->data);
         break;

@@ -12,6 +12,7 @@ enum model_output_kind {
     MODEL_CALL_ARGUMENTS, /* continues a call that has started */
     MODEL_CALL_DATA,      /* sets what the provider wants back with a call that has started */
     MODEL_ANSWER_DATA, /* sets what it wants back with the whole answer, such as signed thinking */
+    MODEL_NOTICE,      /* tells the client what the request had to leave out */
 };
 
 struct model_output {
@@ -20,11 +21,18 @@ struct model_output {
     size_t call;
     const char *call_id; /* the provider's id for MODEL_CALL: may be NULL, empty or a repeat */
     const cJSON *data;
+
+    /* For MODEL_NOTICE, whose `text` is for people. Each request reports all that it leaves out,
+     * and the core passes on what is news. */
+    const char *code;
+    const char *message_id; /* of the message that it is about, or NULL */
 };
 
 struct model_result {
     bool failed;
     bool retryable;
+    bool overflowed; /* it failed because the prompt is too large for the model */
+    bool incomplete; /* it has not failed, but its text was cut short, and `error` says why */
     int64_t retry_after_ms; /* or RETRY_NONE */
     struct error error;     /* its code reaches clients on RUN_ERROR */
     struct usage usage;

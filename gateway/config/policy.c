@@ -37,6 +37,7 @@ void config_tool_release(struct agent_tool *tool)
     free(tool->description);
     json_free(tool->parameters);
     schema_free(tool->schema);
+    json_free(tool->reading_operations);
     tool_free(tool->guard.tool);
     free(tool->resource);
     free(tool->agent);

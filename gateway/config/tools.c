@@ -1,6 +1,7 @@
 #include "gateway/config/tools.h"
 
 #include <stdlib.h>
+#include <strings.h>
 
 #include "base/memory.h"
 #include "gateway/config/openapi.h"
@@ -31,6 +32,9 @@ static bool read_http(const struct config_node *node, const struct setting *keys
 static bool create_http(const struct config_node *node, void *target, struct error *error)
 {
     struct agent_tool *tool = target;
+    const struct config_node *method = config_node_member(node, "method");
+    bool reads = method && method->text && strcasecmp(method->text, "GET") == 0;
+    tool->repeat = reads ? REPEAT_ALWAYS : REPEAT_NEVER;
     return read_http(node, http_keys, &tool->tool, error);
 }
 
@@ -136,6 +140,11 @@ static bool read_tool(const struct config_node *node, void *tools, struct error 
         return setting_fail_kind(node, NULL, shared_keys, kinds, "needs exactly one of", error);
     if (!setting_read_kind(node, shared_keys, kind, tool, error))
         return false;
+    const struct config_node *retry = config_node_member(node, "retry");
+    if (retry && !config_check_permits_repeats(retry, error))
+        return false;
+    if (retry)
+        tool->repeat = REPEAT_ALWAYS;
     if (tool->schema || (tool->schema = schema_compile(tool->parameters, error)))
         return true;
     error_prefix(error, "parameters: ");

@@ -26,14 +26,10 @@ static bool create_upstream(const struct config_node *node, void *target, struct
 
 static bool read_retry(const struct config_node *node, void *target, struct error *error)
 {
-    /* The key alone permits repeats, so one that was left behind empty must not count. */
-    if (node->kind == CONFIG_NULL)
-        return config_node_fail(node, error,
-                                "has no value; remove it, or write {} if the agent's runs are "
-                                "safe to repeat");
     struct agent *agent = target;
     agent->upstream_repeats = true;
-    return config_read_retry(node, &agent->model.retry, error);
+    return config_check_permits_repeats(node, error) &&
+           config_read_retry(node, &agent->model.retry, error);
 }
 
 bool config_read_upstream(const struct config_node *node, void *field, struct error *error)

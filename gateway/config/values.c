@@ -161,6 +161,14 @@ bool config_read_retry(const struct config_node *node, void *field, struct error
     return true;
 }
 
+bool config_check_permits_repeats(const struct config_node *retry, struct error *error)
+{
+    return retry->kind != CONFIG_NULL ||
+           config_node_fail(retry, error,
+                            "has no value; remove it, or write {} if a request that may have "
+                            "arrived is safe to repeat");
+}
+
 bool config_read_object(const struct config_node *node, void *field, struct error *error)
 {
     if (node->kind == CONFIG_NULL)

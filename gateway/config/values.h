@@ -24,3 +24,6 @@ setting_reader config_read_object;    /* cJSON *, an object; null leaves the fie
 setting_reader config_read_strings;   /* cJSON *, an array of strings */
 setting_reader config_read_headers;   /* cJSON *, an object of strings */
 setting_reader config_read_json_text; /* char *: a string as it is, all else as compact JSON */
+
+/* For a `retry` whose presence permits repeats. One that was left behind empty must not count. */
+bool config_check_permits_repeats(const struct config_node *retry, struct error *error);

@@ -231,7 +231,7 @@ test('a failure is retried with the same key, and a refusal hides the secret', a
     (await desk.tools.next()).respond(403, 'the-shop-key may not');
   });
 
-  assertFailure(result, 'tool_failed', /403: \[redacted\] may not/);
+  assertFailure(result, 'tool_outcome_unknown', /403: \[redacted\] may not/);
   const [first, second] = desk.tools.requests.map(({ headers }) => headers['idempotency-key']);
   assert.match(first, /./);
   assert.equal(second, first);

@@ -108,7 +108,7 @@ test('a tool that keeps failing is reported to the model and does not fail the t
     for (const status of [500, 500, 500]) (await desk.tools.called('lookup')).respond(status, '');
   });
 
-  assertToolError(result, 'tool_failed');
+  assertToolError(result, 'tool_outcome_unknown');
 });
 
 test("a tool's refusal is not retried, and the model reads its reason", async (t) => {

@@ -124,7 +124,7 @@ static void a_result_becomes_text_and_is_bounded(void **state)
     assert_non_null(strstr(report.text, "The tool ran, but its result is larger"));
     loopback_reply(loopback, 500, "", large);
     report = call(loopback);
-    assert_int_equal(report.outcome, TOOL_FAILED);
+    assert_int_equal(report.outcome, TOOL_UNANSWERED);
     assert_in_range(report.text_bytes, 1, 8192);
     free(large);
 }
@@ -139,7 +139,8 @@ static void the_status_decides_whether_to_try_again(void **state)
         struct report report = call(loopback);
         char *text = memory_format("The tool answered with HTTP status %d: no", statuses[index]);
         assert_string_equal(report.text, text);
-        assert_int_equal(report.outcome, transient ? TOOL_FAILED : TOOL_REFUSED);
+        enum tool_outcome failure = statuses[index] == 429 ? TOOL_FAILED : TOOL_UNANSWERED;
+        assert_int_equal(report.outcome, transient ? failure : TOOL_REFUSED);
         assert_int_equal(report.retry_after_ms, transient ? 3000 : RETRY_NONE);
         free(text);
     }

@@ -32,7 +32,8 @@ struct agent_hook {
 /* Whether a call that may have acted is made again. */
 enum agent_repeat {
     REPEAT_ALWAYS,
-    REPEAT_IF_MARKED, /* as `repeatable` in its server's catalogue */
+    REPEAT_IF_MARKED,  /* as `repeatable` in its server's catalogue */
+    REPEAT_IF_READING, /* the argument `operation` is among `reading_operations` */
     REPEAT_NEVER,
 };
 
@@ -46,10 +47,11 @@ struct agent_tool {
     int64_t approval_timeout_ms; /* 0 waits for ever */
     struct retry_policy retry;
     enum agent_repeat repeat;
-    struct agent_hook guard; /* in place of the agent's */
-    char *resource;          /* the name of one that it needs, or NULL */
-    struct tool *tool;       /* NULL for the one that edits the state, and for an agent */
-    char *agent;             /* that answers its calls, or NULL */
+    cJSON *reading_operations; /* a service's that use GET, as keys; may be NULL */
+    struct agent_hook guard;   /* in place of the agent's */
+    char *resource;            /* the name of one that it needs, or NULL */
+    struct tool *tool;         /* NULL for the one that edits the state, and for an agent */
+    char *agent;               /* that answers its calls, or NULL */
 };
 
 /* A server that says at the start of each turn which tools it has. */

@@ -242,7 +242,9 @@ static void fail(struct core *core, const struct call *call, const struct tool_r
     struct toolbox_tool tool;
     bool unanswered = result->outcome == TOOL_UNANSWERED;
     int64_t retry_ms = RETRY_NONE;
-    if (find_tool(&tool, core, call) && (tool.repeats || !unanswered))
+    const struct tool_call *asked = transcript_find_call(&core->state->transcript, call->id);
+    if (find_tool(&tool, core, call) &&
+        (!unanswered || toolbox_may_repeat(&tool, core_call_arguments(asked))))
         retry_ms =
             retry_next_ms(&tool.policy->retry, call->attempts.count,
                           call->attempts.first_started_ms, core->now_ms, result->retry_after_ms);

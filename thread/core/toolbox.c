@@ -73,9 +73,6 @@ bool toolbox_find(struct toolbox_tool *found, const struct state *state, const s
     if (!found->policy)
         return false;
     found->guard = first_guard(&found->policy->guard, found->guard);
-    found->repeats = found->policy->repeat == REPEAT_ALWAYS ||
-                     (found->policy->repeat == REPEAT_IF_MARKED &&
-                      json_get_boolean(found->listing, "repeatable", false));
     return true;
 }
 
@@ -84,6 +81,21 @@ bool toolbox_find_for_call(struct toolbox_tool *found, const struct state *state
 {
     const struct tool_call *call = transcript_find_call(&state->transcript, call_id);
     return call && toolbox_find(found, state, agent, call->name);
+}
+
+bool toolbox_may_repeat(const struct toolbox_tool *tool, const char *arguments)
+{
+    const struct agent_tool *policy = tool->policy;
+    if (policy->repeat == REPEAT_IF_MARKED)
+        return json_get_boolean(tool->listing, "repeatable", false);
+    if (policy->repeat != REPEAT_IF_READING)
+        return policy->repeat == REPEAT_ALWAYS;
+    struct error error;
+    cJSON *parsed = json_parse_text(arguments, &error);
+    const char *operation = json_get_string(parsed, "operation");
+    bool reads = operation && json_get(policy->reading_operations, operation);
+    json_free(parsed);
+    return reads;
 }
 
 bool toolbox_check_arguments(const struct toolbox_tool *tool, const cJSON *arguments,

@@ -10,7 +10,6 @@ struct toolbox_tool {
     const struct tool *tool;         /* may be NULL, as in its policy */
     const struct agent_hook *guard;  /* may be NULL */
     const cJSON *listing;            /* its entry in a server's catalogue, or NULL */
-    bool repeats;                    /* a call that may have acted is made again */
 };
 
 /* Both return false if there is no such tool. `agent` may be NULL. */
@@ -18,6 +17,9 @@ bool toolbox_find(struct toolbox_tool *found, const struct state *state, const s
                   const char *name);
 bool toolbox_find_for_call(struct toolbox_tool *found, const struct state *state,
                            const struct agent *agent, const char *call_id);
+
+/* Whether a call with these arguments is known to be safe to make again after it may have acted. */
+bool toolbox_may_repeat(const struct toolbox_tool *tool, const char *arguments);
 
 /* Fails as schema_check() does. A server enforces a schema that we cannot use. */
 bool toolbox_check_arguments(const struct toolbox_tool *tool, const cJSON *arguments,

@@ -38,6 +38,7 @@ struct http_attempt {
     const struct list *secrets; /* the tool's */
     struct http_transfer *transfer;
     struct buffer body;
+    bool only_reads;
 };
 
 static void free_attempt(struct http_attempt *attempt)
@@ -64,7 +65,10 @@ static enum tool_outcome judge_error(int status, const struct http_attempt *atte
     secrets_redact(attempt->secrets, buffer_string(&quoted), text, ERROR_BODY_BYTES_MAX);
     buffer_free(&quoted);
     buffer_truncate(text, text_fit(text->data, ERROR_BODY_BYTES_MAX));
-    return http_status_is_transient(status) ? TOOL_FAILED : TOOL_REFUSED;
+    if (!http_status_is_transient(status))
+        return TOOL_REFUSED;
+    /* A 5xx may come from a proxy that gave up waiting, or from a tool that failed halfway. */
+    return status == 429 || attempt->only_reads ? TOOL_FAILED : TOOL_UNANSWERED;
 }
 
 /* Appends what the model will read to `text`. */
@@ -102,7 +106,7 @@ static void on_finished(void *context, const struct http_result *response)
     struct tool_result result = {
         .outcome = outcome,
         .text = buffer_string(&text),
-        .retry_after_ms = outcome == TOOL_FAILED ? response->retry_after_ms : RETRY_NONE,
+        .retry_after_ms = response->transient ? response->retry_after_ms : RETRY_NONE,
     };
     attempt->base.finished(attempt->base.context, &result);
     buffer_free(&text);
@@ -169,6 +173,7 @@ struct tool_attempt *http_tool_send(const struct tool *base, struct http_client 
     struct http_attempt *attempt = memory_allocate(sizeof *attempt);
     attempt->base = (struct tool_attempt){cancel, finished, context};
     attempt->secrets = &tool->secrets;
+    attempt->only_reads = strcmp(call->method, "GET") == 0;
     attempt->transfer =
         http_transfer_start(http, &outgoing, (struct http_listener){on_data, on_finished, attempt});
     json_free(headers);

@@ -94,6 +94,20 @@ static bool blame_operation(const struct list *operations, struct error *error)
     return error_set(error, error->code, "%s: $%s", operation->name, rest + strlen(inner));
 }
 
+static void choose_repeats(struct agent_tool *target, const struct list *operations)
+{
+    cJSON *reading = target->reading_operations = cJSON_CreateObject();
+    LIST_EACH (const struct openapi_operation, operation, operations) {
+        if (strcmp(operation->method, "GET") == 0)
+            json_set_boolean(reading, operation->name, true);
+    }
+    /* A call of the only operation does not name it. */
+    if (operations->count == 1)
+        target->repeat = json_is_empty(reading) ? REPEAT_NEVER : REPEAT_ALWAYS;
+    else
+        target->repeat = REPEAT_IF_READING;
+}
+
 bool openapi_offer(struct agent_tool *target, const struct list *operations,
                    struct openapi_schemas *schemas, struct error *error)
 {
@@ -110,6 +124,7 @@ bool openapi_offer(struct agent_tool *target, const struct list *operations,
     memory_replace_string(&target->description, buffer_string(&text));
     buffer_free(&text);
 
+    choose_repeats(target, operations);
     json_free(target->parameters);
     target->parameters = only ? json_copy(only->input) : make_choice(operations);
     if (!openapi_schemas_define(schemas, target->parameters, error))

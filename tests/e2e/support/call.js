@@ -14,7 +14,7 @@ export async function callTool({ gateway, model }, name, input, serve = () => {}
   return request.body.messages.at(-1).content;
 }
 
-export function assertFailure(result, code, message) {
+export function assertFailure(result, code, message = /./) {
   const error = JSON.parse(result);
   assert.deepEqual([error.status, error.code], ['error', code], result);
   assert.match(error.message, message);

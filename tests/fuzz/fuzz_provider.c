@@ -46,9 +46,10 @@ static void check_failure(const struct model_result *result)
 {
     const struct error *error = &result->error;
     REQUIRE(result->failed);
-    REQUIRE(result->retryable ? fuzz_is_error(error, "model_unavailable") ||
-                                    fuzz_is_error(error, "model_rate_limited")
-                              : fuzz_is_error(error, "model_error"));
+    REQUIRE(result->retryable
+                ? fuzz_is_error(error, "model_unavailable") ||
+                      fuzz_is_error(error, "model_rate_limited")
+                : fuzz_is_error(error, result->overflowed ? "context_overflow" : "model_error"));
     LIST_EACH (const char, secret, &secrets)
         REQUIRE(!strstr(error->message, secret));
 }
@@ -86,9 +87,10 @@ static void check_as_refusal(const char *bytes, size_t length)
     struct buffer body = {0};
     struct model_result result = {0};
     buffer_append(&body, bytes, length);
-    model_failure_from_status(&result, status, &body, &secrets);
+    struct http_result response = {.status = status, .transient = status != 400};
+    model_failure_from_response(&result, &response, &body, &secrets);
     check_failure(&result);
-    REQUIRE(result.retryable == (status != 400));
+    REQUIRE(status == 400 || result.retryable != result.overflowed);
     buffer_free(&body);
 }
 

@@ -61,7 +61,7 @@ static void send_call(struct attempt *attempt, struct progress *progress)
 
 static void finish(struct attempt *attempt, bool fails)
 {
-    struct model_result result = {fails, .retry_after_ms = RETRY_NONE, .usage = {7, 3, -1, -1}};
+    struct model_result result = {fails, .retry_after_ms = RETRY_NONE, .usage = {7, 3, -1, -1, -1}};
     if (fails) {
         result.retryable = sim_chance(70);
         result.retry_after_ms = sim_chance(20) ? (int64_t)sim_below(3000) : RETRY_NONE;

@@ -68,9 +68,10 @@ TEST(an_error_or_an_early_end_is_a_failure)
 
 TEST(the_token_limit_may_cut_text_but_not_a_call)
 {
-    expect(TEXT(0, "Hel") FINISH("max_tokens") STOP, "Hel");
+    expect(TEXT(0, "Hel") FINISH("max_tokens") STOP, "Hel ~max_tokens");
     expect(CALL(0, "") FINISH("max_tokens") STOP, "f#c !model_error");
-    expect(THINKING(0, "Hm") FINISH("model_context_window_exceeded"), "(Hm) !model_error");
+    expect(THINKING(0, "Hm") FINISH("model_context_window_exceeded"), "(Hm) !context_overflow");
+    expect(TEXT(0, "Hel") FINISH("model_context_window_exceeded"), "Hel ~max_tokens");
 }
 
 TEST(an_answer_may_be_one_document)
@@ -88,7 +89,7 @@ TEST(input_includes_what_the_cache_read_and_wrote)
             EVENT("{'type':'message_delta','usage':{'input_tokens':4,'output_tokens':9,"
                   "'cache_read_input_tokens':null,'output_tokens_details':{'thinking_tokens':5}}}");
     struct usage usage = decoding_result(&anthropic_api, body).usage;
-    assert_memory_equal(&usage, (&(struct usage){324, 9, 300, 5}), sizeof usage);
+    assert_memory_equal(&usage, (&(struct usage){324, 9, 300, 5, 20}), sizeof usage);
     usage = decoding_result(&anthropic_api, FINISH("end_turn")).usage;
     assert_memory_equal(&usage, &USAGE_UNKNOWN, sizeof usage);
 }

@@ -147,6 +147,14 @@ static void the_status_decides_the_code_and_whether_to_retry(void **state)
     }
 }
 
+static void the_servers_advice_overrules_the_status(void **state)
+{
+    loopback_reply(*state, 503, "x-should-retry: false\r\n", "");
+    assert_false(ask(*state, (struct http_model_settings){0}).result.retryable);
+    loopback_reply(*state, 409, "x-should-retry: true\r\n", "");
+    assert_true(ask(*state, (struct http_model_settings){0}).result.retryable);
+}
+
 static void a_retry_delay_in_the_body_counts_unless_a_header_has_one(void **state)
 {
     static const char body[] = "[{\"error\":{\"code\":429,\"details\":[{},{\"retryDelay\":\"1.5s\","
@@ -242,6 +250,7 @@ int main(void)
         LOOPBACK_TEST(cancelling_closes_the_connection),
         LOOPBACK_TEST(nothing_follows_a_cancel_from_inside_output),
         LOOPBACK_TEST(the_status_decides_the_code_and_whether_to_retry),
+        LOOPBACK_TEST(the_servers_advice_overrules_the_status),
         LOOPBACK_TEST(a_retry_delay_in_the_body_counts_unless_a_header_has_one),
         LOOPBACK_TEST(network_failures_can_be_retried),
         LOOPBACK_TEST(a_connection_lost_after_the_finish_reason_costs_nothing),

@@ -169,11 +169,25 @@ TEST(done_alone_ends_only_an_answer_that_looks_whole)
 
 TEST(the_token_limit_may_cut_text_but_not_a_call)
 {
-    expect(DELTA("'content':'Hel'") FINISH("length"), "Hel");
+    expect(DELTA("'content':'Hel'") FINISH("length"), "Hel ~max_tokens");
     expect(CALL(FUNCTION("f", "{}")) FINISH("length"), "f# {}");
     expect(CALL(FUNCTION("f", "{")) FINISH("length") FINISH("stop"), "f# { !model_error");
     expect(CALL(FUNCTION("f", "")) FINISH("length") DONE, "f# !model_error");
     expect(DELTA("'reasoning':'Hm'") FINISH("length"), "(Hm) !model_error");
+}
+
+#define HI DELTA("'content':'Hi'")
+
+TEST(only_a_known_ending_is_a_success)
+{
+    expect(HI FINISH("null") FINISH("eos_token"), "Hi");
+    expect(HI FINISH("STOP"), "Hi");
+    expect(HI FINISH("MAX_TOKENS"), "Hi ~max_tokens");
+    expect(FINISH("function_call_filter: MALFORMED_FUNCTION_CALL") DONE, "!model_unavailable");
+    expect(HI FINISH("content_filter: RECITATION") DONE, "Hi !model_error");
+    expect(HI FINISH("stop: early") DONE, "Hi !model_error");
+    assert_string_equal(result_of(HI FINISH("bad sk-secret") DONE).error.message,
+                        "the answer ended for a reason that is not known (bad [redacted])");
 }
 
 TEST(an_answer_may_be_one_document)
@@ -192,11 +206,11 @@ TEST(usage_is_the_last_that_was_given)
     struct usage usage =
         result_of(EVENT("{'usage':{'prompt_tokens':9,'completion_tokens':1}}") FINISH("stop")
                       EVENT("{'usage':{'prompt_tokens':9,'completion_tokens':2,'total_tokens':16,"
-                            "'prompt_tokens_details':{'cached_tokens':4},"
+                            "'prompt_tokens_details':{'cached_tokens':4,'cache_write_tokens':2},"
                             "'completion_tokens_details':{'reasoning_tokens':5}}}")
                           EVENT("{'usage':null}"))
             .usage;
-    assert_memory_equal(&usage, (&(struct usage){9, 7, 4, 5}), sizeof usage);
+    assert_memory_equal(&usage, (&(struct usage){9, 7, 4, 5, 2}), sizeof usage);
     usage = result_of(FINISH("stop")).usage;
     assert_memory_equal(&usage, &USAGE_UNKNOWN, sizeof usage);
 }
@@ -234,6 +248,7 @@ int main(void)
         cmocka_unit_test(a_stream_cut_before_its_finish_reason_is_never_a_success),
         cmocka_unit_test(done_alone_ends_only_an_answer_that_looks_whole),
         cmocka_unit_test(the_token_limit_may_cut_text_but_not_a_call),
+        cmocka_unit_test(only_a_known_ending_is_a_success),
         cmocka_unit_test(an_answer_may_be_one_document),
         cmocka_unit_test(usage_is_the_last_that_was_given),
         cmocka_unit_test(calls_events_and_documents_are_bounded),

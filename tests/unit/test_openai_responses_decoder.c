@@ -68,7 +68,7 @@ TEST(an_error_or_an_early_end_is_a_failure)
 
 TEST(the_token_limit_may_cut_text_but_not_a_call)
 {
-    expect(DELTA(0, "output_text", "Hel") CUT("max_output_tokens"), "Hel");
+    expect(DELTA(0, "output_text", "Hel") CUT("max_output_tokens"), "Hel ~max_tokens");
     expect(DONE(0, CALL ",'arguments':'{'") CUT("max_output_tokens"), "f#c { !model_error");
     expect(DONE(0, SEALED) CUT("max_output_tokens"), "!model_error");
 }
@@ -83,11 +83,12 @@ TEST(an_answer_may_be_one_document)
 
 TEST(usage_has_its_cached_and_reasoning_shares)
 {
-    static const char body[] = END("completed", "'usage':{'input_tokens':9,'output_tokens':7,"
-                                                "'input_tokens_details':{'cached_tokens':4},'"
-                                                "output_tokens_details':{'reasoning_tokens':5}}");
+    static const char body[] =
+        END("completed", "'usage':{'input_tokens':9,'output_tokens':7,"
+                         "'input_tokens_details':{'cached_tokens':4,'cache_write_tokens':2},'"
+                         "output_tokens_details':{'reasoning_tokens':5}}");
     struct usage usage = decoding_result(&openai_responses_api, body).usage;
-    assert_memory_equal(&usage, (&(struct usage){9, 7, 4, 5}), sizeof usage);
+    assert_memory_equal(&usage, (&(struct usage){9, 7, 4, 5, 2}), sizeof usage);
 }
 
 int main(void)

@@ -20,6 +20,7 @@ cJSON *usage_to_json(const struct usage *usage, const char *provider, const char
     if (usage->input_tokens >= 0 && usage->output_tokens >= 0)
         set_count(entry, "totalTokens", usage->input_tokens + usage->output_tokens);
     set_count(entry, "cachedInputTokens", usage->cached_input_tokens);
+    set_count(entry, "cacheWriteInputTokens", usage->cache_write_input_tokens);
     set_count(entry, "reasoningTokens", usage->reasoning_tokens);
     return entry;
 }

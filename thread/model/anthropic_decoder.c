@@ -12,7 +12,6 @@ struct anthropic_decoder {
     struct blocks_decoder base;
     /* The API counts three kinds of input apart, and any event may leave some of them out. */
     int64_t uncached_tokens;
-    int64_t cache_write_tokens;
 };
 
 static int64_t get_count(const cJSON *counts, const char *key, int64_t fallback)
@@ -21,21 +20,26 @@ static int64_t get_count(const cJSON *counts, const char *key, int64_t fallback)
     return count >= 0 && count <= TOKENS_MAX ? count : fallback;
 }
 
+static int64_t or_zero(int64_t count)
+{
+    return count > 0 ? count : 0;
+}
+
 static void read_usage(struct model_decoder *decoder, const cJSON *counts)
 {
     struct anthropic_decoder *own = (struct anthropic_decoder *)decoder;
     struct usage *usage = &decoder->result.usage;
     own->uncached_tokens = get_count(counts, "input_tokens", own->uncached_tokens);
-    own->cache_write_tokens =
-        get_count(counts, "cache_creation_input_tokens", own->cache_write_tokens);
+    usage->cache_write_input_tokens =
+        get_count(counts, "cache_creation_input_tokens", usage->cache_write_input_tokens);
     usage->cached_input_tokens =
         get_count(counts, "cache_read_input_tokens", usage->cached_input_tokens);
     usage->output_tokens = get_count(counts, "output_tokens", usage->output_tokens);
     usage->reasoning_tokens = get_count(json_get(counts, "output_tokens_details"),
                                         "thinking_tokens", usage->reasoning_tokens);
     if (usage->input_tokens >= 0 || json_get(counts, "input_tokens"))
-        usage->input_tokens = own->uncached_tokens + own->cache_write_tokens +
-                              (usage->cached_input_tokens > 0 ? usage->cached_input_tokens : 0);
+        usage->input_tokens = own->uncached_tokens + or_zero(usage->cache_write_input_tokens) +
+                              or_zero(usage->cached_input_tokens);
 }
 
 static void start_thinking(struct model_decoder *decoder, int64_t index, const cJSON *content)

@@ -31,6 +31,7 @@ void model_decoder_free(struct model_decoder *decoder)
     decoder->dialect->free(decoder);
     sse_reader_free(decoder->reader);
     buffer_free(&decoder->document);
+    free(decoder->reason);
     free(decoder);
 }
 
@@ -54,38 +55,14 @@ bool model_decoder_report(struct model_decoder *decoder, enum model_output_kind 
     return true;
 }
 
-/* An answer with calls is not told from one without: Gemini ends both with `stop`. */
-static enum model_ending classify_ending(const char *reason)
-{
-    static const struct {
-        const char *reason;
-        enum model_ending ending;
-    } endings[] = {
-        {"length", ENDING_LENGTH},
-        {"model_length", ENDING_LENGTH},
-        {"max_tokens", ENDING_LENGTH},
-        {"max_output_tokens", ENDING_LENGTH},
-        {"model_context_window_exceeded", ENDING_LENGTH},
-        {"content_filter", ENDING_FILTERED},
-        {"refusal", ENDING_FILTERED},
-        {"error", ENDING_BROKEN},
-        {"insufficient_system_resource", ENDING_BROKEN},
-        {"abort", ENDING_BROKEN},
-        {"pause_turn", ENDING_BROKEN},
-        {"schema_enforcement_failed", ENDING_BROKEN},
-    };
-    for (size_t index = 0; index < COUNT_OF(endings); index++)
-        if (text_equal(reason, endings[index].reason))
-            return endings[index].ending;
-    return ENDING_NATURAL;
-}
-
 void model_decoder_end(struct model_decoder *decoder, const char *reason)
 {
+    enum model_ending ending = model_ending_classify(reason);
     /* A later `stop` does not make a cut answer whole. */
-    if (reason && reason[0] &&
-        (decoder->ending == ENDING_NONE || decoder->ending == ENDING_NATURAL))
-        decoder->ending = classify_ending(reason);
+    if (ending == ENDING_NONE || decoder->ending > ENDING_NATURAL)
+        return;
+    decoder->ending = ending;
+    memory_replace_string(&decoder->reason, reason);
 }
 
 bool model_decoder_take_error(struct model_decoder *decoder, const cJSON *chunk)
@@ -217,13 +194,30 @@ static void judge_without_reason(struct model_decoder *decoder, const char *brok
     free(message);
 }
 
-/* Cut text is still worth showing. A cut call is not, and would be cut again on a retry. */
+/* Cut text is still worth showing. A cut call is not, and would be cut again on a retry. After
+ * whole calls the model has another step in which to go on. */
 static void judge_at_limit(struct model_decoder *decoder)
 {
-    if (!decoder->dialect->calls_are_whole(decoder))
+    bool calls_are_whole = decoder->dialect->calls_are_whole(decoder);
+    if (decoder->ending == ENDING_WINDOW && (!calls_are_whole || !has_answer(decoder))) {
+        fail(decoder, MODEL_OVERFLOWED, "the prompt left the model no room for its answer");
+    } else if (!calls_are_whole) {
         fail(decoder, MODEL_ERROR, "the model reached its token limit inside a tool call");
-    else if (!has_answer(decoder))
+    } else if (!has_answer(decoder)) {
         fail(decoder, MODEL_ERROR, "the model reached its token limit before it answered");
+    } else if (!decoder->has_calls) {
+        decoder->result.incomplete = true;
+        error_set(&decoder->result.error, "max_tokens",
+                  "the model reached its token limit, so its answer is cut short");
+    }
+}
+
+static void fail_for_reason(struct model_decoder *decoder, enum model_failure failure,
+                            const char *what)
+{
+    char *message = memory_format("%s (%s)", what, decoder->reason);
+    model_failure_set_quoting(&decoder->result, failure, message, decoder->secrets);
+    free(message);
 }
 
 static void judge(struct model_decoder *decoder, const char *broken)
@@ -237,13 +231,20 @@ static void judge(struct model_decoder *decoder, const char *broken)
             fail(decoder, MODEL_ERROR, "the model made a tool call without a name");
         break;
     case ENDING_LENGTH:
+    case ENDING_WINDOW:
         judge_at_limit(decoder);
         break;
     case ENDING_FILTERED:
-        fail(decoder, MODEL_ERROR, "the provider's content filter stopped the answer");
+        fail_for_reason(decoder, MODEL_ERROR, "the provider's content filter stopped the answer");
         break;
     case ENDING_BROKEN:
-        fail(decoder, MODEL_UNAVAILABLE, "the provider broke off the answer");
+        fail_for_reason(decoder, MODEL_UNAVAILABLE, "the provider broke off the answer");
+        break;
+    case ENDING_MALFORMED:
+        fail_for_reason(decoder, MODEL_UNAVAILABLE, "the model wrote a malformed answer");
+        break;
+    case ENDING_UNKNOWN:
+        fail_for_reason(decoder, MODEL_ERROR, "the answer ended for a reason that is not known");
         break;
     }
 }

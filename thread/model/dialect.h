@@ -3,20 +3,13 @@
 #pragma once
 
 #include "model/decoder.h"
+#include "model/ending.h"
 #include "model/failure.h"
 
 enum model_body_form {
     FORM_UNKNOWN,
     FORM_STREAM,
     FORM_DOCUMENT,
-};
-
-enum model_ending {
-    ENDING_NONE,
-    ENDING_NATURAL,
-    ENDING_LENGTH,
-    ENDING_FILTERED,
-    ENDING_BROKEN,
 };
 
 /* A dialect's own struct has this as its first member. */
@@ -33,6 +26,7 @@ struct model_decoder {
     bool flushing; /* the body is over, so JSON that does not parse was cut */
     bool has_text;
     enum model_ending ending;
+    char *reason; /* that ending in the provider's words, or NULL */
 
     /* The dialect sets these. */
     bool has_calls;

@@ -3,10 +3,10 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "base/http_client.h"
 #include "base/memory.h"
 #include "base/secrets.h"
 #include "base/text.h"
+#include "model/phrases.h"
 
 void model_failure_set(struct model_result *result, enum model_failure failure, const char *message)
 {
@@ -14,21 +14,22 @@ void model_failure_set(struct model_result *result, enum model_failure failure, 
         [MODEL_UNAVAILABLE] = "model_unavailable",
         [MODEL_RATE_LIMITED] = "model_rate_limited",
         [MODEL_ERROR] = "model_error",
+        [MODEL_OVERFLOWED] = "context_overflow",
     };
     result->failed = true;
-    result->retryable = failure != MODEL_ERROR;
+    result->retryable = failure == MODEL_UNAVAILABLE || failure == MODEL_RATE_LIMITED;
+    result->overflowed = failure == MODEL_OVERFLOWED;
     error_set(&result->error, codes[failure], "%s", message);
 }
 
 /* Redacts before the message is cut to size, which could leave half of a secret behind. */
-static void set_quoting(struct model_result *result, enum model_failure failure,
-                        struct buffer *quote, const struct list *secrets)
+void model_failure_set_quoting(struct model_result *result, enum model_failure failure,
+                               const char *message, const struct list *secrets)
 {
     struct buffer clean = {0};
-    secrets_redact(secrets, buffer_string(quote), &clean, sizeof result->error.message);
+    secrets_redact(secrets, message, &clean, sizeof result->error.message);
     model_failure_set(result, failure, buffer_string(&clean));
     buffer_free(&clean);
-    buffer_free(quote);
 }
 
 /* The error is usually a member of the document, but may be the document itself, a member of its
@@ -43,21 +44,115 @@ static const cJSON *find_error(const cJSON *document)
     return error ? error : document;
 }
 
-static void append_description(struct buffer *text, const cJSON *error)
+/* Pydantic's list of faults also quotes the request, whose words must not pass for the cause. */
+static bool append_faults(struct buffer *text, const cJSON *faults)
+{
+    if (!json_get_string(json_first(faults), "msg"))
+        return false;
+    JSON_EACH (fault, faults) {
+        const char *message = json_get_string(fault, "msg");
+        buffer_append_string(text, fault == faults->child ? "" : "; ");
+        json_write(text, json_get(fault, "loc"));
+        buffer_format(text, " %s", message ? message : "");
+    }
+    return true;
+}
+
+static void append_message(struct buffer *text, const cJSON *error)
 {
     const char *message =
         cJSON_IsString(error) ? error->valuestring : json_get_string(error, "message");
     if (message && message[0])
         buffer_append_string(text, message);
-    else
+    else if (!append_faults(text, json_get(error, "detail")) &&
+             !append_faults(text, json_get(json_get(error, "message"), "detail")))
         json_write(text, error);
 }
 
-static enum model_failure classify_status(int status)
+/* OpenRouter's own message says only that the provider behind it returned an error. */
+static void append_description(struct buffer *text, const cJSON *error)
 {
+    append_message(text, error);
+    const cJSON *raw = json_get(json_get(error, "metadata"), "raw");
+    if (!raw)
+        return;
+    struct error ignored;
+    cJSON *parsed = cJSON_IsString(raw) ? json_parse_text(raw->valuestring, &ignored) : NULL;
+    buffer_append_string(text, ": ");
+    append_message(text, find_error(parsed ? parsed : raw));
+    json_free(parsed);
+}
+
+static void append_cause(struct buffer *cause, const cJSON *error)
+{
+    static const char *const keys[] = {"code", "type", "param"};
+    append_description(cause, error);
+    for (size_t index = 0; index < COUNT_OF(keys); index++)
+        if (json_get_string(error, keys[index]))
+            buffer_format(cause, " %s", json_get_string(error, keys[index]));
+}
+
+static bool says_overflow(int status, const char *cause)
+{
+    static const char *const phrases[] = {
+        "context_length_exceeded",   /* OpenAI, Azure, Groq */
+        "context length",            /* vLLM, Mistral, Ollama, OpenRouter, LM Studio */
+        "context window",            /* OpenAI's Responses */
+        "context size",              /* llama.cpp */
+        "context limit",             /* Anthropic, Bedrock */
+        "ContextWindowExceeded",     /* LiteLLM */
+        "prompt is too long",        /* Anthropic */
+        "prompt too long",           /* Ollama */
+        "input is too long",         /* Bedrock */
+        "too many input tokens",     /* Bedrock */
+        "too many total text bytes", /* Bedrock */
+        "input token*exceed",        /* Gemini, OpenAI */
+        "payload size exceeds",      /* Gemini */
+        "maximum model length",      /* vLLM */
+        "maximum prompt length",     /* xAI */
+        "prompt token count*exceeds",
+        "reduce the length of the messages",
+        "range of input length",
+        "exceeded model token limit",
+        "request_too_large",
+        "'messages*too long",
+        "'input*too long",
+        "too many images",
+        "too much media",
+        "number of images",
+        "image(s) may be provided",
+        "PDF pages may be provided",
+        NULL,
+    };
+    /* A limit on tokens per minute passes, unless this one request is over it. */
+    if (status == 429)
+        return phrases_match(cause, "tokens must be reduced");
+    /* That is how vLLM says that a model takes no images at all. */
+    if (phrases_match(cause, "at most 0 "))
+        return false;
+    return status == 413 || phrases_match_any(cause, phrases);
+}
+
+static enum model_failure classify(int status, bool is_transient, const cJSON *error)
+{
+    struct buffer cause = {0};
+    append_cause(&cause, error);
+    bool overflowed = says_overflow(status, buffer_string(&cause));
+    buffer_free(&cause);
+    if (overflowed)
+        return MODEL_OVERFLOWED;
     if (status == 429)
         return MODEL_RATE_LIMITED;
-    return http_status_is_transient(status) ? MODEL_UNAVAILABLE : MODEL_ERROR;
+    return is_transient || http_status_is_transient(status) ? MODEL_UNAVAILABLE : MODEL_ERROR;
+}
+
+/* Groq checks what the model wrote, and blames the request. Another sample may well pass. */
+static bool is_bad_sample(const cJSON *error)
+{
+    static const char *const codes[] = {"tool_use_failed", "json_validate_failed",
+                                        "output_parse_failed", NULL};
+    const char *code = json_get_string(error, "code");
+    return code && text_is_among(code, codes);
 }
 
 /* Gemini sends no Retry-After, but a google.rpc.RetryInfo with a delay such as "1.5s". */
@@ -74,21 +169,50 @@ static void read_retry_delay(struct model_result *result, const cJSON *error)
     }
 }
 
-void model_failure_from_status(struct model_result *result, int status, const struct buffer *body,
-                               const struct list *secrets)
+/* `is_transient` is the server's own advice, which overrules the status. */
+static void set_from_error(struct model_result *result, int status, bool is_transient,
+                           const cJSON *error, const struct list *secrets)
+{
+    struct buffer quote = {0};
+    append_description(&quote, error);
+    is_transient = is_transient || is_bad_sample(error);
+    model_failure_set_quoting(result, classify(status, is_transient, error), buffer_string(&quote),
+                              secrets);
+    result->retryable = result->retryable && is_transient;
+    read_retry_delay(result, error);
+    buffer_free(&quote);
+}
+
+/* A body that is not JSON becomes a string. */
+static cJSON *parse_body(const struct buffer *body)
 {
     struct error ignored;
-    struct buffer quote = {0};
     cJSON *document = json_parse(buffer_string(body), body->length, &ignored);
     if (document)
-        append_description(&quote, find_error(document));
-    else
-        text_from_bytes(&quote, buffer_string(body), body->length);
-    set_quoting(result, classify_status(status), &quote, secrets);
-    read_retry_delay(result, find_error(document));
+        return document;
+    struct buffer text = {0};
+    text_from_bytes(&text, buffer_string(body), body->length);
+    document = cJSON_CreateString(text.length ? text.data : "it gave no reason");
+    buffer_free(&text);
+    return document;
+}
+
+void model_failure_from_response(struct model_result *result, const struct http_result *response,
+                                 const struct buffer *body, const struct list *secrets)
+{
+    cJSON *document = parse_body(body);
+    set_from_error(result, response->status, response->transient, find_error(document), secrets);
     json_free(document);
-    error_prefix(&result->error, "the model answered with HTTP status %d%s", status,
-                 body->length ? ": " : "");
+    if (result->retryable && response->retry_after_ms != HTTP_RETRY_AFTER_NONE)
+        result->retry_after_ms = response->retry_after_ms;
+    error_prefix(&result->error, "the model answered with HTTP status %d: ", response->status);
+}
+
+void model_failure_describe(struct buffer *cause, const struct buffer *body)
+{
+    cJSON *document = parse_body(body);
+    append_cause(cause, find_error(document));
+    json_free(document);
 }
 
 bool model_failure_is_in_chunk(const cJSON *chunk)
@@ -130,9 +254,7 @@ void model_failure_from_chunk(struct model_result *result, const cJSON *chunk,
                               const struct list *secrets)
 {
     const cJSON *error = find_error(chunk);
-    struct buffer quote = {0};
-    append_description(&quote, error);
-    set_quoting(result, classify_status(implied_status(error)), &quote, secrets);
-    read_retry_delay(result, error);
+    int status = implied_status(error);
+    set_from_error(result, status, http_status_is_transient(status), error, secrets);
     error_prefix(&result->error, "the model reported an error: ");
 }

@@ -84,10 +84,7 @@ static struct model_result judge(struct http_call *call, const struct http_resul
 
     struct model_result result = {.retry_after_ms = RETRY_NONE, .usage = USAGE_UNKNOWN};
     if (response->status) {
-        model_failure_from_status(&result, response->status, &call->error_body,
-                                  &call->model->secrets);
-        if (result.retryable && response->retry_after_ms != HTTP_RETRY_AFTER_NONE)
-            result.retry_after_ms = response->retry_after_ms;
+        model_failure_from_response(&result, response, &call->error_body, &call->model->secrets);
     } else {
         model_failure_set(&result, MODEL_UNAVAILABLE,
                           response->failure ? response->failure : "it sent no status");
@@ -131,8 +128,10 @@ static void on_data(void *context, int status, const char *bytes, size_t length)
     } else if (!wants_more) {
         /* The turn does not wait for a server that lingers after its last event. */
         http_transfer_drain(call->transfer);
-        finish(call,
-               &(struct http_result){.status = status, .sent = true, .retry_after_ms = RETRY_NONE});
+        finish(call, &(struct http_result){.status = status,
+                                           .sent = true,
+                                           .transient = http_status_is_transient(status),
+                                           .retry_after_ms = RETRY_NONE});
     }
 }
 

@@ -62,8 +62,13 @@ static void read_usage(struct usage *usage, const cJSON *counts)
         return;
     usage->input_tokens = json_get_integer(counts, "prompt_tokens", usage->input_tokens);
     usage->output_tokens = json_get_integer(counts, "completion_tokens", usage->output_tokens);
-    usage->cached_input_tokens = json_get_integer(json_get(counts, "prompt_tokens_details"),
-                                                  "cached_tokens", usage->cached_input_tokens);
+    const cJSON *shares = json_get(counts, "prompt_tokens_details");
+    usage->cached_input_tokens =
+        json_get_integer(shares, "cached_tokens", usage->cached_input_tokens);
+    /* The second is how proxies in front of Anthropic pass it on. */
+    usage->cache_write_input_tokens = json_get_integer(
+        shares, "cache_write_tokens",
+        json_get_integer(counts, "cache_creation_input_tokens", usage->cache_write_input_tokens));
     usage->reasoning_tokens = json_get_integer(json_get(counts, "completion_tokens_details"),
                                                "reasoning_tokens", usage->reasoning_tokens);
     /* Some servers count reasoning in the total but not in the completion. */

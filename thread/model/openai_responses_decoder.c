@@ -91,8 +91,9 @@ static void read_usage(struct usage *usage, const cJSON *counts)
 {
     usage->input_tokens = json_get_integer(counts, "input_tokens", -1);
     usage->output_tokens = json_get_integer(counts, "output_tokens", -1);
-    usage->cached_input_tokens =
-        json_get_integer(json_get(counts, "input_tokens_details"), "cached_tokens", -1);
+    const cJSON *shares = json_get(counts, "input_tokens_details");
+    usage->cached_input_tokens = json_get_integer(shares, "cached_tokens", -1);
+    usage->cache_write_input_tokens = json_get_integer(shares, "cache_write_tokens", -1);
     usage->reasoning_tokens =
         json_get_integer(json_get(counts, "output_tokens_details"), "reasoning_tokens", -1);
 }
@@ -111,9 +112,10 @@ static void read_response(struct model_decoder *decoder, const cJSON *response, 
 
     const char *status = json_get_string(response, "status");
     const char *reason = json_get_string(json_get(response, "incomplete_details"), "reason");
+    enum model_ending ending = model_ending_classify(reason);
     if (text_equal(implied, "completed") && (!status || text_equal(status, "completed")))
         model_decoder_end(decoder, "stop");
-    else if (text_equal(reason, "max_output_tokens") || text_equal(reason, "content_filter"))
+    else if (ending > ENDING_NATURAL && ending != ENDING_UNKNOWN)
         model_decoder_end(decoder, reason);
     else
         model_decoder_end(decoder, "error");

@@ -89,8 +89,11 @@ static char *summarize(struct answer *answer)
     if (answer->result.failed) {
         buffer_format(&summary, " !%s", answer->result.error.code);
         assert_int_equal(answer->result.retryable,
-                         !text_equal(answer->result.error.code, "model_error"));
+                         !text_equal(answer->result.error.code, "model_error") &&
+                             !answer->result.overflowed);
     }
+    if (answer->result.incomplete)
+        buffer_format(&summary, " ~%s", answer->result.error.code);
     buffer_consume(&summary, summary.length ? 1 : 0);
     buffer_free(&answer->text);
     buffer_free(&answer->reasoning);

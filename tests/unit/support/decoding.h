@@ -5,7 +5,8 @@
 
 #define EVENT(json) "data: " json "\n\n"
 
-/* However the body is split, it gives `(reasoning) text name#id arguments data !code`. */
+/* However the body is split, it gives `(reasoning) text name#id arguments data !code`, with
+ * `~code` for an answer that is incomplete. */
 void decoding_expect(const struct model_api *api, const char *quoted_body,
                      const char *quoted_summary);
 

@@ -144,7 +144,8 @@ void trace_model_calls(const char *call_id, const char *name, const char *argume
 
 void trace_model_finishes(void)
 {
-    core_model_finished(world.core, &(struct model_result){.usage = {10, 2, -1, -1}}, world.now_ms);
+    core_model_finished(world.core, &(struct model_result){.usage = {10, 2, -1, -1, -1}},
+                        world.now_ms);
 }
 
 void trace_model_fails(bool retryable, int64_t retry_after_ms)

@@ -42,7 +42,7 @@ async function assertNotificationsStayInTheirShard({ nodes }) {
 test('a reshard and a lost primary under load lose nothing that was acknowledged', async (t) => {
   const cluster = await startCluster(t, { hasReplicas: true });
   const settings = { seed: chooseSeed(), userCount: USER_COUNT, paceMs: 150 };
-  const workload = await startWorkload(t, cluster, { ...settings, config: { waitReplicas: 1 } });
+  const workload = await startWorkload(t, cluster, settings);
   await workload.untilMoreTurns(USER_COUNT);
 
   for (let count = 0; count < USER_COUNT / 2; count++) {
@@ -59,11 +59,11 @@ test('a reshard and a lost primary under load lose nothing that was acknowledged
   await losePrimary(workload, primary, [replica], () => {
     return eventually('a failover', async () => (await cluster.primaries()).includes(replica));
   });
-  // The shard takes no signals until its new primary has a replica.
+  await workload.untilMoreTurns(USER_COUNT);
   await primary.start();
   await untilReplicating(primary);
 
-  await workload.untilMoreTurns(2 * USER_COUNT);
+  await workload.untilMoreTurns(USER_COUNT);
   await check(workload);
   const threadIds = workload.conversations.map(({ threadId }) => threadId);
   assert.deepEqual((await listAll(workload.fleet.living[0], 20)).sort(), threadIds.sort());
@@ -147,7 +147,7 @@ test('the thread list spans the shards, and is refused while one is missing', as
 
 test("signals and tools wait for the replica of their thread's shard", async (t) => {
   const cluster = await startCluster(t, { hasReplicas: true });
-  const desk = await startDeskOn(t, cluster.url, { waitReplicas: 1 });
+  const desk = await startDeskOn(t, cluster.url);
   await chat(desk, 'Hi', 'Hello');
   const { primary } = await cluster.locate(THREAD);
   const [replica] = await cluster.replicasOf(primary);

@@ -55,15 +55,15 @@ test('readers converge when a failover takes back what they were shown', async (
   }
 });
 
-test('signals and tools wait for a replica under waitReplicas, and only then', async (t) => {
+test('signals and tools wait for a replica unless waitReplicas is 0', async (t) => {
   const store = await startWatchedRedis(t, PAIR);
   const [primary, replica] = store.servers;
 
-  const waiting = await startDeskOn(t, store.url, { waitReplicas: 1 });
+  const waiting = await startDeskOn(t, store.url);
   await assertWaitsForReplica(waiting, { primary, replica });
   assert.match(waiting.gateway.stderr, /waitReplicas/);
 
-  const hasty = await startDeskOn(t, store.url);
+  const hasty = await startDeskOn(t, store.url, { waitReplicas: 0 });
   replica.process.signal('SIGSTOP');
   await chat(hasty, 'Thanks', 'Welcome');
 });
@@ -97,10 +97,10 @@ test('a planned failover is followed, with a user, a database and a dead sentine
   await replica.assertEmpty();
 });
 
-test('a planned failover loses no signal when waitReplicas counts every replica', async (t) => {
+test('a planned failover loses no signal', async (t) => {
   const store = await startWatchedRedis(t, PAIR);
   const agents = { default: { model: { api: 'script', rules: [{ text: 'Hello' }] } } };
-  const { gateway, other } = await startDeskOn(t, store.url, { waitReplicas: 1, agents });
+  const { gateway, other } = await startDeskOn(t, store.url, { agents });
   const signal = { type: 'message', content: 'Hi' };
   await gateway.accept('before', signal);
 

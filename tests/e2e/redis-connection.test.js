@@ -2,9 +2,12 @@
 import assert from 'node:assert/strict';
 
 import { Client } from './support/client.js';
-import { ANY_PORT, runCommand, spawnGateway, startGateway } from './support/gateway.js';
+import {
+  ANY_PORT, assertError, runCommand, spawnGateway, startGateway,
+} from './support/gateway.js';
 import { startRedis } from './support/redis.js';
 import { test } from './support/test.js';
+import { eventually } from './support/wait.js';
 
 const PASSWORD = 'p@ss:w/rd-7391';
 const ENCODED = encodeURIComponent(PASSWORD);
@@ -96,14 +99,22 @@ test('a Redis without persistence gets a warning', async (t) => {
   assert.doesNotMatch(stderr, /evict/);
 });
 
-test('a Redis that may evict keys gets a warning', async (t) => {
+test('a Redis that may evict any key is given no new work until that is put right', async (t) => {
   const settings = ['--maxmemory', '100mb', '--maxmemory-policy', 'allkeys-lru'];
   const redis = await startRedis(t, { persistent: true, settings });
 
-  const { stderr } = await useRedis(t, redis.url);
+  const gateway = await startGateway(t, ['--demo', '--redis', redis.url]);
+  const send = () => gateway.sendSignal('t1', { type: 'message', content: 'Hi' });
 
-  assert.match(stderr, /evict/);
-  assert.doesNotMatch(stderr, /persistence/);
+  assertError(await send(), 503, 'store_unavailable');
+  assertError(await gateway.post('/api/streams/orders', { type: 'shipped' }), 503);
+  assert.deepEqual(await gateway.messages('t1'), []);
+  assert.match(gateway.stderr, /maxmemory-policy noeviction/);
+  assert.doesNotMatch(gateway.stderr, /persistence/);
+  await redis.assertEmpty();
+
+  await redis.command('CONFIG', 'SET', 'maxmemory-policy', 'volatile-lru');
+  await eventually('a signal to be taken', async () => (await send()).status === 200);
 });
 
 test('a Redis that keeps its data gets no warning', async (t) => {

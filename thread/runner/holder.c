@@ -381,7 +381,7 @@ void holder_start(struct runner *runner, const char *thread_id, const char *toke
         holder_leave(holder);
 
     /* Only the signals that a commit finds are known to be on the replicas. */
-    if (runner->settings.replica_count)
+    if (claim->has_replicas)
         holder->woken = true;
     else
         take_signals(holder, claim);

@@ -168,6 +168,15 @@ bool redis_is_error(const redisReply *reply, const char *code)
     return starts_with_word(inner ? inner + strlen(": -") : reply->str, code);
 }
 
+const char *redis_info_field(const char *info, const char *name)
+{
+    char *label = memory_format("\n%s:", name);
+    const char *line = strstr(info, label);
+    const char *value = line ? line + strlen(label) : "";
+    free(label);
+    return value;
+}
+
 static void on_login_step(void *context, const redisReply *reply)
 {
     if (!reply || reply->type != REDIS_REPLY_ERROR)

@@ -45,6 +45,9 @@ void redis_command_free(struct redis_command *command);
 /* Whether `reply` is an error whose first word is `code`. */
 bool redis_is_error(const redisReply *reply, const char *code);
 
+/* Where the value of a field starts in the answer to INFO, or "" if there is no such field. */
+const char *redis_info_field(const char *info, const char *name);
+
 /* Borrows `address` until it is closed. Each attempt that fails moves on to its next endpoint. */
 struct redis *redis_open(uv_loop_t *loop, const struct redis_address *address,
                          struct redis_listener listener);

@@ -70,12 +70,26 @@ static void on_answer(void *context, const redisReply *reply)
     tell(answered, !is_short);
 }
 
-void replicas_await(struct replicas *replicas, int64_t count,
-                    void (*confirmed)(void *context, bool is_replicated), void *context)
+void replicas_follow(struct replicas *replicas, int64_t present_count, int64_t now_ms)
+{
+    if (present_count < replicas->count) {
+        if (!replicas->missing_since_ms)
+            replicas->missing_since_ms = now_ms;
+        if (now_ms - replicas->missing_since_ms < REPLICAS_PATIENCE_MS)
+            return;
+        log_warning("a replica of Redis has been away for %d s; signals and tools now wait for "
+                    "%" PRId64 " replicas, until it is back",
+                    REPLICAS_PATIENCE_MS / 1000, present_count);
+    }
+    replicas->count = present_count;
+    replicas->missing_since_ms = 0;
+}
+
+void replicas_await(struct replicas *replicas, void (*confirmed)(void *context, bool is_replicated),
+                    void *context)
 {
     struct waiter *waiter = memory_allocate(sizeof *waiter);
     *waiter = (struct waiter){confirmed, context};
-    replicas->count = count;
     list_append(&replicas->next, waiter);
     if (replicas->asking.count == 0)
         ask_for_next(replicas);

@@ -4,15 +4,30 @@
 
 #include "store/redis.h"
 
-/* Zero all but `redis`. It holds no memory once that connection is closed. */
+enum {
+    /* In place of a count: as many as the primary has. */
+    REPLICAS_ALL = -1,
+
+    /* A primary that is cut off sees its replicas vanish, just as if they had died, while one of
+     * them takes its place. By default Sentinel begins that after 30 s, and a cluster after 15 s.
+     */
+    REPLICAS_PATIENCE_MS = 60000,
+};
+
+/* Zero all but `redis` and `count`. It holds no memory once that connection is closed. */
 struct replicas {
     struct redis *redis;
-    int64_t count;
+    int64_t count;            /* that must confirm a write */
+    int64_t missing_since_ms; /* when fewer were first present, or 0 */
     struct list asking;
     struct list next;
     int64_t miss_count; /* answers in a row with too few */
 };
 
+/* Makes `count` follow the number that are present: up at once, and down when they have been too
+ * few for REPLICAS_PATIENCE_MS. */
+void replicas_follow(struct replicas *replicas, int64_t present_count, int64_t now_ms);
+
 /* Calls back once, later. The connection must be up. */
-void replicas_await(struct replicas *replicas, int64_t count,
-                    void (*confirmed)(void *context, bool is_replicated), void *context);
+void replicas_await(struct replicas *replicas, void (*confirmed)(void *context, bool is_replicated),
+                    void *context);

@@ -4,6 +4,9 @@
 #include "store/redis.h"
 #include "store/replicas.h"
 
+#define SERVER_EVICTS_MESSAGE                                                                      \
+    "it may evict any key, and so lose threads and approvals; set `maxmemory-policy noeviction`"
+
 struct server;
 
 struct server_listener {
@@ -18,15 +21,21 @@ struct server {
     struct server_listener listener;
     struct redis *commands;
     struct redis *subscriptions;
+    struct survey *survey;
     struct replicas replicas;
+    bool follows_replicas; /* so their count is not configured */
+    bool is_usable;        /* `commands` is up, and the survey has answered on it */
+    bool evicts;
     uint64_t session;    /* of `subscriptions`, or 0 while that is down */
     int64_t imported_ms; /* when it was last sent a command for a slot on its way to it */
-    bool advised;
+    int64_t located_ms;  /* when a sentinel or the cluster last named it as a primary */
 };
 
-/* Borrows `address`. Without an `endpoint`, the server is where the address says. */
+/* Borrows `address`. Without an `endpoint`, the server is where the address says.
+ * `replica_count` may be REPLICAS_ALL. */
 struct server *server_open(uv_loop_t *loop, const struct redis_address *address,
-                           const struct redis_endpoint *endpoint, struct server_listener listener);
+                           const struct redis_endpoint *endpoint, int64_t replica_count,
+                           struct server_listener listener);
 
 /* Tells unanswered commands, but not the listener. */
 void server_close(struct server *server);

@@ -20,6 +20,7 @@ enum {
 struct shards {
     uv_timer_t timer;
     const struct redis_address *address;
+    int64_t replica_count;
     struct shards_listener listener;
     struct locator *locator;
     struct list servers;
@@ -74,8 +75,8 @@ static void on_pushed(void *context, struct server *server, const redisReply *re
 static struct server *add_server(struct shards *shards, const struct redis_endpoint *endpoint)
 {
     struct server_listener listener = {on_server_change, on_pushed, shards};
-    list_append(&shards->servers,
-                server_open(shards->timer.loop, shards->address, endpoint, listener));
+    list_append(&shards->servers, server_open(shards->timer.loop, shards->address, endpoint,
+                                              shards->replica_count, listener));
     return list_last(&shards->servers);
 }
 
@@ -99,7 +100,9 @@ static void place(struct shards *shards, unsigned partition, struct server *serv
 
 static void on_located(void *context, unsigned partition, const struct redis_endpoint *primary)
 {
-    place(context, partition, find_server(context, primary));
+    struct server *server = find_server(context, primary);
+    server->located_ms = clock_steady_ms();
+    place(context, partition, server);
 }
 
 /* Reads `MOVED <slot> <host>:<port>` or the same with ASK. An empty host is the sender's. */
@@ -157,6 +160,10 @@ static void on_reply(void *context, const redisReply *reply);
 
 static void resend(struct errand *errand, struct server *server, bool is_importing)
 {
+    if (!server->is_usable) {
+        postpone(errand);
+        return;
+    }
     struct redis_command asking = {0};
     redis_command_add(&asking, "ASKING");
     errand->server = server;
@@ -210,7 +217,7 @@ bool shards_send(struct shards *shards, unsigned partition, const struct redis_c
                  redis_answered *answered, void *context)
 {
     struct server *server = shards->placement[partition];
-    if (!server || !redis_is_connected(server->commands))
+    if (!server || !server->is_usable || !redis_is_connected(server->commands))
         return false;
     struct errand *errand = memory_allocate(sizeof *errand);
     *errand = (struct errand){shards, partition, server, .answered = answered, .context = context};
@@ -255,11 +262,13 @@ static void on_timer(uv_timer_t *timer)
     shards->listener.changed(shards->listener.context);
 }
 
-struct shards *shards_open(uv_loop_t *loop, const struct redis_address *address)
+struct shards *shards_open(uv_loop_t *loop, const struct redis_address *address,
+                           int64_t replica_count)
 {
     struct shards *shards = memory_allocate(sizeof *shards);
     timer_open(&shards->timer, loop, shards);
     shards->address = address;
+    shards->replica_count = replica_count;
     if (address->topology != REDIS_SINGLE) {
         shards->locator = locator_start(loop, address, on_located, shards);
         return shards;
@@ -291,7 +300,13 @@ void shards_close(struct shards *shards)
 bool shards_is_ready(const struct shards *shards, unsigned partition)
 {
     const struct server *server = shards->placement[partition];
-    return server && server->session && redis_is_connected(server->commands);
+    return server && server->session && server->is_usable;
+}
+
+const char *shards_objection(const struct shards *shards, unsigned partition)
+{
+    const struct server *server = shards->placement[partition];
+    return server && server->evicts ? SERVER_EVICTS_MESSAGE : NULL;
 }
 
 int64_t shards_calm_ms(const struct shards *shards, unsigned partition)
@@ -299,11 +314,17 @@ int64_t shards_calm_ms(const struct shards *shards, unsigned partition)
     return clock_steady_ms() - shards->disturbed_ms[partition];
 }
 
-void shards_await_replicas(struct shards *shards, int64_t count,
+bool shards_has_replicas(const struct shards *shards)
+{
+    assert(shards->answering);
+    return shards->answering->replicas.count > 0;
+}
+
+void shards_await_replicas(struct shards *shards,
                            void (*confirmed)(void *context, bool is_replicated), void *context)
 {
     assert(shards->answering);
-    replicas_await(&shards->answering->replicas, count, confirmed, context);
+    replicas_await(&shards->answering->replicas, confirmed, context);
 }
 
 uint64_t shards_session(const struct shards *shards, unsigned partition)

@@ -17,8 +17,9 @@ struct shards_listener {
     void *context;
 };
 
-/* Borrows `address`. */
-struct shards *shards_open(uv_loop_t *loop, const struct redis_address *address);
+/* Borrows `address`. `replica_count` is for each server, and may be REPLICAS_ALL. */
+struct shards *shards_open(uv_loop_t *loop, const struct redis_address *address,
+                           int64_t replica_count);
 void shards_listen(struct shards *shards, struct shards_listener listener);
 
 /* Tells unanswered commands, but not the listener. The memory goes when the loop next runs. */
@@ -26,6 +27,9 @@ void shards_close(struct shards *shards);
 
 /* Whether both connections to the partition's server are up. */
 bool shards_is_ready(const struct shards *shards, unsigned partition);
+
+/* Why the partition's server must be given no new work although it would take it, or NULL. */
+const char *shards_objection(const struct shards *shards, unsigned partition);
 
 /* How long the partition has been writable, as far as this node has seen. */
 int64_t shards_calm_ms(const struct shards *shards, unsigned partition);
@@ -35,8 +39,10 @@ int64_t shards_calm_ms(const struct shards *shards, unsigned partition);
 bool shards_send(struct shards *shards, unsigned partition, const struct redis_command *command,
                  redis_answered *answered, void *context);
 
-/* Only for a command's `answered`, with a reply. See replicas_await(). */
-void shards_await_replicas(struct shards *shards, int64_t count,
+/* Only for a command's `answered`, with a reply. The first says whether the server that
+ * answered has replicas to wait for. See replicas_await(). */
+bool shards_has_replicas(const struct shards *shards);
+void shards_await_replicas(struct shards *shards,
                            void (*confirmed)(void *context, bool is_replicated), void *context);
 
 /* Names the partition's connection for subscriptions, which last as long as it does. 0 is none. */

@@ -35,7 +35,6 @@ static const char *const action_names[] = {[STORE_APPEND] = "append",
 struct store {
     const struct redis_address *address;
     struct shards *shards;
-    int64_t replica_count;
     int64_t quiet_until_ms;
 };
 
@@ -67,8 +66,7 @@ struct store *store_open(uv_loop_t *loop, const struct redis_address *address,
 {
     struct store *store = memory_allocate(sizeof *store);
     store->address = address;
-    store->replica_count = replica_count;
-    store->shards = shards_open(loop, address);
+    store->shards = shards_open(loop, address, replica_count);
     return store;
 }
 
@@ -86,11 +84,6 @@ struct shards *store_shards(const struct store *store)
 const struct redis_address *store_address(const struct store *store)
 {
     return store->address;
-}
-
-int64_t store_replica_count(const struct store *store)
-{
-    return store->replica_count;
 }
 
 static void free_request(struct store_request *request)
@@ -173,6 +166,16 @@ static void read_history(struct store_request *request, int64_t count)
                  request);
 }
 
+/* WAIT covers all that came before this connection's last write, and a commit of these kinds has
+ * renewed its lease. */
+static bool needs_replicas(const struct store_request *request)
+{
+    const struct store_reply *result = &request->result;
+    if (request->script == SCRIPT_DELETE)
+        return result->status == STORE_DELETED;
+    return result->status == STORE_KEPT && (request->has_intent || result->signals.count);
+}
+
 static void on_reply(void *context, const redisReply *reply)
 {
     struct store_request *request = context;
@@ -192,12 +195,11 @@ static void on_reply(void *context, const redisReply *reply)
     } else if (reply) {
         metrics_observe(METRIC_STORE_LATENCY, (double)(uv_hrtime() - request->sent_ns) / 1e9);
         read_reply(result, reply);
+        result->has_replicas = shards_has_replicas(store->shards);
     }
 
-    /* WAIT covers all that came before this connection's last write, and these renewed a lease. */
-    if (store->replica_count && result->status == STORE_KEPT &&
-        (request->has_intent || result->signals.count))
-        shards_await_replicas(store->shards, store->replica_count, on_replicas, request);
+    if (result->has_replicas && needs_replicas(request))
+        shards_await_replicas(store->shards, on_replicas, request);
     else if (reply && result->status != STORE_FAILED && reply->element[9]->integer > 0)
         read_history(request, reply->element[9]->integer);
     else
@@ -278,6 +280,8 @@ struct store_request *store_signal(struct store *store, const char *thread_id,
                                    const struct store_claim *claim, const char *ticket,
                                    const char *json, store_answered *answered, void *context)
 {
+    if (shards_objection(store->shards, keys_partition(thread_id)))
+        return NULL;
     struct store_request *request = begin(store, SCRIPT_SIGNAL, thread_id, NULL, answered, context);
     add_claim(request, claim);
     redis_command_add(&request->arguments, ticket);

@@ -44,6 +44,7 @@ struct store_reply {
     bool has_signals;       /* for a reader */
     int64_t listener_count; /* connections that a commit was published to */
     bool had_lease;         /* so a claim was a takeover */
+    bool has_replicas;      /* which may lack the signals that a claim finds */
 };
 
 struct store_claim {
@@ -88,8 +89,8 @@ struct store_request;
 
 typedef void store_answered(void *context, const struct store_reply *reply);
 
-/* Borrows `address`. With `replica_count`, a commit that has an intent or finds signals fails
- * unless that many replicas have confirmed them. */
+/* Borrows `address`. A deletion, and a commit that has an intent or finds signals, fail unless
+ * `replica_count` replicas have confirmed them. That may be REPLICAS_ALL. */
 struct store *store_open(uv_loop_t *loop, const struct redis_address *address,
                          int64_t replica_count);
 
@@ -98,13 +99,12 @@ void store_close(struct store *store);
 
 struct shards *store_shards(const struct store *store);
 const struct redis_address *store_address(const struct store *store);
-int64_t store_replica_count(const struct store *store);
 
 /* Logs a script's error, but not many in a row. */
 void store_complain(struct store *store, const char *problem);
 
 /* These copy their arguments, and call back once, later. They return NULL instead, and do nothing,
- * while the thread's server is away. */
+ * while the thread's server is away, and for a signal also while shards_objection() has one. */
 struct store_request *store_signal(struct store *store, const char *thread_id,
                                    const struct store_claim *claim, const char *ticket,
                                    const char *json, store_answered *answered, void *context);

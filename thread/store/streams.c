@@ -128,9 +128,9 @@ static void on_reply(void *context, const redisReply *reply)
         store_complain(call->store, reply->str);
     else if (reply && reply->elements >= 2)
         read_reply(&call->result, reply);
-    int64_t replica_count = store_replica_count(call->store);
-    if (replica_count && call->needs_replicas && call->result.status == STREAMS_OK)
-        shards_await_replicas(store_shards(call->store), replica_count, finish, call);
+    struct shards *shards = store_shards(call->store);
+    if (call->needs_replicas && call->result.status == STREAMS_OK && shards_has_replicas(shards))
+        shards_await_replicas(shards, finish, call);
     else
         finish(call, true);
 }
@@ -150,7 +150,9 @@ struct streams_call *streams_send(struct streams_call *call, streams_answered *a
 {
     call->answered = answered;
     call->context = context;
-    if (send_script(call, false))
+    bool is_refused =
+        call->needs_replicas && shards_objection(store_shards(call->store), call->partition);
+    if (!is_refused && send_script(call, false))
         return call;
     free_call(call);
     return NULL;

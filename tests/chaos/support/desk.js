@@ -32,7 +32,7 @@ async function whileFrozen({ primary, replica }, begin, verify) {
   return { begun };
 }
 
-/** Takes THREAD, which is on the shard's `primary`, through a turn under `waitReplicas: 1`. */
+/** Takes THREAD, which is on the shard's `primary`, through a turn that waits for its replica. */
 export async function assertWaitsForReplica({ gateway, client, model, tools }, shard) {
   let isAnswered = false;
   const signal = { type: 'message', content: 'Cancel O-7.' };

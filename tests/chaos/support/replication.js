@@ -41,6 +41,12 @@ export function untilReplicating(replica) {
   });
 }
 
+export async function startReplica(t, primary) {
+  const replica = await startMember(t, ['--replicaof', '127.0.0.1', String(primary.port)]);
+  await untilReplicating(replica);
+  return replica;
+}
+
 async function offsetOf(redis) {
   return Number((await readFields(redis, 'INFO', 'replication')).master_repl_offset);
 }

@@ -6,7 +6,7 @@ import { promisify } from 'node:util';
 
 import { freePort, Process } from '../../e2e/support/process.js';
 import { DEADLINE_MS, eventually } from '../../e2e/support/wait.js';
-import { DOWN_AFTER_MS, hostsOf, PASSWORD, startMember, untilReplicating } from './replication.js';
+import { DOWN_AFTER_MS, hostsOf, PASSWORD, startMember, startReplica } from './replication.js';
 
 const execute = promisify(execFile);
 
@@ -63,11 +63,7 @@ class WatchedRedis {
 export async function startWatchedRedis(t, { replicaCount, sentinelCount }) {
   const several = (length, start) => Promise.all(Array.from({ length }, start));
   const primary = await startMember(t);
-  const replicas = await several(replicaCount, async () => {
-    const replica = await startMember(t, ['--replicaof', '127.0.0.1', String(primary.port)]);
-    await untilReplicating(replica);
-    return replica;
-  });
+  const replicas = await several(replicaCount, () => startReplica(t, primary));
   const sentinels = await several(sentinelCount, async () => {
     const sentinel = await startSentinel(t, primary.port, (sentinelCount >> 1) + 1, () => [
       `sentinel auth-pass ${PRIMARY_NAME} ${PASSWORD}`,

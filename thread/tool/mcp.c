@@ -102,7 +102,8 @@ static void end_listing(struct mcp_attempt *attempt)
         return;
     }
     struct buffer json = {0};
-    mcp_catalogue_write(&server->catalogue, server->settings.prefix, &json);
+    mcp_catalogue_write(&server->catalogue, server->settings.prefix,
+                        mcp_client_instructions(server->client), &json);
     finish(attempt, (struct tool_result){TOOL_SUCCEEDED, json.data, RETRY_NONE});
     buffer_free(&json);
 }

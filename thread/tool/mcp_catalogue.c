@@ -148,8 +148,23 @@ static void name_tools(struct list *tools, const char *prefix, bool only_exact, 
     }
 }
 
-void mcp_catalogue_write(struct mcp_catalogue *catalogue, const char *prefix, struct buffer *text)
+static void add_instructions(cJSON *entry, const char *instructions)
 {
+    struct buffer kept = {0};
+    buffer_append(&kept, instructions,
+                  text_fit(instructions, MCP_CATALOGUE_INSTRUCTIONS_BYTES_MAX));
+    if (instructions[kept.length])
+        buffer_append_string(&kept, "\n[The rest is left out.]");
+    json_set_string(entry, "serverInstructions", kept.data);
+    buffer_free(&kept);
+}
+
+void mcp_catalogue_write(struct mcp_catalogue *catalogue, const char *prefix,
+                         const char *instructions, struct buffer *text)
+{
+    if (catalogue->tools.count && instructions && instructions[0])
+        add_instructions(catalogue->tools.items[0], instructions);
+
     /* A name that fits as it is never gives way to one that was made to fit. */
     struct table taken = {0};
     name_tools(&catalogue->tools, prefix, true, &taken);

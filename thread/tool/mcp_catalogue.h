@@ -7,6 +7,7 @@
 enum {
     MCP_CATALOGUE_PAGES_MAX = 100,
     MCP_CATALOGUE_TOOLS_MAX = 1000,
+    MCP_CATALOGUE_INSTRUCTIONS_BYTES_MAX = 16 * 1024,
 };
 
 struct mcp_catalogue {
@@ -20,8 +21,10 @@ struct mcp_catalogue {
 bool mcp_catalogue_add(struct mcp_catalogue *catalogue, const cJSON *page,
                        const struct mcp_settings *settings, struct error *error);
 
-/* Names the tools for the model, and appends what a `lister` gives (core/agent.h). */
-void mcp_catalogue_write(struct mcp_catalogue *catalogue, const char *prefix, struct buffer *text);
+/* Names the tools for the model, and appends what a `lister` gives (core/agent.h). The first tool
+ * also has the server's `instructions`, which may be NULL, as `serverInstructions`. */
+void mcp_catalogue_write(struct mcp_catalogue *catalogue, const char *prefix,
+                         const char *instructions, struct buffer *text);
 
 /* The schema of the arguments of the tool that the server calls so, or NULL. */
 const cJSON *mcp_catalogue_schema(const struct mcp_catalogue *catalogue, const char *remote_name);

@@ -30,6 +30,7 @@ struct mcp_client {
     const char *version;      /* NULL until it is known */
     struct mcp_request *step; /* of opening, while that is under way */
     char *refusal;            /* of the latest `initialize` */
+    char *instructions;       /* may be NULL */
 };
 
 struct mcp_request {
@@ -189,6 +190,7 @@ static void on_opened(void *context, const struct mcp_reply *reply)
 static void on_discovered(void *context, const struct mcp_reply *reply)
 {
     struct mcp_client *client = context;
+    memory_replace_string(&client->instructions, json_get_string(reply->result, "instructions"));
     JSON_EACH (version, json_get(reply->result, "supportedVersions")) {
         if (text_equal(cJSON_GetStringValue(version), MCP_STATELESS_VERSION)) {
             on_opened(client, reply);
@@ -201,6 +203,7 @@ static void on_discovered(void *context, const struct mcp_reply *reply)
 static void on_initialized(void *context, const struct mcp_reply *reply)
 {
     struct mcp_client *client = context;
+    memory_replace_string(&client->instructions, json_get_string(reply->result, "instructions"));
     if (reply->failure.outcome == TOOL_REFUSED) {
         memory_replace_string(&client->refusal, reply->failure.text);
         client->version = MCP_STATELESS_VERSION;
@@ -321,5 +324,11 @@ void mcp_client_free(struct mcp_client *client)
     client->transport->close(client->transport);
     list_free(&client->requests);
     free(client->refusal);
+    free(client->instructions);
     free(client);
+}
+
+const char *mcp_client_instructions(const struct mcp_client *client)
+{
+    return client->instructions;
 }

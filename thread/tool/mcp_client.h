@@ -23,6 +23,9 @@ struct mcp_client *mcp_client_create(uv_loop_t *loop, const struct mcp_settings 
 /* Every request must have ended. The rest goes as the loop runs. */
 void mcp_client_free(struct mcp_client *client);
 
+/* What the server said about its use when the latest session opened, or NULL. Borrowed. */
+const char *mcp_client_instructions(const struct mcp_client *client);
+
 /* `method` is a constant. Takes over `parameters`, an object, and `schema`, which is that of a
  * called tool's arguments or NULL. */
 struct mcp_request *mcp_request_start(struct mcp_client *client, const char *method,

@@ -4,11 +4,13 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "base/http_trust.h"
 #include "base/memory.h"
 #include "gateway/config/agents.h"
 #include "gateway/config/auth.h"
 #include "gateway/config/document.h"
 #include "gateway/config/environment.h"
+#include "gateway/config/file.h"
 #include "gateway/config/flags.h"
 #include "gateway/config/front_end.h"
 #include "gateway/config/limits.h"
@@ -16,6 +18,7 @@
 #include "gateway/config/tools.h"
 #include "gateway/config/values.h"
 #include "store/redis_address.h"
+#include "store/replicas.h"
 #include "tool/tool.h"
 
 enum {
@@ -63,6 +66,23 @@ static bool read_redis(const struct config_node *node, void *field, struct error
     return true;
 }
 
+static bool read_authorities(const struct config_node *node, void *target, struct error *error)
+{
+    (void)target;
+    char *file = NULL;
+    if (!config_read_filled(node, &file, error))
+        return false;
+    struct buffer pem = {0};
+    int cause = config_file_read(&pem, file);
+    if (cause)
+        error_set(error, "", "cannot be read: %s", strerror(cause));
+    bool valid = (!cause && http_trust_add(&pem, error)) ||
+                 config_node_fail(node, error, "the file %s", error->message);
+    buffer_free(&pem);
+    free(file);
+    return valid;
+}
+
 #define CONFIG(field) offsetof(struct config, field)
 
 static bool read_retention(const struct config_node *node, void *config, struct error *error)
@@ -99,6 +119,7 @@ static const struct setting top_keys[] = {
     {"static", config_read_static, CONFIG(static_directory), false},
     {"cors", config_read_cors, 0, false},
     {"auth", config_read_auth, CONFIG(auth), false},
+    {"ca", read_authorities, 0, false},
     {"limits", config_read_limits, 0, false},
     {"heartbeat", config_read_period, CONFIG(heartbeat_ms), false},
     {"retention", read_retention, 0, false},
@@ -142,11 +163,13 @@ static bool read_sources(struct config *config, const struct config_flags *flags
         return false;
     if ((flags->demo || flags->file) && !read_document(config, flags, error))
         return false;
-    if (!config->redis_url && (config->reuses_port || config->replica_count))
+    if (!config->redis_url && (config->reuses_port || config->replica_count > 0))
         return error_set(
             error, "invalid_configuration",
             "%s: needs redis, since the private Redis serves one process and has no replicas",
             config->reuses_port ? "reusePort" : "waitReplicas");
+    if (!config->redis_url)
+        config->replica_count = 0;
     return config_check_static(config, flags->file, error) && config_check_exposure(config, error);
 }
 
@@ -155,6 +178,7 @@ bool config_load(struct config *config, int argument_count, char **arguments, st
     *config = (struct config){
         .listen_host = memory_copy_string("127.0.0.1"),
         .listen_port = LISTEN_PORT_DEFAULT,
+        .replica_count = REPLICAS_ALL,
         .data_directory = memory_copy_string("./agui-gateway-data"),
         .heartbeat_ms = HEARTBEAT_MS_DEFAULT,
         .events_retention_ms = EVENTS_RETENTION_MS_DEFAULT,
@@ -181,5 +205,6 @@ void config_free(struct config *config)
     tool_free(config->webhook);
     config_free_processors(&config->processors);
     config_free_agents(&config->agents);
+    http_trust_clear();
     *config = (struct config){0};
 }

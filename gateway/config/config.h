@@ -22,7 +22,7 @@ struct config {
     int listen_port;
     bool reuses_port;
     char *redis_url; /* NULL asks for a private Redis */
-    int64_t replica_count;
+    int64_t replica_count; /* or REPLICAS_ALL */
     char *data_directory;
     char *static_directory; /* may be NULL */
     bool has_cors;
@@ -42,7 +42,7 @@ struct config {
 extern const char config_help[];
 
 /* Reads the flags, then the file or the demo if they name one; flags win. The file's `limits` go
- * to base/limits.h. Fails with a message that names the flag, or the file, line and key. Call
- * config_free() either way. */
+ * to base/limits.h, and its `ca` to base/http_trust.h. Fails with a message that names the flag, or
+ * the file, line and key. Call config_free() either way. */
 bool config_load(struct config *config, int argument_count, char **arguments, struct error *error);
 void config_free(struct config *config);

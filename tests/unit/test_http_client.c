@@ -13,7 +13,8 @@ struct probe {
     struct http_transfer *transfer;
     void (*on_data)(struct probe *probe);
     struct probe *other;
-    char body[64];
+    char body[256];
+    char failure[256];
     size_t body_bytes;
     int finished_count;
     struct http_result result;
@@ -35,6 +36,7 @@ static void on_finished(void *context, const struct http_result *result)
     struct probe *probe = context;
     probe->finished_count++;
     probe->result = *result;
+    snprintf(probe->failure, sizeof probe->failure, "%s", result->failure ? result->failure : "");
 }
 
 static void start(struct loopback *loopback, struct probe *probe, struct http_request request)
@@ -212,45 +214,133 @@ static void a_cut_response_is_a_failure(void **state)
     }
 }
 
-/* The second request meets a reused connection that closes without a word. */
-static struct probe fetch_on_dying_connection(struct loopback *loopback, bool at_most_once)
+static void a_dead_reused_connection_is_normally_retried(void **state)
 {
+    struct loopback *loopback = *state;
     loopback_reply(loopback, 200, "", "first");
     loopback_reply_raw(loopback, "", LOOPBACK_CLOSE);
     loopback_reply(loopback, 200, "", "again");
     fetch(loopback, (struct http_request){0});
-    return fetch(loopback, (struct http_request){.at_most_once = at_most_once});
-}
-
-static void a_dead_reused_connection_is_normally_retried(void **state)
-{
-    struct loopback *loopback = *state;
-    assert_string_equal(fetch_on_dying_connection(loopback, false).body, "again");
+    assert_string_equal(fetch(loopback, (struct http_request){0}).body, "again");
     assert_int_equal(loopback->requests.count, 3);
 }
 
-static void at_most_once_forbids_that_retry(void **state)
+static void at_most_once_has_its_own_connection_and_is_not_resent(void **state)
 {
     struct loopback *loopback = *state;
-    struct probe probe = fetch_on_dying_connection(loopback, true);
-    assert_string_equal(probe.result.failure, "the connection closed before any response");
+    loopback_reply(loopback, 200, "", "first");
+    loopback_reply_raw(loopback, "", LOOPBACK_CLOSE);
+    loopback_reply(loopback, 200, "", "again");
+    fetch(loopback, (struct http_request){0});
+    struct probe probe = fetch(loopback, (struct http_request){.at_most_once = true});
+    assert_string_equal(probe.failure, "the connection closed before any response");
     assert_true(probe.result.sent);
-    LOOPBACK_RUN_UNTIL(loopback, loopback->closed_count == loopback->accepted_count);
+    assert_int_equal(loopback->accepted_count, 2);
     assert_int_equal(loopback->requests.count, 2);
 }
 
-static void redirects_and_other_schemes_are_not_followed(void **state)
+static void other_schemes_are_not_spoken(void **state)
 {
     struct loopback *loopback = *state;
-    loopback_reply(loopback, 307, "Location: /elsewhere\r\n", "");
-    assert_int_equal(fetch(loopback, (struct http_request){0}).result.status, 307);
-
     char *url = memory_format("gopher%s", strchr(loopback->url, ':'));
     struct probe probe = fetch(loopback, (struct http_request){.url = url});
     assert_non_null(probe.result.failure);
     assert_false(probe.result.sent);
-    assert_int_equal(loopback->requests.count, 1);
+    assert_int_equal(loopback->requests.count, 0);
     free(url);
+}
+
+static void a_307_or_308_within_the_origin_gets_the_same_request(void **state)
+{
+    struct loopback *loopback = *state;
+    char *url = memory_format("http://ann:word@%s/a", loopback->url + strlen("http://"));
+    char *absolute = memory_format("Location: %s/b/?q=%%2F\r\n", loopback->url);
+    cJSON *headers = test_json("{'X-Key': 'k'}");
+    struct buffer body = {0};
+    buffer_append_string(&body, "order");
+    loopback_reply(loopback, 307, "Location: /a/\r\n", "moved");
+    loopback_reply(loopback, 308, absolute, "");
+    loopback_reply(loopback, 200, "", "done");
+    struct probe probe =
+        fetch(loopback, (struct http_request){"PUT", url, headers, &body, .at_most_once = true});
+
+    assert_string_equal(probe.body, "done");
+    assert_null(probe.result.failure);
+    assert_true(loopback_saw_line(loopback, "PUT /b/?q=%2F HTTP/1.1"));
+    assert_true(loopback_saw_line(loopback, "X-Key: k"));
+    assert_true(loopback_saw_line(loopback, "Authorization: Basic YW5uOndvcmQ="));
+    assert_string_equal(loopback_body(loopback), "order");
+    buffer_free(&body);
+    json_free(headers);
+    free(absolute);
+    free(url);
+}
+
+static void any_other_redirect_is_named_without_its_secrets(void **state)
+{
+    struct loopback *loopback = *state;
+    char *elsewhere = memory_format("Location: http://u:secret@%s/s/secret0123456789/mcp?k=secret"
+                                    "#secret\r\n",
+                                    loopback->refusing_url + strlen("http://"));
+    char *expected = memory_format("it redirects to %s/s/[redacted]/mcp, which is not followed: "
+                                   "that is another scheme, host or port",
+                                   loopback->refusing_url);
+    loopback_reply(loopback, 307, elsewhere, "secret");
+    struct probe probe = fetch(loopback, (struct http_request){.method = "DELETE"});
+    assert_int_equal(probe.result.status, 307);
+    assert_string_equal(probe.body, expected);
+    assert_string_equal(probe.failure, expected);
+
+    loopback_reply(loopback, 302, "Location: /login\r\n", "");
+    probe = fetch(loopback, (struct http_request){.method = "DELETE"});
+    assert_non_null(strstr(probe.body, "/login, which is not followed: only 307 and 308"));
+    loopback_reply(loopback, 307, "Location: http://[\r\n", "");
+    probe = fetch(loopback, (struct http_request){.method = "DELETE"});
+    assert_non_null(strstr(probe.body, "a Location that is not a URL"));
+    assert_int_equal(loopback->requests.count, 3);
+    free(elsewhere);
+    free(expected);
+}
+
+static void redirects_are_bounded_and_a_get_must_ask_for_them(void **state)
+{
+    struct loopback *loopback = *state;
+    for (int count = 0; count < HTTP_REDIRECTS_MAX + 2; count++)
+        loopback_reply(loopback, 307, "Location: /again\r\n", "");
+    assert_int_equal(fetch(loopback, (struct http_request){0}).result.status, 307);
+    assert_int_equal(loopback->requests.count, 1);
+    struct probe probe = fetch(loopback, (struct http_request){.get_follows_redirects = true});
+    assert_non_null(strstr(probe.body, "too many redirects"));
+    assert_int_equal(loopback->requests.count, HTTP_REDIRECTS_MAX + 2);
+}
+
+TEST(an_origin_is_a_scheme_a_host_and_a_port)
+{
+    static const char *const others[] = {"http://a.test/", "https://a.test:444/", "//b.test/",
+                                         "https://a.test@b.test/", "https://x.a.test/"};
+    for (size_t index = 0; index < COUNT_OF(others); index++)
+        assert_null(http_url_within_origin("https://a.test/v1", others[index]));
+    char *next = http_url_within_origin("https://a.test/v1", "HTTPS://A.test:443/v1/");
+    assert_string_equal(next, "https://A.test:443/v1/");
+    free(next);
+}
+
+TEST(a_local_host_is_known_in_any_spelling)
+{
+    static const char *const local[] = {
+        "http://127.0.0.1:1/",  "http://127.9.8.7",          "http://127.1",
+        "https://[::1]:8443",   "http://[::ffff:127.0.0.1]", "http://u:p@LocalHost./",
+        "http://a.b.localhost", "http://0.0.0.0:8000",       "http://[::]",
+    };
+    static const char *const remote[] = {
+        "http://128.0.0.1",    "http://127.0.0.1.a.test", "http://localhost.a.test",
+        "http://notlocalhost", "http://localhost@a.test", "http://[::2]",
+        "not a url",
+    };
+    for (size_t index = 0; index < COUNT_OF(local); index++)
+        assert_true(http_url_is_local(local[index]));
+    for (size_t index = 0; index < COUNT_OF(remote); index++)
+        assert_false(http_url_is_local(remote[index]));
 }
 
 static void the_response_says_how_long_to_wait(void **state)
@@ -344,8 +434,13 @@ int main(void)
         LOOPBACK_TEST(a_refused_connection_sent_nothing),
         LOOPBACK_TEST(a_cut_response_is_a_failure),
         LOOPBACK_TEST(a_dead_reused_connection_is_normally_retried),
-        LOOPBACK_TEST(at_most_once_forbids_that_retry),
-        LOOPBACK_TEST(redirects_and_other_schemes_are_not_followed),
+        LOOPBACK_TEST(at_most_once_has_its_own_connection_and_is_not_resent),
+        LOOPBACK_TEST(other_schemes_are_not_spoken),
+        LOOPBACK_TEST(a_307_or_308_within_the_origin_gets_the_same_request),
+        LOOPBACK_TEST(any_other_redirect_is_named_without_its_secrets),
+        LOOPBACK_TEST(redirects_are_bounded_and_a_get_must_ask_for_them),
+        cmocka_unit_test(an_origin_is_a_scheme_a_host_and_a_port),
+        cmocka_unit_test(a_local_host_is_known_in_any_spelling),
         LOOPBACK_TEST(the_response_says_how_long_to_wait),
         cmocka_unit_test(a_wait_is_a_number_or_a_date_and_is_bounded),
         cmocka_unit_test(configured_headers_are_checked_without_being_quoted),

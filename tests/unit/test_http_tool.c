@@ -112,8 +112,12 @@ static void get_and_delete_use_the_query(void **state)
 static void a_result_becomes_text_and_is_bounded(void **state)
 {
     struct loopback *loopback = *state;
+    loopback_reply_bytes(loopback, 200, "x\0y\xFF", 3);
+    assert_string_equal(call(loopback).text, "x\xC0\x80y");
     loopback_reply_bytes(loopback, 200, "x\0y\xFF", 4);
-    assert_string_equal(call(loopback).text, "x\xC0\x80y\uFFFD");
+    assert_string_equal(
+        call(loopback).text,
+        "The tool ran, but its result is not valid UTF-8 at byte 3 (Content-Type: none).");
 
     char *large = memory_format("%*s", (int)limits.tool_result_bytes + 1, "");
     loopback_reply(loopback, 200, "", large + 1);
@@ -135,7 +139,7 @@ static void the_status_decides_whether_to_try_again(void **state)
     static const int statuses[] = {408, 429, 500, 503, 302, 400, 404, 409};
     for (size_t index = 0; index < COUNT_OF(statuses); index++) {
         bool transient = index < 4;
-        loopback_reply(loopback, statuses[index], "Retry-After: 3\r\nLocation: /b\r\n", "no");
+        loopback_reply(loopback, statuses[index], "Retry-After: 3\r\n", "no");
         struct report report = call(loopback);
         char *text = memory_format("The tool answered with HTTP status %d: no", statuses[index]);
         assert_string_equal(report.text, text);

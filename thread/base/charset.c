@@ -10,6 +10,7 @@
 enum {
     CHARSET_NAME_BYTES = 41, /* the registry's longest, and a NUL */
     CHARSET_CHUNK_BYTES = 4096,
+    REPLACEMENT_CHARACTER = 0xFFFD,
 };
 
 /* Only the characters of registered names are taken, since iconv reads options from others. */
@@ -21,21 +22,8 @@ static void read_name(char name[CHARSET_NAME_BYTES], const char *media_type)
         snprintf(name, CHARSET_NAME_BYTES, "UTF-8");
 }
 
-/* Returns how many bytes at the end it could not convert. */
-static size_t convert(iconv_t converter, struct buffer *converted, const char *bytes, size_t length)
-{
-    char *next = (char *)bytes;
-    for (bool has_more = length > 0; has_more;) {
-        char chunk[CHARSET_CHUNK_BYTES];
-        char *end = chunk;
-        size_t room = sizeof chunk;
-        has_more = iconv(converter, &next, &length, &end, &room) == (size_t)-1 && errno == E2BIG;
-        buffer_append(converted, chunk, sizeof chunk - room);
-    }
-    return length;
-}
-
-bool charset_decode(struct buffer *text, const char *media_type, const char *bytes, size_t length,
+/* Writes U+FFFD for each byte that does not fit, and fails if there was one. */
+static bool convert(struct buffer *text, const char *media_type, const char *bytes, size_t length,
                     struct error *error)
 {
     char name[CHARSET_NAME_BYTES];
@@ -44,13 +32,39 @@ bool charset_decode(struct buffer *text, const char *media_type, const char *byt
     if ((intptr_t)converter == -1)
         return error_set(error, "invalid_text", "is in the charset %s, which is not known", name);
 
-    struct buffer converted = {0};
-    size_t left = convert(converter, &converted, bytes, length);
+    bool fits = true;
+    for (char *next = (char *)bytes; length > 0;) {
+        char chunk[CHARSET_CHUNK_BYTES];
+        char *end = chunk;
+        size_t room = sizeof chunk;
+        bool stuck = iconv(converter, &next, &length, &end, &room) == (size_t)-1 && errno != E2BIG;
+        text_from_bytes(text, chunk, sizeof chunk - room);
+        if (!stuck)
+            continue;
+        if (fits)
+            fits =
+                error_set(error, "invalid_text", "is not valid %s at byte %td", name, next - bytes);
+        text_append_character(text, REPLACEMENT_CHARACTER);
+        next++;
+        length--;
+    }
     iconv_close(converter);
-    if (left)
-        error_set(error, "invalid_text", "is not valid %s at byte %zu", name, length - left);
-    else
-        text_from_bytes(text, buffer_string(&converted), converted.length);
-    buffer_free(&converted);
-    return left == 0;
+    return fits;
+}
+
+bool charset_decode(struct buffer *text, const char *media_type, const char *bytes, size_t length,
+                    struct error *error)
+{
+    size_t old_length = text->length;
+    bool fits = convert(text, media_type, bytes, length, error);
+    if (!fits)
+        buffer_truncate(text, old_length);
+    return fits;
+}
+
+void charset_quote(struct buffer *text, const char *media_type, const char *bytes, size_t length)
+{
+    struct error error;
+    if (length && !convert(text, media_type, bytes, length, &error))
+        buffer_format(text, " [the body %s]", error.message);
 }

@@ -9,3 +9,7 @@
  * the charset is unknown or the bytes do not fit it. The message has no subject: "is not ...". */
 bool charset_decode(struct buffer *text, const char *media_type, const char *bytes, size_t length,
                     struct error *error);
+
+/* The same for the body of an error, of which a part is better than nothing. A byte that does not
+ * fit becomes U+FFFD, and the failure's message follows in brackets. */
+void charset_quote(struct buffer *text, const char *media_type, const char *bytes, size_t length);

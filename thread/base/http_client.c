@@ -4,24 +4,28 @@
 
 #include <assert.h>
 #include <stdlib.h>
+#include <string.h>
+#include <sys/param.h>
 
-#include <curl/curl.h>
-
+#include "base/http_options.h"
+#include "base/http_poller.h"
+#include "base/http_url.h"
+#include "base/limits.h"
 #include "base/list.h"
 #include "base/memory.h"
 #include "base/text.h"
 #include "base/timer.h"
 
 enum {
-    /* Both are held for the whole transfer. */
-    UPLOAD_BUFFER_BYTES = 16 * 1024, /* curl's smallest */
-    RECEIVE_BUFFER_BYTES = 2 * 1024,
+    READ_BYTES_MAX = 1024 * 1024, /* curl reads less than this from a socket before it returns */
+    MEDIA_TYPE_BYTES_MAX = 256,
 };
 
 struct http_client {
     uv_loop_t *loop;
     CURLM *multi;
-    uv_timer_t timer;     /* curl's next deadline */
+    CURLSH *tls_sessions; /* they spare a new connection the certificates */
+    struct http_poller *poller;
     struct list readable; /* transfers that hold bytes for their listener */
     struct list draining; /* transfers that no one listens to any more */
     size_t transfer_count;
@@ -33,20 +37,15 @@ struct http_transfer {
     CURL *easy; /* NULL once the transfer has ended */
     struct curl_slist *headers;
     struct buffer received;
+    size_t untaken_bytes;  /* those in `received`, and those that were thrown away */
     uv_timer_t idle_timer; /* closing it frees the transfer, after any callback has returned */
     int64_t idle_timeout_ms;
     uint64_t heard_ms;
-    bool at_most_once;
+    int64_t deadline_ms; /* by the loop's clock; 0 for none */
+    int redirects_left;
     bool sent;
     bool paused;
     bool draining;
-};
-
-struct socket_watch {
-    uv_poll_t poll;
-    struct http_client *client;
-    curl_socket_t descriptor;
-    int events;
 };
 
 bool http_status_is_transient(int status)
@@ -89,6 +88,23 @@ const char *http_transfer_header(const struct http_transfer *transfer, const cha
     return code == CURLHE_OK ? header->value : NULL;
 }
 
+static const char *redirect_location(const struct http_transfer *transfer)
+{
+    bool is_redirect = response_status(transfer) / 100 == 3;
+    return is_redirect ? http_transfer_header(transfer, "Location") : NULL;
+}
+
+char *http_transfer_media_type(const struct http_transfer *transfer)
+{
+    const char *value =
+        redirect_location(transfer) ? NULL : http_transfer_header(transfer, "Content-Type");
+    if (!value)
+        return NULL;
+    struct buffer text = {0};
+    text_from_bytes(&text, value, strnlen(value, MEDIA_TYPE_BYTES_MAX));
+    return buffer_take(&text);
+}
+
 static int64_t response_retry_after_ms(const struct http_transfer *transfer)
 {
     char *milliseconds = memory_copy_string(http_transfer_header(transfer, "retry-after-ms"));
@@ -106,18 +122,24 @@ static bool response_is_transient(const struct http_transfer *transfer)
     return http_status_is_transient(response_status(transfer));
 }
 
-static void finish(struct http_transfer *transfer, const char *failure)
+static void finish(struct http_transfer *transfer, const char *failure, bool undecodable)
 {
     struct http_result result = {
         .status = response_status(transfer),
         .failure = failure,
         .sent = transfer->sent,
+        .undecodable = undecodable,
         .transient = response_is_transient(transfer),
         .retry_after_ms = response_retry_after_ms(transfer),
     };
     http_transfer_cancel(transfer);
     if (!transfer->draining)
         transfer->listener.finished(transfer->listener.context, &result);
+}
+
+void http_transfer_finish(struct http_transfer *transfer)
+{
+    finish(transfer, NULL, false);
 }
 
 /* The timer is not moved for each piece: it finds out here how long the silence has been. */
@@ -129,7 +151,7 @@ static void on_idle(uv_timer_t *timer)
     if (left_ms > 0 && !transfer->draining)
         uv_timer_start(timer, on_idle, (uint64_t)left_ms, 0);
     else
-        finish(transfer, "the server was silent for too long");
+        finish(transfer, "the server was silent for too long", false);
 }
 
 static void restart_idle_timer(struct http_transfer *transfer)
@@ -165,6 +187,7 @@ static void deliver_bytes(struct http_client *client)
         /* Taken out first, so that the bytes outlive a listener that cancels. */
         struct buffer bytes = transfer->received;
         transfer->received = (struct buffer){0};
+        transfer->untaken_bytes = 0;
         transfer->heard_ms = uv_now(client->loop);
         transfer->listener.data(transfer->listener.context, response_status(transfer), bytes.data,
                                 bytes.length);
@@ -174,85 +197,90 @@ static void deliver_bytes(struct http_client *client)
 
 static const char *describe_failure(CURLcode code)
 {
-    if (code == CURLE_ABORTED_BY_CALLBACK) /* by on_request() */
+    switch (code) {
+    case CURLE_OK:
+        return NULL;
+    case CURLE_GOT_NOTHING:
         return "the connection closed before any response";
-    return code == CURLE_OK ? NULL : curl_easy_strerror(code);
-}
-
-static void advance(struct http_client *client, curl_socket_t descriptor, int flags)
-{
-    int count;
-    curl_multi_socket_action(client->multi, descriptor, flags, &count);
-    deliver_bytes(client);
-    for (const CURLMsg *message; (message = curl_multi_info_read(client->multi, &count));) {
-        char *transfer;
-        curl_easy_getinfo(message->easy_handle, CURLINFO_PRIVATE, &transfer);
-        finish((struct http_transfer *)transfer, describe_failure(message->data.result));
+    case CURLE_PEER_FAILED_VERIFICATION:
+        return "its TLS certificate has expired, is for another host, or is from an authority "
+               "that neither the system nor the key `ca` trusts";
+    case CURLE_BAD_CONTENT_ENCODING:
+        return "its Content-Encoding is unknown or does not fit the bytes";
+    case CURLE_WRITE_ERROR: /* by on_body() */
+        return "its Content-Encoding unpacks to too many bytes, or is damaged";
+    default:
+        return curl_easy_strerror(code);
     }
 }
 
-static void on_socket_ready(uv_poll_t *poll, int status, int events)
+static void enqueue(struct http_transfer *transfer)
 {
-    struct socket_watch *watch = poll->data;
-    if (status < 0) {
-        /* libuv stops watching after an error, but a response may still wait to be read. curl
-         * meets the error itself when it gets there. */
-        events = watch->events;
-        uv_poll_start(poll, events, on_socket_ready);
+    if (curl_multi_add_handle(transfer->client->multi, transfer->easy) != CURLM_OK)
+        abort(); /* only for lack of memory */
+}
+
+/* By a 307 or 308 the server says that it has not acted, so the request counts as unsent again. */
+static void resend(struct http_transfer *transfer, const char *url)
+{
+    struct http_client *client = transfer->client;
+    curl_multi_remove_handle(client->multi, transfer->easy);
+    curl_easy_setopt(transfer->easy, CURLOPT_URL, url);
+    if (transfer->deadline_ms) {
+        int64_t left_ms = transfer->deadline_ms - (int64_t)uv_now(client->loop);
+        curl_easy_setopt(transfer->easy, CURLOPT_TIMEOUT_MS, (long)MAX(left_ms, 1));
     }
-    advance(watch->client, watch->descriptor,
-            (events & UV_READABLE ? CURL_CSELECT_IN : 0) |
-                (events & UV_WRITABLE ? CURL_CSELECT_OUT : 0));
+    transfer->redirects_left--;
+    transfer->sent = false;
+    transfer->untaken_bytes = 0;
+    enqueue(transfer);
 }
 
-static void free_watch(uv_handle_t *poll)
+static void refuse_redirect(struct http_transfer *transfer, const char *target, const char *reason)
 {
-    free(poll->data);
+    char *text = memory_format("it redirects to %s, which is not followed: %s", target, reason);
+    transfer->listener.data(transfer->listener.context, response_status(transfer), text,
+                            strlen(text));
+    if (transfer->easy)
+        finish(transfer, text, false);
+    free(text);
 }
 
-static int on_socket_change(CURL *easy, curl_socket_t descriptor, int wanted, void *context,
-                            void *socket_context)
+static void take_redirect(struct http_transfer *transfer, const char *location)
 {
-    (void)easy;
-    struct http_client *client = context;
-    struct socket_watch *watch = socket_context;
-    if (wanted == CURL_POLL_REMOVE) {
-        if (watch)
-            uv_close((uv_handle_t *)&watch->poll, free_watch);
-        return 0;
-    }
-    if (!watch) {
-        watch = memory_allocate(sizeof *watch);
-        watch->client = client;
-        watch->descriptor = descriptor;
-        /* Failing here would make curl abort every transfer; this one will time out instead. */
-        if (uv_poll_init_socket(client->loop, &watch->poll, descriptor) < 0) {
-            free(watch);
-            return 0;
-        }
-        watch->poll.data = watch;
-        curl_multi_assign(client->multi, descriptor, watch);
-    }
-    watch->events =
-        (wanted & CURL_POLL_IN ? UV_READABLE : 0) | (wanted & CURL_POLL_OUT ? UV_WRITABLE : 0);
-    uv_poll_start(&watch->poll, watch->events, on_socket_ready);
-    return 0;
-}
-
-static void on_deadline(uv_timer_t *timer)
-{
-    advance(timer->data, CURL_SOCKET_TIMEOUT, 0);
-}
-
-static int on_deadline_change(CURLM *multi, long timeout_ms, void *context)
-{
-    (void)multi;
-    struct http_client *client = context;
-    if (timeout_ms < 0)
-        uv_timer_stop(&client->timer);
+    char *url;
+    curl_easy_getinfo(transfer->easy, CURLINFO_EFFECTIVE_URL, &url);
+    char *next = http_url_within_origin(url, location), *shown = http_url_show(url, location);
+    int status = response_status(transfer);
+    if (!next)
+        refuse_redirect(transfer, shown, "that is another scheme, host or port");
+    else if (status != 307 && status != 308)
+        refuse_redirect(transfer, shown, "only 307 and 308 keep a request as it is");
+    else if (!transfer->redirects_left)
+        refuse_redirect(transfer, shown, "there were too many redirects");
     else
-        uv_timer_start(&client->timer, on_deadline, (uint64_t)timeout_ms, 0);
-    return 0;
+        resend(transfer, next);
+    free(next);
+    free(shown);
+}
+
+static void on_advanced(void *context)
+{
+    struct http_client *client = context;
+    deliver_bytes(client);
+    int count;
+    for (const CURLMsg *message; (message = curl_multi_info_read(client->multi, &count));) {
+        char *pointer;
+        curl_easy_getinfo(message->easy_handle, CURLINFO_PRIVATE, &pointer);
+        struct http_transfer *transfer = (struct http_transfer *)pointer;
+        const char *location = transfer->draining ? NULL : redirect_location(transfer);
+        CURLcode code = message->data.result;
+        if (location)
+            take_redirect(transfer, location);
+        else
+            finish(transfer, describe_failure(code),
+                   code == CURLE_BAD_CONTENT_ENCODING || code == CURLE_WRITE_ERROR);
+    }
 }
 
 struct http_client *http_client_create(uv_loop_t *loop)
@@ -261,12 +289,10 @@ struct http_client *http_client_create(uv_loop_t *loop)
         abort();
     struct http_client *client = memory_allocate(sizeof *client);
     client->loop = loop;
-    timer_open(&client->timer, loop, client);
     client->multi = memory_require(curl_multi_init());
-    curl_multi_setopt(client->multi, CURLMOPT_SOCKETFUNCTION, on_socket_change);
-    curl_multi_setopt(client->multi, CURLMOPT_SOCKETDATA, client);
-    curl_multi_setopt(client->multi, CURLMOPT_TIMERFUNCTION, on_deadline_change);
-    curl_multi_setopt(client->multi, CURLMOPT_TIMERDATA, client);
+    client->poller = http_poller_create(loop, client->multi, on_advanced, client);
+    client->tls_sessions = memory_require(curl_share_init());
+    curl_share_setopt(client->tls_sessions, CURLSHOPT_SHARE, CURL_LOCK_DATA_SSL_SESSION);
     return client;
 }
 
@@ -278,21 +304,21 @@ void http_client_free(struct http_client *client)
         http_transfer_cancel(list_last(&client->draining));
     assert(client->transfer_count == 0);
     curl_multi_cleanup(client->multi);
+    curl_share_cleanup(client->tls_sessions);
     curl_global_cleanup();
+    http_poller_free(client->poller);
     list_free(&client->readable);
     list_free(&client->draining);
-    timer_close(&client->timer);
+    free(client);
 }
 
-/* Runs once there is a connection, just before each time that curl sends the request. */
+/* Runs once there is a connection, just before curl sends the request. */
 static int on_request(void *context, char *server_address __attribute__((unused)),
                       char *local_address __attribute__((unused)),
                       int server_port __attribute__((unused)),
                       int local_port __attribute__((unused)))
 {
     struct http_transfer *transfer = context;
-    if (transfer->sent && transfer->at_most_once)
-        return CURL_PREREQFUNC_ABORT;
     transfer->sent = true;
     return CURL_PREREQFUNC_OK;
 }
@@ -301,62 +327,17 @@ static size_t on_body(char *bytes, size_t size, size_t count, void *context)
 {
     struct http_transfer *transfer = context;
     size_t length = size * count;
-    if (transfer->draining || !length)
+    /* One read can unpack to gigabytes before any listener gets to apply its limit. */
+    int64_t bytes_max = READ_BYTES_MAX + MAX(limits.model_event_bytes, limits.tool_result_bytes);
+    if ((int64_t)transfer->untaken_bytes > bytes_max)
+        return CURL_WRITEFUNC_ERROR;
+    transfer->untaken_bytes += length;
+    if (transfer->draining || !length || redirect_location(transfer))
         return length;
     if (!transfer->received.length)
         list_append(&transfer->client->readable, transfer);
     buffer_append(&transfer->received, bytes, length);
     return length;
-}
-
-static struct curl_slist *list_headers(const cJSON *headers)
-{
-    /* Without this, curl holds a large body back until the server invites it. */
-    struct curl_slist *lines = memory_require(curl_slist_append(NULL, "Expect:"));
-    JSON_EACH (header, headers) {
-        /* To curl, `Name:` removes a header and `Name;` sends an empty one. */
-        const char *value = header->valuestring;
-        char *line = memory_format("%s%s%s", header->string, value[0] ? ": " : ";", value);
-        lines = memory_require(curl_slist_append(lines, line));
-        free(line);
-    }
-    return lines;
-}
-
-static void set_policy(CURL *easy)
-{
-    curl_easy_setopt(easy, CURLOPT_PROTOCOLS_STR, "http,https");
-    /* Over HTTP/2, curl goes on reading a paused transfer into memory. */
-    curl_easy_setopt(easy, CURLOPT_HTTP_VERSION, (long)CURL_HTTP_VERSION_1_1);
-    curl_easy_setopt(easy, CURLOPT_USERAGENT, "agui-gateway");
-    curl_easy_setopt(easy, CURLOPT_CONNECTTIMEOUT_MS, (long)HTTP_CONNECT_TIMEOUT_MS);
-    curl_easy_setopt(easy, CURLOPT_TCP_KEEPALIVE, 1L);
-    curl_easy_setopt(easy, CURLOPT_UPLOAD_BUFFERSIZE, (long)UPLOAD_BUFFER_BYTES);
-    curl_easy_setopt(easy, CURLOPT_BUFFERSIZE, (long)RECEIVE_BUFFER_BYTES);
-    curl_easy_setopt(easy, CURLOPT_NOSIGNAL, 1L);
-    /* Otherwise, ending a transfer blocks until its name lookup returns. */
-    curl_easy_setopt(easy, CURLOPT_QUICK_EXIT, 1L);
-    /* A folder of certificates turns curl's cache of them off, and each new TLS connection would
-     * then block the loop while the bundle is parsed again. */
-    curl_easy_setopt(easy, CURLOPT_CAPATH, NULL);
-}
-
-static void set_request(struct http_transfer *transfer, const struct http_request *request)
-{
-    CURL *easy = transfer->easy;
-    curl_easy_setopt(easy, CURLOPT_CUSTOMREQUEST, request->method);
-    curl_easy_setopt(easy, CURLOPT_URL, request->url);
-    curl_easy_setopt(easy, CURLOPT_HTTPHEADER, transfer->headers);
-    if (request->body) {
-        curl_easy_setopt(easy, CURLOPT_POSTFIELDSIZE_LARGE, (curl_off_t)request->body->length);
-        curl_easy_setopt(easy, CURLOPT_COPYPOSTFIELDS, buffer_string(request->body));
-    }
-    curl_easy_setopt(easy, CURLOPT_TIMEOUT_MS, (long)request->timeout_ms);
-    curl_easy_setopt(easy, CURLOPT_PRIVATE, transfer);
-    curl_easy_setopt(easy, CURLOPT_PREREQFUNCTION, on_request);
-    curl_easy_setopt(easy, CURLOPT_PREREQDATA, transfer);
-    curl_easy_setopt(easy, CURLOPT_WRITEFUNCTION, on_body);
-    curl_easy_setopt(easy, CURLOPT_WRITEDATA, transfer);
 }
 
 struct http_transfer *http_transfer_start(struct http_client *client,
@@ -367,16 +348,23 @@ struct http_transfer *http_transfer_start(struct http_client *client,
     transfer->client = client;
     transfer->listener = listener;
     transfer->idle_timeout_ms = request->idle_timeout_ms;
-    transfer->at_most_once = request->at_most_once;
-    transfer->headers = list_headers(request->headers);
-    transfer->easy = memory_require(curl_easy_init());
-    set_policy(transfer->easy);
-    set_request(transfer, request);
+    if (request->timeout_ms)
+        transfer->deadline_ms = (int64_t)uv_now(client->loop) + request->timeout_ms;
+    if (request->get_follows_redirects || !text_equal(request->method, "GET"))
+        transfer->redirects_left = HTTP_REDIRECTS_MAX;
+
+    CURL *easy = transfer->easy = memory_require(curl_easy_init());
+    transfer->headers = http_options_set(easy, request);
+    curl_easy_setopt(easy, CURLOPT_SHARE, client->tls_sessions);
+    curl_easy_setopt(easy, CURLOPT_PRIVATE, transfer);
+    curl_easy_setopt(easy, CURLOPT_PREREQFUNCTION, on_request);
+    curl_easy_setopt(easy, CURLOPT_PREREQDATA, transfer);
+    curl_easy_setopt(easy, CURLOPT_WRITEFUNCTION, on_body);
+    curl_easy_setopt(easy, CURLOPT_WRITEDATA, transfer);
 
     timer_open(&transfer->idle_timer, client->loop, transfer);
     restart_idle_timer(transfer);
-    if (curl_multi_add_handle(client->multi, transfer->easy) != CURLM_OK)
-        abort(); /* only for lack of memory */
+    enqueue(transfer);
     client->transfer_count++;
     return transfer;
 }

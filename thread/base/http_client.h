@@ -1,5 +1,9 @@
 /* Outgoing HTTP: libcurl on the libuv loop, with one pool of connections. It speaks only http and
- * https and follows no redirect. The process must ignore SIGPIPE. */
+ * https, through the environment's proxy unless the server is on this machine, and undoes a body's
+ * Content-Encoding. The process must ignore SIGPIPE.
+ *
+ * It follows 307 and 308 within one origin. Any other redirect is the response, and both its body
+ * and its `failure` are then a sentence that says where it leads. */
 #pragma once
 
 #include <stdbool.h>
@@ -13,6 +17,7 @@
 enum {
     HTTP_CONNECT_TIMEOUT_MS = 10000,
     HTTP_DRAIN_TIMEOUT_MS = 1000,
+    HTTP_REDIRECTS_MAX = 5,
 };
 
 struct http_client;
@@ -25,15 +30,19 @@ struct http_request {
     const struct buffer *body; /* NULL for none */
     int64_t timeout_ms;        /* for the whole transfer; 0 is no limit */
     int64_t idle_timeout_ms;   /* the longest wait for more of the response's body; 0 is no limit */
-    bool at_most_once;         /* do not send it again if a reused connection dies unanswered */
+    bool at_most_once;         /* it gets a connection of its own, and is never resent unasked */
+
+    /* A redirected GET is often a stranger on the way to a sign-in page, so it stays by default. */
+    bool get_follows_redirects;
 };
 
 struct http_result {
     int status;             /* 0 if no response began */
-    const char *failure;    /* why the response is not whole, or NULL; it never quotes the URL */
+    const char *failure;    /* why the response is not whole, or NULL; valid during `finished` */
     bool sent;              /* the server may have received the request */
     bool transient;         /* its x-should-retry, or else its status, asks to be tried again */
     int64_t retry_after_ms; /* or HTTP_RETRY_AFTER_NONE */
+    bool undecodable;       /* the failure lies in the body's Content-Encoding */
 };
 
 /* Neither callback runs inside http_transfer_start(), or once the transfer is cancelled or drained.
@@ -58,11 +67,17 @@ struct http_transfer *http_transfer_start(struct http_client *client,
 /* A header of the response, or NULL. For use in `data`, and valid until the next call. */
 const char *http_transfer_header(const struct http_transfer *transfer, const char *name);
 
+/* The Content-Type of the body that `data` gets, as text for the caller to free, or NULL. */
+char *http_transfer_media_type(const struct http_transfer *transfer);
+
 /* Stops reading, or goes on. What has been read may still arrive, and a pause is not idle time. */
 void http_transfer_pause(struct http_transfer *transfer, bool paused);
 
 /* Ends the transfer and closes its connection. */
 void http_transfer_cancel(struct http_transfer *transfer);
+
+/* The same, and then runs `finished` as if the response had ended here. */
+void http_transfer_finish(struct http_transfer *transfer);
 
 /* Ends the transfer for a caller who has read all that it needs. The client discards the rest for
  * up to HTTP_DRAIN_TIMEOUT_MS, so that the connection can be used again. */

@@ -28,6 +28,15 @@ bool http_headers_value_is_valid(const char *value)
     return true;
 }
 
+bool http_headers_bytes_are_valid(const char *bytes)
+{
+    struct buffer text = {0};
+    text_from_bytes(&text, bytes, strlen(bytes));
+    bool is_valid = text_equal(buffer_string(&text), bytes) && http_headers_value_is_valid(bytes);
+    buffer_free(&text);
+    return is_valid;
+}
+
 void http_headers_set(cJSON *headers, const char *name, const char *value)
 {
     cJSON_DeleteItemFromObject(headers, name); /* unlike json_remove(), this ignores case */

@@ -15,6 +15,9 @@ bool http_headers_name_is_valid(const char *name);
 /* True if `value` has no character that would end or break its header. */
 bool http_headers_value_is_valid(const char *value);
 
+/* The same for outside bytes, which must also be UTF-8. */
+bool http_headers_bytes_are_valid(const char *bytes);
+
 /* Replaces any header of that name, whatever its case. `value` must be valid. */
 void http_headers_set(cJSON *headers, const char *name, const char *value);
 

@@ -5,6 +5,7 @@
 #include <string.h>
 #include <strings.h>
 
+#include "base/charset.h"
 #include "base/limits.h"
 #include "base/memory.h"
 #include "base/secrets.h"
@@ -38,12 +39,14 @@ struct http_attempt {
     const struct list *secrets; /* the tool's */
     struct http_transfer *transfer;
     struct buffer body;
+    char *media_type; /* of the body, or NULL */
     bool only_reads;
 };
 
 static void free_attempt(struct http_attempt *attempt)
 {
     buffer_free(&attempt->body);
+    free(attempt->media_type);
     free(attempt);
 }
 
@@ -54,21 +57,34 @@ static void cancel(struct tool_attempt *base)
     free_attempt(attempt);
 }
 
-static enum tool_outcome judge_error(int status, const struct http_attempt *attempt,
-                                     struct buffer *text)
+static enum tool_outcome judge_error(const struct http_result *result,
+                                     const struct http_attempt *attempt, struct buffer *text)
 {
+    int status = result->status;
     const struct buffer *body = &attempt->body;
     buffer_format(text, "The tool answered with HTTP status %d%s", status,
                   body->length ? ": " : ".");
     struct buffer quoted = {0};
-    text_from_bytes(&quoted, buffer_string(body), body->length);
+    charset_quote(&quoted, attempt->media_type, buffer_string(body), body->length);
     secrets_redact(attempt->secrets, buffer_string(&quoted), text, ERROR_BODY_BYTES_MAX);
     buffer_free(&quoted);
     buffer_truncate(text, text_fit(text->data, ERROR_BODY_BYTES_MAX));
-    if (!http_status_is_transient(status))
+    bool has_not_acted = status == 429 || attempt->only_reads;
+    if (!result->transient && (has_not_acted || !http_status_is_transient(status)))
         return TOOL_REFUSED;
     /* A 5xx may come from a proxy that gave up waiting, or from a tool that failed halfway. */
-    return status == 429 || attempt->only_reads ? TOOL_FAILED : TOOL_UNANSWERED;
+    return has_not_acted ? TOOL_FAILED : TOOL_UNANSWERED;
+}
+
+static enum tool_outcome read_result(const struct http_attempt *attempt, struct buffer *text)
+{
+    const struct buffer *body = &attempt->body;
+    struct error error;
+    if (charset_decode(text, attempt->media_type, buffer_string(body), body->length, &error))
+        return TOOL_SUCCEEDED;
+    buffer_format(text, "The tool ran, but its result %s (Content-Type: %s).", error.message,
+                  attempt->media_type ? attempt->media_type : "none");
+    return TOOL_REFUSED;
 }
 
 /* Appends what the model will read to `text`. */
@@ -77,7 +93,7 @@ static enum tool_outcome judge(const struct http_result *result, const struct ht
 {
     const struct buffer *body = &attempt->body;
     if (result->status && !http_status_is_success(result->status))
-        return judge_error(result->status, attempt, text);
+        return judge_error(result, attempt, text);
     if (body->length > (size_t)limits.tool_result_bytes) {
         buffer_format(text,
                       "The tool ran, but its result is larger than %" PRId64
@@ -85,9 +101,11 @@ static enum tool_outcome judge(const struct http_result *result, const struct ht
                       limits.tool_result_bytes);
         return TOOL_REFUSED;
     }
-    if (!result->failure) {
-        text_from_bytes(text, buffer_string(body), body->length);
-        return TOOL_SUCCEEDED;
+    if (!result->failure)
+        return read_result(attempt, text);
+    if (result->undecodable && result->status) {
+        buffer_format(text, "The tool ran, but its result cannot be read: %s.", result->failure);
+        return TOOL_REFUSED;
     }
     if (!result->sent) {
         buffer_format(text, "The tool could not be reached: %s.", result->failure);
@@ -115,13 +133,13 @@ static void on_finished(void *context, const struct http_result *response)
 
 static void on_data(void *context, int status, const char *bytes, size_t length)
 {
+    (void)status;
     struct http_attempt *attempt = context;
+    if (!attempt->body.length)
+        attempt->media_type = http_transfer_media_type(attempt->transfer);
     buffer_append(&attempt->body, bytes, length);
-    if (attempt->body.length <= (size_t)limits.tool_result_bytes)
-        return;
-    http_transfer_cancel(attempt->transfer);
-    on_finished(attempt, &(struct http_result){
-                             .status = status, .sent = true, .retry_after_ms = RETRY_NONE});
+    if (attempt->body.length > (size_t)limits.tool_result_bytes)
+        http_transfer_finish(attempt->transfer);
 }
 
 static bool write_url(struct buffer *url, const struct http_tool *tool,
@@ -169,6 +187,7 @@ struct tool_attempt *http_tool_send(const struct tool *base, struct http_client 
         .body = call->body,
         .timeout_ms = tool->timeout_ms,
         .at_most_once = true,
+        .get_follows_redirects = true,
     };
     struct http_attempt *attempt = memory_allocate(sizeof *attempt);
     attempt->base = (struct tool_attempt){cancel, finished, context};

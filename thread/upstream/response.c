@@ -4,6 +4,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "base/charset.h"
 #include "base/limits.h"
 #include "base/memory.h"
 #include "base/secrets.h"
@@ -22,6 +23,7 @@ struct response {
     struct sse_reader *reader;
     struct intake *intake;
     struct buffer head; /* the start of the body, until it has shown itself to be a stream */
+    char *media_type;
     bool is_stream;
     bool ending; /* what is read now was cut off by the end of the body */
     bool malformed;
@@ -45,7 +47,14 @@ void response_free(struct response *response)
     sse_reader_free(response->reader);
     intake_free(response->intake);
     buffer_free(&response->head);
+    free(response->media_type);
     free(response);
+}
+
+void response_set_media_type(struct response *response, char *media_type)
+{
+    free(response->media_type);
+    response->media_type = media_type;
 }
 
 /* Servers keep a connection alive with empty data, and some end as model providers do. */
@@ -136,11 +145,13 @@ static void fail_quoting_body(const struct response *response, const char *code,
 {
     struct error ignored;
     struct buffer text = {0};
-    cJSON *json = json_parse(buffer_string(&response->head), response->head.length, &ignored);
-    if (json)
+    charset_quote(&text, response->media_type, buffer_string(&response->head),
+                  response->head.length);
+    cJSON *json = json_parse_text(buffer_string(&text), &ignored);
+    if (json) {
+        buffer_truncate(&text, 0);
         json_write(&text, json);
-    else
-        text_from_bytes(&text, buffer_string(&response->head), response->head.length);
+    }
     fail_quoting(response, code, buffer_string(&text), result);
     json_free(json);
     buffer_free(&text);
@@ -149,11 +160,11 @@ static void fail_quoting_body(const struct response *response, const char *code,
 static void judge_status(const struct response *response, const struct http_result *http,
                          struct upstream_result *result)
 {
-    result->transient = http_status_is_transient(http->status);
+    result->transient = http->transient;
     if (result->transient)
         result->retry_after_ms = http->retry_after_ms;
-    fail_quoting_body(response, result->transient ? "upstream_unavailable" : "upstream_error",
-                      result);
+    bool is_unavailable = result->transient || http_status_is_transient(http->status);
+    fail_quoting_body(response, is_unavailable ? "upstream_unavailable" : "upstream_error", result);
     error_prefix(&result->error, "the agent answered with HTTP status %d%s", http->status,
                  response->head.length ? ": " : "");
 }

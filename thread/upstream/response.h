@@ -14,6 +14,10 @@ struct response *response_create(const struct list *secrets, const char *id_pref
                                  intake_sink *sink, void *context);
 void response_free(struct response *response);
 
+/* Takes the Content-Type over, which may be NULL. It counts for all but a stream of events, which
+ * is always UTF-8. */
+void response_set_media_type(struct response *response, char *media_type);
+
 /* Returns false once the rest of the body is of no use. */
 bool response_feed(struct response *response, int status, const char *bytes, size_t length);
 

@@ -22,7 +22,7 @@ struct upstream_call {
     struct response *response;
     uv_timer_t linger_timer; /* runs while the response is complete; closing it frees the call */
     uint64_t heard_ms;       /* the loop's time at the start, or at the latest bytes */
-    int status;
+    bool has_begun;
     bool reading; /* the listener may be running, so a cancel must leave the response in memory */
     bool cancelled;
 };
@@ -93,10 +93,7 @@ static void on_finished(void *context, const struct http_result *http)
 /* Closing the connection is the only way to tell an agent that no one is listening. */
 static void hang_up(struct upstream_call *call)
 {
-    http_transfer_cancel(call->transfer);
-    on_finished(call, &(struct http_result){.status = call->status,
-                                            .sent = true,
-                                            .retry_after_ms = HTTP_RETRY_AFTER_NONE});
+    http_transfer_finish(call->transfer);
 }
 
 static void on_lingered(uv_timer_t *timer)
@@ -116,7 +113,9 @@ static void on_event(void *context, const cJSON *event)
 static void on_data(void *context, int status, const char *bytes, size_t length)
 {
     struct upstream_call *call = context;
-    call->status = status;
+    if (!call->has_begun)
+        response_set_media_type(call->response, http_transfer_media_type(call->transfer));
+    call->has_begun = true;
     call->heard_ms = uv_now(call->linger_timer.loop);
     call->reading = true;
     bool wants_more = response_feed(call->response, status, bytes, length);

@@ -127,7 +127,6 @@ static void on_tick(uv_timer_t *timer)
 int loopback_set_up(void **state)
 {
     signal(SIGPIPE, SIG_IGN);
-    setenv("no_proxy", "127.0.0.1", 1);
     struct loopback *loopback = memory_allocate(sizeof *loopback);
     uv_loop_init(&loopback->loop);
     loopback->http = http_client_create(&loopback->loop);

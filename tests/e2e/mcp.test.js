@@ -37,6 +37,14 @@ for (const transport of ['http', 'stdio']) {
     const structuredContent = { cents: 5 };
     assert.equal(await result({ ...text('Paid.'), structuredContent }), 'Paid.\n{"cents":5}');
     assert.equal(await result({ ...text('{ "cents": 5 }'), structuredContent }), '{ "cents": 5 }');
+    const wrapped = (value, ...blocks) => result({
+      content: blocks.flatMap((words) => text(words).content),
+      structuredContent: { result: value },
+    });
+    assert.equal(await wrapped('Paid.', 'Paid.'), 'Paid.');
+    assert.equal(await wrapped(['a', 5, { b: true }], 'a', '5', '{"b":true}'), 'a\n5\n{"b":true}');
+    assert.equal(await wrapped(['a', 'b'], 'a'), 'a\n{"result":["a","b"]}');
+    assert.equal(await wrapped([]), '{"result":[]}');
     const content = [
       { type: 'image', mimeType: 'image/png', data: 'AAAA'.repeat(50_000) },
       { type: 'resource', resource: { uri: 'file:///a.txt', text: 'Inside.' } },

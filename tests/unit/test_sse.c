@@ -111,6 +111,25 @@ TEST(an_event_is_bounded_but_a_stream_is_not)
     assert_int_equal(flood(":", "\n"), SSE_EXHAUSTED);
 }
 
+TEST(an_id_counts_once_its_event_is_whole_and_outlasts_a_restart)
+{
+    static const char first[] = "retry: 25\nretry: 1s\nid: a\n\nid: x\0y\n\nid: b\ndata: cu";
+    static const char second[] = "data: whole\n\n", third[] = "id\n\n";
+    struct sse_reader *reader = sse_reader_create();
+    struct buffer trace = {0};
+    assert_int_equal(sse_reader_retry_ms(reader), SSE_RETRY_NONE);
+    feed(reader, first, sizeof first - 1, &trace);
+    sse_reader_restart(reader);
+    feed(reader, second, sizeof second - 1, &trace);
+    assert_string_equal(trace.data, "<message|whole>");
+    assert_string_equal(sse_reader_last_id(reader), "a");
+    assert_int_equal(sse_reader_retry_ms(reader), 25);
+    feed(reader, third, sizeof third - 1, &trace);
+    assert_null(sse_reader_last_id(reader));
+    buffer_free(&trace);
+    sse_reader_free(reader);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -122,6 +141,7 @@ int main(void)
         cmocka_unit_test(an_event_without_its_blank_line_is_withheld),
         cmocka_unit_test(data_keeps_nul_bytes),
         cmocka_unit_test(an_event_is_bounded_but_a_stream_is_not),
+        cmocka_unit_test(an_id_counts_once_its_event_is_whole_and_outlasts_a_restart),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -17,6 +17,10 @@ struct sse_reader {
     struct buffer line;
     struct buffer name;
     struct buffer data; /* each data line, followed by a line feed */
+    struct buffer id;   /* of the event that is being read, if `has_id` */
+    char *last_id;
+    int64_t retry_ms;
+    bool has_id;
     bool past_first_line;
     bool after_carriage_return;
     bool event_lent; /* `name` and `data` still hold the event that was last returned */
@@ -25,7 +29,9 @@ struct sse_reader {
 
 struct sse_reader *sse_reader_create(void)
 {
-    return memory_allocate(sizeof(struct sse_reader));
+    struct sse_reader *reader = memory_allocate(sizeof *reader);
+    reader->retry_ms = SSE_RETRY_NONE;
+    return reader;
 }
 
 void sse_reader_free(struct sse_reader *reader)
@@ -35,7 +41,19 @@ void sse_reader_free(struct sse_reader *reader)
     buffer_free(&reader->line);
     buffer_free(&reader->name);
     buffer_free(&reader->data);
+    buffer_free(&reader->id);
+    free(reader->last_id);
     free(reader);
+}
+
+const char *sse_reader_last_id(const struct sse_reader *reader)
+{
+    return reader->last_id;
+}
+
+int64_t sse_reader_retry_ms(const struct sse_reader *reader)
+{
+    return reader->retry_ms;
 }
 
 /* In blocks, or a text with one kind of line ending would be searched whole for each line. */
@@ -93,7 +111,29 @@ static bool read_field(const struct buffer *line, const char *field, struct buff
     return true;
 }
 
-/* Comments, `id` and `retry` mean nothing to a reader that never reconnects. */
+static void take_reconnection_field(struct sse_reader *reader)
+{
+    struct buffer value = {0};
+    if (read_field(&reader->line, "id", &value) && strlen(buffer_string(&value)) == value.length) {
+        buffer_free(&reader->id);
+        reader->id = value;
+        reader->has_id = true;
+        return;
+    }
+    if (read_field(&reader->line, "retry", &value) && value.length &&
+        strspn(value.data, "0123456789") == value.length)
+        reader->retry_ms = strtoll(value.data, NULL, 10);
+    buffer_free(&value);
+}
+
+/* An id counts once its event is whole, or a stream would resume after an event that was lost. */
+static void keep_id(struct sse_reader *reader)
+{
+    free(reader->last_id);
+    reader->last_id = reader->id.length ? buffer_take(&reader->id) : NULL;
+    reader->has_id = false;
+}
+
 static void take_line(struct sse_reader *reader)
 {
     size_t old_name_length = reader->name.length;
@@ -101,6 +141,8 @@ static void take_line(struct sse_reader *reader)
         buffer_append_byte(&reader->data, '\n');
     else if (read_field(&reader->line, "event", &reader->name))
         buffer_consume(&reader->name, old_name_length);
+    else
+        take_reconnection_field(reader);
     buffer_truncate(&reader->line, 0);
 }
 
@@ -112,6 +154,13 @@ static void forget_event(struct sse_reader *reader)
     buffer_free(&reader->name);
     buffer_free(&reader->data);
     reader->event_lent = false;
+}
+
+void sse_reader_restart(struct sse_reader *reader)
+{
+    forget_event(reader);
+    buffer_free(&reader->id);
+    *reader = (struct sse_reader){.last_id = reader->last_id, .retry_ms = reader->retry_ms};
 }
 
 static void lend_event(struct sse_reader *reader, struct sse_event *event)
@@ -131,12 +180,15 @@ enum sse_status sse_reader_next(struct sse_reader *reader, const char **cursor, 
     while (!reader->too_large && *cursor < end && read_line(reader, cursor, end)) {
         if (reader->line.length) {
             take_line(reader);
-        } else if (reader->data.length) {
+            continue;
+        }
+        if (reader->has_id)
+            keep_id(reader);
+        if (reader->data.length) {
             lend_event(reader, event);
             return SSE_EVENT;
-        } else {
-            forget_event(reader);
         }
+        forget_event(reader);
     }
     return reader->too_large ? SSE_TOO_LARGE : SSE_EXHAUSTED;
 }

@@ -2,6 +2,11 @@
 #pragma once
 
 #include <stddef.h>
+#include <stdint.h>
+
+enum {
+    SSE_RETRY_NONE = -1
+};
 
 struct sse_reader;
 
@@ -24,3 +29,12 @@ void sse_reader_free(struct sse_reader *reader);
 /* Takes bytes from `*cursor`, and advances it, until an event is whole or `end` is reached. */
 enum sse_status sse_reader_next(struct sse_reader *reader, const char **cursor, const char *end,
                                 struct sse_event *event);
+
+/* The last `id` that a whole event had, as raw bytes and borrowed until the next call; or NULL. */
+const char *sse_reader_last_id(const struct sse_reader *reader);
+
+/* The last `retry`, or SSE_RETRY_NONE. */
+int64_t sse_reader_retry_ms(const struct sse_reader *reader);
+
+/* Makes ready for the same stream on a new connection. Only those two values stay. */
+void sse_reader_restart(struct sse_reader *reader);

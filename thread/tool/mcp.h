@@ -5,6 +5,7 @@
 
 enum {
     MCP_TIMEOUT_MS_DEFAULT = 30000,
+    MCP_TIMEOUTS_MAX = 20, /* progress restarts a timeout, until this many would have passed */
     MCP_PREFIX_BYTES_MAX = 32,
 };
 
@@ -16,7 +17,7 @@ struct mcp_settings {
     cJSON *command; /* the program, then its arguments */
     cJSON *environment;
     char *directory;
-    int64_t timeout_ms; /* for one request */
+    int64_t timeout_ms; /* for one request, or from one report of progress to the next */
     cJSON *include;     /* patterns for the server's own names; NULL for all */
     cJSON *exclude;
     char *prefix; /* of the names that the model sees */

@@ -41,7 +41,9 @@ struct mcp_request {
     cJSON *schema;
     mcp_replied *replied;
     void *context;
-    int64_t ticket; /* 0 while it waits for the session */
+    int64_t ticket;      /* 0 while it waits for the session */
+    int64_t deadline_ms; /* by the loop's clock; no progress moves it */
+    bool is_at_deadline; /* the timer runs until then */
     bool is_step;
     bool was_resent;
     struct mcp_reply reply; /* owns what it points to */
@@ -117,17 +119,29 @@ static void on_timeout(uv_timer_t *timer)
 {
     struct mcp_request *request = timer->data;
     abandon(request);
-    char *text =
-        memory_format("The server did not answer within %" PRId64 " ms.", timeout_ms(request));
+    char *text = request->is_at_deadline
+                     ? memory_format("The server reported progress, but did not finish within "
+                                     "%" PRId64 " ms.",
+                                     timeout_ms(request) * MCP_TIMEOUTS_MAX)
+                     : memory_format("The server did not answer within %" PRId64 " ms.",
+                                     timeout_ms(request));
     settle(request, (struct mcp_reply){.failure = {TOOL_UNANSWERED, text, RETRY_NONE}});
     free(text);
+}
+
+static void restart_timeout(struct mcp_request *request)
+{
+    int64_t left_ms = MAX(request->deadline_ms - (int64_t)uv_now(request->client->loop), 0);
+    request->is_at_deadline = left_ms <= timeout_ms(request);
+    uv_timer_start(&request->timer, on_timeout, (uint64_t)MIN(left_ms, timeout_ms(request)), 0);
 }
 
 static void send_request(struct mcp_request *request)
 {
     struct mcp_client *client = request->client;
     request->ticket = ++client->last_ticket;
-    uv_timer_start(&request->timer, on_timeout, (uint64_t)timeout_ms(request), 0);
+    request->deadline_ms = (int64_t)uv_now(client->loop) + timeout_ms(request) * MCP_TIMEOUTS_MAX;
+    restart_timeout(request);
     cJSON *message =
         mcp_message_request(request->ticket, request->method, request->parameters, client->version);
     send_message(client, message, request->ticket, request->schema);
@@ -276,15 +290,25 @@ static void on_delivered(void *context, int64_t ticket)
         settle(request, (struct mcp_reply){0});
 }
 
+static void take_notification(const struct mcp_client *client, const cJSON *message)
+{
+    int64_t ticket = mcp_message_progress_of(message);
+    struct mcp_request *request = ticket > 0 ? find_request(client, ticket, ticket) : NULL;
+    if (request)
+        restart_timeout(request);
+}
+
 static void on_received(void *context, const cJSON *message)
 {
     struct mcp_client *client = context;
     if (json_member(message, "method")) {
         if (json_get(message, "id"))
             send_message(client, mcp_message_response(message), 0, NULL);
+        else
+            take_notification(client, message);
         return;
     }
-    int64_t ticket = json_get_integer(message, "id", 0);
+    int64_t ticket = mcp_message_answer_to(message);
     struct mcp_request *request = ticket > 0 ? find_request(client, ticket, ticket) : NULL;
     if (!request)
         return;

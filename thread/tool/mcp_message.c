@@ -77,14 +77,17 @@ cJSON *mcp_message_request(int64_t id, const char *method, const cJSON *paramete
     if (!parameters)
         return message;
     cJSON *sent = json_copy(parameters);
+    const cJSON *given = json_get(parameters, "_meta");
+    cJSON *meta = given ? json_copy(given) : cJSON_CreateObject();
+    if (text_equal(method, "tools/call"))
+        json_set_integer(meta, "progressToken", id);
     if (text_equal(version, MCP_STATELESS_VERSION)) {
-        const cJSON *given = json_get(parameters, "_meta");
-        cJSON *meta = given ? json_copy(given) : cJSON_CreateObject();
         json_set_string(meta, "io.modelcontextprotocol/protocolVersion", version);
         json_set(meta, "io.modelcontextprotocol/clientInfo", describe_client());
         json_set(meta, "io.modelcontextprotocol/clientCapabilities", cJSON_CreateObject());
-        json_set(sent, "_meta", meta);
     }
+    json_set_copy(sent, "_meta", json_is_empty(meta) ? NULL : meta);
+    json_free(meta);
     json_set_integer(message, "id", id);
     json_set(message, "params", sent);
     return message;
@@ -97,6 +100,19 @@ cJSON *mcp_message_cancellation(int64_t id)
     json_set_integer(parameters, "requestId", id);
     json_set(message, "params", parameters);
     return message;
+}
+
+int64_t mcp_message_answer_to(const cJSON *message)
+{
+    int64_t id = json_get_integer(message, "id", 0);
+    return id > 0 && !json_member(message, "method") ? id : 0;
+}
+
+int64_t mcp_message_progress_of(const cJSON *notification)
+{
+    if (!text_equal(json_get_string(notification, "method"), "notifications/progress"))
+        return 0;
+    return json_get_integer(json_get(notification, "params"), "progressToken", 0);
 }
 
 cJSON *mcp_message_response(const cJSON *request)

@@ -26,6 +26,12 @@ cJSON *mcp_message_request(int64_t id, const char *method, const cJSON *paramete
                            const char *version);
 cJSON *mcp_message_cancellation(int64_t id);
 
+/* The id of the request that `message` answers, or 0. */
+int64_t mcp_message_answer_to(const cJSON *message);
+
+/* The id of the call whose progress it reports, or 0. */
+int64_t mcp_message_progress_of(const cJSON *notification);
+
 /* Answers a server's ping, and refuses any other request. */
 cJSON *mcp_message_response(const cJSON *request);
 

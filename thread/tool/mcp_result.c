@@ -24,15 +24,42 @@ static void describe_block(const cJSON *block, struct buffer *text)
         buffer_append_string(text, words);
 }
 
-/* Servers are advised to repeat their structured result as text. */
-static bool repeats(const cJSON *block, const cJSON *structured)
+static bool spells(const cJSON *block, const cJSON *value)
 {
     const char *words = json_get_string(block, "text");
+    if (!words || text_equal(words, cJSON_GetStringValue(value)))
+        return words != NULL;
     struct error error;
-    cJSON *value = words ? json_parse_request_text(words, &error) : NULL;
-    bool is_equal = json_equal(value, structured);
-    json_free(value);
+    cJSON *parsed = json_parse_request_text(words, &error);
+    bool is_equal = json_equal(parsed, value);
+    json_free(parsed);
     return is_equal;
+}
+
+/* Steps over the blocks that spell `value`: one for all of it, or else those of each element. */
+static bool skip_spelling(const cJSON **block, const cJSON *value)
+{
+    if (*block && spells(*block, value)) {
+        *block = (*block)->next;
+        return true;
+    }
+    if (!cJSON_IsArray(value) || !json_first(value))
+        return false;
+    JSON_EACH (element, value)
+        if (!skip_spelling(block, element))
+            return false;
+    return true;
+}
+
+/* Servers are advised to repeat their structured result as text. It must be an object, so Python's
+ * wrap any other value in {"result": ...}, and write the text without the wrapper. */
+static bool repeats(const cJSON *content, const cJSON *structured)
+{
+    JSON_EACH (block, content)
+        if (spells(block, structured))
+            return true;
+    const cJSON *wrapped = json_get(structured, "result"), *block = json_first(content);
+    return wrapped && cJSON_GetArraySize(structured) == 1 && skip_spelling(&block, wrapped);
 }
 
 enum tool_outcome mcp_result_read(const cJSON *result, struct buffer *text)
@@ -42,14 +69,13 @@ enum tool_outcome mcp_result_read(const cJSON *result, struct buffer *text)
         return TOOL_REFUSED;
     }
     const cJSON *structured = json_get(result, "structuredContent");
-    JSON_EACH (block, json_get(result, "content")) {
+    const cJSON *content = json_get(result, "content");
+    JSON_EACH (block, content) {
         if (text->length)
             buffer_append_byte(text, '\n');
         describe_block(block, text);
-        if (structured && repeats(block, structured))
-            structured = NULL;
     }
-    if (structured) {
+    if (structured && !repeats(content, structured)) {
         struct buffer json = {0};
         json_write(&json, structured);
         buffer_format(text, "%s%s", text->length ? "\n" : "", json.data);

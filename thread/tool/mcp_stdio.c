@@ -5,6 +5,7 @@
 #include "base/memory.h"
 #include "base/secrets.h"
 #include "base/text.h"
+#include "tool/mcp_message.h"
 #include "tool/mcp_process.h"
 #include "tool/mcp_transport.h"
 
@@ -58,11 +59,29 @@ static void on_diagnostic(void *context, const struct buffer *line)
     buffer_free(&redacted);
 }
 
+/* Its request would otherwise wait for its timeout, and never learn the cause. */
+static void report_unreadable(const struct stdio_transport *transport, const struct buffer *line,
+                              const char *cause)
+{
+    struct buffer text = {0};
+    struct error ignored;
+    text_from_bytes(&text, line->data, line->length);
+    cJSON *message = json_parse_request_text(buffer_string(&text), &ignored);
+    int64_t ticket = mcp_message_answer_to(message);
+    char *said = memory_format("The server answered, but its answer cannot be read: %s.", cause);
+    report(transport, (struct mcp_loss){ticket, ticket, .result = {TOOL_UNANSWERED, said}});
+    free(said);
+    json_free(message);
+    buffer_free(&text);
+}
+
 static void on_output(void *context, const struct buffer *line)
 {
     const struct stdio_transport *transport = ((struct session *)context)->transport;
     struct error error;
     cJSON *message = json_parse_request(line->data, line->length, &error);
+    if (!message)
+        report_unreadable(transport, line, error.message);
     if (!cJSON_IsObject(message))
         on_diagnostic(context, line);
     else if (!transport->is_closed)

@@ -5,6 +5,7 @@
 
 #include "base/memory.h"
 #include "base/text.h"
+#include "gateway/config/access.h"
 #include "gateway/config/behaviour.h"
 #include "gateway/config/hooks.h"
 #include "gateway/config/mcp.h"
@@ -21,6 +22,7 @@
 
 static const struct setting agent_keys[] = {
     {"description", config_read_string, AGENT(description), false},
+    {"access", config_read_access, AGENT(access), false},
     {"instructions", config_read_string, AGENT(instructions), false},
     {"maxSteps", config_read_count, AGENT(steps_max), false},
     {"whenBusy", config_read_when_busy, 0, false},
@@ -136,9 +138,12 @@ static bool read_agent(const struct config_node *node, void *agents, struct erro
 bool config_read_agents(const struct config_node *node, void *field, struct error *error)
 {
     struct list *agents = field;
-    return setting_each(node, CONFIG_MAPPING, read_agent, agents, error) &&
-           (agents->count || config_node_fail(node, error, "needs at least one agent")) &&
-           config_check_members(node, agents, error);
+    bool valid = setting_each(node, CONFIG_MAPPING, read_agent, agents, error) &&
+                 (agents->count || config_node_fail(node, error, "needs at least one agent")) &&
+                 config_check_members(node, agents, error);
+    if (valid)
+        config_close_agents(agents);
+    return valid;
 }
 
 bool config_add_upstream_agent(struct list *agents, const char *url, struct error *error)

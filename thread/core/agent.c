@@ -40,6 +40,11 @@ const struct agent_resource *agent_find_resource(const struct agent *agent, cons
     return NULL;
 }
 
+bool agent_is_open_to(const struct agent *agent, const struct sender *sender)
+{
+    return !agent->is_closed || sender->is_operator;
+}
+
 const struct agent_model *agent_model_at(const struct agent *agent, int64_t depth)
 {
     const struct agent_model *model = &agent->model;

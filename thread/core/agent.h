@@ -6,6 +6,7 @@
 #include "base/schema.h"
 #include "core/compose/plan.h"
 #include "core/retry.h"
+#include "core/sender.h"
 
 enum {
     AGENT_STEPS_MAX_DEFAULT = 25,
@@ -87,6 +88,12 @@ enum agent_busy {
     BUSY_STEER,
 };
 
+enum agent_access {
+    AGENT_ACCESS_UNSTATED,
+    AGENT_ACCESS_USERS,
+    AGENT_ACCESS_OPERATORS,
+};
+
 struct agent {
     char *name;
     char *description;  /* may be NULL */
@@ -119,6 +126,9 @@ struct agent {
 
     struct plan *plan; /* in place of either, for a composite */
     bool has_handoff;  /* in its plan or in a member's, so it needs the conversation */
+
+    enum agent_access access;
+    bool is_closed; /* to users, by `access` or since asking it would skip an approval or a guard */
 };
 
 /* These return NULL for an unknown name, or without an agent. Without a name, agent_find() gives
@@ -127,6 +137,9 @@ const struct agent *agent_find(const struct list *agents, const char *name);
 const struct agent_tool *agent_find_tool(const struct agent *agent, const char *name);
 const struct agent_server *agent_find_server(const struct agent *agent, const char *name);
 const struct agent_resource *agent_find_resource(const struct agent *agent, const char *name);
+
+/* Whether the sender may see it and ask it directly. */
+bool agent_is_open_to(const struct agent *agent, const struct sender *sender);
 
 /* The model after that many fallbacks, or the last that there is. */
 const struct agent_model *agent_model_at(const struct agent *agent, int64_t depth);

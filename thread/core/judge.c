@@ -189,12 +189,21 @@ static int64_t count_queued_after(const struct judgement *judgement, const struc
     return (int64_t)count - (judgement->rewind_id != NULL);
 }
 
+/* An agent that is closed to the sender is as good as absent. A parent may ask any member. */
+static const struct agent *find_agent(const struct list *agents, const char *name,
+                                      const struct signal *signal)
+{
+    const struct agent *agent = agent_find(agents, name);
+    return agent && (signal_is_letter(signal) || agent_is_open_to(agent, &signal->sender)) ? agent
+                                                                                           : NULL;
+}
+
 /* A turn that waits for someone is not busy, and an edit takes the place of what is running. */
 static enum agent_busy choose_policy(const struct judgement *judgement, const struct state *state,
                                      const struct list *agents, const struct signal *signal)
 {
     const struct turn *turn = &state->turn;
-    const struct agent *agent = agent_find(agents, turn->agent);
+    const struct agent *agent = find_agent(agents, turn->agent, signal);
     if (!judgement->starts_turn || judgement->rewind_id || !agent || turn->is_closing ||
         state_turn_status(state) != TURN_OPEN)
         return BUSY_QUEUE;
@@ -211,7 +220,7 @@ static void judge_queue(struct judgement *judgement, const struct state *state,
                         const struct list *agents, const struct signal *signal)
 {
     const char *name = signal->agent ? signal->agent : state->turn.agent;
-    const struct agent *agent = agent_find(agents, name);
+    const struct agent *agent = find_agent(agents, name, signal);
     struct error *refusal = &judgement->verdict.refusal;
     if (agent)
         judgement->agent = agent->name;
@@ -319,6 +328,9 @@ void judge(struct judgement *judgement, const struct state *state, const struct 
     judgement->starts_turn |= judgement->content_count > 0;
     if (judgement->starts_turn || judgement->messages.count)
         judge_queue(judgement, state, agents, signal);
+    if (judgement->resumes_turn &&
+        agent_find(agents, state->turn.agent) != find_agent(agents, state->turn.agent, signal))
+        error_set(&verdict->refusal, "forbidden", "only an operator may repeat this turn");
     check_counts(judgement, &verdict->refusal);
 
     bool acts = brings_work(judgement);

@@ -64,16 +64,18 @@ struct auth_wait *auth_identify(struct auth *auth, const struct auth_credentials
         return NULL;
     }
 
-    const char *reason = token ? "the bearer token is not a known key"
-                               : "credentials are required, as in Authorization: Bearer TOKEN";
+    struct auth_verdict verdict = {
+        AUTH_UNKNOWN,
+        .reason = token ? "the bearer token is not a known key"
+                        : "credentials are required, as in Authorization: Bearer TOKEN"};
     char *user = token && settings->jwt_algorithm
-                     ? auth_token_verify(settings, token, clock_wall_ms(), &reason)
+                     ? auth_token_verify(settings, token, clock_wall_ms(), &verdict)
                      : NULL;
     if (!user && auth->endpoint && (credentials->authorization || credentials->cookie))
         return auth_endpoint_ask(auth->endpoint, credentials->authorization, credentials->cookie,
                                  done, context);
 
-    done(context, &(struct auth_verdict){user ? AUTH_KNOWN : AUTH_UNKNOWN, {user, false}, reason});
+    done(context, &verdict);
     free(user);
     return NULL;
 }

@@ -26,6 +26,7 @@ struct auth_settings {
 
     char *url;
     int64_t url_cache_ms;
+    int64_t url_recheck_ms;
     int64_t url_timeout_ms;
 };
 

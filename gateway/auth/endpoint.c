@@ -3,6 +3,8 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include <openssl/sha.h>
+
 #include "base/clock.h"
 #include "base/http_client.h"
 #include "base/log.h"
@@ -20,7 +22,7 @@ struct auth_endpoint {
     const struct auth_settings *settings;
     struct http_client *client;
     struct auth_cache *cache;
-    struct table calls; /* by their credentials */
+    struct table calls; /* by the digest of their credentials */
     bool failing;       /* and the operator has been told */
 };
 
@@ -106,7 +108,8 @@ static void judge(struct call *call)
     struct auth_verdict verdict = {AUTH_UNKNOWN, .reason = "auth.url does not know the caller"};
     if (user) {
         verdict = (struct auth_verdict){
-            AUTH_KNOWN, .sender = {user, json_get_boolean(answer, "operator", false)}};
+            AUTH_KNOWN, .sender = {user, json_get_boolean(answer, "operator", false)},
+            .is_revocable = true};
         auth_cache_add(call->endpoint->cache, call->credentials, &verdict.sender,
                        clock_steady_ms());
     }
@@ -136,6 +139,10 @@ static void on_finished(void *context, const struct http_result *result)
     bool refused = status == 401 || status == 403 || status / 100 == 3;
     if (refused || (http_status_is_success(status) && !result->failure))
         judge(context);
+    else if (status == 431)
+        conclude(context, &(struct auth_verdict){
+                              AUTH_UNKNOWN,
+                              .reason = "the cookies or the token are too large for auth.url"});
     else
         fail(context, status, result->failure ? result->failure : "expected 2xx, 401 or 403");
 }
@@ -170,6 +177,19 @@ static struct auth_wait *join(struct call *call, auth_callback *done, void *cont
     return wait;
 }
 
+/* Cookies can be large, and a few thousand would fill the cache. The caller frees the result. */
+static char *digest_credentials(const char *authorization, const char *cookie)
+{
+    char *text = memory_format("%s\n%s", authorization ? authorization : "", cookie ? cookie : "");
+    unsigned char digest[SHA256_DIGEST_LENGTH];
+    memory_require(SHA256((const unsigned char *)text, strlen(text), digest));
+    free(text);
+    struct buffer digits = {0};
+    for (size_t index = 0; index < sizeof digest; index++)
+        buffer_format(&digits, "%02x", digest[index]);
+    return buffer_take(&digits);
+}
+
 struct auth_wait *auth_endpoint_ask(struct auth_endpoint *endpoint, const char *authorization,
                                     const char *cookie, auth_callback *done, void *context)
 {
@@ -180,8 +200,7 @@ struct auth_wait *auth_endpoint_ask(struct auth_endpoint *endpoint, const char *
         return NULL;
     }
 
-    char *credentials =
-        memory_format("%s\n%s", authorization ? authorization : "", cookie ? cookie : "");
+    char *credentials = digest_credentials(authorization, cookie);
     const struct sender *known = auth_cache_find(endpoint->cache, credentials, clock_steady_ms());
     struct call *call = table_get(&endpoint->calls, credentials);
     if (!known && !call && endpoint->calls.count < CALLS_MAX)
@@ -191,7 +210,7 @@ struct auth_wait *auth_endpoint_ask(struct auth_endpoint *endpoint, const char *
     if (call)
         return join(call, done, context);
     if (known)
-        done(context, &(struct auth_verdict){AUTH_KNOWN, .sender = *known});
+        done(context, &(struct auth_verdict){AUTH_KNOWN, .sender = *known, .is_revocable = true});
     else
         done(context, &(struct auth_verdict){AUTH_UNAVAILABLE,
                                              .reason = "too many callers wait for auth.url"});

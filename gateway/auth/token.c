@@ -2,13 +2,13 @@
 
 #include <stdlib.h>
 #include <string.h>
+#include <sys/param.h>
 
 #include <jwt.h>
 
 #include "base/json.h"
 #include "base/memory.h"
 #include "base/text.h"
-#include "gateway/auth/verdict.h"
 
 #define BASE64_URL "ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789-_"
 
@@ -75,6 +75,9 @@ static const char *find_fault(const struct auth_settings *settings, const cJSON 
         return "the token's iss is not auth.jwt.issuer";
     if (settings->jwt_audience && !names_audience(json_get(claims, "aud"), settings->jwt_audience))
         return "the token's aud does not name auth.jwt.audience";
+    if (!settings->jwt_audience && json_get(claims, "aud"))
+        return "the token has an aud, so it may be meant for another service; set "
+               "auth.jwt.audience to accept it";
 
     const char *user = json_get_string(claims, "sub");
     if (!user || !*user || strlen(user) > AUTH_USER_BYTES_MAX)
@@ -82,13 +85,25 @@ static const char *find_fault(const struct auth_settings *settings, const cJSON 
     return NULL;
 }
 
+/* The leeway counts only for a token that needed it. */
+static int64_t find_expiry_ms(const cJSON *claims, int64_t now_ms)
+{
+    int64_t expiry_ms = (int64_t)(MIN(json_get(claims, "exp")->valuedouble, UINT32_MAX) * 1000);
+    return expiry_ms > now_ms ? expiry_ms : expiry_ms + (int64_t)LEEWAY_SECONDS * 1000;
+}
+
 char *auth_token_verify(const struct auth_settings *settings, const char *token, int64_t now_ms,
-                        const char **reason)
+                        struct auth_verdict *verdict)
 {
     cJSON *claims = read_claims(settings, token);
-    *reason = claims ? find_fault(settings, claims, (double)now_ms / 1000)
-                     : "the token is not a JWT signed with the configured key and algorithm";
-    char *user = *reason ? NULL : memory_copy_string(json_get_string(claims, "sub"));
+    const char *reason =
+        claims ? find_fault(settings, claims, (double)now_ms / 1000)
+               : "the token is not a JWT signed with the configured key and algorithm";
+    char *user = reason ? NULL : memory_copy_string(json_get_string(claims, "sub"));
+    *verdict = (struct auth_verdict){user ? AUTH_KNOWN : AUTH_UNKNOWN,
+                                     {user, false},
+                                     reason,
+                                     .expires_at_ms = user ? find_expiry_ms(claims, now_ms) : 0};
     json_free(claims);
     return user;
 }

@@ -1,6 +1,8 @@
 /* What a request's credentials turned out to be worth. */
 #pragma once
 
+#include <stdint.h>
+
 #include "core/sender.h"
 
 enum {
@@ -17,6 +19,9 @@ struct auth_verdict {
     enum auth_outcome outcome;
     struct sender sender; /* if known */
     const char *reason;   /* if not: a constant, so it cannot quote a credential */
+
+    int64_t expires_at_ms; /* when what a token has opened must end, by the wall clock; or 0 */
+    bool is_revocable;     /* auth.url gave it, and may say otherwise later */
 };
 
 /* Borrows the verdict, and the name in it, until it returns. */

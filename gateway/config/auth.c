@@ -14,6 +14,7 @@
 
 enum {
     URL_CACHE_MS_DEFAULT = 10 * 1000,
+    URL_RECHECK_MS_DEFAULT = 60 * 1000,
     URL_TIMEOUT_MS_DEFAULT = 5 * 1000,
 };
 
@@ -77,7 +78,7 @@ static bool check_methods(const struct config_node *node, const struct auth_sett
 {
     if (auth->url)
         return http_url_check(auth->url, error) || config_node_blame(node, error);
-    static const char *const url_keys[] = {"urlCache", "urlTimeout"};
+    static const char *const url_keys[] = {"urlCache", "urlRecheck", "urlTimeout"};
     for (size_t index = 0; index < COUNT_OF(url_keys); index++) {
         const struct config_node *member = config_node_member(node, url_keys[index]);
         if (member)
@@ -96,6 +97,7 @@ bool config_read_auth(const struct config_node *node, void *field, struct error 
         {"jwt", read_jwt, 0, false},
         {"url", config_read_string, AUTH(url), false},
         {"urlCache", config_read_duration, AUTH(url_cache_ms), false},
+        {"urlRecheck", config_read_period, AUTH(url_recheck_ms), false},
         {"urlTimeout", config_read_period, AUTH(url_timeout_ms), false},
         {0},
     };
@@ -107,6 +109,7 @@ bool config_read_auth(const struct config_node *node, void *field, struct error 
     }
     auth->mode = AUTH_REQUIRED;
     auth->url_cache_ms = URL_CACHE_MS_DEFAULT;
+    auth->url_recheck_ms = URL_RECHECK_MS_DEFAULT;
     auth->url_timeout_ms = URL_TIMEOUT_MS_DEFAULT;
     if (!setting_read(node, keys, auth, error) || !check_methods(node, auth, error))
         return false;

@@ -1,8 +1,10 @@
-/* A request's body, and the bounds on one body and on all that are arriving at once. */
+/* A request's body: its encoding, and the bounds on one body and on all that arrive at once. */
 #include <inttypes.h>
 #include <stdlib.h>
+#include <string.h>
 #include <sys/param.h>
 
+#include "base/charset.h"
 #include "base/limits.h"
 #include "gateway/http/internal.h"
 
@@ -39,6 +41,23 @@ bool http_body_check_announced(const struct http_exchange *exchange, struct erro
     return check_size(announced_bytes(exchange), error);
 }
 
+static bool check_coding(const struct http_exchange *exchange, const char *name, const char *plain,
+                         struct error *error)
+{
+    char *coding = http_head_join(exchange, name, ", ");
+    bool is_plain = !coding || strcasecmp(coding, plain) == 0;
+    free(coding);
+    return is_plain || error_set(error, "unsupported_encoding",
+                                 "%s: only %s is taken; send the body uncompressed", name, plain);
+}
+
+bool http_body_check_encoding(const struct http_exchange *exchange, struct error *error)
+{
+    return !http_body_is_announced(exchange) ||
+           (check_coding(exchange, MHD_HTTP_HEADER_CONTENT_ENCODING, "identity", error) &&
+            check_coding(exchange, MHD_HTTP_HEADER_TRANSFER_ENCODING, "chunked", error));
+}
+
 /* What has arrived counts, not what was announced, which costs a client nothing. */
 static bool check_room(const struct http_exchange *exchange, size_t length, struct error *error)
 {
@@ -65,6 +84,20 @@ bool http_body_receive(struct http_exchange *exchange, const char *bytes, size_t
     }
     buffer_append(&exchange->body, bytes, length);
     exchange->server->upload_bytes += length;
+    return true;
+}
+
+bool http_body_decode(struct http_exchange *exchange, struct error *error)
+{
+    const char *media_type = http_header(exchange, MHD_HTTP_HEADER_CONTENT_TYPE);
+    if (!exchange->body.length || !media_type || !strcasestr(media_type, "charset="))
+        return true;
+    struct buffer text = {0};
+    if (!charset_decode(&text, media_type, exchange->body.data, exchange->body.length, error))
+        return error_prefix(error, "the body ");
+    http_body_free(exchange);
+    exchange->body = text;
+    exchange->server->upload_bytes += text.length;
     return true;
 }
 

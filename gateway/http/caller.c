@@ -1,81 +1,52 @@
-/* Who sent a request, and whether a foreign page made a browser send it. */
+/* Who sent a request, and for how long that holds. */
 #include <stdlib.h>
-#include <strings.h>
+#include <sys/param.h>
 
+#include "base/clock.h"
 #include "base/memory.h"
 #include "base/text.h"
 #include "gateway/http/internal.h"
-#include "gateway/http/origin.h"
 
-static const char *nonempty(const char *value)
-{
-    return value && *value ? value : NULL;
-}
-
-/* A site can point its own name at 127.0.0.1, and its pages then count as the gateway's. */
-static bool has_foreign_host(const struct http_exchange *exchange)
-{
-    const struct http_server_settings *settings = &exchange->server->settings;
-    const char *host = http_header(exchange, "Host");
-    if (!host || http_host_is_loopback(host) || http_host_has_name_of(host, settings->host))
-        return false;
-    if (settings->cors_origins)
-        LIST_EACH (const char, origin, settings->cors_origins)
-            if (http_host_has_name_of(host, http_origin_host(origin)))
-                return false;
-    return true;
-}
-
-static bool has_foreign_origin(const struct http_exchange *exchange)
-{
-    const char *origin = http_header(exchange, "Origin");
-    if (!origin || http_cors_allows(exchange->server, origin))
-        return false;
-
-    /* The browser's own word holds behind a proxy too, which hides the scheme and may change Host.
-     * Without `auth` it is not enough, since the name that the browser used must be checked. */
-    const char *site = http_header(exchange, "Sec-Fetch-Site");
-    if (site && exchange->server->settings.auth->mode == AUTH_REQUIRED)
-        return !text_equal(site, "same-origin");
-    const char *host = http_header(exchange, "Host");
-    return !host || strcasecmp(http_origin_host(origin), host) != 0;
-}
+enum {
+    /* An app that restarts must not cost every user their stream. */
+    FAILED_RECHECKS_MAX = 3,
+};
 
 /* Returns the value that stands for the Authorization header, for the caller to free, or NULL. */
 static char *read_authorization(const struct http_exchange *exchange)
 {
-    const char *header = nonempty(http_header(exchange, "Authorization"));
-    const char *token = nonempty(http_query(exchange, "access_token"));
+    const char *header = http_header(exchange, "Authorization");
+    const char *token = json_get_string(exchange->query, "access_token");
 
     /* An EventSource cannot set a header. */
-    if (token && !auth_bearer_token(header) && text_equal(exchange->method, "GET"))
+    if (token && *token && !auth_bearer_token(header) && text_equal(exchange->method, "GET"))
         return memory_format("Bearer %s", token);
-    return memory_copy_string(header);
+    return header && *header ? memory_copy_string(header) : NULL;
 }
 
-/* A browser adds cookies and Basic credentials by itself, whichever page makes the request. */
-static bool relies_on_browser(const struct http_exchange *exchange)
+/* With `auth: none`, they are for whatever guards the gateway. */
+bool http_caller_relies_on_browser(const struct http_exchange *exchange)
 {
+    const struct auth_settings *settings = exchange->server->settings.auth;
     char *authorization = read_authorization(exchange);
-    bool relies = exchange->server->settings.auth->url && !auth_bearer_token(authorization) &&
-                  (authorization || nonempty(http_header(exchange, "Cookie")));
+    char *cookie = http_head_join(exchange, "Cookie", "; ");
+    bool relies = (settings->url || settings->mode == AUTH_NONE) &&
+                  !auth_bearer_token(authorization) && (authorization || cookie);
+    free(cookie);
     free(authorization);
     return relies;
 }
 
-bool http_caller_check_site(const struct http_exchange *exchange, struct error *error)
+static void identify(struct http_exchange *exchange, auth_callback *done)
 {
-    bool local = exchange->server->settings.auth->mode == AUTH_LOCAL;
-    if (local && has_foreign_host(exchange))
-        return error_set(error, "foreign_host",
-                         "without `auth`, the gateway answers only to loopback names and those in "
-                         "cors.origins; configure `auth` to serve others");
-    if (http_cors_is_preflight(exchange) || !has_foreign_origin(exchange))
-        return true;
-    if (local || relies_on_browser(exchange))
-        return error_set(error, "foreign_origin",
-                         "the request comes from a page whose origin is not in cors.origins");
-    return true;
+    /* Or a foreign page could send any token at all, and be recognised by the cookie beside it. */
+    char *cookie =
+        http_site_is_foreign_page(exchange) ? NULL : http_head_join(exchange, "Cookie", "; ");
+    char *authorization = read_authorization(exchange);
+    struct auth_credentials credentials = {authorization, cookie};
+    exchange->caller.wait = auth_identify(exchange->server->auth, &credentials, done, exchange);
+    free(authorization);
+    free(cookie);
 }
 
 static void on_verdict(void *context, const struct auth_verdict *verdict)
@@ -92,13 +63,68 @@ static void on_verdict(void *context, const struct auth_verdict *verdict)
 
 void http_caller_identify(struct http_exchange *exchange)
 {
-    /* Or a foreign page could send any token at all, and be recognised by the cookie beside it. */
-    const char *cookie = has_foreign_origin(exchange) ? NULL : http_header(exchange, "Cookie");
-    char *authorization = read_authorization(exchange);
-    struct auth_credentials credentials = {authorization, nonempty(cookie)};
-    exchange->caller.wait =
-        auth_identify(exchange->server->auth, &credentials, on_verdict, exchange);
-    free(authorization);
+    identify(exchange, on_verdict);
+}
+
+static void lapse(struct http_exchange *exchange, const char *reason)
+{
+    struct error error;
+    error_set(&error, "credentials_expired", "%s", reason);
+    if (!exchange->closed)
+        return;
+    if (exchange->status)
+        http_record_refusal(&exchange->record, &error);
+    exchange->caller.lapsed(exchange->closed_context, &error);
+}
+
+static void on_expiry(uv_timer_t *timer)
+{
+    lapse(timer->data, "the token has expired");
+}
+
+static void on_recheck_due(uv_timer_t *timer);
+
+static void await_recheck(struct http_exchange *exchange)
+{
+    uv_timer_start(&exchange->caller.timer, on_recheck_due,
+                   (uint64_t)exchange->server->settings.auth->url_recheck_ms, 0);
+}
+
+static void on_rechecked(void *context, const struct auth_verdict *verdict)
+{
+    struct http_exchange *exchange = context;
+    struct http_caller *caller = &exchange->caller;
+    caller->wait = NULL;
+    caller->failed_rechecks = verdict->outcome == AUTH_KNOWN ? 0 : caller->failed_rechecks + 1;
+    if (verdict->outcome == AUTH_UNKNOWN || caller->failed_rechecks == FAILED_RECHECKS_MAX)
+        lapse(exchange, verdict->reason);
+    else if (verdict->outcome == AUTH_KNOWN &&
+             (!text_equal(verdict->sender.user, caller->user) ||
+              (caller->verdict.sender.is_operator && !verdict->sender.is_operator)))
+        lapse(exchange, "auth.url no longer names the same caller");
+    else
+        await_recheck(exchange);
+}
+
+static void on_recheck_due(uv_timer_t *timer)
+{
+    identify(timer->data, on_rechecked);
+}
+
+void http_on_lapse(struct http_exchange *exchange, http_lapse_callback *lapsed)
+{
+    struct http_caller *caller = &exchange->caller;
+    if (!caller->verdict.expires_at_ms && !caller->verdict.is_revocable)
+        return;
+    caller->lapsed = lapsed;
+    uv_timer_init(exchange->server->loop, &caller->timer);
+    caller->timer.data = exchange;
+    exchange->references++;
+    if (caller->verdict.is_revocable)
+        await_recheck(exchange);
+    else
+        uv_timer_start(&caller->timer, on_expiry,
+                       (uint64_t)MAX(caller->verdict.expires_at_ms - clock_wall_ms(), 0), 0);
 }
 
 void http_caller_free(struct http_caller *caller)

@@ -1,6 +1,7 @@
 /* A client's connection: its place among limits.connections, and the time that it has to send each
  * request. libmicrohttpd's own timeout starts again with every byte, so it bounds nothing. */
 #include <inttypes.h>
+#include <sys/ioctl.h>
 #include <sys/param.h>
 #include <sys/socket.h>
 
@@ -10,6 +11,8 @@
 #include "base/metrics.h"
 #include "base/timer.h"
 #include "gateway/http/internal.h"
+#include "gateway/http/linger.h"
+#include "gateway/http/query.h"
 
 enum {
     /* A connection without a place is kept only to hear that, and others wait behind it. */
@@ -19,31 +22,42 @@ enum {
     LAST_BYTES_TIME_MS = 1000,
 };
 
-static void refuse_as_late(struct http_connection *connection)
+/* For a request that the library is still reading. */
+static void refuse(struct http_connection *connection, unsigned status, const struct error *error)
 {
-    struct error error;
-    error_set(&error, "request_timeout",
-              "the request did not arrive within limits.requestTime, which is %" PRId64 " ms",
-              limits.request_ms);
     if (connection->exchange) {
-        http_refuse_midway(connection->exchange, MHD_HTTP_REQUEST_TIMEOUT, &error);
+        http_refuse_midway(connection->exchange, status, error);
         return;
     }
     struct http_record record;
     http_record_open(&record, NULL, NULL, connection->request_began_at_ms);
-    http_record_refusal(&record, &error);
-    http_record_close(&record, MHD_HTTP_REQUEST_TIMEOUT);
-    http_write_error(connection->fd, MHD_HTTP_REQUEST_TIMEOUT, &(struct buffer){0}, &error);
+    http_record_refusal(&record, error);
+    http_record_close(&record, status);
+    http_write_error(connection->fd, status, &(struct buffer){0}, error);
+}
+
+static void refuse_head(struct http_connection *connection, unsigned status,
+                        const struct error *error)
+{
+    if (connection->is_over || connection->server->stopping)
+        return;
+    refuse(connection, status, error);
+    connection->is_over = connection->has_refused_input = true;
+    shutdown(connection->fd, SHUT_WR); /* or the library would add its own answer */
 }
 
 static void on_deadline(uv_timer_t *deadline)
 {
     struct http_connection *connection = deadline->data;
-    if (connection->request_began_at_ms && connection->has_place)
-        refuse_as_late(connection);
+    struct error error;
+    error_set(&error, "request_timeout",
+              "the request did not arrive within limits.requestTime, which is %" PRId64 " ms",
+              limits.request_ms);
+    if (connection->request_began_at_ms && connection->has_place && !connection->is_over)
+        refuse(connection, MHD_HTTP_REQUEST_TIMEOUT, &error);
 
     /* The library reads the end of the input, and closes the connection. */
-    connection->expired = true;
+    connection->is_over = true;
     shutdown(connection->fd, SHUT_RDWR);
 }
 
@@ -95,6 +109,14 @@ static struct http_connection *open_connection(struct http_server *server,
 
 static void close_connection(struct http_connection *connection)
 {
+    /* The library's own refusals leave input unread too. */
+    int unread_bytes = 0;
+    ioctl(connection->fd, FIONREAD, &unread_bytes);
+    if (connection->has_refused_input || unread_bytes > 0)
+        http_linger(connection->server->loop, &connection->server->lingerers, connection->fd);
+    list_remove(&connection->server->heads, connection);
+    json_free(connection->query);
+
     if (connection->has_place) {
         connection->server->connection_count--;
         metrics_add(METRIC_CONNECTIONS, NULL, -1);
@@ -123,12 +145,39 @@ void *http_connection_begin_request(void *context, const char *target,
                                     struct MHD_Connection *handle)
 {
     (void)context;
-    (void)target;
     struct http_connection *connection = http_connection_of(handle);
     connection->request_began_at_ms = clock_steady_ms();
     seek_place(connection);
     start_clock(connection);
+
+    struct error error;
+    if (http_head_begin(handle, target, &error)) {
+        connection->query = http_query_parse(target);
+        list_append(&connection->server->heads, connection);
+    } else {
+        refuse_head(connection, MHD_HTTP_URI_TOO_LONG, &error);
+    }
     return NULL;
+}
+
+/* Version 0.9.75 answers twice if it refuses a request whose headers are all in. It logs first,
+ * and only then can a connection have all its headers and no exchange. */
+void http_connection_hear_complaint(void *context, const char *format, va_list arguments)
+{
+    (void)format;
+    (void)arguments;
+    const struct http_server *server = context;
+    LIST_EACH (struct http_connection, connection, &server->heads) {
+        if (!http_head_bytes(connection->handle))
+            continue;
+        struct error error;
+        bool fits = http_head_check(connection->handle, &error);
+        if (fits)
+            error_set(&error, "invalid_request",
+                      "Content-Length: must be the body's size in bytes");
+        refuse_head(connection,
+                    fits ? MHD_HTTP_BAD_REQUEST : MHD_HTTP_REQUEST_HEADER_FIELDS_TOO_LARGE, &error);
+    }
 }
 
 void http_connection_end_request(struct http_connection *connection)

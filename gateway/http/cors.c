@@ -11,7 +11,7 @@ bool http_cors_allows(const struct http_server *server, const char *origin)
     if (!origin)
         return false;
     if (!server->settings.cors_origins)
-        return server->on_loopback && http_origin_is_loopback(origin);
+        return server->settings.auth->mode == AUTH_LOCAL && http_origin_is_loopback(origin);
     LIST_EACH (const char, allowed, server->settings.cors_origins)
         if (text_equal(allowed, origin))
             return true;

@@ -5,7 +5,6 @@
 
 #include "base/memory.h"
 #include "gateway/http/internal.h"
-#include "gateway/http/linger.h"
 
 struct http_exchange *http_exchange_create(struct http_connection *connection, const char *method,
                                            const char *path, const char *version)
@@ -16,9 +15,12 @@ struct http_exchange *http_exchange_create(struct http_connection *connection, c
     exchange->method = method;
     exchange->path = path;
     exchange->version = version;
+    exchange->query = connection->query;
+    connection->query = NULL;
     exchange->references = 1;
     http_record_open(&exchange->record, method, path, connection->request_began_at_ms);
     connection->exchange = exchange;
+    list_remove(&exchange->server->heads, connection);
     list_append(&exchange->server->exchanges, exchange);
     return exchange;
 }
@@ -51,8 +53,7 @@ void http_exchange_complete(struct http_exchange *exchange)
 
     close_if_initialised((uv_handle_t *)&exchange->hangup);
     close_if_initialised((uv_handle_t *)&exchange->stream.heartbeat);
-    if (exchange->upload_unread)
-        http_linger(server->loop, &server->lingerers, exchange->connection->fd);
+    close_if_initialised((uv_handle_t *)&exchange->caller.timer);
 
     if (exchange->response)
         MHD_destroy_response(exchange->response);

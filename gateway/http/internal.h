@@ -10,16 +10,20 @@
 
 #include "base/json.h"
 #include "base/list.h"
-#include "base/table.h"
 #include "gateway/auth/auth.h"
 #include "gateway/http/server.h"
+
+enum {
+    /* The library's memory for each connection, which a stream holds for as long as it lasts. */
+    HTTP_CONNECTION_BYTES = 20 * 1024,
+};
 
 struct http_server {
     struct http_server_settings settings; /* with the port that was bound */
     uv_loop_t *loop;
     struct MHD_Daemon *daemon;
-    bool on_loopback;
     struct list exchanges;
+    struct list heads; /* struct http_connection: those whose headers are arriving */
     struct list lingerers;
     struct auth *auth;
     int64_t connection_count; /* of those that have a place */
@@ -44,16 +48,22 @@ struct http_connection {
 
     int64_t request_began_at_ms;    /* 0 between requests */
     struct http_exchange *exchange; /* NULL until the request's headers are in */
+    cJSON *query;                   /* until the exchange takes it */
+    bool has_refused_input;         /* which the client may still be sending */
 
     uv_timer_t deadline;
     int64_t time_left_ms; /* while the clock is stopped */
-    bool expired;
+    bool is_over;         /* nothing more is taken from it, or sent */
 };
 
 struct http_caller {
-    struct auth_wait *wait; /* NULL once there is a verdict */
+    struct auth_wait *wait; /* while a verdict is awaited */
     struct auth_verdict verdict;
     char *user; /* which the verdict points to */
+
+    http_lapse_callback *lapsed;
+    uv_timer_t timer; /* initialised together with that */
+    int failed_rechecks;
 };
 
 struct http_record {
@@ -100,9 +110,8 @@ struct http_exchange {
     const char *method; /* these three belong to the library */
     const char *path;
     const char *version;
-    struct table query; /* owns its values */
+    cJSON *query;
     struct buffer body;
-    bool upload_unread;
 
     struct buffer headers; /* of the response: names and values in turn, each ending in a NUL */
     struct MHD_Response *response; /* from when it is made until the library takes it */
@@ -121,12 +130,13 @@ struct http_exchange {
 /* server.c: makes the library run before the loop next sleeps. */
 void http_server_wake(struct http_server *server);
 
-/* connection.c: the first two are the library's callbacks, for a connection that opens or closes
- * and for the first line of a request. The clock is the one for limits.requestTime. */
+/* connection.c: the first three are the library's callbacks, for a connection that opens or closes,
+ * for the first line of a request and for its log. The clock is the one for limits.requestTime. */
 void http_connection_notify(void *context, struct MHD_Connection *handle, void **slot,
                             enum MHD_ConnectionNotificationCode event);
 void *http_connection_begin_request(void *context, const char *target,
                                     struct MHD_Connection *handle);
+void http_connection_hear_complaint(void *context, const char *format, va_list arguments);
 void http_connection_end_request(struct http_connection *connection);
 void http_connection_stop_clock(struct http_connection *connection);
 void http_connection_run_clock(struct http_connection *connection);
@@ -139,15 +149,31 @@ enum MHD_Result http_request_advance(void *context, struct MHD_Connection *handl
                                      size_t *upload_bytes, void **slot);
 void http_request_free(struct http_exchange *exchange);
 
-/* body.c: receiving returns false, having refused the request, if the bytes pass a limit. */
+/* head.c: the first is for a request's first line, and the second for all of its headers. Both fail
+ * with the code `headers_too_large`. Joining gives the values of every header of that name, for the
+ * caller to free, or NULL. It is the only way to read Cookie. */
+bool http_head_begin(struct MHD_Connection *handle, const char *target, struct error *error);
+bool http_head_check(struct MHD_Connection *handle, struct error *error);
+size_t http_head_bytes(struct MHD_Connection *handle); /* 0 until all of it is in */
+char *http_head_join(const struct http_exchange *exchange, const char *name, const char *separator);
+
+/* body.c: receiving returns false, having refused the request, if the bytes pass a limit. Decoding
+ * makes UTF-8 of a whole body whose charset is declared. */
 bool http_body_is_announced(const struct http_exchange *exchange);
 bool http_body_check_announced(const struct http_exchange *exchange, struct error *error);
+bool http_body_check_encoding(const struct http_exchange *exchange, struct error *error);
 bool http_body_receive(struct http_exchange *exchange, const char *bytes, size_t length);
+bool http_body_decode(struct http_exchange *exchange, struct error *error);
 void http_body_free(struct http_exchange *exchange);
 
-/* caller.c: the check fails with the code `foreign_host` or `foreign_origin`. Identifying leaves a
- * verdict in the exchange, or a wait at whose end the connection is resumed. */
-bool http_caller_check_site(const struct http_exchange *exchange, struct error *error);
+/* site.c: the check fails with the code `foreign_host`, `foreign_address` or `foreign_origin`. */
+bool http_site_check(const struct http_exchange *exchange, struct error *error);
+bool http_site_is_foreign_page(const struct http_exchange *exchange);
+
+/* caller.c: a browser adds cookies and Basic credentials by itself, whichever page makes the
+ * request. Identifying leaves a verdict in the exchange, or a wait at whose end the connection is
+ * resumed. */
+bool http_caller_relies_on_browser(const struct http_exchange *exchange);
 void http_caller_identify(struct http_exchange *exchange);
 void http_caller_free(struct http_caller *caller);
 

@@ -90,14 +90,3 @@ int http_listener_open(const char *host, int *port, bool is_shared, struct error
                       error);
     return fd < 0 ? refuse(host, *port, strerror(-fd), error) : fd;
 }
-
-bool http_listener_is_loopback(int fd)
-{
-    union socket_address bound = {.ipv6 = {0}};
-    socklen_t size = sizeof bound;
-    if (getsockname(fd, &bound.any, &size) != 0)
-        return false;
-    if (bound.any.sa_family == AF_INET6)
-        return IN6_IS_ADDR_LOOPBACK(&bound.ipv6.sin6_addr);
-    return ntohl(bound.ipv4.sin_addr.s_addr) >> IN_CLASSA_NSHIFT == IN_LOOPBACKNET;
-}

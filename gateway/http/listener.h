@@ -6,6 +6,3 @@
 /* Returns a non-blocking descriptor for the caller to close, and replaces `*port` with the one that
  * was bound. Returns -1 with the code `listen_failed` and a message that says why. */
 int http_listener_open(const char *host, int *port, bool is_shared, struct error *error);
-
-/* True if only this machine can connect, whatever name the address was given by. */
-bool http_listener_is_loopback(int fd);

@@ -2,40 +2,14 @@
  * for each piece of the body, and once at its end. It repeats the first or the last of those calls
  * when a connection that was suspended in it is resumed. */
 #include <inttypes.h>
-#include <stdlib.h>
-#include <string.h>
 
 #include "base/limits.h"
-#include "base/text.h"
 #include "gateway/http/internal.h"
-
-/* What is not valid percent-encoded text stands for itself, as it does in a browser. */
-static char *decode(const char *encoded)
-{
-    struct buffer text = {0};
-    if (!text_percent_decode(&text, encoded, strlen(encoded))) {
-        buffer_truncate(&text, 0);
-        text_from_bytes(&text, encoded, strlen(encoded));
-    }
-    return buffer_take(&text);
-}
-
-static enum MHD_Result add_parameter(void *context, enum MHD_ValueKind kind, const char *key,
-                                     const char *value)
-{
-    (void)kind;
-    struct table *query = context;
-    char *name = decode(key);
-    if (!table_get(query, name))
-        table_put(query, name, decode(value ? value : ""));
-    free(name);
-    return MHD_YES;
-}
 
 /* Nothing more of the request will be read. */
 static void stop_reading(struct http_exchange *exchange)
 {
-    exchange->upload_unread =
+    exchange->connection->has_refused_input =
         exchange->phase == HTTP_PHASE_HEADERS && http_body_is_announced(exchange);
     exchange->phase = HTTP_PHASE_RESPONSE;
     http_connection_stop_clock(exchange->connection);
@@ -50,9 +24,12 @@ static void refuse(struct http_exchange *exchange, unsigned status, const struct
 static void dispatch(struct http_exchange *exchange)
 {
     const struct http_server_settings *settings = &exchange->server->settings;
+    struct error error;
     stop_reading(exchange);
     if (http_cors_is_preflight(exchange))
         http_cors_answer_preflight(exchange);
+    else if (!http_body_decode(exchange, &error))
+        http_respond_error(exchange, MHD_HTTP_UNSUPPORTED_MEDIA_TYPE, &error);
     else
         settings->handler(settings->context, exchange);
     http_body_free(exchange);
@@ -61,22 +38,27 @@ static void dispatch(struct http_exchange *exchange)
 /* Refuses what the headers already rule out, and otherwise asks who is calling. */
 static void screen(struct http_exchange *exchange)
 {
-    MHD_get_connection_values(exchange->connection->handle, MHD_GET_ARGUMENT_KIND, add_parameter,
-                              &exchange->query);
     http_cors_add_headers(exchange);
 
     struct error error;
-    if (!exchange->connection->has_place) {
+    if (!http_head_check(exchange->connection->handle, &error)) {
+        /* The library may have no room left for a response. */
+        stop_reading(exchange);
+        http_refuse_midway(exchange, MHD_HTTP_REQUEST_HEADER_FIELDS_TOO_LARGE, &error);
+    } else if (!exchange->connection->has_place) {
         error_set(&error, "too_many_connections",
                   "this node has reached limits.connections, which is %" PRId64,
                   limits.connections);
         http_add_header(exchange, MHD_HTTP_HEADER_RETRY_AFTER, "1");
         http_add_header(exchange, MHD_HTTP_HEADER_CONNECTION, "close");
         refuse(exchange, MHD_HTTP_SERVICE_UNAVAILABLE, &error);
-    } else if (!http_caller_check_site(exchange, &error)) {
+    } else if (!http_site_check(exchange, &error)) {
         refuse(exchange, MHD_HTTP_FORBIDDEN, &error);
     } else if (!http_body_check_announced(exchange, &error)) {
         refuse(exchange, MHD_HTTP_CONTENT_TOO_LARGE, &error);
+    } else if (!http_body_check_encoding(exchange, &error)) {
+        http_add_header(exchange, MHD_HTTP_HEADER_ACCEPT_ENCODING, "identity");
+        refuse(exchange, MHD_HTTP_UNSUPPORTED_MEDIA_TYPE, &error);
     } else {
         http_connection_stop_clock(exchange->connection);
         http_caller_identify(exchange);
@@ -120,7 +102,7 @@ enum MHD_Result http_request_advance(void *context, struct MHD_Connection *handl
     struct http_connection *connection = http_connection_of(handle);
     struct http_exchange *exchange = *slot;
     bool is_in = exchange && exchange->phase == HTTP_PHASE_RESPONSE;
-    if (connection->expired || (exchange && exchange->broken) || (server->stopping && !is_in))
+    if (connection->is_over || (exchange && exchange->broken) || (server->stopping && !is_in))
         return MHD_NO;
 
     if (!exchange) {
@@ -141,7 +123,7 @@ enum MHD_Result http_request_advance(void *context, struct MHD_Connection *handl
 
 void http_request_free(struct http_exchange *exchange)
 {
-    table_free_all(&exchange->query, free);
+    json_free(exchange->query);
     http_body_free(exchange);
     http_caller_free(&exchange->caller);
 }
@@ -156,12 +138,7 @@ const char *http_path(const struct http_exchange *exchange)
     return exchange->path;
 }
 
-const char *http_header(const struct http_exchange *exchange, const char *name)
+const cJSON *http_query(const struct http_exchange *exchange)
 {
-    return MHD_lookup_connection_value(exchange->connection->handle, MHD_HEADER_KIND, name);
-}
-
-const char *http_query(const struct http_exchange *exchange, const char *name)
-{
-    return table_get(&exchange->query, name);
+    return exchange->query;
 }

@@ -103,6 +103,6 @@ void http_refuse_midway(struct http_exchange *exchange, unsigned status, const s
     http_write_error(exchange->connection->fd, status, &exchange->headers, error);
     http_body_free(exchange);
     exchange->status = status;
-    exchange->upload_unread = true;
+    exchange->connection->has_refused_input = true;
     exchange->broken = true;
 }

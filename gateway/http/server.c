@@ -17,9 +17,6 @@
 #include "gateway/http/listener.h"
 
 enum {
-    /* Per connection. It admits request headers of 16 KiB; larger ones get a 431. */
-    CONNECTION_MEMORY_BYTES = 19 * 1024,
-
     /* For a client that takes nothing of its response. A connection that waits for us is
      * suspended, and never times out. */
     STALL_TIMEOUT_SECONDS = 75,
@@ -98,6 +95,7 @@ static void shut_down(struct http_server *server)
     uv_close((uv_handle_t *)&server->soon, on_handle_closed);
     http_linger_stop_all(&server->lingerers);
     list_free(&server->exchanges);
+    list_free(&server->heads);
 }
 
 static void run(struct http_server *server)
@@ -147,15 +145,16 @@ static struct MHD_Daemon *start_daemon(struct http_server *server, int listener)
     unsigned stall_seconds = (unsigned)MAX(STALL_TIMEOUT_SECONDS, limits.request_ms / 1000 + 2);
 
     /* clang-format off */
-    return MHD_start_daemon(MHD_USE_EPOLL | MHD_ALLOW_SUSPEND_RESUME, 0, NULL, NULL,
-                            http_request_advance, server,
+    return MHD_start_daemon(MHD_USE_EPOLL | MHD_ALLOW_SUSPEND_RESUME | MHD_USE_ERROR_LOG, 0,
+                            NULL, NULL, http_request_advance, server,
+                            MHD_OPTION_EXTERNAL_LOGGER, http_connection_hear_complaint, server,
                             MHD_OPTION_LISTEN_SOCKET, listener,
                             MHD_OPTION_NOTIFY_CONNECTION, http_connection_notify, server,
                             MHD_OPTION_URI_LOG_CALLBACK, http_connection_begin_request, NULL,
                             MHD_OPTION_NOTIFY_COMPLETED, on_completed, NULL,
                             MHD_OPTION_UNESCAPE_CALLBACK, keep_escapes, NULL,
                             MHD_OPTION_CONNECTION_LIMIT, connections,
-                            MHD_OPTION_CONNECTION_MEMORY_LIMIT, (size_t)CONNECTION_MEMORY_BYTES,
+                            MHD_OPTION_CONNECTION_MEMORY_LIMIT, (size_t)HTTP_CONNECTION_BYTES,
                             MHD_OPTION_CONNECTION_TIMEOUT, stall_seconds,
                             MHD_OPTION_END);
     /* clang-format on */
@@ -188,7 +187,6 @@ struct http_server *http_server_start(uv_loop_t *loop, const struct http_server_
     server->loop = loop;
     server->settings = *settings;
     server->settings.port = port;
-    server->on_loopback = http_listener_is_loopback(listener);
     server->daemon = start_daemon(server, listener);
     if (server->daemon && watch_daemon(server)) {
         server->auth = auth_create(loop, server->settings.auth);

@@ -7,14 +7,15 @@
  * The server finds out who is calling before it reads a body. An unknown caller's body is never
  * read: the handler gets the request at once, with an empty one.
  *
- * The server itself answers CORS preflights, foreign pages and what exceeds the limits on bodies,
- * connections and time. It puts the CORS headers on every response, and logs every request. */
+ * The server itself answers CORS preflights, foreign pages and what exceeds the limits on headers,
+ * bodies, connections and time. It puts the CORS headers on responses, and logs requests. */
 #pragma once
 
 #include <uv.h>
 
 #include "base/buffer.h"
 #include "base/error.h"
+#include "base/json.h"
 #include "base/list.h"
 #include "core/sender.h"
 #include "gateway/auth/auth_settings.h"
@@ -33,7 +34,7 @@ struct http_server_settings {
     bool reuses_port; /* together with other processes */
 
     /* Borrowed: the origins (gateway/http/origin.h) whose pages may call the server. NULL allows
-     * loopback origins if the server listens on loopback, and otherwise none. */
+     * loopback origins if there is no `auth`, and otherwise none. */
     const struct list *cors_origins;
 
     const struct auth_settings *auth; /* borrowed */
@@ -53,11 +54,11 @@ bool http_server_is_flushed(const struct http_server *server);
 void http_server_stop(struct http_server *server);
 
 /* All borrowed from the exchange. The path is as it was sent, still percent-encoded and without the
- * query. A query parameter is decoded. A header or query parameter that is absent is NULL. */
+ * query, which is as gateway/http/query.h gives it. A header that is absent is NULL. */
 const char *http_method(const struct http_exchange *exchange);
 const char *http_path(const struct http_exchange *exchange);
 const char *http_header(const struct http_exchange *exchange, const char *name);
-const char *http_query(const struct http_exchange *exchange, const char *name);
+const cJSON *http_query(const struct http_exchange *exchange);
 
 /* Who sent the request, borrowed from the exchange. Returns NULL with the code `unauthorized`, or
  * `auth_unavailable` if that could not be found out. */
@@ -66,12 +67,19 @@ const struct sender *http_sender(const struct http_exchange *exchange, struct er
 /* Adds a member, copied, to the request's log line. Does nothing for a NULL value. */
 void http_annotate(struct http_exchange *exchange, const char *key, const char *value);
 
-/* Valid only until the handler returns, so that a long stream does not hold its request. */
+/* In UTF-8, if another charset was declared. Valid only until the handler returns, so that a long
+ * stream does not hold its request. */
 const struct buffer *http_body(const struct http_exchange *exchange);
 
 /* Asks to be told if the client leaves, or is dropped for reading too slowly, while the caller owns
  * the exchange. `closed` never runs inside a function that takes an exchange. */
 void http_on_close(struct http_exchange *exchange, void (*closed)(void *context), void *context);
+
+/* Asks, once and after http_on_close(), to be told with the same context if the sender's token
+ * expires or auth.url no longer knows them. The error has the code `credentials_expired`. The
+ * caller still owns the exchange, and must finish it. */
+typedef void http_lapse_callback(void *context, const struct error *error);
+void http_on_lapse(struct http_exchange *exchange, http_lapse_callback *lapsed);
 
 /* Adds a header, copied, to the response that is yet to be started. */
 void http_add_header(struct http_exchange *exchange, const char *name, const char *value);

@@ -75,6 +75,7 @@ static void on_judged(struct request *request, const struct thread_sight *sight,
     struct error error = verdict->refusal;
     if (verdict->kind != VERDICT_REFUSED && verdict->message_id) {
         request->data = memory_copy_string(verdict->message_id);
+        request_watch_credentials(request);
         respond_if_settled(request, sight->state);
         return;
     }
@@ -135,6 +136,8 @@ static struct signal *parse_question(struct request *request, const cJSON *body,
         fields_root_error(error);
         return NULL;
     }
+    if (!input_check_members(body, "message, threadId, id", error))
+        return NULL;
     request->thread_id = choose_thread_id(body, agent, request->sender->user);
     if ((int64_t)strlen(request->thread_id) > limits.id_bytes) {
         error_set(error, "invalid_request", "id: is too long to name a thread; give a threadId");
@@ -154,7 +157,7 @@ void handle_ask(struct request *request)
     static const struct request_steps steps = {.judged = on_judged, .entry = on_entry};
     struct error error;
     const struct agent *agent = request_agent(request, &error);
-    cJSON *body = agent ? request_parse_body(request, &error) : NULL;
+    cJSON *body = agent ? input_parse_body(request, &error) : NULL;
     struct signal *signal = body ? parse_question(request, body, agent, &error) : NULL;
     json_free(body);
     if (signal)

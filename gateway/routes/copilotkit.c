@@ -21,9 +21,12 @@ void handle_info(struct request *request)
 {
     cJSON *agents = cJSON_CreateObject();
     LIST_EACH (const struct agent, agent, request->routes->agents) {
+        if (!agent_is_open_to(agent, request->sender))
+            continue;
         cJSON *entry = cJSON_CreateObject();
         json_set_string(entry, "name", agent->name);
         json_set_string(entry, "description", agent->description ? agent->description : "");
+        json_set_string(entry, "access", agent->is_closed ? "operators" : NULL);
         json_set(agents, agent->name, entry);
     }
     cJSON *single_route = cJSON_CreateObject();
@@ -54,7 +57,9 @@ void handle_stop(struct request *request)
 {
     static const struct request_steps steps = {.judged = on_stop_judged};
     struct error error;
-    cJSON *body = request_agent(request, &error) ? request_parse_options(request, &error) : NULL;
+    cJSON *body = request_agent(request, &error)
+                      ? input_parse_options(request, "runId, summary, id", &error)
+                      : NULL;
     if (body)
         json_set_string(body, "type", "stop");
     struct signal *signal = body ? signal_parse(body, &error) : NULL;
@@ -67,22 +72,39 @@ void handle_stop(struct request *request)
 static const struct method {
     const char *name;
     struct field parameters[3];
+    const char *parameter_names;
     bool needs_body;
     void (*handle)(struct request *request); /* NULL for a route that the parameters name */
 } methods[] = {
-    {"info", {{0}}, false, handle_info},
-    {"agent/run", {{"agentId", FIELD_ID, true}}, true, handle_work},
-    {"agent/connect", {{"agentId", FIELD_ID, true}}, true, handle_connect},
-    {"agent/suggest", {{"agentId", FIELD_ID, true}}, true, handle_suggest},
-    {"agent/stop", {{"agentId", FIELD_ID, true}, {"threadId", FIELD_ID, true}}, false, handle_stop},
+    {"info", {{0}}, "", false, handle_info},
+    {"agent/run", {{"agentId", FIELD_ID, true}}, "agentId", true, handle_work},
+    {"agent/connect", {{"agentId", FIELD_ID, true}}, "agentId", true, handle_connect},
+    {"agent/suggest", {{"agentId", FIELD_ID, true}}, "agentId", true, handle_suggest},
+    {"agent/stop",
+     {{"agentId", FIELD_ID, true}, {"threadId", FIELD_ID, true}},
+     "agentId, threadId",
+     false,
+     handle_stop},
     {"resource/request",
      {{"path", FIELD_STRING, true}, {"httpMethod", FIELD_STRING, true}},
+     "path, httpMethod",
      false,
      NULL},
 };
 
+static bool check_parameters(const cJSON *parameters, const struct method *method,
+                             struct error *error)
+{
+    if (method->parameters[0].name && !fields_check(parameters, method->parameters, error))
+        return error_prefix(error, "params");
+    return input_check_members(parameters, method->parameter_names, error) ||
+           error_prefix(error, "params.");
+}
+
 static const struct method *check_envelope(const cJSON *envelope, struct error *error)
 {
+    if (!input_check_members(envelope, "method, params, body", error))
+        return NULL;
     for (const struct method *method = methods; method < methods + COUNT_OF(methods); method++) {
         if (!text_equal(json_get_string(envelope, "method"), method->name))
             continue;
@@ -90,11 +112,7 @@ static const struct method *check_envelope(const cJSON *envelope, struct error *
             error_set(error, "invalid_request", "body: is required");
             return NULL;
         }
-        if (!method->parameters[0].name ||
-            fields_check(json_get(envelope, "params"), method->parameters, error))
-            return method;
-        error_prefix(error, "params");
-        return NULL;
+        return check_parameters(json_get(envelope, "params"), method, error) ? method : NULL;
     }
     error_set(error, "invalid_request",
               "method: must be info, agent/run, agent/connect, agent/suggest, agent/stop or "
@@ -129,7 +147,7 @@ static void open_envelope(struct request *request, const cJSON *envelope)
 void handle_root(struct request *request)
 {
     struct error error;
-    cJSON *body = request_parse_body(request, &error);
+    cJSON *body = input_parse_body(request, &error);
     if (!body) {
         request_fail(request, &error);
     } else if (json_get(body, "method") && !json_get(body, "threadId")) {

@@ -5,6 +5,8 @@
 #include "gateway/routes/handlers.h"
 #include "store/purge.h"
 
+static void stop_and_delete(struct request *request);
+
 static void on_deleted(void *context, const struct store_reply *reply)
 {
     if (request_take_reply(context, reply))
@@ -29,7 +31,7 @@ static void on_purged(void *context, bool has_succeeded)
     struct request *request = context;
     request->work = NULL;
     if (has_succeeded)
-        handle_delete(request);
+        stop_and_delete(request);
     else
         request_fail_for_store(request);
 }
@@ -78,7 +80,7 @@ static void on_entry(struct request *request, const struct thread_sight *sight,
     const char *type = entry->kind == ENTRY_RECORD ? json_get_string(entry->json, "type") : NULL;
     if (text_equal(type, RECORD_TURN_STARTED) || text_equal(type, RECORD_TURN_RESUMED)) {
         request_leave_work(request);
-        handle_delete(request);
+        stop_and_delete(request);
     } else {
         delete_if_tidy(request, sight);
     }
@@ -91,15 +93,13 @@ static void on_unreadable(struct request *request)
 
 /* The stop lets the runs that follow the thread end properly, stops its children and closes its
  * resources. Of one that cannot be read, neither is known. */
-void handle_delete(struct request *request)
+static void stop_and_delete(struct request *request)
 {
     static const struct request_steps steps = {.seen = delete_family,
                                                .judged = on_stopped,
                                                .entry = on_entry,
                                                .unreadable = on_unreadable};
     struct error error;
-    if (!request->data)
-        request->data = memory_allocate(sizeof(size_t));
     /* A child takes no stop, but an operator may have to remove one whose parent is lost. */
     if (family_is_child_id(request->thread_id) && request->sender->is_operator) {
         request_visit(request, NULL, NULL, &steps);
@@ -108,4 +108,15 @@ void handle_delete(struct request *request)
     cJSON *stop = cJSON_CreateObject();
     json_set_string(stop, "type", "stop");
     request_visit(request, signal_parse(stop, &error), NULL, &steps);
+}
+
+void handle_delete(struct request *request)
+{
+    struct error error;
+    if (!input_check_options(request, "agentId", &error)) {
+        request_fail(request, &error);
+        return;
+    }
+    request->data = memory_allocate(sizeof(size_t));
+    stop_and_delete(request);
 }

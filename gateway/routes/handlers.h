@@ -1,7 +1,7 @@
 /* One function for each route. Each takes the request over, and sees that it is finished. */
 #pragma once
 
-#include "gateway/routes/request.h"
+#include "gateway/routes/input.h"
 
 void handle_root(struct request *request);
 void handle_run(struct request *request);

@@ -1,11 +1,9 @@
 #include "gateway/routes/request.h"
 
-#include <inttypes.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 
-#include "agui/fields.h"
 #include "base/memory.h"
 #include "base/text.h"
 #include "runner/lookout.h"
@@ -15,12 +13,12 @@ static const struct {
     const char *code;
     unsigned status;
 } statuses[] = {
-    {"invalid_json", 400},  {"invalid_request", 400},  {"not_found", 404},
-    {"unknown_agent", 404}, {"unknown_thread", 404},   {"method_not_allowed", 405},
-    {"unauthorized", 401},  {"forbidden", 403},        {"request_too_large", 413},
-    {"rate_limited", 429},  {"auth_unavailable", 503}, {"draining", 503},
-    {"overloaded", 503},    {"queue_full", 429},       {"store_unavailable", 503},
-    {"thread_busy", 409},
+    {"invalid_json", 400},  {"invalid_request", 400},     {"not_found", 404},
+    {"unknown_agent", 404}, {"unknown_thread", 404},      {"method_not_allowed", 405},
+    {"unauthorized", 401},  {"forbidden", 403},           {"request_too_large", 413},
+    {"rate_limited", 429},  {"auth_unavailable", 503},    {"draining", 503},
+    {"overloaded", 503},    {"queue_full", 429},          {"store_unavailable", 503},
+    {"thread_busy", 409},   {"credentials_expired", 403},
 };
 
 void request_leave_work(struct request *request)
@@ -56,55 +54,16 @@ struct request *request_create(const struct routes *routes, struct http_exchange
 const struct agent *request_agent(const struct request *request, struct error *error)
 {
     const struct agent *agent = agent_find(request->routes->agents, request->agent_name);
+    if (agent && !agent_is_open_to(agent, request->sender)) {
+        /* The user is not told that it exists, so the operator is. */
+        http_annotate(request->exchange, "closedAgent", agent->name);
+        agent = NULL;
+    }
     if (!agent && request->agent_name)
         error_set(error, "unknown_agent", "there is no agent named %s", request->agent_name);
     else if (!agent)
         error_set(error, "unknown_agent", "no agent is named default; post to /agent/{agent}");
     return agent;
-}
-
-cJSON *request_parse_body(struct request *request, struct error *error)
-{
-    const struct buffer *body = http_body(request->exchange);
-    cJSON *json = request->body ? request->body
-                                : json_parse_request(buffer_string(body), body->length, error);
-    request->body = NULL;
-    if (!json) {
-        error_prefix(error, "the body: ");
-        return NULL;
-    }
-    if (fields_check(json, (const struct field[]){{0}}, error) &&
-        fields_check_id_lengths(json, error))
-        return json;
-    fields_root_error(error);
-    json_free(json);
-    return NULL;
-}
-
-cJSON *request_parse_options(struct request *request, struct error *error)
-{
-    return http_body(request->exchange)->length ? request_parse_body(request, error)
-                                                : cJSON_CreateObject();
-}
-
-const char *request_query(const struct request *request, const char *name)
-{
-    const char *value = request->query ? json_get_string(request->query, name)
-                                       : http_query(request->exchange, name);
-    return value && value[0] ? value : NULL;
-}
-
-bool request_query_integer(const struct request *request, const char *name, int64_t minimum,
-                           int64_t *value, struct error *error)
-{
-    const char *text = request_query(request, name);
-    if (!text)
-        return true;
-    char *end;
-    *value = strtoll(text, &end, 10);
-    return (!*end && *value >= minimum && *value < INT64_MAX) ||
-           error_set(error, "invalid_request", "%s: must be a whole number from %" PRId64, name,
-                     minimum);
 }
 
 void request_respond_with_result(void *context, cJSON *result)
@@ -249,8 +208,24 @@ static void unwatch_member(void *watch)
     lookout_leave(watch);
 }
 
+/* Not a 401, which many clients answer by sending the request again. */
+static void on_lapse(void *context, const struct error *cause)
+{
+    struct request *request = context;
+    struct error error = *cause;
+    if (!request->is_streaming)
+        error_prefix(&error, "the turn goes on in the thread %s, but ", request->thread_id);
+    request_fail(request, &error);
+}
+
+void request_watch_credentials(struct request *request)
+{
+    http_on_lapse(request->exchange, on_lapse);
+}
+
 void request_open_stream(struct request *request, view_sink *sink)
 {
+    request_watch_credentials(request);
     http_stream_open(request->exchange);
     request->is_streaming = true;
     if (!sink)

@@ -41,21 +41,9 @@ struct request {
 
 struct request *request_create(const struct routes *routes, struct http_exchange *exchange);
 
-/* The agent that the path names, or the default one. Returns NULL with the code `unknown_agent`. */
+/* The agent that the path names, or the default one. Returns NULL with the code `unknown_agent`,
+ * also for one that is closed to the sender. */
 const struct agent *request_agent(const struct request *request, struct error *error);
-
-/* The body, which must be a JSON object, for the caller to free. Returns NULL with the reason. */
-cJSON *request_parse_body(struct request *request, struct error *error);
-
-/* The same for a body that may be empty. */
-cJSON *request_parse_options(struct request *request, struct error *error);
-
-/* Borrowed. Returns NULL for a parameter that is absent or empty. */
-const char *request_query(const struct request *request, const char *name);
-
-/* Leaves `*value` alone for an absent parameter. Fails unless it is a number from `minimum`. */
-bool request_query_integer(const struct request *request, const char *name, int64_t minimum,
-                           int64_t *value, struct error *error);
 
 /* A callback that responds with what the store has found, or fails for NULL. */
 void request_respond_with_result(void *context, cJSON *result);
@@ -82,6 +70,10 @@ void request_suggest(struct request *request, const struct agent *agent, struct 
                      const struct request_steps *steps);
 
 void request_leave_work(struct request *request);
+
+/* For a response that may take long: fails the request when the sender's credentials run out. Call
+ * it once. A stream does so by itself. */
+void request_watch_credentials(struct request *request);
 
 /* Makes the response a stream, with a view whose sink, if there is one, is given the request. */
 void request_open_stream(struct request *request, view_sink *sink);

@@ -7,7 +7,12 @@
 #include "base/memory.h"
 #include "base/text.h"
 #include "core/stream_path.h"
+#include "gateway/http/query.h"
 #include "gateway/routes/handlers.h"
+
+enum {
+    TARGET_BYTES_MAX = 8 * 1024 /* of a request in another's body */
+};
 
 enum access {
     ACCESS_USER, /* and the thread, if there is one, is checked when it is read */
@@ -22,40 +27,43 @@ static const struct route {
     const char *pattern;
     void (*handle)(struct request *request);
     enum access access;
+    const char *parameters; /* of its query; NULL takes any, as probes and pages add their own */
 } table[] = {
-    {"POST", "/", handle_root, ACCESS_USER},
-    {"GET", "/info", handle_info, ACCESS_USER},
-    {"POST", "/agent/{agent}", handle_run, ACCESS_USER},
-    {"POST", "/agent/{agent}/ask", handle_ask, ACCESS_USER},
-    {"POST", "/agent/{agent}/run", handle_work, ACCESS_USER},
-    {"POST", "/agent/{agent}/connect", handle_connect, ACCESS_USER},
-    {"POST", "/agent/{agent}/suggest", handle_suggest, ACCESS_USER},
-    {"POST", "/agent/{agent}/stop/{thread}", handle_stop, ACCESS_USER},
-    {"GET", "/threads", handle_list, ACCESS_USER},
-    {"GET", "/threads/{thread}", handle_thread, ACCESS_USER},
-    {"PATCH", "/threads/{thread}", handle_describe, ACCESS_USER},
-    {"DELETE", "/threads/{thread}", handle_delete, ACCESS_USER},
-    {"POST", "/threads/{thread}/archive", handle_archive, ACCESS_USER},
-    {"GET", "/threads/{thread}/messages", handle_messages, ACCESS_USER},
-    {"GET", "/threads/{thread}/state", handle_state, ACCESS_USER},
-    {"GET", "/threads/{thread}/events", handle_events, ACCESS_USER},
-    {"POST", "/threads/{thread}/signals", handle_signal, ACCESS_USER},
-    {"GET", "/threads/{thread}/journal", handle_journal, ACCESS_OPERATOR},
-    {"POST", "/api/streams*", handle_append, ACCESS_OPERATOR},
-    {"GET", "/api/streams*", handle_stream, ACCESS_OPERATOR},
-    {"GET", "/api/paths*", handle_paths, ACCESS_OPERATOR},
-    {"GET", "/api/processors*", handle_processors, ACCESS_OPERATOR},
-    {"GET", "/metrics", handle_metrics, ACCESS_OPERATOR},
-    {"GET", "/openapi.json", handle_openapi, ACCESS_PUBLIC},
-    {"GET", "/console", handle_console, ACCESS_PUBLIC},
-    {"GET", "/console/console.css", handle_console_style, ACCESS_PUBLIC},
-    {"GET", "/console/console.js", handle_console_script, ACCESS_PUBLIC},
-    {"GET", "/console/common.js", handle_console_common, ACCESS_PUBLIC},
-    {"GET", "/console/streams.js", handle_console_streams, ACCESS_PUBLIC},
-    {"GET", "/healthz", handle_health, ACCESS_PUBLIC},
-    {"HEAD", "/healthz", handle_health, ACCESS_PUBLIC},
-    {"GET", "/readyz", handle_readiness, ACCESS_PUBLIC},
-    {"HEAD", "/readyz", handle_readiness, ACCESS_PUBLIC},
+    {"POST", "/", handle_root, ACCESS_USER, ""},
+    {"GET", "/info", handle_info, ACCESS_USER, ""},
+    {"POST", "/agent/{agent}", handle_run, ACCESS_USER, ""},
+    {"POST", "/agent/{agent}/ask", handle_ask, ACCESS_USER, ""},
+    {"POST", "/agent/{agent}/run", handle_work, ACCESS_USER, ""},
+    {"POST", "/agent/{agent}/connect", handle_connect, ACCESS_USER, ""},
+    {"POST", "/agent/{agent}/suggest", handle_suggest, ACCESS_USER, ""},
+    {"POST", "/agent/{agent}/stop/{thread}", handle_stop, ACCESS_USER, ""},
+    {"GET", "/threads", handle_list, ACCESS_USER,
+     "owner, agentId, includeArchived, status, limit, cursor"},
+    {"GET", "/threads/{thread}", handle_thread, ACCESS_USER, ""},
+    {"PATCH", "/threads/{thread}", handle_describe, ACCESS_USER, ""},
+    {"DELETE", "/threads/{thread}", handle_delete, ACCESS_USER, ""},
+    {"POST", "/threads/{thread}/archive", handle_archive, ACCESS_USER, ""},
+    {"GET", "/threads/{thread}/messages", handle_messages, ACCESS_USER, "before, limit"},
+    {"GET", "/threads/{thread}/state", handle_state, ACCESS_USER, ""},
+    {"GET", "/threads/{thread}/events", handle_events, ACCESS_USER, ""},
+    {"POST", "/threads/{thread}/signals", handle_signal, ACCESS_USER, ""},
+    {"GET", "/threads/{thread}/journal", handle_journal, ACCESS_OPERATOR, "afterOffset"},
+    {"POST", "/api/streams*", handle_append, ACCESS_OPERATOR, ""},
+    {"GET", "/api/streams*", handle_stream, ACCESS_OPERATOR,
+     "afterOffset, beforeOffset, includeChildren"},
+    {"GET", "/api/paths*", handle_paths, ACCESS_OPERATOR, "limit, cursor"},
+    {"GET", "/api/processors*", handle_processors, ACCESS_OPERATOR, ""},
+    {"GET", "/metrics", handle_metrics, ACCESS_OPERATOR, ""},
+    {"GET", "/openapi.json", handle_openapi, ACCESS_PUBLIC, NULL},
+    {"GET", "/console", handle_console, ACCESS_PUBLIC, NULL},
+    {"GET", "/console/console.css", handle_console_style, ACCESS_PUBLIC, NULL},
+    {"GET", "/console/console.js", handle_console_script, ACCESS_PUBLIC, NULL},
+    {"GET", "/console/common.js", handle_console_common, ACCESS_PUBLIC, NULL},
+    {"GET", "/console/streams.js", handle_console_streams, ACCESS_PUBLIC, NULL},
+    {"GET", "/healthz", handle_health, ACCESS_PUBLIC, NULL},
+    {"HEAD", "/healthz", handle_health, ACCESS_PUBLIC, NULL},
+    {"GET", "/readyz", handle_readiness, ACCESS_PUBLIC, NULL},
+    {"HEAD", "/readyz", handle_readiness, ACCESS_PUBLIC, NULL},
 };
 
 struct segments {
@@ -111,11 +119,18 @@ static bool authorize(struct request *request, enum access access, struct error 
            error_set(error, "forbidden", "this route is for operators");
 }
 
+static bool check_input(struct request *request, const struct route *route, struct error *error)
+{
+    return !route->parameters ||
+           (input_check_query(request, route->parameters, error) &&
+            (!text_equal(route->method, "GET") || input_check_options(request, "", error)));
+}
+
 static void dispatch(struct request *request, const struct route *route,
                      const struct segments *segments)
 {
     struct error error;
-    if (authorize(request, route->access, &error) &&
+    if (authorize(request, route->access, &error) && check_input(request, route, &error) &&
         decode(&request->agent_name, segments->agent, "agent's name", &error) &&
         decode(&request->thread_id, segments->thread, "thread's id", &error) &&
         (!segments->stream || (request->stream_path = stream_path_parse(segments->stream, &error))))
@@ -157,16 +172,15 @@ void routes_handle(void *context, struct http_exchange *exchange)
 
 void routes_dispatch(struct request *request, const char *method, const char *target)
 {
-    char *query = memory_copy_string(target);
-    char *path = strsep(&query, "?");
-    request->query = cJSON_CreateObject();
-    for (char *value; (value = strsep(&query, "&"));) {
-        const char *name = strsep(&value, "=");
-        struct buffer text = {0};
-        if (value && text_percent_decode(&text, value, strlen(value)))
-            json_set_string(request->query, name, buffer_string(&text));
-        buffer_free(&text);
+    struct error error;
+    if (strlen(target) > TARGET_BYTES_MAX) {
+        error_set(&error, "invalid_request", "params.path: must be at most %d bytes long",
+                  TARGET_BYTES_MAX);
+        request_fail(request, &error);
+        return;
     }
+    char *path = memory_format("%.*s", (int)strcspn(target, "?"), target);
+    request->query = http_query_parse(target);
     find_route(request, method, path);
     free(path);
 }

@@ -35,7 +35,7 @@ static void start(struct request *request, enum run_mode mode, bool suggests)
     static const struct request_steps steps = {.judged = on_judged, .entry = on_entry};
     struct error error;
     const struct agent *agent = request_agent(request, &error);
-    cJSON *input = agent ? request_parse_body(request, &error) : NULL;
+    cJSON *input = agent ? input_parse_body(request, &error) : NULL;
     struct signal *signal = input ? signal_parse_run(input, agent->name, mode, &error) : NULL;
     if (!signal) {
         request_fail(request, &error);

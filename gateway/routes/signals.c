@@ -24,6 +24,21 @@ static void on_judged(struct request *request, const struct thread_sight *sight,
     request_respond(request, verdict->kind == VERDICT_REFUSED ? 409 : 200, body);
 }
 
+static struct signal *parse_signal(cJSON *body, struct error *error)
+{
+    struct signal *signal = signal_parse(body, error);
+    if (!signal)
+        return NULL;
+    const char *names = signal->type == SIGNAL_RESUME
+                            ? "type, id, interruptId, status, payload, metadata"
+                        : signal->type == SIGNAL_STOP ? "type, id, runId, summary"
+                                                      : "type, id, content, agent";
+    if (input_check_members(signal->json, names, error))
+        return signal;
+    signal_free(signal);
+    return NULL;
+}
+
 void handle_signal(struct request *request)
 {
     static const struct request_steps steps = {.judged = on_judged};
@@ -31,8 +46,8 @@ void handle_signal(struct request *request)
     /* Of the routes with a thread in their path, only this one can create it. */
     bool fits = fields_check_id_length(request->thread_id, &error) ||
                 error_prefix(&error, "the thread's id in the path");
-    cJSON *body = fits ? request_parse_body(request, &error) : NULL;
-    struct signal *signal = body ? signal_parse(body, &error) : NULL;
+    cJSON *body = fits ? input_parse_body(request, &error) : NULL;
+    struct signal *signal = body ? parse_signal(body, &error) : NULL;
     if (signal)
         request_visit(request, signal, NULL, &steps);
     else

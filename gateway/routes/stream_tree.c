@@ -48,13 +48,13 @@ void handle_paths(struct request *request)
 {
     struct error error;
     int64_t limit = PAGE_LENGTH_MAX;
-    if (!request_query_integer(request, "limit", 1, &limit, &error)) {
+    if (!input_query_integer(request, "limit", 1, &limit, &error)) {
         request_fail(request, &error);
         return;
     }
     request->leave_work = forget_paths;
     request->work = paths_list(store_shards(runner_store(request->routes->runner)),
-                               request->stream_path, request_query(request, "cursor"),
+                               request->stream_path, input_query(request, "cursor"),
                                (size_t)MIN(limit, PAGE_LENGTH_MAX), on_paths, request);
     if (!request->work)
         request_fail_for_store(request);

@@ -105,16 +105,13 @@ static void leave_tail(void *work)
 static bool parse_range(const struct request *request, struct tail_range *range,
                         struct error *error)
 {
-    const char *before = request_query(request, "beforeOffset");
-    const char *children = request_query(request, "includeChildren");
+    const char *before = input_query(request, "beforeOffset");
     const char *last_id = http_header(request->exchange, "Last-Event-ID");
-    *range = (struct tail_range){request->stream_path, 0, INT64_MAX, !before,
-                                 text_equal(children, "true")};
-    if (children && !range->includes_children && !text_equal(children, "false"))
-        return error_set(error, "invalid_request", "includeChildren: must be true or false");
-    if (!request_query_integer(request, "afterOffset", 0, &range->after_offset, error) ||
+    *range = (struct tail_range){request->stream_path, 0, INT64_MAX, !before, false};
+    if (!input_query_boolean(request, "includeChildren", &range->includes_children, error) ||
+        !input_query_integer(request, "afterOffset", 0, &range->after_offset, error) ||
         (!text_equal(before, "end") &&
-         !request_query_integer(request, "beforeOffset", 1, &range->before_offset, error)))
+         !input_query_integer(request, "beforeOffset", 1, &range->before_offset, error)))
         return false;
     if (!last_id || !last_id[0])
         return true;

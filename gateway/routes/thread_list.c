@@ -13,21 +13,41 @@ static void forget_page(void *work)
     catalog_forget(work);
 }
 
+static bool parse_owner(const struct request *request, const char **owner, struct error *error)
+{
+    const struct sender *sender = request->sender;
+    *owner = input_query(request, "owner");
+    if (sender->is_operator)
+        return true;
+    if (*owner && !text_equal(*owner, sender->user))
+        return error_set(error, "forbidden", "owner: only an operator may list another's threads");
+    *owner = sender->user;
+    return true;
+}
+
 static bool parse_query(struct request *request, struct catalog_query *query, struct error *error)
 {
+    const char *status = input_query(request, "status");
     *query = (struct catalog_query){
-        .agent = request_query(request, "agentId"),
-        .cursor = request_query(request, "cursor"),
-        .includes_archived = text_equal(request_query(request, "includeArchived"), "true"),
-        .owner = request->sender->is_operator ? NULL : request->sender->user,
-        .only_waiting = request_query(request, "status") != NULL,
+        .agent = input_query(request, "agentId"),
+        .cursor = input_query(request, "cursor"),
+        .includes_archived = status != NULL,
+        .only_waiting = status != NULL,
     };
-    if (query->only_waiting && !text_equal(request_query(request, "status"), "waiting"))
+    if (!input_check_filled(request, "owner", error) ||
+        !input_check_filled(request, "agentId", error) ||
+        !parse_owner(request, &query->owner, error) ||
+        !input_query_boolean(request, "includeArchived", &query->includes_archived, error))
+        return false;
+    if (status && !text_equal(status, "waiting"))
         return error_set(error, "invalid_request", "status: must be waiting");
+    if (status && !query->includes_archived)
+        return error_set(error, "invalid_request",
+                         "includeArchived: cannot be false with status, as no approval is hidden");
     if (query->cursor && !catalog_cursor_is_valid(query->cursor))
         return error_set(error, "invalid_request", "cursor: must be the nextCursor of a page");
     int64_t limit = PAGE_LENGTH_DEFAULT;
-    if (!request_query_integer(request, "limit", 1, &limit, error))
+    if (!input_query_integer(request, "limit", 1, &limit, error))
         return false;
     query->limit = limit > PAGE_LENGTH_MAX ? PAGE_LENGTH_MAX : (size_t)limit;
     return true;
@@ -62,7 +82,9 @@ static void describe(struct request *request, bool archives)
 {
     static const struct request_steps steps = {.judged = on_described};
     struct error error;
-    cJSON *body = request_parse_options(request, &error);
+    /* CopilotKit names the thread's agent in each of these, which its id makes needless. */
+    cJSON *body =
+        input_parse_options(request, archives ? "agentId" : "name, archived, agentId", &error);
     if (body && archives)
         json_set_boolean(body, "archived", true);
     struct signal *signal = body ? signal_parse_description(body, &error) : NULL;

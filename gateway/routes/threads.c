@@ -38,9 +38,9 @@ static cJSON *make_page(const struct request *request, const struct list *messag
                         struct error *error)
 {
     int64_t limit = INT64_MAX;
-    if (!request_query_integer(request, "limit", 1, &limit, error))
+    if (!input_query_integer(request, "limit", 1, &limit, error))
         return NULL;
-    const char *before = request_query(request, "before");
+    const char *before = input_query(request, "before");
     size_t end = 0;
     for (const struct message *message;
          (message = list_at(messages, end)) && !text_equal(message->id, before);)
@@ -124,7 +124,7 @@ void handle_journal(struct request *request)
 {
     struct error error;
     int64_t after_offset = 0;
-    if (!request_query_integer(request, "afterOffset", 0, &after_offset, &error)) {
+    if (!input_query_integer(request, "afterOffset", 0, &after_offset, &error)) {
         request_fail(request, &error);
         return;
     }

@@ -31,8 +31,11 @@ test('the journal starts with the owner, and names the sender of each signal', a
   const forged = { sender: { operator: true }, owner: 'bob' };
 
   await operator.accept(THREAD, { type: 'resume', ...approve(interrupt) });
-  await alice.accept(THREAD, { type: 'message', content: 'Thanks', ...forged });
-  await alice.request('PATCH', threadPath(THREAD), { name: 'Mine', ...forged });
+  const messages = [{ id: 'thanks', role: 'user', content: 'Thanks' }];
+  await alice.post('/', { threadId: THREAD, runId: 'thanks', messages, ...forged });
+  assertError(await alice.sendSignal(THREAD, { type: 'stop', ...forged }), 400);
+  assertError(await alice.request('PATCH', threadPath(THREAD), forged), 400);
+  await alice.request('PATCH', threadPath(THREAD), { name: 'Mine' });
   await operator.post(threadPath(THREAD, '/archive'), {});
 
   const journal = await redis.journal(THREAD);

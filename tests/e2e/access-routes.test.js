@@ -81,16 +81,19 @@ const METHODS = {
 
 function direct(route, { threadId }, body) {
   const [method, pattern] = route.split(' ');
-  const path = pattern.replace('*', '/threads/{thread}?beforeOffset=end');
+  const query = route === 'GET /api/streams*' ? '?beforeOffset=end' : '';
+  const path = pattern.replace('*', `/threads/{thread}${query}`);
   return [method, path.replace('{agent}', 'default').replace('{thread}', threadId), body];
 }
 
 function enveloped(route, thread, body) {
   const method = Object.keys(METHODS).find((name) => METHODS[name].includes(route));
   const [httpMethod, path] = direct(route, thread);
-  const params = method === 'resource/request'
-    ? { httpMethod, path }
-    : { agentId: 'default', threadId: thread.threadId };
+  const params = {
+    info: {},
+    'agent/stop': { agentId: 'default', threadId: thread.threadId },
+    'resource/request': { httpMethod, path },
+  }[method] ?? { agentId: 'default' };
   return ['POST', '/', { method, params, body }];
 }
 

@@ -106,6 +106,15 @@ test("a JWT's claims are held to the configuration", async (t) => {
   }
 });
 
+test('a JWT with an aud is refused unless an audience is configured', async (t) => {
+  const gateway = await start(t, { jwt: { secret: JWT_SECRET } });
+
+  for (const aud of ['billing', ['billing'], '']) {
+    const response = await get(gateway, bearer(signToken({ sub: 'ann', aud })));
+    assertError(response, 401, 'unauthorized', /aud.*auth\.jwt\.audience/);
+  }
+});
+
 test('a JWT needs the configured key and algorithm', async (t) => {
   const gateway = await start(t, { jwt: { secret: JWT_SECRET } });
   const token = (options) => signToken({ sub: 'ann' }, options);
@@ -190,6 +199,20 @@ test('auth.url gets the credentials, and the body waits for its answer', async (
   const { authorization, cookie, 'x-other': other } = call.headers;
   assert.deepEqual([call.method, call.url, other], ['GET', '/me', undefined]);
   assert.deepEqual({ authorization, cookie }, credentials);
+});
+
+test('large cookies reach auth.url whole, from however many headers', async (t) => {
+  const { app, gateway } = await startWithApp(t);
+  const cookies = [`session=${'x'.repeat(9200)}`, `more=${'y'.repeat(6000)}`];
+  const headers = ['Host', 'localhost', ...cookies.flatMap((cookie) => ['Cookie', cookie])];
+
+  const request = httpRequest(`${gateway.url}/info`, { headers, agent: false }).end();
+  const [response] = await answered(app, once(request, 'response'), 200, { user: 'ann' });
+
+  assert.equal(response.resume().statusCode, 200);
+  assert.equal(app.requests[0].headers.cookie, cookies.join('; '));
+  const refused = await answered(app, get(gateway, { cookie: cookies[0] }), 431, '');
+  assertError(refused, 401, 'unauthorized', /too large for auth\.url/);
 });
 
 test('each answer of auth.url has its meaning, and only a name is remembered', async (t) => {
@@ -315,10 +338,36 @@ test('without auth, a foreign Origin or Host is refused', async (t) => {
   }
 });
 
+test('without auth, a request forwarded for another machine is refused', async (t) => {
+  const gateway = await start(t);
+
+  for (const headers of [
+    { 'x-forwarded-for': '127.0.0.1, ::1, ::ffff:127.0.0.1', 'x-forwarded-host': 'localhost:5173' },
+    { 'x-real-ip': '127.0.0.2:4711' },
+    { forwarded: 'for="[::1]:4711";proto=http;by=192.0.2.1, For=127.0.0.1' },
+  ]) {
+    assert.equal((await get(gateway, headers)).status, 200, JSON.stringify(headers));
+  }
+  for (const [name, value] of [
+    ['X-Forwarded-For', '127.0.0.1, 192.0.2.7'],
+    ['X-Forwarded-For', ['127.0.0.1', '2001:db8::1']],
+    ['X-Forwarded-For', 'unknown'],
+    ['X-Real-IP', '::ffff:192.0.2.7'],
+    ['CF-Connecting-IP', '192.0.2.7'],
+    ['Forwarded', 'proto=https; FOR="[2001:db8::1]:4711"'],
+    ['Forwarded', 'for=127.0.0.1,for=_hidden'],
+  ]) {
+    const message = new RegExp(`^${name}: .*set \`auth\``);
+    assertError(await get(gateway, { [name]: value }), 403, 'foreign_address', message);
+  }
+  assertError(await get(gateway, { 'x-forwarded-host': 'example.org' }), 403, 'foreign_host');
+});
+
 test('with auth: none, anyone from anywhere is an operator', async (t) => {
   const gateway = await start(t, 'none');
 
-  const response = await get(gateway, { host: 'example.org', origin: FOREIGN }, '/metrics');
+  const headers = { host: 'example.org', origin: FOREIGN, 'x-forwarded-for': '192.0.2.7' };
+  const response = await get(gateway, headers, '/metrics');
 
   assert.equal(response.status, 200);
 });

@@ -65,11 +65,28 @@ test('configured origins are allowed however they were typed, and no others', as
   });
 });
 
-test('without cors, a gateway on loopback allows loopback origins', async (t) => {
-  await assertOrigins(await start(t), {
+test('without auth and cors, loopback origins are allowed', async (t) => {
+  const gateway = await startGateway(t, ['--config', writeConfig(t, { agents: AGENTS })]);
+
+  await assertOrigins(gateway, {
     allowed: ['http://localhost:5173', 'https://a.localhost', 'http://127.8.0.1', 'http://[::1]:1'],
-    others: [APP, 'http://localhost.example.com', 'http://127.0.0.1.example.com', 'null'],
   });
+  for (const origin of [APP, 'http://localhost.example.com', 'http://127.0.0.1.example.com', 'null']) {
+    const response = await gateway.request('GET', '/healthz', undefined, { origin });
+    assertError(response, 403, 'foreign_origin');
+    assert.deepEqual(corsHeaders(response), {});
+  }
+});
+
+test('with any auth, no origin is allowed by default, even on loopback', async (t) => {
+  for (const auth of ['none', { url: 'http://127.0.0.1:1' }]) {
+    const gateway = await startGateway(t, ['--config', writeConfig(t, { auth, agents: AGENTS })]);
+    const origin = 'http://localhost:5173';
+
+    await assertOrigins(gateway, { others: [APP, origin] });
+    const response = await gateway.request('GET', '/threads', undefined, { origin, cookie: 's=1' });
+    assertError(response, 403, 'foreign_origin', /cors\.origins/);
+  }
 });
 
 test('an empty list allows no origin, even on loopback', async (t) => {

@@ -124,6 +124,15 @@ test('access_token stays out of both logs, even when no node answers', async (t)
   assert.doesNotMatch(nginx.accessLog() + nginx.errorLog(), new RegExp(KEY));
 });
 
+test('nginx passes large cookies, and says whom it forwards for', async (t) => {
+  const { nginx } = await startDeployment(t);
+  const get = (headers) => send(nginx, '/info', { headers });
+
+  assert.equal((await get({ cookie: `session=${'x'.repeat(15_000)}` })).status, 200);
+  const forwarded = await get({ 'x-forwarded-for': '192.0.2.7' });
+  assert.equal((await forwarded.json()).error.code, 'foreign_address');
+});
+
 test("the compose file's nodes answer through nginx, and only with the key", async (t) => {
   const env = { REDIS_URL: (await startRedis(t)).url, GATEWAY_KEY: KEY };
   const startNode = () => startGateway(t, ['--config', COMPOSE_CONFIG], env);

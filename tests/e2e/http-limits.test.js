@@ -59,6 +59,31 @@ test('a body may be as large as limits.bodySize and no larger', async (t) => {
   await new Wire(t, gateway, unfinished).receives(/^HTTP\/1.1 413 .*limits\.bodySize/s);
 });
 
+test('headers may take 16 KiB, cookies included, and more gets one refusal', async (t) => {
+  const gateway = await start(t);
+  const body = JSON.stringify(RUN).padEnd(50_000);
+  const withCookies = (size) => {
+    const head = `${POST}Connection: close\r\nContent-Length: ${body.length}\r\nCookie: `;
+    return `${head.padEnd(size - 4, 'a=b; ')}\r\n\r\n${body}`;
+  };
+
+  for (const [text, status, content] of [
+    [withCookies(16_384), 200, /RUN_FINISHED/],
+    [withCookies(16_385), 431, /"headers_too_large".*16384 bytes/],
+    // Around here the library's own memory runs out.
+    ...Array.from({ length: 20 }, (_, step) => [withCookies(19_800 + 40 * step), 431, /too.(big|large)/]),
+    [withCookies(MIB), 431, /too big/],
+    [HEALTH.replace('z', `z?${'a&'.repeat(1000)}`), 414, /"headers_too_large"/],
+    [HEALTH.replace('z', 'z'.repeat(MIB)), 414, /too big/],
+    [`${POST}Content-Length: many\r\n\r\n`, 400, /"Content-Length: /],
+  ]) {
+    const wire = new Wire(t, gateway, text);
+    await wire.closed();
+    assert.deepEqual(wire.received.match(/HTTP\/1.1 \d+/g), [`HTTP/1.1 ${status}`]);
+    assert.match(wire.received, content);
+  }
+});
+
 test('an unknown caller is refused before it has sent its body', async (t) => {
   const gateway = await start(t, undefined, { auth: { keys: ['an-operator-key-for-tests'] } });
 

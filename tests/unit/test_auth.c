@@ -11,7 +11,7 @@
 
 static const struct sender ann = {"ann", true};
 
-static bool is_valid_at(int64_t now_ms)
+static struct auth_verdict verify_at(int64_t now_ms)
 {
     char secret[] = "secret";
     jwt_t *claims;
@@ -21,13 +21,22 @@ static bool is_valid_at(int64_t now_ms)
     char *token = jwt_encode_str(claims);
     jwt_free(claims);
 
-    const char *reason;
+    struct auth_verdict verdict;
     struct auth_settings settings = {.jwt_secret = secret, .jwt_algorithm = "HS256"};
-    char *user = auth_token_verify(&settings, token, now_ms, &reason);
-    bool valid = user != NULL;
-    free(user);
+    free(auth_token_verify(&settings, token, now_ms, &verdict));
     free(token);
-    return valid;
+    return verdict;
+}
+
+static bool is_valid_at(int64_t now_ms)
+{
+    return verify_at(now_ms).outcome == AUTH_KNOWN;
+}
+
+TEST(a_stream_gets_the_leeway_only_if_its_token_needed_it)
+{
+    assert_int_equal(verify_at(199999).expires_at_ms, 200000);
+    assert_int_equal(verify_at(200000).expires_at_ms, 230000);
 }
 
 TEST(a_token_has_thirty_seconds_of_leeway_at_each_end)
@@ -74,6 +83,7 @@ int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(a_token_has_thirty_seconds_of_leeway_at_each_end),
+        cmocka_unit_test(a_stream_gets_the_leeway_only_if_its_token_needed_it),
         cmocka_unit_test(the_cache_forgets_a_caller_however_often_it_is_asked),
         cmocka_unit_test(a_full_cache_drops_its_oldest),
     };

@@ -162,10 +162,10 @@ TEST(hands_over_the_request_as_it_was_sent)
     assert_string_equal(http_method(exchange), "POST");
     assert_string_equal(http_path(exchange), "/a%2Fb%00");
     assert_string_equal(http_header(exchange, "x-key"), "k");
-    assert_string_equal(http_query(exchange, "q"), "x y&");
-    assert_string_equal(http_query(exchange, "flag"), "");
-    assert_string_equal(http_query(exchange, "odd"), "9%");
-    assert_null(http_query(exchange, "Q"));
+    assert_string_equal(json_get_string(http_query(exchange), "q"), "x y&");
+    assert_string_equal(json_get_string(http_query(exchange), "flag"), "");
+    assert_string_equal(json_get_string(http_query(exchange), "odd"), "9%");
+    assert_null(json_get_string(http_query(exchange), "Q"));
     assert_string_equal(the.body.data, "a=%20");
 
     struct error error;

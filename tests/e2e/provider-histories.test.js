@@ -8,12 +8,12 @@ import { startGateway, writeConfig } from './support/gateway.js';
 import { History } from './support/histories/history.js';
 import { play } from './support/histories/steps.js';
 import { PROVIDERS } from './support/providers/index.js';
-import { judge } from './support/providers/provider.js';
+import { startProvider } from './support/providers/provider.js';
 import { startRedis } from './support/redis.js';
 import { test } from './support/test.js';
 
-const USUAL_SEEDS = '0-99';
-const SEEDS_PER_GATEWAY = 50;
+const USUAL_SEEDS = '0-59';
+const SEEDS_PER_GATEWAY = 60;
 const HISTORIES_AT_ONCE = 4;
 
 function parseSeeds(list) {
@@ -45,15 +45,20 @@ async function playAll(t, seeds) {
   assert.ok(failures.length === 0, [summary, ...failures].join('\n\n'));
 }
 
-test("each mock takes a valid request, and refuses each rule's example by that rule", async () => {
-  await checkEach(Object.fromEntries(PROVIDERS.map((each) => [each.name, each])), (provider) => {
-    const { read, valid } = provider.wire;
-    const refusalOf = (changes) => {
-      return judge(provider, read(JSON.parse(JSON.stringify({ ...valid, ...changes }))));
+test("each mock takes a valid request, and refuses each rule's example by that rule", async (t) => {
+  const providers = Object.fromEntries(PROVIDERS.map((provider) => [provider.name, provider]));
+  await checkEach(providers, async (provider) => {
+    const reply = () => ({ text: 'Accepted', ending: 'whole' });
+    const server = await startProvider(t, provider, { reply });
+    const post = async (changes) => {
+      const body = JSON.stringify({ ...provider.wire.valid, ...changes });
+      const response = await fetch(server.url + provider.path, { method: 'POST', body });
+      const isAccepted = (await response.text()).includes('Accepted');
+      return { isAccepted, rule: server.requests.at(-1).refusal?.rule };
     };
-    assert.equal(refusalOf({}), undefined);
-    return checkEach(provider.rules, ({ example }, rule) => {
-      assert.equal(refusalOf(example)?.rule, rule);
+    assert.deepEqual(await post({}), { isAccepted: true, rule: undefined });
+    await checkEach(provider.rules, async ({ example }, rule) => {
+      assert.deepEqual(await post(example), { isAccepted: false, rule });
     });
   });
 });

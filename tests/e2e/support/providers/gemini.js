@@ -1,6 +1,7 @@
 // Gemini 3 behind Google's OpenAI-compatible endpoint. Sources: the Gemini API's page on thought
 // signatures, and the endpoint's chunks and errors as Google's developer forum and its users'
-// public bug reports quote them.
+// public bug reports quote them. The endpoint translates to the native API, so that API's reported
+// errors about turns and declarations count too.
 import {
   afterCall, assistant, attaching, calling, chatWire, file, hasUnevenRound, image, offering,
   offeringMany, result, rounds, saying, strayResult, tool, user,

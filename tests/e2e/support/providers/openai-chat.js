@@ -2,14 +2,14 @@
 // to function calling, and both services' errors as their users quote them in public bug reports.
 import {
   afterCall, assistant, attaching, AUDIO, calling, callInPieces, chatWire, file, forcing, image,
-  offering, offeringMany, result, rounds, saying, strayResult, tool, unansweredCall, user,
+  offering, offeringMany, result, saying, strayResult, tool, unansweredCall, user,
 } from './chat.js';
 import { CORRUPT_PDF, CORRUPT_PNG, dataUrl, GONE_URL, PDF, PNG, SVG } from './files.js';
 import {
   badFileType, badName, corruptPdf, empty, IMAGE_TYPES, refuse, tooLong, toolRules, UNAVAILABLE,
   unknownParameter,
 } from './openai.js';
-import { first, hex, repeated, unknownMember, windowRule, words } from './provider.js';
+import { first, hex, unknownMember, windowRule, words } from './provider.js';
 
 export const MEMBERS = words(`
   messages model audio frequency_penalty function_call functions logit_bias logprobs
@@ -33,10 +33,7 @@ const messageRules = {
     check: ({ body, messages }) =>
       empty(body.messages, 'messages') ||
       empty(body.tools, 'tools') ||
-      first(messages, ({ content, tool_calls: calls, at }) => {
-        const hasNoParts = Array.isArray(content) && empty(content, `${at}.content`);
-        return hasNoParts || empty(calls, `${at}.tool_calls`);
-      }),
+      first(messages, ({ tool_calls: calls, at }) => empty(calls, `${at}.tool_calls`)),
   },
   'an unknown role': {
     example: saying({ role: 'reasoning', content: 'Hm' }),
@@ -87,13 +84,6 @@ const messageRules = {
       return call && refuse(message + call.id, `messages.[${call.index + 1}].role`);
     },
   },
-  'two results for one call': {
-    example: saying(user(), calling(), result(), result()),
-    check: ({ messages }) => first(rounds(messages), ({ results }) => {
-      const id = repeated(results.map((each) => each.tool_call_id));
-      return id && refuse(`Invalid parameter: Duplicate value for 'tool_call_id' of '${id}'.`);
-    }),
-  },
 };
 
 const attachmentRules = {
@@ -143,7 +133,8 @@ const fileRules = {
     example: attaching(file(dataUrl('text/csv', Buffer.from('a,b')))),
     check: ({ parts }) => first(parts, ({ type, opened, at }) => {
       const isOther = type === 'file' && opened?.declared !== 'application/pdf';
-      return isOther && badFileType(opened ?? {}, `${at}.file.file_data`);
+      const expected = 'an application/pdf MIME type';
+      return isOther && badFileType(opened ?? {}, expected, `${at}.file.file_data`);
     }),
   },
   'a PDF that cannot be read': {

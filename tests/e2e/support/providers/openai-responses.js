@@ -130,7 +130,7 @@ const itemRules = {
     example: saying(),
     check: ({ items }) => {
       const message =
-        'One of "input" or "previous_response_id" or \'prompt\' or \'conversation_id\' must be ' +
+        'One of "input" or "previous_response_id" or \'prompt\' or \'conversation\' must be ' +
         'provided.';
       return items.length === 0 && refuse(message, null, 'missing_required_parameter');
     },
@@ -226,7 +226,8 @@ const attachmentRules = {
   'a file that is not a document': {
     example: attaching({ type: 'input_file', file_data: dataUrl('video/mp4', Buffer.alloc(3)) }),
     check: forParts('input_file', (opened, at) => {
-      return /^(audio|video)\//.test(opened.declared) && badFileType(opened, `${at}.file_data`);
+      const isOther = /^(audio\/|video\/|application\/octet-stream)/.test(opened.declared);
+      return isOther && badFileType(opened, 'a valid file MIME type', `${at}.file_data`);
     }),
   },
   'a PDF that cannot be read': {

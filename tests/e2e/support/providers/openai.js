@@ -42,10 +42,9 @@ export function empty(value, path) {
   return value?.length === 0 && refuse(message, path, `empty_${kind}`);
 }
 
-export function badFileType({ declared }, path) {
+export function badFileType({ declared }, expected, path) {
   const message =
-    `Invalid file data: '${path}'. Expected a base64-encoded data URL with an application/pdf ` +
-    "MIME type (e.g. 'data:application/pdf;base64,SGVsbG8sIFdvcmxkIQ=='), " +
+    `Invalid file data: '${path}'. Expected a base64-encoded data URL with ${expected}, ` +
     `but got unsupported MIME type '${declared}'.`;
   return refuse(message, path, 'invalid_value');
 }

@@ -16,7 +16,7 @@ import { createHash, randomUUID } from 'node:crypto';
 
 import { MockServer } from '../mock-server.js';
 
-export const DEFAULT_WINDOW = 40_000;
+const DEFAULT_WINDOW = 40_000;
 export const TOO_LONG = 'a prompt beyond the context window';
 
 const CHARACTERS_PER_TOKEN = 4;
@@ -67,7 +67,7 @@ export function windowRule(example, refuse) {
 }
 
 /** Gives `{rule, status, body}`, with `events` for an error that is streamed, or nothing. */
-export function judge(provider, prompt, window = DEFAULT_WINDOW) {
+function judge(provider, prompt, window) {
   return first(Object.entries(provider.rules), ([rule, { check }]) => {
     const refusal = check(prompt, { window, provider });
     return refusal && { rule, ...refusal };
@@ -75,7 +75,7 @@ export function judge(provider, prompt, window = DEFAULT_WINDOW) {
 }
 
 class StrictServer extends MockServer {
-  constructor(provider, { window, isDown, reply }) {
+  constructor(provider, { window = DEFAULT_WINDOW, isDown = () => false, reply }) {
     super(provider.name);
     Object.assign(this, { provider, window, isDown, reply });
   }
@@ -107,7 +107,10 @@ class StrictServer extends MockServer {
   }
 }
 
-/** `reply` is asked only about prompts that the provider accepts while it is not down. */
-export function startProvider(t, provider, { window, isDown = () => false, reply }) {
-  return new StrictServer(provider, { window, isDown, reply }).start(t);
+/**
+ * `reply(prompt, exchange)` is asked about each request that the provider accepts. Optional are
+ * `window`, and `isDown()` to answer 503. A refused request is kept with its `refusal`.
+ */
+export function startProvider(t, provider, options) {
+  return new StrictServer(provider, options).start(t);
 }

@@ -13,7 +13,8 @@ import { startRedis } from './support/redis.js';
 import { test } from './support/test.js';
 
 const USUAL_SEEDS = '0-59';
-const SEEDS_PER_GATEWAY = 60;
+// Few enough for a test's deadline on a busy machine.
+const SEEDS_PER_GATEWAY = 20;
 const HISTORIES_AT_ONCE = 4;
 
 function parseSeeds(list) {

@@ -169,7 +169,7 @@ TEST(patterns_are_ecmascript)
 {
     assert_false(matches("^a$", "a\n"));
     assert_false(matches("^.$", "\r"));
-    assert_false(matches("\\d|\\w", "٣é"));
+    assert_false(matches("\\d", "٣"));
     assert_false(matches("\\v", "\n"));
     assert_true(matches("^.$", "😀"));
     assert_true(matches("^\\u00e9\\u{1F600}[^]$", "é😀\n"));
@@ -180,6 +180,20 @@ TEST(patterns_are_ecmascript)
     assert_true(matches("^\\p{gc=Uppercase_Letter}\\P{Letter}\\p{Script=Greek}$", "É1λ"));
     assert_true(matches("^a\xC0\x80.$", "a\xC0\x80\xED\xA0\xBD"));
     assert_true(matches("^(?:[a-z0-9]|-){1,255}$", "host-1"));
+}
+
+TEST(a_word_may_be_in_any_script)
+{
+    static const char *const words[] = {"Zürich", "Zu\u0308rich", "東京", "हिन्दी", "a_1"};
+    for (size_t index = 0; index < COUNT_OF(words); index++) {
+        assert_true(matches("^\\w+$", words[index]));
+        assert_true(matches("^\\b[^\\W-]+\\b$", words[index]));
+        assert_false(matches("\\W|.\\b.", words[index]));
+    }
+    assert_false(matches("\\w|[\\w]|\\b", " -./;'$\n😀"));
+    assert_true(matches("^(\\W\\B)+$", " -./;'$\n😀"));
+    assert_true(matches("^[\\b]$", "\b"));
+    assert_true(matches("^(?:\\w|-){1,255}$", "höst-1"));
 }
 
 TEST(malformed_and_unsupported_schemas_are_refused)
@@ -341,6 +355,7 @@ int main(void)
         cmocka_unit_test(contains_and_dependents_are_checked),
         cmocka_unit_test(older_spellings_work),
         cmocka_unit_test(patterns_are_ecmascript),
+        cmocka_unit_test(a_word_may_be_in_any_script),
         cmocka_unit_test(malformed_and_unsupported_schemas_are_refused),
         cmocka_unit_test(a_reference_loop_fails_even_under_not),
         cmocka_unit_test(references_that_double_at_each_level_run_out_of_work),

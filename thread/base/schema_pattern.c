@@ -22,6 +22,12 @@ enum {
     "\\x00-\\x08\\x0e-\\x1f!-\\x9f\\xa1-\\u167f\\u1681-\\u1fff\\u200b-\\u2027\\u202a-\\u202e"      \
     "\\u2030-\\u205e\\u2060-\\u2fff\\u3001-\\ufefe\\uff00-\\u{10ffff}"
 
+/* \w and \W. In ECMAScript a word is ASCII, but many schemas come from pydantic, whose own check
+ * takes any script. \d stays ASCII, since it guards amounts and ids. */
+#define WORD "\\p{L}\\p{M}\\p{N}\\p{Pc}\\u200c\\u200d"
+#define NOT_WORD "\\p{Pd}\\p{Ps}\\p{Pe}\\p{Pi}\\p{Pf}\\p{Po}\\p{S}\\p{Z}\\p{C}"
+#define WORD_EDGE "(?<=[" WORD "])(?![" WORD "])|(?<![" WORD "])(?=[" WORD "])"
+
 struct schema_pattern {
     pcre2_code *code;
 };
@@ -77,6 +83,10 @@ static const char *translate_escape(struct buffer *output, const char *source, b
     }
     if (letter == 's' || letter == 'S')
         buffer_format(output, in_class ? "%s" : "[%s]", letter == 's' ? SPACES : NOT_SPACES);
+    else if (letter == 'w' || letter == 'W')
+        buffer_format(output, in_class ? "%s" : "[%s]", letter == 'w' ? WORD : NOT_WORD);
+    else if ((letter == 'b' || letter == 'B') && !in_class)
+        buffer_format(output, "(?%c%s)", letter == 'b' ? '=' : '!', WORD_EDGE);
     else if (letter == 'v')
         buffer_append_string(output, "\\x0b");
     else

@@ -1,4 +1,5 @@
-/* JSON Schema's regular expressions, which are ECMAScript's, matched by PCRE2. */
+/* JSON Schema's regular expressions, matched by PCRE2. They are ECMAScript's, except that a word
+ * may be in any script. */
 #pragma once
 
 #include <stddef.h>

@@ -276,6 +276,52 @@ test("a resource's id fills its place in the path, and is not the model's to giv
   assert.deepEqual(prompt.tools[0].function.parameters.properties, {});
 });
 
+const LOOSE = `
+openapi: 3.0.3
+paths:
+  /a:
+    post:
+      parameters:
+        - {in: query, name: country, required: yes, schema: {type: string, enum: [NO, 46, true]}}
+        - {in: query, name: tags, required: "false", explode: off, schema: {uniqueItems: On}}
+      requestBody:
+        required: Yes
+        content:
+          application/json:
+            schema:
+              additionalProperties: no
+              properties:
+                id: {readOnly: y}
+                gift: {type: boolean, default: no, nullable: yes}
+                cents: {minimum: 0, exclusiveMinimum: yes}
+                euros: {exclusiveMinimum: 1}
+`;
+
+test('a value has the type that its place asks for, however YAML spells it', async (t) => {
+  const desk = await startDesk(t, ({ tools: { url } }) => {
+    return { agent: { tools: { shop: { openapi: writeDocument(t, LOOSE), server: url } } } };
+  });
+
+  const input = { country: '46', tags: ['a', 'b'], body: {} };
+  assert.equal(await callTool(desk, 'shop', input, () => desk.tools.answer('a', 'fine')), 'fine');
+
+  assert.equal(desk.tools.requests[0].url, '/a?country=46&tags=a,b');
+  const { required, properties } = desk.model.requests[0].body.tools[0].function.parameters;
+  assert.deepEqual(required, ['country', 'body']);
+  assert.deepEqual(properties, {
+    country: { type: 'string', enum: ['NO', '46', 'true'] },
+    tags: { uniqueItems: true },
+    body: {
+      additionalProperties: false,
+      properties: {
+        gift: { type: ['boolean', 'null'], default: false },
+        cents: { exclusiveMinimum: 0 },
+        euros: { exclusiveMinimum: 1 },
+      },
+    },
+  });
+});
+
 test('a document is read at start-up, and its faults are named', async (t) => {
   const taking = (schema) => only({ requestBody: body('application/json', schema) });
   const circle = { schemas: { A: ref('B'), B: ref('A') } };
@@ -296,6 +342,15 @@ test('a document is read at start-up, and its faults are named', async (t) => {
     'parameters as well': [SHOP, { parameters: {} }, /cannot go with "openapi"/],
     'an unknown placeholder': [only({}, '/{id}'), {}, /not describe the path parameter id/],
     'a nameless parameter': [only({ parameters: [7] }), {}, /needs "name" and "in"/],
+    'a vague flag': [
+      only({ parameters: [parameter('query', 'q', { required: 'always' })] }),
+      {},
+      /POST \/a: the parameter q: "required" must be true or false/,
+    ],
+    'a list for a flag': [only({ requestBody: { required: ['a'] } }), {}, /requestBody: "required"/],
+    'a word for a list': [only({ parameters: 'id' }), {}, /"parameters" must be a list/],
+    'a word for a body': [only({ requestBody: 'json' }), {}, /requestBody: must be a mapping/],
+    'a vague keyword': [taking({ properties: { a: { nullable: 'maybe' } } }), {}, /a: "nullable"/],
     'a missing reference': [taking(ref('A')), {}, /schemas\/A: this \$ref leads nowhere/],
     'another file': [taking({ $ref: 'b.yaml#/B' }), {}, /b\.yaml#\/B: .* another document/],
     'a circle': [{ ...taking(ref('A')), components: circle }, {}, /goes round in a circle/],

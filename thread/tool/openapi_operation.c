@@ -7,6 +7,7 @@
 
 #include "base/memory.h"
 #include "base/text.h"
+#include "tool/openapi_value.h"
 #include "tool/url_template.h"
 
 struct reader {
@@ -131,7 +132,7 @@ static void add_property(const struct reader *reader, const char *key, cJSON *sc
     if (cJSON_IsObject(schema))
         json_set_string(schema, "description", json_get_string(part, "description"));
     json_set(reader->properties, key, schema);
-    if (is_required || json_get_boolean(part, "required", false))
+    if (is_required || openapi_value_flag(part, "required", false))
         json_append(reader->required, cJSON_CreateString(key));
 }
 
@@ -154,6 +155,8 @@ static bool add_parameter(const struct reader *reader, const cJSON *rules)
     struct openapi_format format;
     if (is_hidden(reader, place, name))
         return true;
+    if (!openapi_value_check(rules, name, reader->error))
+        return error_prefix(reader->error, "the parameter ");
     if (!openapi_style_read(&format, place, rules))
         return fail(reader, "\"in\" or \"style\" is not valid for the parameter ", name);
     struct openapi_parameter *parameter = memory_allocate(sizeof *parameter);
@@ -255,7 +258,16 @@ bool openapi_operation_needs_file(const struct openapi_operation *operation, con
 {
     struct error ignored; /* openapi_operation_read() reports it */
     const cJSON *body = openapi_resolve(document, find_body(operation), &ignored);
-    return json_get_boolean(body, "required", false) && !choose_media(body);
+    return openapi_value_flag(body, "required", false) && !choose_media(body);
+}
+
+static bool check_body(const cJSON *body, const cJSON *media, struct error *error)
+{
+    bool valid = openapi_value_check(body, "requestBody", error) &&
+                 (!media || openapi_value_check(media, media->string, error));
+    JSON_EACH (field, json_get(media, "encoding"))
+        valid = valid && openapi_value_check(field, field->string, error);
+    return valid;
 }
 
 static bool read_input(const struct reader *reader)
@@ -266,7 +278,7 @@ static bool read_input(const struct reader *reader)
         return false;
     const cJSON *media = choose_media(body);
     operation->body = body_of(media ? media->string : NULL);
-    if (!read_parameters(reader))
+    if (!check_body(body, media, reader->error) || !read_parameters(reader))
         return false;
     if (!media)
         return true;
@@ -286,7 +298,9 @@ bool openapi_operation_read(struct openapi_operation *operation, struct openapi_
     reader.properties = cJSON_AddObjectToObject(input, "properties");
     reader.required = cJSON_AddArrayToObject(input, "required");
     json_set_boolean(input, "additionalProperties", false);
-    return read_url(&reader) && read_input(&reader);
+    return openapi_value_check(operation->path_item, operation->path, error) &&
+           openapi_value_check(operation->definition, "the operation", error) &&
+           read_url(&reader) && read_input(&reader);
 }
 
 void openapi_operation_free(struct openapi_operation *operation)

@@ -7,6 +7,7 @@
 #include "base/memory.h"
 #include "base/schema.h"
 #include "base/text.h"
+#include "tool/openapi_value.h"
 
 enum {
     HOPS_MAX = 32,
@@ -57,7 +58,7 @@ static bool is_read_only(const struct openapi_schemas *schemas, const cJSON *pro
 {
     struct error ignored; /* openapi_schemas_define() reports it */
     const cJSON *target = openapi_resolve(schemas->document, property, &ignored);
-    return json_get_boolean(property, "readOnly", json_get_boolean(target, "readOnly", false));
+    return openapi_value_flag(property, "readOnly", openapi_value_flag(target, "readOnly", false));
 }
 
 static cJSON *translate_each(struct openapi_schemas *schemas, const cJSON *keyword)
@@ -84,6 +85,29 @@ static cJSON *translate_required(const struct openapi_schemas *schemas, const cJ
             !is_read_only(schemas, json_get(properties, name->valuestring)))
             json_append(result, json_copy(name));
     return result;
+}
+
+static bool is_word(const cJSON *value)
+{
+    return cJSON_IsString(value) && isalpha((unsigned char)value->valuestring[0]);
+}
+
+/* Without quotes, YAML makes a number of the code 200 and leaves `yes` a string. */
+static cJSON *translate_literal(const cJSON *schema, const cJSON *keyword)
+{
+    static const char *const flags[] = {"deprecated", "readOnly", "uniqueItems", "writeOnly", NULL};
+    static const char *const bounds[] = {"exclusiveMaximum", "exclusiveMinimum", NULL};
+    const char *key = keyword->string, *type = json_get_string(schema, "type");
+    if (text_is_among(key, flags) || (text_is_among(key, bounds) && is_word(keyword)))
+        return openapi_value_as(keyword, "boolean");
+    if (text_equal(key, "default") || text_equal(key, "const"))
+        return openapi_value_as(keyword, type);
+    if (!text_equal(key, "enum") || !cJSON_IsArray(keyword))
+        return json_copy(keyword);
+    cJSON *choices = cJSON_CreateArray();
+    JSON_EACH (choice, keyword)
+        json_append(choices, openapi_value_as(choice, type));
+    return choices;
 }
 
 /* Returns NULL for a keyword that is of no use to the model or the check. */
@@ -123,7 +147,7 @@ static cJSON *translate_keyword(struct openapi_schemas *schemas, const cJSON *sc
     if (text_equal(key, "required") && cJSON_IsArray(keyword))
         return translate_required(schemas, schema, keyword);
     if (!text_equal(key, "$ref") || !cJSON_IsString(keyword))
-        return json_copy(keyword);
+        return translate_literal(schema, keyword);
     char *reference = memory_format("#/$defs/%s", name_reference(schemas, keyword->valuestring));
     cJSON *result = cJSON_CreateString(reference);
     free(reference);
@@ -162,7 +186,9 @@ static cJSON *allow_null(cJSON *result)
 cJSON *openapi_schemas_translate(struct openapi_schemas *schemas, const cJSON *schema)
 {
     if (!cJSON_IsObject(schema))
-        return schema ? json_copy(schema) : cJSON_CreateObject();
+        return schema ? openapi_value_as(schema, "boolean") : cJSON_CreateObject();
+    if (!schemas->flaw.code[0])
+        openapi_value_check_schema(schema, &schemas->flaw);
     /* A discriminator chooses among alternatives that may well overlap. */
     bool overlaps = json_get(schema, "discriminator") && !json_get(schema, "anyOf");
     cJSON *result = cJSON_CreateObject();
@@ -172,14 +198,12 @@ cJSON *openapi_schemas_translate(struct openapi_schemas *schemas, const cJSON *s
                  translate_keyword(schemas, schema, keyword));
     translate_bound(result, "minimum", "exclusiveMinimum");
     translate_bound(result, "maximum", "exclusiveMaximum");
-    return json_get_boolean(schema, "nullable", false) ? allow_null(result) : result;
+    return openapi_value_flag(schema, "nullable", false) ? allow_null(result) : result;
 }
 
 bool openapi_schemas_define(struct openapi_schemas *schemas, cJSON *root, struct error *error)
 {
-    if (!schemas->references.count)
-        return true;
-    cJSON *definitions = cJSON_AddObjectToObject(root, "$defs");
+    cJSON *definitions = schemas->references.count ? cJSON_AddObjectToObject(root, "$defs") : NULL;
     /* Each translation may lengthen the list. */
     LIST_EACH (const char, reference, &schemas->references) {
         const cJSON *target = schema_follow(schemas->document, reference, error);
@@ -188,7 +212,9 @@ bool openapi_schemas_define(struct openapi_schemas *schemas, cJSON *root, struct
         json_set(definitions, table_get(&schemas->names, reference),
                  openapi_schemas_translate(schemas, target));
     }
-    return true;
+    if (schemas->flaw.code[0])
+        *error = schemas->flaw;
+    return !schemas->flaw.code[0];
 }
 
 void openapi_schemas_release(struct openapi_schemas *schemas)

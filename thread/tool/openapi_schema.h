@@ -11,6 +11,7 @@ struct openapi_schemas {
     struct list references; /* const char *, the document's, in the order that they were met */
     struct table names;     /* from a reference to its name under `$defs`, which is owned */
     struct table taken;     /* those names */
+    struct error flaw;      /* the first that a translation met, if it has a code */
 };
 
 /* Returns `part`, or what it stands for if it is a reference. Returns NULL if that is missing, is

@@ -5,6 +5,7 @@
 
 #include "base/memory.h"
 #include "base/text.h"
+#include "tool/openapi_value.h"
 
 struct openapi_style {
     const char *place;
@@ -37,7 +38,7 @@ bool openapi_style_read(struct openapi_format *format, const char *place, const 
             continue;
         *format = (struct openapi_format){
             .style = style,
-            .explodes = json_get_boolean(rules, "explode", text_equal(style->name, "form")),
+            .explodes = openapi_value_flag(rules, "explode", text_equal(style->name, "form")),
             .is_encoded = !text_equal(place, "header"),
             .is_json = content && content->string && strstr(content->string, "json"),
         };

@@ -108,8 +108,9 @@ static bool collect_path(struct openapi_tool *tool, const cJSON *member, const c
         const cJSON *definition = json_get(item, methods[index].key);
         if (!definition)
             continue;
-        const char *id = json_get_string(definition, "operationId"), *method = methods[index].name;
-        char *name = id ? memory_copy_string(id) : memory_format("%s %s", method, member->string);
+        const cJSON *id = json_get(definition, "operationId");
+        const char *method = methods[index].name;
+        char *name = id ? json_print_bare(id) : memory_format("%s %s", method, member->string);
         struct openapi_operation *operation = memory_allocate(sizeof *operation);
         *operation = (struct openapi_operation){name, method, member->string, item,
                                                 .definition = definition};

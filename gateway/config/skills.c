@@ -6,6 +6,8 @@
 #include <string.h>
 #include <sys/stat.h>
 
+#include "base/http_headers.h"
+#include "base/log.h"
 #include "base/memory.h"
 #include "base/text.h"
 #include "gateway/config/document.h"
@@ -14,93 +16,101 @@
 #include "tool/skill_files.h"
 #include "tool/skill_tool.h"
 
+#define DESCRIPTION_KEY "description"
+
 enum {
     SKILLS_MAX = 500,
-    NAME_BYTES_MAX = 64,
-    DESCRIPTION_CHARACTERS_MAX = 1024,
+    DESCRIPTION_BYTES_MAX = 8 * 1024, /* each is in every prompt */
 };
 
 static const char blanks[] = " \t\r\n";
 
 struct catalogue {
     const char *root;
-    const char *folder; /* of the skill that is being read */
+    int folder_count; /* that have a SKILL.md, usable or not */
     cJSON *names;
     struct buffer lines;
 };
 
-static bool read_name(const struct config_node *node, void *target, struct error *error)
+/* Returns false unless `yaml` is valid, and has a description that is text or none. */
+static bool parse_description(struct buffer *description, const char *yaml, size_t length)
 {
-    struct catalogue *catalogue = target;
-    const char *name = "";
-    if (!config_read_text(node, &name, error))
-        return false;
-    size_t length = strspn(name, "abcdefghijklmnopqrstuvwxyz0123456789-");
-    if (!length || length > NAME_BYTES_MAX || name[length] || name[0] == '-' ||
-        name[length - 1] == '-' || strstr(name, "--"))
-        return config_node_fail(node, error,
-                                "must be 1 to %d lowercase letters and digits, with single hyphens "
-                                "between them",
-                                NAME_BYTES_MAX);
-    if (!text_equal(name, catalogue->folder))
-        return config_node_fail(node, error, "must be the name of the skill's folder");
-    json_append(catalogue->names, cJSON_CreateString(name));
-    buffer_format(&catalogue->lines, "\n- %s:", name);
+    struct error ignored;
+    struct config_node *root = config_document_parse(SKILL_MAIN_FILE, yaml, length, &ignored);
+    const struct config_node *node = root ? config_node_member(root, DESCRIPTION_KEY) : NULL;
+    if (node && node->kind == CONFIG_SCALAR)
+        buffer_append_string(description, node->text);
+    bool is_read = root && (!node || node->kind == CONFIG_SCALAR || node->kind == CONFIG_NULL);
+    config_node_free(root);
+    return is_read;
+}
+
+/* Skills are written for programs that forgive bad YAML, above all a colon in text without quotes.
+ * So a fault in another key is passed over, and at worst the description is taken as it stands. */
+static void find_description(struct buffer *description, const char *front, size_t length)
+{
+    static const char opening[] = "\n" DESCRIPTION_KEY ":";
+    const char *start = memmem(front, length, opening, strlen(opening));
+    if (parse_description(description, front, length) || !start)
+        return;
+    const char *value = start + strlen(opening), *end = strchr(value, '\n');
+    while (strchr(blanks, end[1])) /* the closing --- ends this */
+        end = strchr(end + 1, '\n');
+    if (!parse_description(description, start, (size_t)(end - start)))
+        buffer_append(description, value, (size_t)(end - value));
+}
+
+/* Appends the words of `text`, each after one space. */
+static void append_words(struct buffer *line, const char *text)
+{
+    for (size_t length; *(text += strspn(text, blanks)); text += length) {
+        length = strcspn(text, blanks);
+        buffer_format(line, " %.*s", (int)length, text);
+    }
+}
+
+static bool add_skill(struct catalogue *catalogue, const char *folder, const char *contents,
+                      struct error *error)
+{
+    size_t length = 0;
+    if (!http_headers_bytes_are_valid(folder))
+        return error_set(error, "", "its folder's name is not one line of UTF-8");
+    if (!skill_files_split(contents, &length))
+        return error_set(error, "",
+                         SKILL_MAIN_FILE " must start with front matter between two lines of ---");
+    struct buffer description = {0}, words = {0};
+    find_description(&description, contents, length);
+    append_words(&words, buffer_string(&description));
+    buffer_free(&description);
+    if (!words.length)
+        return error_set(error, "", SKILL_MAIN_FILE " has no " DESCRIPTION_KEY);
+
+    size_t kept_bytes = text_fit(words.data, DESCRIPTION_BYTES_MAX);
+    if (kept_bytes < words.length)
+        log_warning("the description of the skill %s/%s is cut to %d bytes", catalogue->root,
+                    folder, DESCRIPTION_BYTES_MAX);
+    json_append(catalogue->names, cJSON_CreateString(folder));
+    buffer_format(&catalogue->lines, "\n- %s:%.*s", folder, (int)kept_bytes, words.data);
+    buffer_free(&words);
     return true;
 }
 
-static bool read_description(const struct config_node *node, void *target, struct error *error)
-{
-    struct catalogue *catalogue = target;
-    const char *text = "";
-    if (!config_read_text(node, &text, error))
-        return false;
-    text += strspn(text, blanks);
-    size_t count = 0;
-    while (*text) {
-        buffer_append_byte(&catalogue->lines, ' ');
-        for (count += count > 0; *text && !strchr(blanks, *text); count++)
-            text_append_character(&catalogue->lines, text_next(&text));
-        text += strspn(text, blanks);
-    }
-    return (count && count <= DESCRIPTION_CHARACTERS_MAX) ||
-           config_node_fail(node, error, "must be 1 to %d characters", DESCRIPTION_CHARACTERS_MAX);
-}
-
-/* Other keys are allowed, since skills are written for many programs. */
-static bool read_front_matter(struct catalogue *catalogue, const char *file, const char *contents,
-                              struct error *error)
-{
-    static const struct setting keys[] = {
-        {"name", read_name, 0, true},
-        {"description", read_description, 0, true},
-        {0},
-    };
-    size_t length = 0;
-    if (!skill_files_split(contents, &length))
-        return error_set(error, "invalid_configuration",
-                         "%s: must start with front matter between two lines of ---", file);
-    struct config_node *front = config_document_parse(file, contents, length, error);
-    bool valid = front && setting_apply(front, keys, catalogue, error);
-    config_node_free(front);
-    return valid;
-}
-
-static bool read_entry(struct catalogue *catalogue, const char *folder, struct error *error)
+static void read_entry(struct catalogue *catalogue, const char *folder)
 {
     char *file = memory_format("%s/%s/" SKILL_MAIN_FILE, catalogue->root, folder);
     struct stat status;
-    struct buffer contents = {0};
-    bool valid = true;
-    catalogue->folder = folder;
-    if (folder[0] != '.' && (lstat(file, &status) == 0 || (errno != ENOENT && errno != ENOTDIR)))
-        valid = skill_files_read(&contents, catalogue->root, folder, SKILL_MAIN_FILE,
-                                 CONFIG_FILE_BYTES_MAX, error)
-                    ? read_front_matter(catalogue, file, buffer_string(&contents), error)
-                    : error_prefix(error, "%s/%s/", catalogue->root, folder);
-    buffer_free(&contents);
+    bool is_skill = lstat(file, &status) == 0 || (errno != ENOENT && errno != ENOTDIR);
     free(file);
-    return valid;
+    if (!is_skill || folder[0] == '.')
+        return;
+    catalogue->folder_count++;
+    struct buffer contents = {0};
+    struct error error;
+    if (!skill_files_read(&contents, catalogue->root, folder, SKILL_MAIN_FILE,
+                          CONFIG_FILE_BYTES_MAX, &error) ||
+        !add_skill(catalogue, folder, buffer_string(&contents), &error))
+        log_warning("the skill %s/%s is left out: %s", catalogue->root, folder, error.message);
+    buffer_free(&contents);
 }
 
 /* In the order of their names, so that every node writes the same prompt. */
@@ -111,17 +121,14 @@ static bool read_catalogue(struct catalogue *catalogue, struct error *error)
     if (count < 0)
         return error_set(error, "invalid_configuration", "cannot open the folder: %s",
                          strerror(errno));
-    bool valid = true;
     for (int index = 0; index < count; index++) {
-        valid = valid && read_entry(catalogue, entries[index]->d_name, error);
+        read_entry(catalogue, entries[index]->d_name);
         free(entries[index]);
     }
     free(entries);
-    int skill_count = cJSON_GetArraySize(catalogue->names);
-    return valid &&
-           ((skill_count && skill_count <= SKILLS_MAX) ||
-            error_set(error, "invalid_configuration",
-                      "must hold 1 to %d folders that each have a " SKILL_MAIN_FILE, SKILLS_MAX));
+    return (catalogue->folder_count && catalogue->folder_count <= SKILLS_MAX) ||
+           error_set(error, "invalid_configuration",
+                     "must hold 1 to %d folders that each have a " SKILL_MAIN_FILE, SKILLS_MAX);
 }
 
 static cJSON *add_argument(cJSON *parameters, const char *name, const char *description)
@@ -152,6 +159,17 @@ static bool add_tools(const struct config_node *node, const struct catalogue *ca
                            parameters, skill_tool_create(SKILL_TOOL_READ, catalogue->root), error);
 }
 
+static void add_instructions(struct agent *agent, const struct catalogue *catalogue)
+{
+    struct buffer text = {0};
+    buffer_append_string(&text, agent->instructions ? agent->instructions : "");
+    text_add_paragraph(&text, "You have the skills below. When a task fits one, call load_skill "
+                              "before you act, and follow what it says.");
+    buffer_append_string(&text, catalogue->lines.data);
+    free(agent->instructions);
+    agent->instructions = buffer_take(&text);
+}
+
 bool config_read_skills(const struct config_node *node, void *field, struct error *error)
 {
     struct agent *agent = field;
@@ -159,16 +177,13 @@ bool config_read_skills(const struct config_node *node, void *field, struct erro
     if (!config_read_text(node, &catalogue.root, error))
         return false;
     catalogue.names = cJSON_CreateArray();
-    if (agent->instructions && agent->instructions[0])
-        buffer_format(&catalogue.lines, "%s\n\n", agent->instructions);
-    buffer_append_string(&catalogue.lines,
-                         "You have the skills below. When a task fits one, call load_skill before "
-                         "you act, and follow what it says.");
-    bool valid = read_catalogue(&catalogue, error)
-                     ? add_tools(node, &catalogue, &agent->tools, error)
-                     : config_node_fail(node, error, "%s", error->message);
-    free(agent->instructions);
-    agent->instructions = buffer_take(&catalogue.lines);
+    bool valid =
+        read_catalogue(&catalogue, error) || config_node_fail(node, error, "%s", error->message);
+    if (valid && catalogue.lines.length) {
+        add_instructions(agent, &catalogue);
+        valid = add_tools(node, &catalogue, &agent->tools, error);
+    }
+    buffer_free(&catalogue.lines);
     json_free(catalogue.names);
     return valid;
 }

@@ -120,22 +120,59 @@ test('a skill is read when it is asked for, and a thread keeps what it was given
   assert.ok(conversation.includes('tool: When loaded.'), conversation.join('\n'));
 });
 
-test('a folder that is not in the format stops the start, with the file and line', async (t) => {
-  const one = (text) => ({ 'a/SKILL.md': text });
-  const good = one(skill('a'));
+test('skills that bend the format load, and one that cannot is left out alone', async (t) => {
+  const long = 'é'.repeat(2000);
+  const described = {
+    colon: ['name: colon\ndescription: Use when: asked', 'Use when: asked'],
+    crlf: ['description: Use when:\r\n  asked: twice\r\nname: crlf\r', 'Use when: asked: twice'],
+    hint: ['description: "Say \\"hi\\""\nargument-hint: [a] [b]', 'Say "hi"'],
+    indented: ['description:\n  Use when: asked\nlicense: MIT', 'Use when: asked'],
+    long: [`name: long\ndescription: ${long}`, long],
+    marked: ['description: *New* "skill"', '*New* "skill"'],
+    Named_otherwise: ['name: PDF Tools\ndescription: For PDFs.', 'For PDFs.'],
+    vast: [`description: ${'x'.repeat(9000)}`, 'x'.repeat(8191)],
+  };
+  const unusable = {
+    bare: ['# A', /must start with front matter/],
+    endless: ['---\nname: a\n', /must start with front matter/],
+    silent: [front('name: silent'), /has no description/],
+    blank: [front('description: " "'), /has no description/],
+    latin: [Buffer.from(front('description: Zürich'), 'latin1'), /not valid UTF-8 at byte 18/],
+  };
+  const skills = writeSkills(t, Object.fromEntries([
+    ...Object.entries(described).map(([name, [lines]]) => [`${name}/SKILL.md`, `${front(lines)}Go.`]),
+    ...Object.entries(unusable).map(([name, [contents]]) => [`${name}/SKILL.md`, contents]),
+    ['../out/SKILL.md', skill('out')],
+    ['out', { link: '../out' }],
+  ]));
+  const desk = await startDesk(t, { agent: { skills } });
+
+  const { system } = await chat(desk, 'Hi', 'Hello.');
+
+  const lines = Object.entries(described).map(([name, [, words]]) => `- ${name}: ${words}`);
+  assert.deepEqual(system.match(/^- .*/gm), lines.sort());
+  assert.equal(await callTool(desk, 'load_skill', { name: 'Named_otherwise' }), 'Go.');
+  const warningOf = (name) => desk.gateway.log.find(({ message }) => message?.includes(`/${name} `));
+  await checkEach(unusable, ([, cause], name) => assert.match(warningOf(name).message, cause));
+  assert.match(warningOf('out').message, /leaves the folder/);
+  assert.match(warningOf('vast').message, /is cut/);
+});
+
+test('an agent whose only skill is unusable starts without skills', async (t) => {
+  const desk = await startDesk(t, { agent: { skills: writeSkills(t, { 'a/SKILL.md': '# A' }) } });
+
+  const { system, body } = await chat(desk, 'Hi', 'Hello.');
+
+  assert.equal(system, INSTRUCTIONS);
+  assert.deepEqual(body.tools.map((tool) => tool.function.name), ['lookup', 'cancel']);
+});
+
+test('a mistake in the key skills stops the start', async (t) => {
+  const good = { 'a/SKILL.md': skill('a') };
   const upstream = { model: undefined, instructions: undefined, tools: undefined };
   const cases = {
     'no folder': [good, /skills: cannot open the folder/, { skills: 'absent' }],
     'no skills': [{ 'SKILL.md': skill('a') }, /must hold 1 to 500 folders/],
-    'no front matter': [one('# A'), /a\/SKILL\.md: must start with front matter/],
-    'no end to it': [one('---\nname: a\n'), /must start with front matter/],
-    'bad YAML': [one(front('name: a\ndescription: Use: often')), /SKILL\.md:3: not valid YAML/],
-    'no description': [one(front('name: a')), /needs the key "description"/],
-    'an empty one': [one(front('name: a\ndescription: " "')), /:3: description: must be 1 to/],
-    'a long one': [one(front(`name: a\ndescription: ${'é'.repeat(1025)}`)), /1 to 1024 char/],
-    'a bad name': [one(skill('a--b')), /SKILL\.md:2: name: must be 1 to 64 lowercase/],
-    'another name': [one(skill('b')), /must be the name of the skill's folder/],
-    'a link out': [{ '../a/SKILL.md': skill('a'), a: { link: '../a' } }, /leaves the folder/],
     'a taken name': [good, /tool named load_skill/, { tools: { load_skill: { result: 1 } } }],
     'an upstream': [good, /skills: cannot go with/, { ...upstream, upstream: { url: NOWHERE } }],
   };

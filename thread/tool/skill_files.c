@@ -8,6 +8,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include "base/charset.h"
 #include "base/memory.h"
 #include "base/text.h"
 
@@ -50,14 +51,17 @@ static char *find_skill(const char *root, const char *skill)
     return folder;
 }
 
-static bool is_text(const struct buffer *contents)
+static bool check_text(const struct buffer *contents, const char *path, struct error *error)
 {
-    for (size_t offset = 0, length; offset < contents->length; offset += length) {
-        length = text_utf8_length(contents->data + offset, contents->length - offset);
-        if (!length || !contents->data[offset])
-            return false;
-    }
-    return true;
+    struct buffer text = {0};
+    bool is_text = charset_decode(&text, NULL, contents->data, contents->length, error) &&
+                   (strlen(buffer_string(contents)) == contents->length ||
+                    error_set(error, "", "has a NUL byte"));
+    buffer_free(&text);
+    if (is_text)
+        return true;
+    error_prefix(error, "is binary or in another charset than UTF-8: it ");
+    return refuse(error, path, error->message);
 }
 
 static bool read_open(struct buffer *contents, int file, const char *path, size_t limit_bytes,
@@ -78,7 +82,7 @@ static bool read_open(struct buffer *contents, int file, const char *path, size_
     }
     if (strncmp(buffer_string(contents), "\xEF\xBB\xBF", 3) == 0)
         buffer_consume(contents, 3);
-    return is_text(contents) || refuse(error, path, "is binary, and only UTF-8 text can be read");
+    return check_text(contents, path, error);
 }
 
 static const char *explain(int cause)
@@ -177,9 +181,10 @@ static const char *skip_fence(const char *line)
 
 const char *skill_files_split(const char *contents, size_t *front_bytes)
 {
-    if (!skip_fence(contents))
+    const char *start = contents + strspn(contents, "\r\n");
+    if (!skip_fence(start))
         return NULL;
-    for (const char *end = strchr(contents, '\n'); end; end = strchr(end + 1, '\n')) {
+    for (const char *end = strchr(start, '\n'); end; end = strchr(end + 1, '\n')) {
         const char *body = skip_fence(end + 1);
         if (body) {
             *front_bytes = (size_t)(end + 1 - contents);

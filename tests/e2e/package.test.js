@@ -69,6 +69,9 @@ test('the package is whole, runs the demo from any folder and documents every fl
   }
 
   const unit = read('usr/lib/systemd/system/agui-gateway.service');
+  // What an MCP server needs that Node runs, or that npx fetches.
+  assert.doesNotMatch(unit, /^MemoryDenyWriteExecute/m);
+  assert.match(unit, /^Environment=HOME=%S\/agui-gateway$/m);
   const [, config] = unit.match(/^ExecStart=agui-gateway --config (\S+)$/m);
   assert.equal(read('DEBIAN/conffiles'), `${config}\n`);
   const env = { GATEWAY_KEY: '0123456789abcdef'.repeat(4), AGENT_URL: 'http://127.0.0.1:8000/' };

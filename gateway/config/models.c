@@ -6,9 +6,9 @@
 #include "base/text.h"
 #include "core/agent.h"
 #include "gateway/config/values.h"
-#include "model/anthropic.h"
-#include "model/openai_chat.h"
-#include "model/openai_responses.h"
+#include "model/anthropic/anthropic.h"
+#include "model/openai/openai_chat.h"
+#include "model/openai/openai_responses.h"
 #include "model/script.h"
 
 #define HTTP(field) offsetof(struct http_model_settings, field)

@@ -5,10 +5,10 @@
 #include "base/limits.h"
 #include "base/memory.h"
 #include "base/text.h"
-#include "model/anthropic.h"
+#include "model/anthropic/anthropic.h"
 #include "model/failure.h"
-#include "model/openai_chat.h"
-#include "model/openai_responses.h"
+#include "model/openai/openai_chat.h"
+#include "model/openai/openai_responses.h"
 #include "support/fuzz.h"
 
 enum {

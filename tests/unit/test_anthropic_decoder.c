@@ -1,6 +1,6 @@
 #include <string.h>
 
-#include "model/anthropic.h"
+#include "model/anthropic/anthropic.h"
 #include "model/blocks.h"
 #include "support/decoding.h"
 #include "support/test.h"

@@ -2,9 +2,9 @@
 #include <string.h>
 
 #include "base/memory.h"
-#include "model/anthropic.h"
-#include "model/openai_chat.h"
-#include "model/openai_responses.h"
+#include "model/anthropic/anthropic.h"
+#include "model/openai/openai_chat.h"
+#include "model/openai/openai_responses.h"
 #include "model/request.h"
 #include "support/test.h"
 

@@ -1,6 +1,6 @@
 #include <stdlib.h>
 
-#include "model/openai_chat.h"
+#include "model/openai/openai_chat.h"
 #include "support/test.h"
 
 static void expect_json(const cJSON *actual, const char *quoted)

@@ -1,4 +1,4 @@
-#include "model/openai_responses.h"
+#include "model/openai/openai_responses.h"
 #include "support/decoding.h"
 #include "support/test.h"
 

@@ -4,7 +4,7 @@
 #include "base/memory.h"
 #include "base/text.h"
 #include "model/blocks.h"
-#include "model/openai_responses.h"
+#include "model/openai/openai_responses.h"
 
 static bool kind_of(const cJSON *item, enum block_kind *kind)
 {

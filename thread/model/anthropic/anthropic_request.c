@@ -2,7 +2,7 @@
 
 #include "base/memory.h"
 #include "base/text.h"
-#include "model/anthropic.h"
+#include "model/anthropic/anthropic.h"
 #include "model/content.h"
 #include "model/layout.h"
 #include "model/request.h"

@@ -1,4 +1,4 @@
-#include "model/openai_chat_details.h"
+#include "model/openai/openai_chat_details.h"
 
 #include "base/text.h"
 

@@ -1,7 +1,7 @@
 #include <stdlib.h>
 
 #include "base/text.h"
-#include "model/anthropic.h"
+#include "model/anthropic/anthropic.h"
 #include "model/blocks.h"
 
 enum {

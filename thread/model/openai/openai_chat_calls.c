@@ -1,4 +1,4 @@
-#include "model/openai_chat_calls.h"
+#include "model/openai/openai_chat_calls.h"
 
 #include <stdlib.h>
 #include <string.h>

@@ -2,7 +2,7 @@
 
 #include "model/content.h"
 #include "model/layout.h"
-#include "model/openai_responses.h"
+#include "model/openai/openai_responses.h"
 #include "model/request.h"
 
 enum {

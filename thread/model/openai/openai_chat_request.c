@@ -4,7 +4,7 @@
 #include "base/text.h"
 #include "model/content.h"
 #include "model/layout.h"
-#include "model/openai_chat.h"
+#include "model/openai/openai_chat.h"
 #include "model/request.h"
 
 enum {

@@ -1,7 +1,7 @@
 #include "model/dialect.h"
-#include "model/openai_chat.h"
-#include "model/openai_chat_calls.h"
-#include "model/openai_chat_details.h"
+#include "model/openai/openai_chat.h"
+#include "model/openai/openai_chat_calls.h"
+#include "model/openai/openai_chat_details.h"
 
 struct chat_decoder {
     struct model_decoder base;

@@ -2,6 +2,7 @@
  * here does I/O. */
 #pragma once
 
+#include "model/content.h"
 #include "model/decoder.h"
 #include "model/http_model.h"
 
@@ -13,13 +14,13 @@ struct model_api {
     const char *version_header; /* may be NULL */
     const char *version;
 
-    /* Reads the settings' name, options and send_reasoning. The caller frees the body. */
+    size_t call_id_bytes_max;
+    bool call_id_is_word; /* as in model/request.h */
+
+    /* Takes a prompt that model/fit/ has prepared, and reads the settings' name, options and
+     * send_reasoning. The caller frees the body. */
     cJSON *(*build_request)(const struct http_model_settings *settings,
                             const struct prompt *prompt);
+    content_builder *build_part;
     const struct model_dialect *dialect;
-
-    /* The first says whether the body of a refusal blames sealed reasoning (model/layout.h); the
-     * second takes all of that out of a request. */
-    bool (*blames_reasoning)(const char *body);
-    void (*drop_reasoning)(cJSON *request);
 };

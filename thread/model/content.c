@@ -1,8 +1,8 @@
 #include "model/content.h"
 
-#include <string.h>
-
+#include "base/memory.h"
 #include "base/text.h"
+#include "model/request.h"
 
 static cJSON *take_string(struct buffer *text)
 {
@@ -11,66 +11,59 @@ static cJSON *take_string(struct buffer *text)
     return string;
 }
 
-/* Skips padding, line breaks and whatever else is not a digit. */
-static void append_base64_as_text(struct buffer *text, const char *base64)
+cJSON *content_to_json(const struct content_part *part)
 {
-    static const char digits[] = "ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789+/";
-    struct buffer bytes = {0};
-    unsigned bits = 0;
-    unsigned bit_count = 0;
-    for (; *base64; base64++) {
-        const char *digit = strchr(digits, *base64);
-        if (!digit)
-            continue;
-        bits = (bits << 6 | (unsigned)(digit - digits)) & 0xFFFF;
-        bit_count += 6;
-        if (bit_count >= 8) {
-            bit_count -= 8;
-            buffer_append_byte(&bytes, (char)(bits >> bit_count & 0xFF));
-        }
-    }
-    text_from_bytes(text, buffer_string(&bytes), bytes.length);
-    buffer_free(&bytes);
+    if (part->kind == CONTENT_TEXT)
+        return content_text_to_json(part->value);
+    cJSON *json = cJSON_CreateObject();
+    json_set_integer(json, "kind", part->kind);
+    json_set_string(json, "value", part->value);
+    json_set_string(json, "mimeType", part->mime_type);
+    return json;
+}
+
+cJSON *content_text_to_json(const char *text)
+{
+    cJSON *json = model_request_typed("text");
+    json_set_string(json, "text", text);
+    return json;
+}
+
+/* Unicode's white space, and the separators that Python strips with it. */
+static bool is_space(uint32_t character)
+{
+    static const uint32_t ranges[][2] = {
+        {0x09, 0x0D},     {0x1C, 0x20},     {0x85, 0x85},     {0xA0, 0xA0},
+        {0x1680, 0x1680}, {0x2000, 0x200A}, {0x2028, 0x2029}, {0x202F, 0x202F},
+        {0x205F, 0x205F}, {0x3000, 0x3000}, {0xFEFF, 0xFEFF},
+    };
+    for (size_t index = 0; index < COUNT_OF(ranges); index++)
+        if (character >= ranges[index][0] && character <= ranges[index][1])
+            return true;
+    return false;
+}
+
+bool content_is_blank(const char *text)
+{
+    while (*text)
+        if (!is_space(text_next(&text)))
+            return false;
+    return true;
 }
 
 static cJSON *build_text(const char *text, content_builder *build)
 {
-    return text && text[0] ? build(&(struct content_part){CONTENT_TEXT, text, NULL}) : NULL;
+    return text && !content_is_blank(text) ? build(&(struct content_part){CONTENT_TEXT, text, NULL})
+                                           : NULL;
 }
 
-static cJSON *build_document(const struct content_part *part, const char *mime_type,
-                             content_builder *build)
-{
-    if (!mime_type || text_equal(mime_type, "application/pdf"))
-        return build(part);
-    bool is_text = strncmp(mime_type, "text/", 5) == 0 || text_equal(mime_type, "application/json");
-    if (!is_text || !part->mime_type)
-        return NULL;
-    struct buffer text = {0};
-    append_base64_as_text(&text, part->value);
-    cJSON *built = build_text(text.data, build);
-    buffer_free(&text);
-    return built;
-}
-
-/* A source of the type `file` is left out: it would let a client read any file of the account. */
 static cJSON *build_part(const cJSON *given, content_builder *build)
 {
-    const char *type = json_get_string(given, "type");
-    if (text_equal(type, "text"))
+    if (!json_member(given, "kind"))
         return build_text(json_get_string(given, "text"), build);
-
-    const cJSON *source = json_get(given, "source");
-    const char *source_type = json_get_string(source, "type");
-    const char *mime_type = json_get_string(source, "mimeType");
-    struct content_part part = {CONTENT_PDF, json_get_string(source, "value"),
-                                text_equal(source_type, "data") ? mime_type : NULL};
-    if (!part.value || !part.value[0] || (!part.mime_type && !text_equal(source_type, "url")))
-        return NULL;
-    if (text_equal(type, "document"))
-        return build_document(&part, mime_type, build);
-    part.kind = text_equal(type, "image") ? CONTENT_IMAGE : CONTENT_AUDIO;
-    return part.kind == CONTENT_IMAGE || text_equal(type, "audio") ? build(&part) : NULL;
+    return build(&(struct content_part){(enum content_kind)json_get_integer(given, "kind", 0),
+                                        json_get_string(given, "value"),
+                                        json_get_string(given, "mimeType")});
 }
 
 cJSON *content_parts(const struct message *message, content_builder *build)
@@ -117,7 +110,10 @@ cJSON *content_of_result(const struct message *message)
     struct buffer text = {0};
     message_append_text(message, &text);
     const char *failure = json_get_string(message->extra, "error");
-    if (failure && !text.length)
-        buffer_format(&text, "Error: %s", failure);
+    if (content_is_blank(buffer_string(&text))) {
+        buffer_truncate(&text, 0);
+        buffer_format(&text, "%s%s", failure ? "Error: " : CONTENT_STAND_IN,
+                      failure ? failure : "");
+    }
     return take_string(&text);
 }

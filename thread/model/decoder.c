@@ -65,11 +65,22 @@ void model_decoder_end(struct model_decoder *decoder, const char *reason)
     memory_replace_string(&decoder->reason, reason);
 }
 
+static void take_error(struct model_decoder *decoder, const cJSON *chunk)
+{
+    model_failure_from_chunk(&decoder->result, chunk, decoder->secrets);
+    decoder->was_refused = true;
+}
+
+bool model_decoder_was_refused(const struct model_decoder *decoder)
+{
+    return decoder->was_refused;
+}
+
 bool model_decoder_take_error(struct model_decoder *decoder, const cJSON *chunk)
 {
     if (!model_failure_is_in_chunk(chunk))
         return false;
-    model_failure_from_chunk(&decoder->result, chunk, decoder->secrets);
+    take_error(decoder, chunk);
     return true;
 }
 
@@ -105,7 +116,7 @@ static void read_json(struct model_decoder *decoder, const char *bytes, size_t l
     buffer_free(&text);
 
     if (is_error)
-        model_failure_from_chunk(&decoder->result, chunk, decoder->secrets);
+        take_error(decoder, chunk);
     else if (chunk)
         decoder->dialect->read(decoder, chunk);
     else

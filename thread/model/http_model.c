@@ -9,7 +9,7 @@
 #include "model/api.h"
 #include "model/decoder.h"
 #include "model/failure.h"
-#include "model/layout.h"
+#include "model/fit/negotiation.h"
 #include "model/provider.h"
 
 enum {
@@ -19,13 +19,10 @@ enum {
 struct http_model {
     struct model base;
     const struct model_api *api;
-    char *url;
-    char *name;
+    struct http_model_settings settings; /* owned, with the whole URL; no key or headers */
     cJSON *headers;
-    cJSON *options;
+    struct lessons *lessons;
     struct list secrets; /* strings that no error may quote */
-    int64_t idle_timeout_ms;
-    bool send_reasoning;
 };
 
 struct http_call {
@@ -40,14 +37,15 @@ struct http_call {
     const struct http_model *model;
     struct http_client *http;
     cJSON *headers;
-    struct buffer sealed_body; /* the request, while the provider may still refuse its reasoning */
+    struct negotiation *negotiation;
+    bool is_accepted; /* the answer has begun, so there can be no other request */
 };
 
 static void free_call(struct http_call *call)
 {
     model_decoder_free(call->decoder);
     buffer_free(&call->error_body);
-    buffer_free(&call->sealed_body);
+    negotiation_free(call->negotiation);
     json_free(call->headers);
     free(call);
 }
@@ -70,11 +68,25 @@ static void pause_call(struct model_call *base, bool paused)
         http_transfer_pause(call->transfer, paused);
 }
 
-static void on_output(void *context, const struct model_output *output)
+static void deliver(void *context, const struct model_output *output)
 {
     const struct http_call *call = context;
     if (!call->cancelled)
         call->listener.output(call->listener.context, output);
+}
+
+static void accept_answer(struct http_call *call)
+{
+    if (!call->is_accepted)
+        negotiation_conclude(call->negotiation, deliver, call);
+    call->is_accepted = true;
+}
+
+static void on_output(void *context, const struct model_output *output)
+{
+    struct http_call *call = context;
+    accept_answer(call);
+    negotiation_relay(call->negotiation, output, deliver, call);
 }
 
 static struct model_result judge(struct http_call *call, const struct http_result *response)
@@ -94,11 +106,42 @@ static struct model_result judge(struct http_call *call, const struct http_resul
     return result;
 }
 
+static bool can_ask_again(struct http_call *call, int status, const struct model_result *result)
+{
+    bool is_inside = http_status_is_success(status);
+    if (call->is_accepted || !result->failed || result->overflowed ||
+        (is_inside && !model_decoder_was_refused(call->decoder)))
+        return false;
+    struct buffer cause = {0};
+    if (is_inside)
+        buffer_append_string(&cause, result->error.message);
+    else
+        model_failure_describe(&cause, &call->error_body);
+    /* An error inside a response stands for the status that it implies. */
+    struct refusal refusal = {status, buffer_string(&cause), result->error.message};
+    if (is_inside)
+        refusal.status = result->retryable ? 500 : 400;
+    bool has_another = negotiation_concede(call->negotiation, &refusal);
+    buffer_free(&cause);
+    return has_another;
+}
+
+static void post(struct http_call *call);
+
 static void finish(struct http_call *call, const struct http_result *response)
 {
     call->transfer = NULL;
     call->decoding = true;
     struct model_result result = judge(call, response);
+    if (can_ask_again(call, response->status, &result)) {
+        call->decoding = false;
+        model_decoder_free(call->decoder);
+        buffer_free(&call->error_body);
+        post(call);
+        return;
+    }
+    if (!result.failed)
+        accept_answer(call);
     if (!call->cancelled)
         call->listener.finished(call->listener.context, &result);
     free_call(call);
@@ -111,8 +154,6 @@ static bool take_bytes(struct http_call *call, int status, const char *bytes, si
         buffer_append(&call->error_body, bytes, length);
         return call->error_body.length <= ERROR_BODY_BYTES_MAX;
     }
-    if (call->sealed_body.data)
-        buffer_free(&call->sealed_body);
     call->decoding = true;
     bool wants_more = model_decoder_feed(call->decoder, bytes, length);
     call->decoding = false;
@@ -135,53 +176,26 @@ static void on_data(void *context, int status, const char *bytes, size_t length)
     }
 }
 
-static void on_finished(void *context, const struct http_result *response);
-
-/* Takes `request` over. */
-static void post(struct http_call *call, cJSON *request, bool is_sealed)
-{
-    struct buffer body = {0};
-    json_write(&body, request);
-    json_free(request);
-    if (is_sealed)
-        buffer_append(&call->sealed_body, body.data, body.length);
-    struct http_request sent = {
-        .method = "POST",
-        .url = call->model->url,
-        .headers = call->headers,
-        .body = &body,
-        .idle_timeout_ms = call->model->idle_timeout_ms,
-    };
-    call->transfer =
-        http_transfer_start(call->http, &sent, (struct http_listener){on_data, on_finished, call});
-    buffer_free(&body);
-}
-
-/* Sealed reasoning may hold only for one account, or behind an unchanged prompt. It stays in the
- * journal, so a refusal would otherwise break its thread for good. */
-static bool post_unsealed(struct http_call *call)
-{
-    const struct model_api *api = call->model->api;
-    if (!call->sealed_body.length || !api->blames_reasoning(buffer_string(&call->error_body)))
-        return false;
-    struct error error;
-    cJSON *request = json_parse_stored(call->sealed_body.data, call->sealed_body.length, &error);
-    if (!request)
-        return false;
-    buffer_free(&call->sealed_body);
-    buffer_free(&call->error_body);
-    api->drop_reasoning(request);
-    post(call, request, false);
-    if (call->paused)
-        http_transfer_pause(call->transfer, true);
-    return true;
-}
-
 static void on_finished(void *context, const struct http_result *response)
 {
-    bool is_refused = response->status == 400 || response->status == 422;
-    if (!is_refused || !post_unsealed(context))
-        finish(context, response);
+    finish(context, response);
+}
+
+static void post(struct http_call *call)
+{
+    const struct http_model *model = call->model;
+    struct http_request request = {
+        .method = "POST",
+        .url = model->settings.url,
+        .headers = call->headers,
+        .body = negotiation_request(call->negotiation),
+        .idle_timeout_ms = model->settings.idle_timeout_ms,
+    };
+    call->decoder = model_decoder_create(model->api->dialect, &model->secrets, on_output, call);
+    call->transfer = http_transfer_start(call->http, &request,
+                                         (struct http_listener){on_data, on_finished, call});
+    if (call->paused)
+        http_transfer_pause(call->transfer, true);
 }
 
 static struct model_call *start(const struct model *base, uv_loop_t *loop, struct http_client *http,
@@ -189,34 +203,28 @@ static struct model_call *start(const struct model *base, uv_loop_t *loop, struc
 {
     (void)loop;
     const struct http_model *model = (const struct http_model *)base;
-    const struct model_api *api = model->api;
     struct http_call *call = memory_allocate(sizeof *call);
     call->base.provider = base->provider;
     call->listener = listener;
     call->model = model;
     call->http = http;
-    call->decoder = model_decoder_create(api->dialect, &model->secrets, on_output, call);
     call->headers = json_copy(model->headers);
     if (prompt->traceparent)
         http_headers_set(call->headers, "traceparent", prompt->traceparent);
-
-    struct http_model_settings settings = {
-        .name = model->name,
-        .options = model->options,
-        .send_reasoning = model->send_reasoning,
-    };
-    cJSON *request = api->build_request(&settings, prompt);
-    post(call, request, layout_has_sealed(prompt, api->name));
+    call->negotiation = negotiation_create(model->api, &model->settings, model->lessons, prompt);
+    post(call);
     return &call->base;
 }
 
 static void free_model(struct model *base)
 {
     struct http_model *model = (struct http_model *)base;
-    free(model->url);
-    free(model->name);
+    free((char *)model->settings.url);
+    free((char *)model->settings.name);
     json_free(model->headers);
-    json_free(model->options);
+    json_free((cJSON *)model->settings.options);
+    lessons_free(model->lessons);
+    free(model->lessons);
     secrets_free(&model->secrets);
     free(model);
 }
@@ -268,12 +276,15 @@ struct model *http_model_create(const struct model_api *api,
     struct http_model *model = memory_allocate(sizeof *model);
     model->base.provider = &provider;
     model->api = api;
-    model->url = build_endpoint(settings->url, api->endpoint);
-    model->name = memory_copy_string(settings->name);
-    model->options = json_copy(settings->options);
-    model->send_reasoning = settings->send_reasoning;
-    model->idle_timeout_ms = settings->idle_timeout_ms > 0 ? settings->idle_timeout_ms
-                                                           : HTTP_MODEL_IDLE_TIMEOUT_MS_DEFAULT;
+    model->settings = (struct http_model_settings){
+        .url = build_endpoint(settings->url, api->endpoint),
+        .name = memory_copy_string(settings->name),
+        .options = json_copy(settings->options),
+        .send_reasoning = settings->send_reasoning,
+        .idle_timeout_ms = settings->idle_timeout_ms > 0 ? settings->idle_timeout_ms
+                                                         : HTTP_MODEL_IDLE_TIMEOUT_MS_DEFAULT,
+    };
+    model->lessons = memory_allocate(sizeof *model->lessons);
     model->headers = cJSON_CreateObject();
     http_headers_set(model->headers, "Content-Type", "application/json");
     http_headers_set(model->headers, "Accept", "text/event-stream, application/json");
@@ -285,6 +296,6 @@ struct model *http_model_create(const struct model_api *api,
         return NULL;
     }
     /* Some providers take their key in a header of their own, or in the query. */
-    secrets_collect(&model->secrets, model->url, settings->headers);
+    secrets_collect(&model->secrets, model->settings.url, settings->headers);
     return &model->base;
 }

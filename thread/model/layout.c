@@ -80,12 +80,3 @@ cJSON *layout_copy_sealed(const struct message *message, const char *api)
     }
     return sealed;
 }
-
-bool layout_has_sealed(const struct prompt *prompt, const char *api)
-{
-    LIST_EACH (const struct message, message, &prompt->messages)
-        JSON_EACH (entry, entries_of(message, api))
-            if (json_get(entry, "sealed"))
-                return true;
-    return false;
-}

@@ -23,6 +23,3 @@ void layout_append(cJSON *blocks, const struct message *message,
 
 /* Returns an array of the message's sealed blocks of that API, or NULL if it has none. */
 cJSON *layout_copy_sealed(const struct message *message, const char *api);
-
-/* True if some message has sealed reasoning of that API. */
-bool layout_has_sealed(const struct prompt *prompt, const char *api);

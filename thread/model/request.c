@@ -27,25 +27,23 @@ const char *model_request_arguments(const struct tool_call *call)
     return acceptable ? buffer_string(&call->arguments) : "{}";
 }
 
-static bool is_word(const char *text)
+bool model_request_is_word(const char *text)
 {
-    return !text[strspn(text, "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789_-")];
+    return !text[strspn(text, MODEL_REQUEST_WORD_CHARACTERS)];
 }
 
-cJSON *model_request_call_id(const char *id, size_t bytes_max, bool must_be_word)
+/* FNV-1a, over the text and its NUL. */
+static uint64_t continue_digest(uint64_t digest, const char *text)
 {
-    if (id[0] && strlen(id) <= bytes_max && (!must_be_word || is_word(id)))
-        return cJSON_CreateString(id);
-    /* FNV-1a, unseeded: every node must write the same history, or the prompt cache misses. */
-    uint64_t hash = 0xcbf29ce484222325;
-    for (; *id; id++)
-        hash = (hash ^ (unsigned char)*id) * 0x100000001b3;
-    struct buffer text = {0};
-    buffer_append_string(&text, "call_");
-    buffer_append_hexadecimal(&text, hash);
-    cJSON *replacement = cJSON_CreateString(text.data);
-    buffer_free(&text);
-    return replacement;
+    do
+        digest = (digest ^ (unsigned char)*text) * 0x100000001b3;
+    while (*text++);
+    return digest;
+}
+
+uint64_t model_request_digest(const char *first, const char *second)
+{
+    return continue_digest(continue_digest(0xcbf29ce484222325, first), second);
 }
 
 cJSON *model_request_tools(const struct prompt *prompt,
@@ -67,7 +65,7 @@ static bool is_plain_object(const cJSON *schema, int depth, int *nodes)
         cJSON_GetArraySize(properties) != cJSON_GetArraySize(required))
         return false;
     JSON_EACH (name, required)
-        if (!cJSON_IsString(name) || !is_word(name->valuestring) ||
+        if (!cJSON_IsString(name) || !model_request_is_word(name->valuestring) ||
             !is_plain(json_get(properties, name->valuestring), depth + 1, nodes))
             return false;
     return true;
@@ -89,7 +87,8 @@ static bool is_plain_keyword(const cJSON *member, const char *type, int *nodes)
     if (!text_equal(member->string, "enum") || !text_equal(type, "string"))
         return false;
     JSON_EACH (value, member)
-        if (!cJSON_IsString(value) || !is_word(value->valuestring) || ++*nodes > PLAIN_NODES_MAX)
+        if (!cJSON_IsString(value) || !model_request_is_word(value->valuestring) ||
+            ++*nodes > PLAIN_NODES_MAX)
             return false;
     return json_first(member) != NULL;
 }
@@ -117,15 +116,6 @@ bool model_request_schema_is_plain(const cJSON *schema)
     bool fits = text.length <= PLAIN_BYTES_MAX;
     buffer_free(&text);
     return fits;
-}
-
-void model_request_remove_typed(cJSON *array, const char *type)
-{
-    for (cJSON *item = array ? array->child : NULL, *next; item; item = next) {
-        next = item->next;
-        if (text_equal(json_get_string(item, "type"), type))
-            json_free(cJSON_DetachItemViaPointer(array, item));
-    }
 }
 
 /* Providers refuse JSON that holds half of a surrogate pair, so one such message would break its

@@ -10,9 +10,13 @@ cJSON *model_request_typed(const char *type);
  * the whole history if they cannot. The call's result has told the model what was wrong. */
 const char *model_request_arguments(const struct tool_call *call);
 
-/* The id as a string, or a short one derived from it if the API would refuse it. A word has only
- * letters, digits, `_` and `-`. */
-cJSON *model_request_call_id(const char *id, size_t bytes_max, bool must_be_word);
+/* A word has only these. */
+#define MODEL_REQUEST_WORD_CHARACTERS                                                              \
+    "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789_-"
+bool model_request_is_word(const char *text);
+
+/* A digest of two texts that is the same on every node. It is no defence against a forger. */
+uint64_t model_request_digest(const char *first, const char *second);
 
 /* An array of what `build` makes of each tool, or NULL for none, since an empty one is refused. */
 cJSON *model_request_tools(const struct prompt *prompt,
@@ -21,9 +25,6 @@ cJSON *model_request_tools(const struct prompt *prompt,
 /* True if `schema`, which may be NULL, is in the small subset that every provider's structured
  * output takes: closed objects whose members are all required, with no constraint but `enum`. */
 bool model_request_schema_is_plain(const cJSON *schema);
-
-/* Removes the elements with that `type` from `array`, which may be NULL. */
-void model_request_remove_typed(cJSON *array, const char *type);
 
 /* Merges `options` over the body and repairs what providers refuse. Takes over `tool_choice`, the
  * prompt's own or NULL, which the options can remove but not replace. */

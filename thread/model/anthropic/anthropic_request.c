@@ -1,5 +1,3 @@
-#include <string.h>
-
 #include "base/memory.h"
 #include "base/text.h"
 #include "model/anthropic/anthropic.h"
@@ -8,35 +6,20 @@
 #include "model/request.h"
 
 enum {
-    CALL_ID_BYTES_MAX = 64,
     OUTPUT_TOKENS_MAX_DEFAULT = 16384, /* the API has no default of its own */
 };
 
 /* Returns NULL for white space alone, which is refused. */
 static cJSON *build_text(const char *text)
 {
-    if (!text[strspn(text, " \t\r\n\v\f")])
-        return NULL;
-    cJSON *block = model_request_typed("text");
-    json_set_string(block, "text", text);
-    return block;
-}
-
-static bool takes_image(const char *mime_type)
-{
-    static const char *const types[] = {"image/jpeg", "image/png", "image/gif", "image/webp"};
-    for (size_t index = 0; index < COUNT_OF(types); index++)
-        if (text_equal(mime_type, types[index]))
-            return true;
-    return !mime_type;
+    return content_is_blank(text) ? NULL : content_text_to_json(text);
 }
 
 static cJSON *build_part(const struct content_part *part)
 {
     if (part->kind == CONTENT_TEXT)
         return build_text(part->value);
-    if (part->kind == CONTENT_AUDIO ||
-        (part->kind == CONTENT_IMAGE && !takes_image(part->mime_type)))
+    if (part->kind == CONTENT_AUDIO)
         return NULL;
     cJSON *source = model_request_typed(part->mime_type ? "base64" : "url");
     json_set_string(source, "media_type", part->mime_type);
@@ -56,7 +39,7 @@ static cJSON *build_call(const struct tool_call *call)
 {
     struct error error;
     cJSON *block = model_request_typed("tool_use");
-    json_set(block, "id", model_request_call_id(call->id, CALL_ID_BYTES_MAX, true));
+    json_set_string(block, "id", call->id);
     json_set_string(block, "name", call->name);
     json_set(block, "input", json_parse_text(model_request_arguments(call), &error));
     return block;
@@ -65,8 +48,7 @@ static cJSON *build_call(const struct tool_call *call)
 static cJSON *build_result(const struct message *message)
 {
     cJSON *block = model_request_typed("tool_result");
-    json_set(block, "tool_use_id",
-             model_request_call_id(message->tool_call_id, CALL_ID_BYTES_MAX, true));
+    json_set_string(block, "tool_use_id", message->tool_call_id);
     json_set(block, "content", content_of_result(message));
     const char *failure = json_get_string(message->extra, "error");
     if (failure && failure[0])
@@ -100,13 +82,13 @@ static void append_blocks(cJSON *messages, const char *role, cJSON *blocks)
     json_free(blocks);
 }
 
-/* A conversation must start and end with the user, who may have said nothing that can be sent. */
+/* A conversation must start and end with the user. */
 static void end_with_user(cJSON *messages)
 {
     if (has_role(last_of(messages), "user"))
         return;
     cJSON *blocks = cJSON_CreateArray();
-    json_append(blocks, build_text("(no content)"));
+    json_append(blocks, build_text(CONTENT_STAND_IN));
     append_blocks(messages, "user", blocks);
 }
 
@@ -133,27 +115,12 @@ static cJSON *build_messages(const struct prompt *prompt)
     return messages;
 }
 
-/* The schema must be an object's, and must not start with a choice. The model still reads such a
- * choice in the description, and the arguments are checked against it afterwards. */
 static cJSON *build_tool(const struct prompt_tool *tool)
 {
-    static const char *const refused[] = {"oneOf", "anyOf", "allOf"};
-    struct buffer description = {0};
-    buffer_append_string(&description, tool->description);
-    cJSON *schema = json_copy(tool->parameters);
-    json_set_string(schema, "type", "object");
-    for (size_t index = 0; index < COUNT_OF(refused); index++) {
-        if (!json_member(schema, refused[index]))
-            continue;
-        buffer_format(&description, "\n\nThe input must also fit %s: ", refused[index]);
-        json_write(&description, json_member(schema, refused[index]));
-        json_remove(schema, refused[index]);
-    }
     cJSON *entry = cJSON_CreateObject();
     json_set_string(entry, "name", tool->name);
-    json_set_string(entry, "description", buffer_string(&description));
-    json_set(entry, "input_schema", schema);
-    buffer_free(&description);
+    json_set_string(entry, "description", tool->description);
+    json_set_copy(entry, "input_schema", tool->parameters);
     return entry;
 }
 
@@ -260,21 +227,6 @@ static cJSON *build_request(const struct http_model_settings *settings, const st
     return body;
 }
 
-static bool blames_reasoning(const char *body)
-{
-    return strstr(body, "thinking") &&
-           (strstr(body, "signature") || strstr(body, "redacted_thinking"));
-}
-
-static void drop_reasoning(cJSON *request)
-{
-    JSON_EACH (message, json_get(request, "messages")) {
-        model_request_remove_typed((cJSON *)json_get(message, "content"), "thinking");
-        model_request_remove_typed((cJSON *)json_get(message, "content"), "redacted_thinking");
-    }
-    drop_refused_thinking(request);
-}
-
 const struct model_api anthropic_api = {
     .name = "anthropic",
     .endpoint = "/messages",
@@ -282,8 +234,9 @@ const struct model_api anthropic_api = {
     .key_prefix = "",
     .version_header = "anthropic-version",
     .version = "2023-06-01",
+    .call_id_bytes_max = 64,
+    .call_id_is_word = true,
     .build_request = build_request,
+    .build_part = build_part,
     .dialect = &anthropic_dialect,
-    .blames_reasoning = blames_reasoning,
-    .drop_reasoning = drop_reasoning,
 };

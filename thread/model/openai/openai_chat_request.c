@@ -1,15 +1,9 @@
-#include <string.h>
-
 #include "base/memory.h"
 #include "base/text.h"
 #include "model/content.h"
 #include "model/layout.h"
 #include "model/openai/openai_chat.h"
 #include "model/request.h"
-
-enum {
-    CALL_ID_BYTES_MAX = 40
-};
 
 /* Returns {"type": type, type: value}, the API's shape for parts, tools and calls. */
 static cJSON *tagged(const char *type, cJSON *value)
@@ -80,7 +74,7 @@ static cJSON *build_calls(const struct message *message)
         json_set_string(function, "name", call->name);
         json_set_string(function, "arguments", model_request_arguments(call));
         cJSON *entry = tagged("function", function);
-        json_set(entry, "id", model_request_call_id(call->id, CALL_ID_BYTES_MAX, false));
+        json_set_string(entry, "id", call->id);
         json_set_copy(entry, "extra_content", json_get(call->provider_data, "extra_content"));
         json_append(calls, entry);
     }
@@ -112,8 +106,7 @@ static void append_assistant(cJSON *messages, const struct message *message, con
 static void append_result(cJSON *messages, const struct message *message)
 {
     cJSON *entry = append_message(messages, "tool", content_of_result(message));
-    json_set(entry, "tool_call_id",
-             model_request_call_id(message->tool_call_id, CALL_ID_BYTES_MAX, false));
+    json_set_string(entry, "tool_call_id", message->tool_call_id);
 }
 
 static cJSON *build_messages(const struct prompt *prompt, bool send_reasoning)
@@ -188,26 +181,13 @@ static cJSON *build_request(const struct http_model_settings *settings, const st
     return body;
 }
 
-static bool blames_reasoning(const char *body)
-{
-    return strstr(body, "reasoning_details") || strstr(body, "signature") ||
-           strcasestr(body, "encrypted");
-}
-
-static void drop_reasoning(cJSON *request)
-{
-    JSON_EACH (message, json_get(request, "messages"))
-        if (json_member(message, "reasoning_details"))
-            json_remove((cJSON *)message, "reasoning_details");
-}
-
 const struct model_api openai_chat_api = {
     .name = "openai-chat",
     .endpoint = "/chat/completions",
     .key_header = "Authorization",
     .key_prefix = "Bearer ",
+    .call_id_bytes_max = 40,
     .build_request = build_request,
+    .build_part = build_part,
     .dialect = &openai_chat_dialect,
-    .blames_reasoning = blames_reasoning,
-    .drop_reasoning = drop_reasoning,
 };

@@ -1,13 +1,7 @@
-#include <string.h>
-
 #include "model/content.h"
 #include "model/layout.h"
 #include "model/openai/openai_responses.h"
 #include "model/request.h"
-
-enum {
-    CALL_ID_BYTES_MAX = 64
-};
 
 static cJSON *build_part(const struct content_part *part)
 {
@@ -45,7 +39,7 @@ static cJSON *build_answer(const char *text, const char *phase)
 static cJSON *build_call(const struct tool_call *call)
 {
     cJSON *item = model_request_typed("function_call");
-    json_set(item, "call_id", model_request_call_id(call->id, CALL_ID_BYTES_MAX, true));
+    json_set_string(item, "call_id", call->id);
     json_set_string(item, "name", call->name);
     json_set_string(item, "arguments", model_request_arguments(call));
     return item;
@@ -54,8 +48,7 @@ static cJSON *build_call(const struct tool_call *call)
 static cJSON *build_result(const struct message *message)
 {
     cJSON *item = model_request_typed("function_call_output");
-    json_set(item, "call_id",
-             model_request_call_id(message->tool_call_id, CALL_ID_BYTES_MAX, true));
+    json_set_string(item, "call_id", message->tool_call_id);
     json_set(item, "output", content_of_result(message));
     return item;
 }
@@ -128,23 +121,14 @@ static cJSON *build_request(const struct http_model_settings *settings, const st
     return body;
 }
 
-static bool blames_reasoning(const char *body)
-{
-    return strcasestr(body, "encrypted") != NULL;
-}
-
-static void drop_reasoning(cJSON *request)
-{
-    model_request_remove_typed((cJSON *)json_get(request, "input"), "reasoning");
-}
-
 const struct model_api openai_responses_api = {
     .name = "openai-responses",
     .endpoint = "/responses",
     .key_header = "Authorization",
     .key_prefix = "Bearer ",
+    .call_id_bytes_max = 64,
+    .call_id_is_word = true,
     .build_request = build_request,
+    .build_part = build_part,
     .dialect = &openai_responses_dialect,
-    .blames_reasoning = blames_reasoning,
-    .drop_reasoning = drop_reasoning,
 };

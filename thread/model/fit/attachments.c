@@ -1,0 +1,122 @@
+#include "model/fit/attachments.h"
+
+#include "base/memory.h"
+#include "base/text.h"
+#include "model/request.h"
+
+enum {
+    SINGLED_OUT_MAX = 4
+};
+
+static bool is_text(const cJSON *part)
+{
+    return text_equal(json_get_string(part, "type"), "text");
+}
+
+/* The message counts, so that whoever attaches a thing again gets a new try. */
+static uint64_t digest_of(const struct attachment *attachment)
+{
+    return model_request_digest(attachment->message_id, attachment->value.data);
+}
+
+static void add(struct attachments *attachments, struct attachment *attachment,
+                const struct lessons *lessons)
+{
+    list_append(&attachments->all, attachment);
+    if (attachment->fault || attachment->kind == CONTENT_TEXT)
+        return;
+    const struct lesson *lesson =
+        lessons->subjects.count ? lessons_find(lessons, digest_of(attachment)) : NULL;
+    if (lesson && lesson->cause)
+        attachment->refusal = memory_copy_string(lesson->cause);
+    else
+        list_append(&attachments->suspects, attachment);
+}
+
+void attachments_take(struct attachments *attachments, const struct list *messages,
+                      content_builder *build, const struct lessons *lessons)
+{
+    LIST_EACH (struct message, message, messages) {
+        JSON_EACH (part, message->parts) {
+            if (is_text(part))
+                continue;
+            add(attachments, attachment_create(message->id, part, build), lessons);
+            json_remove((cJSON *)part, "source");
+        }
+    }
+}
+
+void attachments_place(const struct attachments *attachments, const struct list *messages)
+{
+    size_t count = 0;
+    LIST_EACH (struct message, message, messages) {
+        cJSON *parts = message->parts ? cJSON_CreateArray() : NULL;
+        JSON_EACH (part, message->parts)
+            json_append(parts, is_text(part)
+                                   ? json_copy(part)
+                                   : attachment_to_part(list_at(&attachments->all, count++)));
+        json_free(message->parts);
+        message->parts = parts;
+    }
+}
+
+/* The steps lose ever more. First each of the newest is withheld alone. Then all but inline images,
+ * which is what most servers take. Then all but the newest half, quarter and so on, so that bad old
+ * ones never cost a new one. `age` is 0 for the newest. */
+static bool is_withheld(const struct attachment *attachment, size_t age, size_t count, size_t step)
+{
+    if (step < SINGLED_OUT_MAX)
+        return age == step;
+    if (step == SINGLED_OUT_MAX)
+        return attachment->kind != CONTENT_IMAGE || !attachment->mime_type;
+    return age >= count >> (step - SINGLED_OUT_MAX);
+}
+
+bool attachments_withhold(struct attachments *attachments, const char *refusal)
+{
+    size_t count = attachments->suspects.count;
+    size_t step = attachments->step;
+    if (!count || (step > SINGLED_OUT_MAX && count >> (step - SINGLED_OUT_MAX - 1) == 0))
+        return false;
+    attachments->step++;
+
+    size_t withheld_count = 0;
+    for (size_t age = 0; age < count; age++) {
+        struct attachment *attachment = list_at(&attachments->suspects, count - 1 - age);
+        bool withheld = is_withheld(attachment, age, count, step);
+        memory_replace_string(&attachment->refusal, withheld ? refusal : NULL);
+        withheld_count += withheld;
+        if (withheld)
+            attachments->culprit = attachment;
+    }
+    /* The last step follows a request that had only the newest. */
+    if (withheld_count > 1)
+        attachments->culprit = withheld_count == count && step > SINGLED_OUT_MAX
+                                   ? list_last(&attachments->suspects)
+                                   : NULL;
+    return true;
+}
+
+bool attachments_have_url(const struct attachments *attachments)
+{
+    LIST_EACH (const struct attachment, attachment, &attachments->suspects)
+        if (!attachment->mime_type)
+            return true;
+    return false;
+}
+
+void attachments_learn(const struct attachments *attachments, struct lessons *lessons)
+{
+    const struct attachment *culprit = attachments->culprit;
+    if (culprit)
+        lessons_add(lessons, digest_of(culprit), (struct concessions){0}, culprit->refusal);
+}
+
+void attachments_free(struct attachments *attachments)
+{
+    LIST_EACH (struct attachment, attachment, &attachments->all)
+        attachment_free(attachment);
+    list_free(&attachments->all);
+    list_free(&attachments->suspects);
+    *attachments = (struct attachments){0};
+}

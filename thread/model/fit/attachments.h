@@ -1,0 +1,33 @@
+/* The attachments of one prompt, and the search for those that a provider refuses. Its refusal
+ * seldom says which it means, so each further request withholds other ones. */
+#pragma once
+
+#include "model/fit/attachment.h"
+#include "model/fit/lessons.h"
+
+/* A zeroed struct has none. */
+struct attachments {
+    struct list all;            /* struct attachment, in the prompt's order */
+    struct list suspects;       /* those of them that the provider has to accept */
+    size_t step;                /* of the search */
+    struct attachment *culprit; /* the one that is proved bad if this request is accepted */
+};
+
+/* Moves the attachments out of the messages, where each leaves a mark. Those that the model has
+ * refused before are withheld. */
+void attachments_take(struct attachments *attachments, const struct list *messages,
+                      content_builder *build, const struct lessons *lessons);
+
+/* Puts the parts of model/content.h in place of the marks, in copies of those messages. */
+void attachments_place(const struct attachments *attachments, const struct list *messages);
+
+/* Takes the next step of the search. Returns false once none is sent and so none is to blame. */
+bool attachments_withhold(struct attachments *attachments, const char *refusal);
+
+/* True if the provider is asked to fetch one. */
+bool attachments_have_url(const struct attachments *attachments);
+
+/* For when the last step has made the provider accept the request. */
+void attachments_learn(const struct attachments *attachments, struct lessons *lessons);
+
+void attachments_free(struct attachments *attachments);

@@ -1,0 +1,306 @@
+#include "model/fit/negotiation.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+#include "base/memory.h"
+#include "base/text.h"
+#include "model/fit/attachments.h"
+#include "model/fit/names.h"
+#include "model/fit/offer.h"
+#include "model/fit/order.h"
+#include "model/fit/seals.h"
+#include "model/request.h"
+
+enum {
+    NAMED_TOOLS_MAX = 10 /* in a notice */
+};
+
+struct negotiation {
+    const struct model_api *api;
+    const struct http_model_settings *settings;
+    struct lessons *lessons;
+    struct buffer source;   /* as in model/fit/seals.h */
+    struct table originals; /* as in model/fit/names.h */
+
+    /* The prompt, until it is accepted. */
+    struct buffer system;
+    size_t stable_bytes;
+    struct list messages;
+    struct attachments attachments;
+    cJSON *tools;
+    bool forbids_tools;
+    cJSON *output;
+
+    struct concessions concessions;
+    struct buffer request;
+    uint64_t refused[NEGOTIATION_REQUESTS_MAX]; /* digests of requests */
+    size_t refused_count;
+    unsigned latest;   /* the concession that made this request, or 0 */
+    bool has_withheld; /* or else it was a step of the search for attachments */
+};
+
+static void copy_messages(struct list *copies, const struct list *messages)
+{
+    LIST_EACH (const struct message, message, messages)
+        list_append(copies, message_copy(message));
+}
+
+/* What the operator has set stays, and its refusal is reported. */
+static void remove_refused_members(const struct negotiation *negotiation, cJSON *body)
+{
+    static const struct {
+        enum concession concession;
+        const char *key;
+    } members[] = {{CONCEDE_NO_STREAM_OPTIONS, "stream_options"}, {CONCEDE_NO_INCLUDE, "include"}};
+    for (size_t index = 0; index < COUNT_OF(members); index++)
+        if ((negotiation->concessions.made & members[index].concession) &&
+            !json_member(negotiation->settings->options, members[index].key))
+            json_remove(body, members[index].key);
+}
+
+static void write_request(struct negotiation *negotiation)
+{
+    unsigned concessions = negotiation->concessions.made;
+    struct prompt prompt = {
+        .stable_bytes = negotiation->stable_bytes,
+        .forbids_tools = negotiation->forbids_tools,
+        .output = concessions & CONCEDE_NO_FORMAT ? NULL : negotiation->output,
+    };
+    buffer_append_string(&prompt.system, buffer_string(&negotiation->system));
+    cJSON *offered = offer_fit(&prompt, negotiation->tools, &negotiation->concessions);
+    copy_messages(&prompt.messages, &negotiation->messages);
+    attachments_place(&negotiation->attachments, &prompt.messages);
+    seals_fit(&prompt.messages, negotiation->source.data, concessions);
+    names_fit_call_ids(&prompt.messages, negotiation->api, concessions & CONCEDE_SHORT_IDS);
+    order_fit(&prompt, concessions);
+
+    cJSON *body = negotiation->api->build_request(negotiation->settings, &prompt);
+    message_list_free(&prompt.messages);
+    prompt_free(&prompt);
+    json_free(offered);
+    remove_refused_members(negotiation, body);
+    buffer_truncate(&negotiation->request, 0);
+    json_write(&negotiation->request, body);
+    json_free(body);
+}
+
+static uint64_t digest_of_tools(const struct negotiation *negotiation)
+{
+    char *text = json_print(negotiation->tools);
+    uint64_t digest = model_request_digest("", text);
+    free(text);
+    return digest;
+}
+
+static void recall(struct negotiation *negotiation)
+{
+    const struct lessons *lessons = negotiation->lessons;
+    const struct lesson *lesson =
+        lessons->subjects.count ? lessons_find(lessons, digest_of_tools(negotiation)) : NULL;
+    if (lesson)
+        negotiation->concessions = lesson->concessions;
+    negotiation->concessions.made |= lessons->concessions;
+    /* Only the name tells whose a signature without a source is. */
+    if (strcasestr(negotiation->settings->name, "gemini"))
+        negotiation->concessions.made |= CONCEDE_SIGNED_CALLS;
+}
+
+/* The query is left out, since it may hold a key. */
+static void write_source(struct buffer *source, const struct http_model_settings *settings)
+{
+    char *place = memory_require(strndup(settings->url, strcspn(settings->url, "?")));
+    buffer_append_hexadecimal(source, model_request_digest(place, settings->name));
+    free(place);
+}
+
+struct negotiation *negotiation_create(const struct model_api *api,
+                                       const struct http_model_settings *settings,
+                                       struct lessons *lessons, const struct prompt *prompt)
+{
+    struct negotiation *negotiation = memory_allocate(sizeof *negotiation);
+    *negotiation = (struct negotiation){
+        .api = api,
+        .settings = settings,
+        .lessons = lessons,
+        .stable_bytes = prompt->stable_bytes,
+        .tools = offer_copy_tools(prompt),
+        .forbids_tools = prompt->forbids_tools,
+        .output = json_copy(prompt->output),
+    };
+    write_source(&negotiation->source, settings);
+    buffer_append_string(&negotiation->system, buffer_string(&prompt->system));
+    copy_messages(&negotiation->messages, &prompt->messages);
+    attachments_take(&negotiation->attachments, &negotiation->messages, api->build_part, lessons);
+    names_fit_tools(negotiation->tools, &negotiation->messages, &negotiation->originals);
+    recall(negotiation);
+    write_request(negotiation);
+    return negotiation;
+}
+
+static void free_prompt(struct negotiation *negotiation)
+{
+    buffer_free(&negotiation->system);
+    message_list_free(&negotiation->messages);
+    attachments_free(&negotiation->attachments);
+    json_replace(&negotiation->tools, NULL);
+    json_replace(&negotiation->output, NULL);
+    buffer_free(&negotiation->request);
+}
+
+void negotiation_free(struct negotiation *negotiation)
+{
+    free_prompt(negotiation);
+    buffer_free(&negotiation->source);
+    table_free_all(&negotiation->originals, free);
+    free(negotiation);
+}
+
+const struct buffer *negotiation_request(const struct negotiation *negotiation)
+{
+    return &negotiation->request;
+}
+
+static bool writes_new_request(struct negotiation *negotiation)
+{
+    write_request(negotiation);
+    uint64_t digest = model_request_digest("", negotiation->request.data);
+    for (size_t index = 0; index < negotiation->refused_count; index++)
+        if (negotiation->refused[index] == digest)
+            return false;
+    return true;
+}
+
+/* Makes them in order, until one changes the request. */
+static bool try_concessions(struct negotiation *negotiation, unsigned candidates)
+{
+    candidates &= ~negotiation->concessions.made | CONCEDE_FEWER_TOOLS;
+    for (unsigned concession = 1; concession <= candidates; concession <<= 1) {
+        if (!(candidates & concession))
+            continue;
+        concessions_make(&negotiation->concessions, (enum concession)concession,
+                         (size_t)cJSON_GetArraySize(negotiation->tools));
+        if (writes_new_request(negotiation)) {
+            negotiation->latest = concession;
+            return true;
+        }
+    }
+    return false;
+}
+
+static bool try_withholding(struct negotiation *negotiation, const struct refusal *refusal)
+{
+    while (attachments_withhold(&negotiation->attachments, refusal->message)) {
+        if (writes_new_request(negotiation)) {
+            /* A server's own failure may pass, so it proves nothing. */
+            negotiation->has_withheld = refusal->status < 500;
+            return true;
+        }
+    }
+    return false;
+}
+
+bool negotiation_concede(struct negotiation *negotiation, const struct refusal *refusal)
+{
+    int status = refusal->status;
+    bool blames_request = status == 400 || status == 415 || status == 422;
+    /* Some servers fail on a template or an image with 500, and OpenRouter says 404 of an input
+     * that no endpoint takes. There only the words can tell. */
+    if (!blames_request && status != 404 && status != 500)
+        return false;
+    negotiation->refused[negotiation->refused_count++] =
+        model_request_digest("", negotiation->request.data);
+    negotiation->latest = 0;
+    negotiation->has_withheld = false;
+    if (negotiation->refused_count == NEGOTIATION_REQUESTS_MAX)
+        return false;
+    if (try_concessions(negotiation, concessions_called_for(refusal->cause)))
+        return true;
+    if (concessions_blame_attachment(refusal->cause))
+        return try_withholding(negotiation, refusal);
+    return blames_request && (try_concessions(negotiation, CONCEDE_ALTERNATION) ||
+                              try_withholding(negotiation, refusal));
+}
+
+/* Only the last change is known to have helped. Not even that is, beside a URL: whoever serves it
+ * decides whether a request is refused, and has a hand in the words. */
+static void learn(const struct negotiation *negotiation)
+{
+    struct lessons *lessons = negotiation->lessons;
+    if (negotiation->has_withheld)
+        attachments_learn(&negotiation->attachments, lessons);
+    if (attachments_have_url(&negotiation->attachments))
+        return;
+    lessons->concessions |= negotiation->latest & CONCESSIONS_OF_MODEL;
+    if (negotiation->latest & CONCESSIONS_OF_TOOLS) {
+        struct concessions concessions = negotiation->concessions;
+        concessions.made &= CONCESSIONS_OF_TOOLS;
+        lessons_add(lessons, digest_of_tools(negotiation), concessions, NULL);
+    }
+}
+
+static const char *original_name(const struct negotiation *negotiation, const char *name)
+{
+    const char *original = table_get(&negotiation->originals, name);
+    return original ? original : name;
+}
+
+/* Returns NULL if all were offered. */
+static char *tools_notice(const struct negotiation *negotiation)
+{
+    struct list names = {0};
+    struct buffer text = {0};
+    offer_list_left_out(&names, negotiation->tools, &negotiation->concessions);
+    if (!names.count)
+        return NULL;
+    buffer_format(&text,
+                  "The model's provider takes fewer tools than there are, so %zu were left out",
+                  names.count);
+    for (size_t index = 0; index < names.count && index < NAMED_TOOLS_MAX; index++)
+        buffer_format(&text, "%s %s", index ? "," : ":",
+                      original_name(negotiation, list_at(&names, index)));
+    buffer_append_string(&text, names.count > NAMED_TOOLS_MAX ? " and others." : ".");
+    list_free(&names);
+    return buffer_take(&text);
+}
+
+/* Frees `text`, and says nothing if that is NULL. */
+static void notify(model_decoder_output *output, void *context, const char *code,
+                   const char *message_id, char *text)
+{
+    if (text)
+        output(context,
+               &(struct model_output){MODEL_NOTICE, text, .code = code, .message_id = message_id});
+    free(text);
+}
+
+void negotiation_conclude(struct negotiation *negotiation, model_decoder_output *output,
+                          void *context)
+{
+    learn(negotiation);
+    LIST_EACH (const struct attachment, attachment, &negotiation->attachments.all)
+        notify(output, context, "attachment_left_out", attachment->message_id,
+               attachment_notice(attachment));
+    const struct list *messages = &negotiation->messages;
+    for (size_t index = 0; index < messages->count; index++)
+        if ((negotiation->concessions.made & CONCEDE_NO_UNANSWERED) &&
+            order_is_unanswered(messages, index))
+            notify(output, context, "message_left_out",
+                   ((struct message *)list_at(messages, index))->id,
+                   memory_copy_string("The model was not given a message: the provider's content "
+                                      "filter refused the request that had it."));
+    notify(output, context, "tools_left_out", NULL, tools_notice(negotiation));
+    free_prompt(negotiation);
+}
+
+void negotiation_relay(const struct negotiation *negotiation, const struct model_output *given,
+                       model_decoder_output *output, void *context)
+{
+    struct model_output relayed = *given;
+    cJSON *data = given->data ? seals_mark(given->data, negotiation->source.data) : NULL;
+    relayed.data = data;
+    if (given->kind == MODEL_CALL)
+        relayed.text = original_name(negotiation, given->text);
+    output(context, &relayed);
+    json_free(data);
+}

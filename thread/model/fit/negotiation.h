@@ -1,0 +1,41 @@
+/* Finds a request for one prompt that the provider accepts. The first has the shape that nearly all
+ * take. After a refusal, the next gives up what the provider seems to mind, since whatever is in a
+ * thread's past would otherwise be refused in every later turn. It does no I/O. */
+#pragma once
+
+#include "model/api.h"
+#include "model/fit/lessons.h"
+
+enum {
+    NEGOTIATION_REQUESTS_MAX = 24
+};
+
+struct negotiation;
+
+/* Copies the prompt, and borrows the rest. Of the settings it reads `url`, `name`, `options` and
+ * `send_reasoning`. */
+struct negotiation *negotiation_create(const struct model_api *api,
+                                       const struct http_model_settings *settings,
+                                       struct lessons *lessons, const struct prompt *prompt);
+void negotiation_free(struct negotiation *negotiation);
+
+/* The body to send now. It is valid until the next call of any function here. */
+const struct buffer *negotiation_request(const struct negotiation *negotiation);
+
+struct refusal {
+    int status;
+    const char *cause;   /* the provider's words and codes */
+    const char *message; /* what clients may be told of that */
+};
+
+/* Returns true if there is another request to try, which no earlier one was equal to. */
+bool negotiation_concede(struct negotiation *negotiation, const struct refusal *refusal);
+
+/* The provider has accepted the request. Adds to the lessons, and reports a MODEL_NOTICE for each
+ * thing that was left out. From here on only negotiation_relay() may be called. */
+void negotiation_conclude(struct negotiation *negotiation, model_decoder_output *output,
+                          void *context);
+
+/* Passes on what the model gave, in the terms of the prompt: a tool has its own name again. */
+void negotiation_relay(const struct negotiation *negotiation, const struct model_output *given,
+                       model_decoder_output *output, void *context);

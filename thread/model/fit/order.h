@@ -1,0 +1,12 @@
+/* Puts a prompt's messages in an order that chat templates take. */
+#pragma once
+
+#include "core/prompt.h"
+
+/* The prompt must own its messages, whose parts are those of model/content.h. Afterwards no two of
+ * the user's follow each other, none is blank, and only the user's have attachments. The
+ * concessions (model/fit/concessions.h) may ask for more. */
+void order_fit(struct prompt *prompt, unsigned concessions);
+
+/* True if the message at `index` is the user's, and so is the next. */
+bool order_is_unanswered(const struct list *messages, size_t index);

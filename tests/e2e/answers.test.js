@@ -84,18 +84,18 @@ test('older turns are summarised once, and clients keep them all', async (t) => 
   await run.endsIn('success');
   assert.match(summariser.conversation.join(), /^user: user: One.*assistant: Second word/s);
   assert.doesNotMatch(summariser.rawBody, /Three|"tools"/);
-  assert.match(third.conversation[0], /^user: A summary.*They counted\.$/s);
-  assert.deepEqual(third.conversation.slice(1), ['user: Three']);
+  assert.match(third.conversation[0], /^user: A summary.*They counted\.\n\nThree$/s);
+  assert.equal(third.conversation.length, 1);
 
   await desk.gateway.kill();
   const client = new Client(await desk.startNode(), THREAD);
   const fourth = await chat({ ...desk, client }, 'Four', `Fourth ${LONG}${LONG}`);
-  assert.deepEqual(fourth.conversation.slice(0, 2), third.conversation);
+  assert.deepEqual(fourth.conversation.slice(0, 1), third.conversation);
   assert.equal(client.messages.length, 8);
 
   const fifth = client.say('Five');
   assert.match((await desk.model.answer('On.')).rawBody, /They counted.*Three.*Fourth/);
-  assert.equal((await desk.model.answer('Fifth')).conversation.length, 2);
+  assert.equal((await desk.model.answer('Fifth')).conversation.length, 1);
   await fifth.endsIn('success');
 });
 

@@ -121,6 +121,6 @@ test('debounce makes one turn of the messages that come close together', async (
   await other.accept(THREAD, message('Three'));
 
   const { conversation } = await desk.model.answer('Go!');
-  assert.deepEqual(conversation, ['user: One', 'user: Two', 'user: Three']);
+  assert.deepEqual(conversation, ['user: One\n\nTwo\n\nThree']);
   await other.untilStatus(THREAD, 'idle');
 });

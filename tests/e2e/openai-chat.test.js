@@ -139,7 +139,7 @@ test('an empty answer ends the turn and is left out of later requests', async (t
 
   const request = await chat(desk, 'Two', 'Second');
 
-  assert.deepEqual(request.conversation, ['user: One', 'user: Two']);
+  assert.deepEqual(request.conversation, ['user: One\n\nTwo']);
 });
 
 test('with sendReasoning every tool turn carries reasoning_content, even empty', async (t) => {

@@ -135,7 +135,7 @@ test('injection.js spares the turn that a queued or steering attack has not join
   await startProcessor();
   // The stop may come before or after the attack reaches the model.
   const receive = model.receive.bind(model);
-  model.receive = (call) => call.conversation.at(-1).includes(ATTACK) || receive(call);
+  model.receive = (call) => call.conversation.at(-1).endsWith(ATTACK) || receive(call);
 
   for (const [type, expected] of [['message', 2], ['steer', 3]]) {
     await say(gateway, 'Where is O-7?');

@@ -24,16 +24,22 @@ static void on_judged(struct request *request, const struct thread_sight *sight,
     request_respond(request, verdict->kind == VERDICT_REFUSED ? 409 : 200, body);
 }
 
+static const char *members_of(enum signal_type type)
+{
+    switch (type) {
+    case SIGNAL_RESUME:
+        return "type, id, interruptId, status, payload, metadata";
+    case SIGNAL_STOP:
+        return "type, id, runId, summary";
+    default:
+        return "type, id, content, agent";
+    }
+}
+
 static struct signal *parse_signal(cJSON *body, struct error *error)
 {
     struct signal *signal = signal_parse(body, error);
-    if (!signal)
-        return NULL;
-    const char *names = signal->type == SIGNAL_RESUME
-                            ? "type, id, interruptId, status, payload, metadata"
-                        : signal->type == SIGNAL_STOP ? "type, id, runId, summary"
-                                                      : "type, id, content, agent";
-    if (input_check_members(signal->json, names, error))
+    if (!signal || input_check_members(signal->json, members_of(signal->type), error))
         return signal;
     signal_free(signal);
     return NULL;

@@ -21,6 +21,8 @@ const DESK = {
   tools: { pay: { agent: 'payer', needsApproval: true } },
 };
 
+const HI = { type: 'message', content: 'Hi' };
+
 function run(runId, ...messages) {
   return { threadId: 't1', runId, messages };
 }
@@ -115,11 +117,11 @@ test('a closed agent is not the default one either', async (t) => {
   const input = run('r1', { id: 'm1', role: 'user', content: 'Hi' });
 
   assertError(await alice.post('/', input), 404, 'unknown_agent');
-  assertError(await alice.sendSignal('t1', { type: 'message', content: 'Hi' }), 409, 'unknown_agent');
+  assertError(await alice.sendSignal('t1', HI), 409, 'unknown_agent');
   assert.match((await operator.post('/', input)).text, /RUN_FINISHED/);
 });
 
-test("a user cannot go on with a closed agent that an operator asked in the user's thread", async (t) => {
+test('a user cannot go on with a closed agent that an operator asked for them', async (t) => {
   const payer = {
     ...script(
       { when: { tool: 'wire' }, text: 'Wired.' },
@@ -137,18 +139,19 @@ test("a user cannot go on with a closed agent that an operator asked in the user
   };
 
   const answered = await askPayer('m1', 'The balance?');
-  assertError(await alice.sendSignal('t1', { type: 'message', content: 'Hi' }), 409, 'unknown_agent');
-  assertError(await alice.post('/agent/desk/run', run('again', answered.message)), 403, 'forbidden');
+  assertError(await alice.sendSignal('t1', HI), 409, 'unknown_agent');
+  assertError(await alice.post('/agent/desk/run', run('r2', answered.message)), 403, 'forbidden');
 
   const failed = await askPayer('m2', 'No rule fits this.');
   assert.match(failed.text, /RUN_ERROR/);
-  assertError(await alice.post('/agent/desk', run('retry', failed.message)), 403, 'forbidden');
+  assertError(await alice.post('/agent/desk', run('r3', failed.message)), 403, 'forbidden');
 
   await askPayer('m3', 'Wire it.');
   const steer = { type: 'steer', content: 'And the balance?' };
   assertError(await alice.sendSignal('t1', steer), 409, 'unknown_agent');
   await alice.accept('t1', { ...steer, agent: 'desk' });
-  await alice.accept('t1', { type: 'resume', ...approve((await alice.thread('t1')).interrupts[0]) });
+  const { interrupts } = await alice.thread('t1');
+  await alice.accept('t1', { type: 'resume', ...approve(interrupts[0]) });
   await alice.untilStatus('t1', 'idle');
   const contents = (await alice.messages('t1')).map(({ content }) => content);
   assert.deepEqual(contents.slice(-3), ['Wired.', 'And the balance?', 'Hello.']);

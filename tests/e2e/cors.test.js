@@ -71,7 +71,8 @@ test('without auth and cors, loopback origins are allowed', async (t) => {
   await assertOrigins(gateway, {
     allowed: ['http://localhost:5173', 'https://a.localhost', 'http://127.8.0.1', 'http://[::1]:1'],
   });
-  for (const origin of [APP, 'http://localhost.example.com', 'http://127.0.0.1.example.com', 'null']) {
+  const others = [APP, 'http://localhost.example.com', 'http://127.0.0.1.example.com', 'null'];
+  for (const origin of others) {
     const response = await gateway.request('GET', '/healthz', undefined, { origin });
     assertError(response, 403, 'foreign_origin');
     assert.deepEqual(corsHeaders(response), {});

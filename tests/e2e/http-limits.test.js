@@ -66,12 +66,13 @@ test('headers may take 16 KiB, cookies included, and more gets one refusal', asy
     const head = `${POST}Connection: close\r\nContent-Length: ${body.length}\r\nCookie: `;
     return `${head.padEnd(size - 4, 'a=b; ')}\r\n\r\n${body}`;
   };
+  // Around here the library's own memory runs out.
+  const nearEdge = Array.from({ length: 20 }, (_, step) => 19_800 + 40 * step);
 
   for (const [text, status, content] of [
     [withCookies(16_384), 200, /RUN_FINISHED/],
     [withCookies(16_385), 431, /"headers_too_large".*16384 bytes/],
-    // Around here the library's own memory runs out.
-    ...Array.from({ length: 20 }, (_, step) => [withCookies(19_800 + 40 * step), 431, /too.(big|large)/]),
+    ...nearEdge.map((size) => [withCookies(size), 431, /too.(big|large)/]),
     [withCookies(MIB), 431, /too big/],
     [HEALTH.replace('z', `z?${'a&'.repeat(1000)}`), 414, /"headers_too_large"/],
     [HEALTH.replace('z', 'z'.repeat(MIB)), 414, /too big/],

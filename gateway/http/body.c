@@ -93,8 +93,10 @@ bool http_body_decode(struct http_exchange *exchange, struct error *error)
     if (!exchange->body.length || !media_type || !strcasestr(media_type, "charset="))
         return true;
     struct buffer text = {0};
-    if (!charset_decode(&text, media_type, exchange->body.data, exchange->body.length, error))
+    if (!charset_decode(&text, media_type, exchange->body.data, exchange->body.length, error)) {
+        buffer_free(&text);
         return error_prefix(error, "the body ");
+    }
     http_body_free(exchange);
     exchange->body = text;
     exchange->server->upload_bytes += text.length;

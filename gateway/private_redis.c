@@ -3,6 +3,7 @@
  * takes to die, and the next server starts only after that. */
 #include "gateway/private_redis.h"
 
+#include <dirent.h>
 #include <errno.h>
 #include <fcntl.h>
 #include <signal.h>
@@ -17,11 +18,12 @@
 #include "base/log.h"
 #include "base/memory.h"
 #include "base/text.h"
-#include "store/redis_address.h"
+#include "gateway/erasure.h"
 
 #define ERROR_CODE "private_redis_failed"
 #define SOCKET_NAME "redis.sock"
 #define LOG_NAME "redis.log"
+#define TEMPORARY_PREFIX "temp-rewriteaof-"
 
 enum {
     WAIT_STEP_MS = 5,
@@ -34,6 +36,8 @@ enum {
 struct private_redis {
     char *directory;
     char *url;
+    struct redis_address address;
+    struct erasure *erasure;
     int directory_fd;
     int gateway_lock_fd;
     int server_lock_fd;
@@ -112,22 +116,36 @@ static bool lock_directory(const struct private_redis *server, struct error *err
                 "an earlier redis-server is still using the data folder; stop it first", error);
 }
 
+/* A rewrite that was killed leaves its copy of the data, which no server would ever remove. */
+static bool remove_temporary_files(const struct private_redis *server, struct error *error)
+{
+    DIR *directory = opendir(server->directory);
+    if (!directory)
+        return error_set(error, ERROR_CODE, "cannot list the data folder (%s): %s", strerror(errno),
+                         server->directory);
+    for (const struct dirent *entry; (entry = readdir(directory));) {
+        if (strncmp(entry->d_name, TEMPORARY_PREFIX, strlen(TEMPORARY_PREFIX)) == 0)
+            unlinkat(server->directory_fd, entry->d_name, 0);
+    }
+    closedir(directory);
+    return true;
+}
+
 /* A socket's path holds about 100 bytes. A folder beyond that is named by our descriptor. */
-static char *make_url(const struct private_redis *server)
+static void make_address(struct private_redis *server)
 {
     struct buffer url = {0};
     buffer_append_string(&url, "unix://");
     text_percent_encode(&url, server->directory, "/-._");
     buffer_append_string(&url, "/" SOCKET_NAME);
 
-    struct redis_address address;
     struct error error;
-    if (redis_address_parse(&address, url.data, &error)) {
-        redis_address_free(&address);
-        return buffer_take(&url);
+    if (!redis_address_parse(&server->address, url.data, &error)) {
+        buffer_truncate(&url, 0);
+        buffer_format(&url, "unix:///proc/self/fd/%d/" SOCKET_NAME, server->directory_fd);
+        redis_address_parse(&server->address, url.data, &error);
     }
-    buffer_free(&url);
-    return memory_format("unix:///proc/self/fd/%d/" SOCKET_NAME, server->directory_fd);
+    server->url = buffer_take(&url);
 }
 
 static bool prepare_child(const void *context)
@@ -148,6 +166,7 @@ static bool spawn(struct private_redis *server, struct error *error)
         "--unixsocketperm", "600",
         "--appendonly", "yes",
         "--appendfsync", "always",
+        "--aof-use-rdb-preamble", "no", /* a snapshot keeps the bytes of a stream's deleted entries */
         "--save", "",
         "--loglevel", "warning",
         NULL,
@@ -213,12 +232,13 @@ struct private_redis *private_redis_start(uv_loop_t *loop, const char *directory
     server->exited = exited;
     server->context = context;
     if (!open_directory(server, directory, error) || !lock_directory(server, error) ||
-        !spawn(server, error)) {
+        !remove_temporary_files(server, error) || !spawn(server, error)) {
         close_directory(server);
         free(server);
         return NULL;
     }
-    server->url = make_url(server);
+    make_address(server);
+    server->erasure = erasure_start(loop, &server->address);
 
     uv_signal_init(loop, &server->child_signal);
     server->child_signal.data = server;
@@ -258,8 +278,12 @@ static void on_closed(uv_handle_t *handle)
 
 void private_redis_stop(struct private_redis *server)
 {
-    if (server->pid)
+    if (server->pid) {
+        erasure_finish(server->erasure);
         terminate(server->pid);
+    }
+    erasure_stop(server->erasure);
+    redis_address_free(&server->address);
     close_directory(server);
     uv_close((uv_handle_t *)&server->child_signal, on_closed);
 }

@@ -19,5 +19,6 @@ struct private_redis *private_redis_start(uv_loop_t *loop, const char *directory
 const char *private_redis_url(const struct private_redis *server);
 const char *private_redis_directory(const struct private_redis *server);
 
-/* Stops the server and waits for it. The memory goes when the loop next runs. */
+/* Has the server rewrite its files without what was deleted, stops it and waits for it. The memory
+ * goes when the loop next runs. */
 void private_redis_stop(struct private_redis *server);

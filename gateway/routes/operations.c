@@ -1,6 +1,7 @@
 /* For operators and their tools: health, metrics, the console and the API's description. */
 #include "base/metrics.h"
 #include "gateway/routes/handlers.h"
+#include "store/probe.h"
 
 static const char console_page[] = {
 #include "embedded/console.html.inc"
@@ -28,15 +29,34 @@ void handle_health(struct request *request)
     request_respond(request, 200, body);
 }
 
+static void on_probed(void *context, const char *problem)
+{
+    struct request *request = context;
+    struct error error;
+    request->work = NULL;
+    if (problem) {
+        error_set(&error, "store_unavailable", "%s", problem);
+        request_fail(request, &error);
+    } else if (request_require_store(request)) {
+        handle_health(request);
+    }
+}
+
+static void forget_probe(void *work)
+{
+    probe_forget(work);
+}
+
 void handle_readiness(struct request *request)
 {
     struct error error;
     if (request->routes->leaving) {
         error_set(&error, "draining", "this node is shutting down");
         request_fail(request, &error);
-    } else if (request_require_store(request)) {
-        handle_health(request);
+        return;
     }
+    request->leave_work = forget_probe;
+    request->work = probe_ask(runner_probe(request->routes->runner), on_probed, request);
 }
 
 void handle_metrics(struct request *request)

@@ -2,6 +2,7 @@
 import assert from 'node:assert/strict';
 import { setTimeout as pause } from 'node:timers/promises';
 
+import { CLUSTER_RULES, RULES } from '../e2e/support/acl.js';
 import { AUTH, callersOf } from '../e2e/support/callers.js';
 import { Client } from '../e2e/support/client.js';
 import { cancel, chat, reachApproval, startAnswer, THREAD } from '../e2e/support/desk.js';
@@ -13,7 +14,9 @@ import { check } from './support/checker.js';
 import { startCluster } from './support/cluster.js';
 import { assertWaitsForReplica, startDeskOn } from './support/desk.js';
 import { chooseSeed } from './support/random.js';
-import { countOf, losePrimary, readFields, untilReplicating } from './support/replication.js';
+import {
+  countOf, losePrimary, PASSWORD, readFields, untilReplicating,
+} from './support/replication.js';
 import { LEASE_MS } from './support/takeover.js';
 import { startWorkload } from './support/workload.js';
 
@@ -72,7 +75,10 @@ test('a reshard and a lost primary under load lose nothing that was acknowledged
 
 test('a turn waits out a slot that is half migrated for longer than a lease', async (t) => {
   const cluster = await startCluster(t);
-  const desk = await startDeskOn(t, cluster.url);
+  const user = ['ACL', 'SETUSER', 'gateway', `>${PASSWORD}`, ...RULES, ...CLUSTER_RULES];
+  for (const node of cluster.nodes) await node.command(...user);
+  const desk = await startDeskOn(t, cluster.url.replace('//:', '//gateway:'));
+  await desk.gateway.untilReadiness(200);
   const { run, completion } = await startAnswer(desk);
   const viewer = new Client(desk.other, THREAD).run();
   await viewer.shows('assistant: Hel');
@@ -96,6 +102,7 @@ test('a turn waits out a slot that is half migrated for longer than a lease', as
   await Promise.all([run, viewer].map((each) => each.endsIn('success')));
   assert.deepEqual(viewer.client.outline, ['user: Hi', 'assistant: Hello again']);
   assert.equal((await cluster.locate(THREAD)).primary, migration.target);
+  for (const node of cluster.nodes) assert.deepEqual(await node.command('ACL', 'LOG'), []);
 });
 
 test('a slot that begins to move tears no write, and costs no holder its lease', async (t) => {
@@ -137,7 +144,15 @@ test('the thread list spans the shards, and is refused while one is missing', as
   assert.equal(deletion.status, 200, deletion.text);
   assert.deepEqual(await listAll(desk.gateway, 5), [...ids].reverse());
 
+  await desk.other.untilReadiness(200);
+  for (const home of new Set(homes)) {
+    await home.command('CONFIG', 'SET', 'maxmemory', '1');
+    assertError(await desk.other.get('/readyz'), 503, 'store_unavailable', /OOM/);
+    await home.command('CONFIG', 'SET', 'maxmemory', '0');
+  }
+
   await homes[0].kill();
+  await desk.other.untilReadiness(503);
   assertError(await desk.other.get('/threads'), 503);
   assertError(await desk.other.get(threadPath(ids[0], '/messages')), 503);
   const client = new Client(desk.other, ids[homes.findIndex((home) => home !== homes[0])]);

@@ -23,7 +23,8 @@ test('an approval that only a cut-off primary has starts no tool, so it runs onc
   const desk = await startDeskOn(t, store.url);
   const { gateway, other, model, tools } = desk;
   const interrupt = await reachApproval(desk);
-  await gateway.request('PATCH', threadPath(THREAD), { name: 'The replica has all before this' });
+  const name = 'Once this is acknowledged, the replica has the open approval';
+  assert.equal((await gateway.request('PATCH', threadPath(THREAD), { name })).status, 200);
 
   await cutOff(primary, [replica]);
   const enough = (await countOf([primary], 'cmdstat_wait')) + WAITS_IN_VAIN;

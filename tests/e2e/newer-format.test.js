@@ -11,12 +11,11 @@ import { dumpStore } from './support/store-dump.js';
 import { test } from './support/test.js';
 import { eventually } from './support/wait.js';
 
-/** Does to THREAD what a later build would, and resolves with its partition's key of deadlines. */
+/** Does to THREAD what a later build would. */
 async function makeNewer(redis) {
   const [meta] = await redis.threadKeys('meta');
   await redis.command('HINCRBY', meta, 'format', '1');
   await redis.command('APPEND', meta.replace(':meta:', ':head:'), '-of-a-later-claim');
-  return meta.replace(/meta:.*/, 'due');
 }
 
 /** All keys but the counts of turns, which belong to users, and whether each will expire. */
@@ -70,29 +69,20 @@ test('every route refuses a thread of a newer format, and changes nothing', asyn
   await chat({ ...desk, client: new Client(alice, 'another-thread') }, 'Hi', 'Hello');
 });
 
-async function countScriptCalls(redis) {
-  const statistics = (await redis.command('INFO', 'commandstats')).join();
-  return Number(statistics.match(/cmdstat_evalsha:calls=(\d+)/)[1]);
-}
-
 test('a holder lets go of a thread of a newer format, and the sweep leaves it', async (t) => {
   const desk = await startGuardedDesk(t);
   const { gateway, model, redis } = desk;
   const { run, completion } = await startAnswer(desk);
-  const due = await makeNewer(redis);
+  await makeNewer(redis);
   const before = await readThreadData(redis);
 
   completion.text('lo');
   await Promise.all([completion.closed(), run.broken()]);
-  const [deadlineMs] = await redis.command('ZSCORE', due, THREAD);
-  await eventually('the lease to run out', () => Date.now() > Number(deadlineMs));
-  const callCount = await countScriptCalls(redis);
-  await eventually('a claim', async () => (await countScriptCalls(redis)) > callCount);
+  const names = ({ message }) => message?.includes(THREAD) && /due.*later release/.test(message);
+  await eventually('a claim, whose log line names the thread', () => gateway.log.some(names));
 
   assert.deepEqual(await readThreadData(redis), before);
   assert.equal(model.requests.length, 1);
-  const names = ({ message }) => message?.includes(THREAD) && /later release/.test(message);
-  await eventually('a log line that names the thread', () => gateway.log.some(names));
 });
 
 test('overdue threads of a newer format do not hold up the takeover of others', async (t) => {

@@ -4,7 +4,8 @@ import assert from 'node:assert/strict';
 import { startGuardedDesk } from './support/callers.js';
 import { Client, deny } from './support/client.js';
 import { startAnswer, startDesk, THREAD } from './support/desk.js';
-import { threadPath } from './support/gateway.js';
+import { startGateway, threadPath, writeConfig } from './support/gateway.js';
+import { neighbours } from './support/partition.js';
 import { complete, park, SCRIPTED } from './support/scripted.js';
 import { test } from './support/test.js';
 import { eventually } from './support/wait.js';
@@ -86,6 +87,29 @@ test('a node that never saw a thread deletes it', async (t) => {
   await untilGone(redis, THREAD);
 
   await redis.assertEmpty();
+});
+
+test('a new retention reaches threads that were idle before it, on a full Redis too', async (t) => {
+  const { gateway, redis } = await startDesk(t, SCRIPTED);
+  const startWith = (threads) => {
+    const agents = { default: { model: { api: 'script', rules: [{ text: 'Noted.' }] } } };
+    const file = writeConfig(t, { redis: redis.url, agents, retention: { threads } });
+    return startGateway(t, ['--config', file]);
+  };
+  for (const id of neighbours(20)) await complete(gateway, id);
+  await park(gateway, THREAD);
+  await gateway.stop();
+  const lenient = await startWith('30d');
+  await complete(lenient, 'kept-for-a-month');
+  assert.equal((await lenient.read('/threads')).threads.length, 22);
+  await lenient.stop();
+  await redis.command('CONFIG', 'SET', 'maxmemory', '1');
+
+  const strict = await startWith('1ms');
+
+  const listed = async () => (await strict.read('/threads')).threads.map(({ id }) => id);
+  await eventually('all but one to go', async () => (await listed()).length === 1);
+  assert.deepEqual(await listed(), [THREAD]);
 });
 
 test('deleting a user\'s thread that waits with a deadline leaves no key of it', async (t) => {

@@ -15,6 +15,7 @@
 #include "runner/observer.h"
 #include "store/appender.h"
 #include "store/purge.h"
+#include "store/sweep.h"
 
 enum {
     RENEW_INTERVAL_MS = STORE_LEASE_MS / 3,
@@ -349,6 +350,8 @@ void holder_start(struct runner *runner, const char *thread_id, const char *toke
     if (!state_load(&holder->state, claim->lines) ||
         holder->state.offset != claim->position.offset) {
         log_warning("thread %s: its journal is damaged, or from a later release", thread_id);
+        store_set_aside(runner->store, thread_id, token);
+        sweep_ignore(runner->sweep, thread_id, STORE_SET_ASIDE_MS);
         state_free(&holder->state);
         free(holder);
         return;

@@ -8,7 +8,7 @@
 struct holder;
 
 /* Takes on a thread that was claimed with `token`, in a request sent at `sent_ms` on the steady
- * clock. An unreadable thread is logged and left alone. */
+ * clock. An unreadable thread is logged and left to other nodes. */
 void holder_start(struct runner *runner, const char *thread_id, const char *token, int64_t sent_ms,
                   const struct store_reply *claim);
 

@@ -16,6 +16,7 @@ struct runner {
     struct appender *appender;
     struct feed *feed;
     struct sweep *sweep;
+    struct probe *probe;
     struct http_client *http;
     struct tool *courier;
     char node_id[RANDOM_TOKEN_BYTES];

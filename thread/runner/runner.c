@@ -14,6 +14,7 @@
 #include "runner/node.h"
 #include "store/appender.h"
 #include "store/keys.h"
+#include "store/probe.h"
 #include "store/streams.h"
 #include "store/sweep.h"
 
@@ -29,6 +30,7 @@ struct submission {
     char *thread_id;
     char token[RANDOM_TOKEN_BYTES];
     int64_t sent_ms;
+    int64_t due_ms; /* as the sweep found it */
     struct store_claim claim;
     void (*answered)(void *context, enum store_status status);
     void *context;
@@ -72,9 +74,10 @@ static void on_wake(void *context, const char *thread_id)
         holder_wake(holder);
 }
 
-/* Every sweep finds such a thread again, until a node of that release takes it. */
-static void report_newer(struct runner *runner, const char *thread_id)
+/* Such a thread stays due until a node of that release takes it. */
+static void ignore_newer(struct runner *runner, const char *thread_id, int64_t due_ms)
 {
+    sweep_ignore(runner->sweep, thread_id, due_ms);
     if (clock_steady_ms() < runner->quiet_until_ms)
         return;
     runner->quiet_until_ms = clock_steady_ms() + REPORT_INTERVAL_MS;
@@ -85,7 +88,7 @@ static void on_claim(void *context, const struct store_reply *reply)
 {
     struct submission *submission = context;
     if (reply->status == STORE_NEWER && !submission->answered)
-        report_newer(submission->runner, submission->thread_id);
+        ignore_newer(submission->runner, submission->thread_id, submission->due_ms);
     if (reply->status == STORE_CLAIMED)
         holder_start(submission->runner, submission->thread_id, submission->token,
                      submission->sent_ms, reply);
@@ -115,7 +118,7 @@ void runner_forget(struct submission *submission)
         submission->answered = NULL;
 }
 
-static void on_due(void *context, const char *thread_id)
+static void on_due(void *context, const char *thread_id, int64_t due_ms)
 {
     struct runner *runner = context;
     if (thread_id[0] == STREAMS_DUE_MARK) {
@@ -125,7 +128,9 @@ static void on_due(void *context, const char *thread_id)
     if (runner->draining || table_get(&runner->holders, thread_id))
         return;
     struct submission *submission = prepare(runner, thread_id);
-    if (!store_claim(runner->store, thread_id, &submission->claim, on_claim, submission))
+    submission->due_ms = due_ms;
+    if (!store_claim(runner->store, thread_id, &submission->claim, due_ms != SWEEP_NOT_DUE,
+                     on_claim, submission))
         discard(submission);
 }
 
@@ -143,6 +148,11 @@ bool runner_is_ready(const struct runner *runner, const char *thread_id)
     if (!thread_id)
         return count_ready_partitions(runner) > 0;
     return shards_is_ready(store_shards(runner->store), keys_partition(thread_id));
+}
+
+struct probe *runner_probe(const struct runner *runner)
+{
+    return runner->probe;
 }
 
 struct store *runner_store(const struct runner *runner)
@@ -174,7 +184,8 @@ struct runner *runner_start(uv_loop_t *loop, const struct runner_settings *setti
     runner->store = store_open(loop, settings->address, settings->replica_count);
     struct shards *shards = store_shards(runner->store);
     runner->appender = appender_create(loop, shards, settings->address);
-    runner->sweep = sweep_start(loop, shards, on_due, runner);
+    runner->sweep = sweep_start(loop, shards, settings->threads_retention_ms, on_due, runner);
+    runner->probe = probe_open(loop, runner->store, runner->node_id);
 
     bool is_sharded = settings->address->topology == REDIS_CLUSTER;
     runner->feed = feed_open(loop, shards, is_sharded, announce, runner);
@@ -237,6 +248,7 @@ void runner_stop(struct runner *runner)
     list_free(&runner->wakes);
     feed_close(runner->feed);
     sweep_stop(runner->sweep);
+    probe_close(runner->probe);
     appender_free(runner->appender);
     store_close(runner->store);
     http_client_free(runner->http);

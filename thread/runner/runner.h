@@ -37,5 +37,8 @@ void runner_stop(struct runner *runner);
 /* Whether the thread's Redis can be used; for NULL, whether that of some threads can. */
 bool runner_is_ready(const struct runner *runner, const char *thread_id);
 
+/* For store/probe.h, which says whether a run could be stored. */
+struct probe *runner_probe(const struct runner *runner);
+
 /* For what needs no lease: listing and deleting threads. */
 struct store *runner_store(const struct runner *runner);

@@ -75,8 +75,17 @@ local function read_lines(records_after, events_after)
   return table.concat(lines)
 end
 
+local function is_stream(key)
+  local kind = redis.call('TYPE', key).ok
+  return kind == 'stream' or kind == 'none'
+end
+
 -- Lua is slow with many entries and holds everyone up, so the caller reads a long journal's start.
 local function read_whole(events_after)
+  if not (is_stream(journal) and is_stream(events)) or
+    redis.call('XLEN', journal) ~= split(thread.position) then
+    return 'damaged\n' -- which is no entry
+  end
   local early_count = split(events_after)
   thread.omitted = early_count > EARLY_RECORDS_MAX and early_count or 0
   return read_lines(thread.omitted .. '-0', events_after)

@@ -26,6 +26,12 @@ static const char journal_source[] = {
 static const char delete_source[] = {
 #include "embedded/delete.lua.inc"
 };
+static const char set_aside_source[] = {
+#include "embedded/set_aside.lua.inc"
+};
+static const char probe_source[] = {
+#include "embedded/probe.lua.inc"
+};
 static const char stream_source[] = {
 #include "embedded/stream.lua.inc"
 };
@@ -34,7 +40,8 @@ static const char *const sources[SCRIPT_COUNT] = {
     [SCRIPT_SIGNAL] = signal_source, [SCRIPT_CLAIM] = claim_source,
     [SCRIPT_COMMIT] = commit_source, [SCRIPT_APPEND] = append_source,
     [SCRIPT_READ] = read_source,     [SCRIPT_JOURNAL] = journal_source,
-    [SCRIPT_DELETE] = delete_source, [SCRIPT_STREAM] = stream_source,
+    [SCRIPT_DELETE] = delete_source, [SCRIPT_SET_ASIDE] = set_aside_source,
+    [SCRIPT_PROBE] = probe_source,   [SCRIPT_STREAM] = stream_source,
 };
 
 static const char *digest_of(enum script script)

@@ -141,8 +141,10 @@ static void on_replicas(void *context, bool is_replicated)
 {
     struct store_request *request = context;
     request->result.epoch = request->result.lines = ""; /* they went with Redis's reply */
-    if (!is_replicated)
+    if (!is_replicated) {
         request->result.status = STORE_FAILED;
+        request->result.problem = "too few of its replicas answer WAIT (waitReplicas)";
+    }
     finish(request);
 }
 
@@ -191,6 +193,7 @@ static void on_reply(void *context, const redisReply *reply)
         if (send_script(request, false))
             return;
     } else if (reply && reply->type == REDIS_REPLY_ERROR) {
+        result->problem = reply->str;
         store_complain(store, reply->str);
     } else if (reply) {
         metrics_observe(METRIC_STORE_LATENCY, (double)(uv_hrtime() - request->sent_ns) / 1e9);
@@ -291,11 +294,34 @@ struct store_request *store_signal(struct store *store, const char *thread_id,
 }
 
 struct store_request *store_claim(struct store *store, const char *thread_id,
-                                  const struct store_claim *claim, store_answered *answered,
-                                  void *context)
+                                  const struct store_claim *claim, bool must_be_due,
+                                  store_answered *answered, void *context)
 {
     struct store_request *request = begin(store, SCRIPT_CLAIM, thread_id, NULL, answered, context);
     add_claim(request, claim);
+    redis_command_add_integer(&request->arguments, must_be_due);
+    return submit(request);
+}
+
+struct store_request *store_set_aside(struct store *store, const char *thread_id, const char *token)
+{
+    struct store_request *request = begin(store, SCRIPT_SET_ASIDE, thread_id, NULL, NULL, NULL);
+    redis_command_add(&request->arguments, token);
+    redis_command_add_integer(&request->arguments, STORE_SET_ASIDE_MS);
+    return submit(request);
+}
+
+struct store_request *store_probe(struct store *store, const char *thread_id, const char *node_id,
+                                  store_answered *answered, void *context)
+{
+    struct store_request *request = begin(store, SCRIPT_PROBE, thread_id, NULL, answered, context);
+    char *thread_channel = keys_thread_channel(store->address, thread_id);
+    char *node_channel = keys_node_channel(store->address, request->partition, node_id);
+    redis_command_add(&request->arguments, thread_channel);
+    redis_command_add(&request->arguments, node_channel);
+    free(thread_channel);
+    free(node_channel);
+    request->has_intent = true; /* so that the replicas are asked */
     return submit(request);
 }
 

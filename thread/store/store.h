@@ -6,7 +6,8 @@
 #include "store/shards.h"
 
 enum {
-    STORE_LEASE_MS = 3000
+    STORE_LEASE_MS = 3000,
+    STORE_SET_ASIDE_MS = 0, /* a deadline that no other thread has */
 };
 
 #define STORE_NEWER_MESSAGE "the thread is stored in the format of a later release of the gateway"
@@ -33,10 +34,11 @@ struct store_signal {
     size_t length;
 };
 
-/* Borrowed for the callback. After STORE_FAILED it has only the status. */
+/* Borrowed for the callback. After STORE_FAILED it has only the status and the problem. */
 struct store_reply {
     enum store_status status;
-    const char *epoch; /* differs between threads that had the same id; empty if there is none */
+    const char *problem; /* why it has failed; NULL if the connection was lost */
+    const char *epoch;   /* differs between threads that had the same id; empty if there is none */
     struct position position;
     uint64_t digest;        /* as the last commit gave it */
     const char *lines;      /* see core/entry.h; a claim gets the whole */
@@ -109,11 +111,19 @@ struct store_request *store_signal(struct store *store, const char *thread_id,
                                    const struct store_claim *claim, const char *ticket,
                                    const char *json, store_answered *answered, void *context);
 struct store_request *store_claim(struct store *store, const char *thread_id,
-                                  const struct store_claim *claim, store_answered *answered,
-                                  void *context);
+                                  const struct store_claim *claim, bool must_be_due,
+                                  store_answered *answered, void *context);
 struct store_request *store_commit(struct store *store, const char *thread_id,
                                    const struct store_commit *commit, store_answered *answered,
                                    void *context);
+
+/* Ends the lease of a thread that cannot be read, and leaves it due at STORE_SET_ASIDE_MS. */
+struct store_request *store_set_aside(struct store *store, const char *thread_id,
+                                      const char *token);
+
+/* Fails if a run of a thread with that id would, and changes nothing. */
+struct store_request *store_probe(struct store *store, const char *thread_id, const char *node_id,
+                                  store_answered *answered, void *context);
 
 /* Leaves a thread alone unless it has this epoch, or `epoch` is NULL. `owner` may be NULL. */
 struct store_request *store_delete(struct store *store, const char *thread_id, const char *epoch,

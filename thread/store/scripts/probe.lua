@@ -17,7 +17,7 @@ local function check(description, ...)
 end
 
 -- Redis 6.2 cannot be asked, so there only what this script calls is tried.
-if redis.REDIS_VERSION_NUM then
+if redis.acl_check_cmd then
   check('TIME', 'TIME')
   check('EVAL', 'EVAL', '', '0')
   for count, names in ipairs(COMMANDS) do

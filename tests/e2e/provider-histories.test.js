@@ -12,7 +12,8 @@ import { startProvider } from './support/providers/provider.js';
 import { startRedis } from './support/redis.js';
 import { test } from './support/test.js';
 
-const USUAL_SEEDS = '0-59';
+// Enough for each provider to come first in every kind of step.
+const USUAL_SEEDS = '0-39';
 // Few enough for a test's deadline on a busy machine.
 const SEEDS_PER_GATEWAY = 20;
 const HISTORIES_AT_ONCE = 4;

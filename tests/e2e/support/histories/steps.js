@@ -1,8 +1,10 @@
 // What can happen to a thread. A step leaves it at rest, with no approval open.
 import assert from 'node:assert/strict';
 
+import { Random } from '../../../chaos/support/random.js';
 import { approve, deny } from '../client.js';
 import { FORCE_SUGGEST, SUGGEST, Tab } from '../copilotkit.js';
+import { PROVIDERS } from '../providers/index.js';
 import { TOO_LONG } from '../providers/provider.js';
 import {
   ATTACHMENTS, BAD_ARGUMENTS, BIG_CSV, BIG_TEXT, CLIENT_TOOLS, fillerTools, IMAGES, IMPORTS,
@@ -81,6 +83,11 @@ async function reachApproval(history) {
   expectCalls(history, [serverCall('cancel'), serverCall('lookup')]);
   const run = await history.say('Cancel O-7.').endsWithoutComparing('interrupt');
   return run.interrupts[0];
+}
+
+function resumeWith(history, answer) {
+  const run = history.start((tab, more) => tab.run({ ...more, resume: [answer] }));
+  return history.assertAnswered(run);
 }
 
 async function suggest(history) {
@@ -175,14 +182,11 @@ const STEPS = {
   'a call that the client never answers': reachClientCall,
 
   'an approval': async (history) => {
-    const answer = choose(history, {
-      given: approve,
-      edited: (interrupt) => approve(interrupt, { orderId: 'O-8' }),
-      denied: deny,
-    });
-    const resume = [answer(await reachApproval(history))];
-    await history.assertAnswered(history.start((tab, more) => tab.run({ ...more, resume })));
+    const edit = choose(history, { 'as asked': undefined, edited: { orderId: 'O-8' } });
+    await resumeWith(history, approve(await reachApproval(history), edit));
   },
+
+  'a denial': async (history) => resumeWith(history, deny(await reachApproval(history))),
 
   'a stop while an approval is open': async (history) => {
     await reachApproval(history);
@@ -255,6 +259,14 @@ function importConversation(history) {
   return askPlainly(history);
 }
 
+/** The seeds that start with one provider share a shuffled list, so a few take every step. */
+function dealStep({ seed, chain }, count) {
+  const steps = Object.entries(STEPS);
+  const place = Math.floor(seed / PROVIDERS.length) * STEPS_PER_HISTORY + count;
+  const random = new Random(`${chain[0].name}/${Math.floor(place / steps.length)}`);
+  return random.shuffled(steps)[place % steps.length];
+}
+
 /** Plays the seed's steps, with plain messages among them, and ends with one to each provider. */
 export async function play(history) {
   const { random } = history;
@@ -265,7 +277,7 @@ export async function play(history) {
   };
   if (random.oneIn(2)) await take('an imported conversation', importConversation);
   for (let count = 0; count < STEPS_PER_HISTORY; count++) {
-    await take(...random.pick(Object.entries(STEPS)));
+    await take(...dealStep(history, count));
     if (random.oneIn(3)) await take('a plain message', askPlainly);
   }
   for (const down of random.shuffled([...history.chain.keys()])) {

@@ -55,10 +55,7 @@ static void respond_if_settled(struct request *request, const struct state *stat
 
     cJSON *body = cJSON_CreateObject();
     json_set_string(body, "threadId", request->thread_id);
-    json_set_string(body, "status",
-                    status == TURN_OPEN        ? "waiting"
-                    : status == TURN_COMPLETED ? "completed"
-                                               : "cancelled");
+    json_set_string(body, "status", status == TURN_OPEN ? "waiting" : outcome_status_name(status));
     if (status == TURN_COMPLETED && outcome->output)
         json_set_copy(body, "output", outcome->output);
     else

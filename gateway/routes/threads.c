@@ -24,6 +24,10 @@ static void send_thread(struct request *request, const struct thread_sight *sigh
     cJSON *body = cJSON_CreateObject();
     json_set_string(body, "threadId", request->thread_id);
     json_set_string(body, "status", state_status(state));
+    json_set(body, "lastTurn", outcome_to_json(state->turn.outcome));
+    if (state->offset)
+        json_set_string(body, "upstreamThreadId",
+                        state_upstream_thread_id(state, request->thread_id));
     json_set(body, "interrupts", state_interrupts(state));
     json_set(body, "pendingToolCallIds", state_pending_call_ids(state));
     struct list messages = {0};

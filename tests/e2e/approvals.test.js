@@ -178,7 +178,8 @@ test('answers repeated or contradicted after a failure change nothing', async (t
   const denial = await new Client(nodes[1], THREAD).resume(deny(interrupt)).endsIn('success');
 
   for (const run of [...repeats, denial]) {
-    assert.equal(run.notices.length, 1);
+    const first = run === denial ? 'already_answered' : 'answer_repeated';
+    assert.deepEqual(run.notices.map(({ code }) => code), [first, 'turn_failed']);
     assert.equal(resultOf(run.client.messages, 'c1'), 'refunded');
   }
   assert.equal(desk.tools.requests.length, 1);

@@ -98,7 +98,7 @@ test('a stop cancels an approval for good', async (t) => {
   const fresh = await new Client(desk.gateway, THREAD).run().endsIn('success');
   assert.equal(fresh.client.outline.at(-1), 'tool: <cancelled>');
   const late = await desk.client.resume(approve(interrupt)).endsIn('success');
-  assert.equal(late.notices.length, 1);
+  assert.deepEqual(late.notices.map(({ code }) => code), ['interrupt_cancelled', 'turn_cancelled']);
   await chat(desk, 'Hi', 'Hello');
   assert.equal(desk.tools.requests.length, 0);
 });

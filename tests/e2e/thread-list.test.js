@@ -48,10 +48,10 @@ test('a thread is listed with its agent and times, under its first message', asy
   const first = await talk(desk, THREAD, { question: 'Where is O-7?' });
   await talk(desk, 'other');
   const last = await talk(desk, THREAD, { question: 'And O-8?' });
-  const { createdAt, updatedAt, status, ...row } = last;
+  const { createdAt, updatedAt, status, lastTurn, ...row } = last;
 
   assert.deepEqual(row, { id: THREAD, agentId: 'default', name: 'Where is O-7?', archived: false });
-  assert.equal(status, 'idle');
+  assert.deepEqual([status, lastTurn], ['idle', { status: 'completed' }]);
   assert.equal(createdAt, first.createdAt);
   for (const time of [createdAt, updatedAt]) assert.equal(new Date(time).toISOString(), time);
   assert.ok(before <= Date.parse(createdAt) && Date.parse(updatedAt) <= Date.now());

@@ -52,9 +52,14 @@ corpusTest('a stream that the reference client accepts is stored as it builds it
       assert.deepEqual(run.interrupts, last.outcome?.interrupts);
     } else if (last.type === 'RUN_ERROR') {
       await run.failsWith(last.code ?? 'upstream_error');
+      const cut = { status: 'failed', code: run.last.code, message: last.message };
+      const answer = direct.messages.at(-1);
+      if (answer.role === 'assistant') answer.metadata = { 'agui-gateway.cut': cut };
       assert.equal(run.last.message, last.message);
     } else {
       await run.failsWith('upstream_truncated');
+      const cut = { status: 'failed', code: run.last.code, message: run.last.message };
+      direct.messages.at(-1).metadata = { 'agui-gateway.cut': cut };
     }
   });
 

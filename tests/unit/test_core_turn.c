@@ -100,8 +100,8 @@ TEST(a_stop_keeps_the_text_and_drops_the_unfinished_call)
     trace_model_calls("c1", "pay", "{'cen");
     trace_skip();
     trace_signal("{'type':'stop'}");
-    trace_expect("signal_accepted =accepted TOOL_CALL_END STEP_FINISHED model_failed(cancelled) "
-                 "turn_ended(cancelled)(stopped) rested");
+    trace_expect("signal_accepted =accepted TEXT_MESSAGE_START TEXT_MESSAGE_END TOOL_CALL_END "
+                 "STEP_FINISHED model_failed(cancelled) turn_ended(cancelled)(stopped) rested");
     trace_expect_messages("user:Hi | assistant:Let me");
     trace_ask("r2", "m1", "Hi");
     trace_expect("=repeat");

@@ -120,7 +120,7 @@ TEST(illegal_orders_are_refused)
         {CUSTOM(""), "event 1 is not valid: CUSTOM: the first event must be"},
         {STARTED STARTED, "has not ended"},
         {STARTED FINISHED CUSTOM(""), "may follow RUN_FINISHED"},
-        {FAILED FAILED, "may follow RUN_ERROR"},
+        {FAILED FAILED STARTED STARTED, "event 4 is not valid"},
         {STARTED CONTENT(ID("m") DELTA("a")), "message \"m\" is not open"},
         {STARTED START(ID("m")) START(ID("m")), "message \"m\" is already open"},
         {STARTED START(ID("m")) END(ID("m")) END(ID("m")), "is not open"},

@@ -52,7 +52,7 @@ static void start(struct loopback *loopback, struct probe *probe)
     struct buffer input = {0};
     buffer_append_string(&input, "{\"runId\":\"r\"}");
     probe->call = upstream_start(probe->upstream, &loopback->loop, loopback->http,
-                                 &(struct upstream_request){&input, .id_prefix = "p"},
+                                 &(struct upstream_request){&input, "p", .thread_id = "t"},
                                  (struct upstream_listener){on_event, on_finished, probe});
     buffer_free(&input);
 }

@@ -117,6 +117,9 @@ bool intake_feed(struct intake *intake, const cJSON *event, struct error *error)
 {
     intake->event_count++;
     const char *type = json_get_string(event, "type");
+    /* Agents go on to tidy up, ADK's with RUN_FINISHED. None of it may hide their own error. */
+    if (verifier_has_failed(intake->verifier) && !text_equal(type, "RUN_STARTED"))
+        return true;
     if (!type)
         return error_set(error, "upstream_malformed",
                          "the agent's event %zu is not an object with a type", intake->event_count);
@@ -124,6 +127,11 @@ bool intake_feed(struct intake *intake, const cJSON *event, struct error *error)
     return take(intake, type, event, &cause) ||
            error_set(error, "upstream_malformed", "the agent's event %zu is not valid: %s%s",
                      intake->event_count, type, cause.message);
+}
+
+bool intake_has_failed(const struct intake *intake)
+{
+    return verifier_has_failed(intake->verifier);
 }
 
 bool intake_is_complete(const struct intake *intake)

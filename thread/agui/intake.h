@@ -22,5 +22,7 @@ void intake_free(struct intake *intake);
  * message that names the event and the cause, after which the intake can only be freed. */
 bool intake_feed(struct intake *intake, const cJSON *event, struct error *error);
 
-/* Whether the stream could end here: the last event ended a run. */
+/* Whether the stream could end here: the last event ended a run. If that was RUN_ERROR, it has
+ * failed, and all but RUN_STARTED is ignored from then on. */
 bool intake_is_complete(const struct intake *intake);
+bool intake_has_failed(const struct intake *intake);

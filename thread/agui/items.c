@@ -87,6 +87,11 @@ bool items_has_subagent(const struct transcript *transcript, const char *id)
     return find_opener(transcript, EVENT_SUBAGENT_STARTED, id, NULL) != NULL;
 }
 
+bool items_has_text(const struct transcript *transcript, const char *message_id)
+{
+    return find_opener(transcript, EVENT_TEXT_MESSAGE_START, message_id, NULL) != NULL;
+}
+
 bool items_has_step(const struct transcript *transcript, const char *name)
 {
     return find_opener(transcript, EVENT_STEP_STARTED, name, NULL) != NULL;

@@ -11,6 +11,7 @@ typedef void items_visitor(void *context, const struct event *event);
 void items_track(struct transcript *transcript, const struct event *event);
 
 bool items_has_subagent(const struct transcript *transcript, const char *id);
+bool items_has_text(const struct transcript *transcript, const char *message_id);
 bool items_has_step(const struct transcript *transcript, const char *name); /* of no subagent */
 
 /* Visits the events that bring a client from a snapshot in which open items are blank to now. */

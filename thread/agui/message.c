@@ -302,6 +302,23 @@ void message_append_text(const struct message *message, struct buffer *text)
     }
 }
 
+const cJSON *message_cut(const struct message *message)
+{
+    return json_get(json_get(message->extra, "metadata"), MESSAGE_CUT_KEY);
+}
+
+void message_set_cut(struct message *message, const cJSON *cut)
+{
+    if (!cut)
+        return;
+    if (!message->extra)
+        message->extra = cJSON_CreateObject();
+    const cJSON *held = json_get(message->extra, "metadata");
+    cJSON *metadata = held ? json_copy(held) : cJSON_CreateObject();
+    json_set_copy(metadata, MESSAGE_CUT_KEY, cut);
+    json_set(message->extra, "metadata", metadata);
+}
+
 bool message_is_aside(const struct message *message)
 {
     return message->role == ROLE_REASONING || message->role == ROLE_ACTIVITY;

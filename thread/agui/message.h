@@ -8,6 +8,9 @@ enum {
     MESSAGE_CALLS_MAX = 1024
 };
 
+/* The member of `metadata` that says why an answer is not whole. */
+#define MESSAGE_CUT_KEY "agui-gateway.cut"
+
 enum message_role {
     ROLE_SYSTEM,
     ROLE_DEVELOPER,
@@ -78,6 +81,10 @@ bool message_same_content(const struct message *left, const struct message *righ
 
 /* Appends the message's text, or that of its text parts with a line break between them. */
 void message_append_text(const struct message *message, struct buffer *text);
+
+/* Get and set MESSAGE_CUT_KEY. Setting copies `cut`, and does nothing for NULL. */
+const cJSON *message_cut(const struct message *message);
+void message_set_cut(struct message *message, const cJSON *cut);
 
 /* Whether it is reasoning or activity, which no one has said. */
 bool message_is_aside(const struct message *message);

@@ -10,7 +10,7 @@ static const char *const media_types[] = {"image", "audio", "video", "document"}
 
 static const struct field type_fields[] = {{"type", FIELD_STRING, true}, {0}};
 static const struct field shared_fields[] = {
-    {"id", FIELD_STRING, false}, {"metadata", FIELD_OBJECT, false}, {0}};
+    {"id", FIELD_STRING, false}, {"metadata", FIELD_ANY, false}, {0}};
 static const struct field text_fields[] = {{"text", FIELD_STRING, true}, {0}};
 static const struct field media_fields[] = {{"source", FIELD_OBJECT, true}, {0}};
 static const struct field binary_fields[] = {{"mimeType", FIELD_STRING, true},

@@ -29,8 +29,12 @@ static void parse(struct incoming *incoming, const struct transcript *transcript
             message_free(message);
             continue;
         }
-        /* Agents repeat the whole conversation, and only what differs should be journaled. */
         struct message *old = transcript_find(transcript, message->id);
+        /* An agent that repeats a cut answer drops its metadata, and it is no more whole for that.
+         */
+        if (old && message_same_content(old, message))
+            message_set_cut(message, message_cut(old));
+        /* Agents repeat the whole conversation, and only what differs should be journaled. */
         if (old && message_equal(old, message)) {
             message_free(message);
             message = old;

@@ -347,3 +347,8 @@ bool verifier_is_complete(const struct verifier *verifier)
 {
     return verifier->phase == PHASE_FINISHED || verifier->phase == PHASE_FAILED;
 }
+
+bool verifier_has_failed(const struct verifier *verifier)
+{
+    return verifier->phase == PHASE_FAILED;
+}

@@ -17,5 +17,6 @@ void verifier_free(struct verifier *verifier);
  * starts with a colon, to follow the event's name, after which the verifier can only be freed. */
 bool verifier_check(struct verifier *verifier, const cJSON *event, struct error *error);
 
-/* Whether the last event ended a run. */
+/* Whether the last event ended a run, and whether that was RUN_ERROR. */
 bool verifier_is_complete(const struct verifier *verifier);
+bool verifier_has_failed(const struct verifier *verifier);

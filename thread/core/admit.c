@@ -5,6 +5,7 @@
 #include "agui/parts.h"
 #include "base/memory.h"
 #include "base/text.h"
+#include "base/uuid.h"
 #include "core/compose/compose.h"
 #include "core/stream_event.h"
 
@@ -128,6 +129,7 @@ static void queue_messages(struct core *core, const struct signal *signal,
     cJSON *payload = payload_with_messages(&judgement->messages);
     json_set_string(payload, "agent", judgement->agent);
     json_set_string(payload, "runId", signal->run_id);
+    json_set_string(payload, "parentRunId", signal->parent_run_id);
     add_forwarded(payload, core, judgement->agent, signal);
     json_set_string(payload, "traceparent", signal->traceparent);
     if (!judgement->starts_turn)
@@ -184,6 +186,7 @@ static void record_acceptance(struct core *core, const struct signal *signal,
     json_set_string(payload, "traceparent", continues ? signal->traceparent : NULL);
     if (speaks_for_client(signal) && continues) {
         json_set_boolean(payload, "joinsTurn", true);
+        json_set_string(payload, "parentRunId", signal->parent_run_id);
         add_forwarded(payload, core, core->state->turn.agent, signal);
         /* An approver who posts nothing but the answer leaves the page's tools as they are. */
         json_set_boolean(payload, "replacesClient", signal->tools || signal->context);
@@ -223,6 +226,13 @@ static void create_thread(struct core *core, const struct signal *signal)
     cJSON *payload = cJSON_CreateObject();
     json_set_string(payload, "owner", signal->sender.user);
     json_set(payload, "parent", parent);
+    /* An agent's memory outlives the thread, and another user may choose the same id later. No two
+     * threads begin under one token. */
+    if (signal->sender.user) {
+        char uuid[UUID_BYTES];
+        uuid_derive(uuid, core->token);
+        json_set_string(payload, "upstreamThreadId", uuid);
+    }
     core_record(core, RECORD_THREAD_CREATED, payload);
 }
 

@@ -160,7 +160,8 @@ static void fail(struct core *core, const struct model_result *result)
     const struct agent_model *model = agent ? agent_model_at(agent, turn->fallback_depth) : NULL;
     int attempt_count = turn->model.count;
     int64_t retry_ms = RETRY_NONE;
-    if (model && result->retryable)
+    if (model && result->retryable &&
+        !(model->fallback && retry_is_far_off(&model->retry, result->retry_after_ms)))
         retry_ms = retry_next_ms(&model->retry, attempt_count, turn->model.first_started_ms,
                                  core->now_ms, result->retry_after_ms);
 
@@ -187,8 +188,9 @@ void answer_recover(struct core *core)
     fail(core, &result);
 }
 
-void answer_cut(struct core *core)
+void answer_cut(struct core *core, const cJSON *cut)
 {
+    core_mark_cut(core, core->state->turn.answer_id, cut);
     cJSON *payload = settle(core, KEEP_TEXT, &USAGE_UNKNOWN);
     json_set_string(payload, "code", "cancelled");
     core_record(core, RECORD_MODEL_FAILED, payload);
@@ -203,6 +205,23 @@ static bool check_size(struct core *core, const struct model_output *output, str
     return output->call < CORE_ANSWER_CALLS_MAX ||
            error_set(error, "model_error", "the model's answer has more than %d tool calls",
                      CORE_ANSWER_CALLS_MAX);
+}
+
+/* Each later request leaves the same out, so it is journaled that clients have been told. */
+static void report_omission(struct core *core, const struct model_output *output)
+{
+    cJSON *omission = cJSON_CreateObject();
+    json_set_string(omission, "code", output->code);
+    json_set_string(omission, "message", output->text);
+    json_set_string(omission, "messageId", output->message_id);
+    char *key = state_omission_key(core->state, omission);
+    if (!table_get(&core->state->omissions, key)) {
+        core_record(core, RECORD_OMITTED, json_copy(omission));
+        core_event(core,
+                   &(struct event){EVENT_CUSTOM, .text = EVENT_NOTICE_NAME, .value = omission});
+    }
+    free(key);
+    json_free(omission);
 }
 
 void core_model_output(struct core *core, const struct model_output *output, int64_t now_ms)
@@ -238,6 +257,7 @@ void core_model_output(struct core *core, const struct model_output *output, int
         continue_call(core, output);
         break;
     case MODEL_NOTICE:
+        report_omission(core, output);
         break;
     case MODEL_ANSWER_DATA:
         json_replace(&core->answer_data, output->data);
@@ -245,19 +265,25 @@ void core_model_output(struct core *core, const struct model_output *output, int
     }
 }
 
-static void finish_with_text(struct core *core, const struct usage *usage)
+static void finish_with_text(struct core *core, const struct model_result *result)
 {
+    const struct error *error = &result->error;
+    cJSON *cut =
+        result->incomplete ? outcome_describe(TURN_INCOMPLETE, error->code, error->message) : NULL;
     const char *id = core->state->turn.answer_id;
     const struct message *shown = find(core, id);
     struct message *answer = message_create(
         id, ROLE_ASSISTANT, buffer_string(shown ? &shown->text : &core->withheld_text));
     answer->provider_data = json_copy(core->answer_data);
+    message_set_cut(answer, cut);
+    core_mark_cut(core, id, cut);
     cJSON *checked = cJSON_CreateObject();
     char *mismatch = review_check_output(core, buffer_string(&answer->text), checked);
     bool is_withheld = mismatch || core->withheld_text.length;
 
-    cJSON *payload = settle(core, mismatch ? KEEP_NOTHING : KEEP_ALL, usage);
+    cJSON *payload = settle(core, mismatch ? KEEP_NOTHING : KEEP_ALL, &result->usage);
     json_set_copy(payload, "result", json_member(checked, "result"));
+    json_set(payload, "cut", cut);
     if (is_withheld)
         json_set(payload, "withheld", message_to_json(answer, MESSAGE_STORED));
     core_record(core, RECORD_MODEL_FINISHED, payload);
@@ -281,7 +307,7 @@ void core_model_finished(struct core *core, const struct model_result *result, i
         core_record(core, RECORD_MODEL_FINISHED, settle(core, KEEP_ALL, &result->usage));
         calls_plan(core, find(core, core->state->turn.answer_id));
     } else {
-        finish_with_text(core, &result->usage);
+        finish_with_text(core, result);
     }
     turn_advance(core);
 }

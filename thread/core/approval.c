@@ -9,7 +9,8 @@ static cJSON *make_interrupt(struct core *core, const char *call_id, const char 
 {
     static const char response_schema[] =
         "{\"type\":\"object\",\"properties\":{\"approved\":{\"type\":\"boolean\"},"
-        "\"editedArgs\":{\"type\":\"object\"}},\"required\":[\"approved\"]}";
+        "\"reason\":{\"type\":\"string\"},\"editedArgs\":{\"type\":\"object\"}},\"required\":["
+        "\"approved\"]}";
     struct error error;
     const struct tool_call *call = transcript_find_call(&core->state->transcript, call_id);
     char *id = core_make_id(core, "int");
@@ -46,4 +47,10 @@ void approval_require(struct core *core, cJSON *payload, const struct agent_tool
     json_set_copy(interrupt, "metadata", json_is_empty(metadata) ? NULL : metadata);
     json_set(payload, "interrupt", interrupt);
     json_free(metadata);
+}
+
+const cJSON *approval_reason(const struct state *state, const struct call *call)
+{
+    const char *id = json_get_string(call->interrupt, "id");
+    return json_get(json_get(id ? table_get(&state->answers, id) : NULL, "payload"), "reason");
 }

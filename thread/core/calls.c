@@ -70,24 +70,32 @@ void calls_finish_with_text(struct core *core, const struct call *call, const ch
     free(id);
 }
 
-void calls_finish_with_status(struct core *core, const struct call *call, const char *status,
-                              const char *code, const char *message)
+static void finish_with_reason(struct core *core, const struct call *call, const char *status,
+                               const char *code, const char *message, const cJSON *reason)
 {
     struct buffer text = {0};
     buffer_append_string(&text, "{\"status\":");
     json_write_string(&text, status);
     json_write_string_member(&text, "code", code);
     json_write_string_member(&text, "message", message);
+    json_write_member(&text, "reason", reason);
     buffer_append_byte(&text, '}');
     calls_finish_with_text(core, call, text.data);
     buffer_free(&text);
 }
 
+void calls_finish_with_status(struct core *core, const struct call *call, const char *status,
+                              const char *code, const char *message)
+{
+    finish_with_reason(core, call, status, code, message, NULL);
+}
+
 static void finish_as_denied(struct core *core, const struct call *call)
 {
-    calls_finish_with_status(core, call, "denied", NULL,
-                             call->expired ? "No one approved this call in time, so it did not run."
-                                           : "This call was not approved, so it did not run.");
+    finish_with_reason(core, call, "denied", NULL,
+                       call->expired ? "No one approved this call in time, so it did not run."
+                                     : "This call was not approved, so it did not run.",
+                       approval_reason(core->state, call));
 }
 
 static void finish_as_unknown(struct core *core, const struct call *call, const char *cause)

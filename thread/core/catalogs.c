@@ -10,7 +10,8 @@ static bool prepare(const struct core *core, const struct task *task, struct tas
     const struct agent_server *server =
         agent_find_server(core_agent(core), toolbox_name_in(task->subject));
     if (server)
-        *call = (struct task_call){&server->defaults.retry, .tool = server->lister};
+        *call = (struct task_call){&server->defaults.retry, .tool = server->lister,
+                                   .is_optional = true};
     return server != NULL;
 }
 

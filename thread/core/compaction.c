@@ -55,6 +55,7 @@ static bool prepare(const struct core *core, const struct task *task, struct tas
                       ? &agent->compaction.model
                       : agent_model_at(agent, core->state->turn.fallback_depth);
     call->retry = &call->model->retry;
+    call->is_optional = true;
     return true;
 }
 

@@ -5,6 +5,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "agui/items.h"
 #include "base/memory.h"
 #include "base/timestamp.h"
 #include "core/step.h"
@@ -161,12 +162,37 @@ void core_notice(struct core *core, const char *code, const char *message)
     json_free(value);
 }
 
+static void send_text_edge(struct core *core, enum event_type type, const struct message *message,
+                           const cJSON *cut)
+{
+    struct event event = {type, message->id,
+                          .text = type == EVENT_TEXT_MESSAGE_START ? "assistant" : NULL};
+    cJSON *json = event_to_json(&event);
+    json_set_copy(json, "subagentRunId", json_get(message->extra, "subagentRunId"));
+    if (cut)
+        json_set_copy(cJSON_AddObjectToObject(json, "metadata"), MESSAGE_CUT_KEY, cut);
+    event_read(&event, json);
+    core_event(core, &event);
+    json_free(json);
+}
+
 void core_show_text(struct core *core, const struct message *answer)
 {
-    core_event(core, &(struct event){EVENT_TEXT_MESSAGE_START, answer->id, .text = "assistant"});
+    send_text_edge(core, EVENT_TEXT_MESSAGE_START, answer, NULL);
     core_event(core, &(struct event){EVENT_TEXT_MESSAGE_CONTENT, answer->id,
                                      .text = buffer_string(&answer->text)});
-    core_event(core, &(struct event){EVENT_TEXT_MESSAGE_END, .id = answer->id});
+    send_text_edge(core, EVENT_TEXT_MESSAGE_END, answer, message_cut(answer));
+}
+
+/* Only an event of an open message can add to its metadata. */
+void core_mark_cut(struct core *core, const char *message_id, const cJSON *cut)
+{
+    const struct message *message = transcript_find(&core->state->transcript, message_id);
+    if (!cut || !message || message->role != ROLE_ASSISTANT || !message->text.length)
+        return;
+    if (!items_has_text(&core->state->transcript, message_id))
+        send_text_edge(core, EVENT_TEXT_MESSAGE_START, message, NULL);
+    send_text_edge(core, EVENT_TEXT_MESSAGE_END, message, cut);
 }
 
 void core_replace_state(struct core *core, const cJSON *state, bool is_parents)

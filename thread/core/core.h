@@ -53,6 +53,7 @@ struct task_call {
     const char *resource_id; /* may be NULL */
     const struct agent_model *model;
     const char *recipient_id;
+    bool is_optional; /* the turn can go on without its result */
 };
 
 /* Returns the JSON that a tool is given, for the caller to free. The rest is borrowed. */

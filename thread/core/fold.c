@@ -48,6 +48,7 @@ bool fold_messages(struct state *state, const cJSON *payload)
 static bool fold_thread_created(struct state *state, const cJSON *payload)
 {
     memory_replace_string(&state->owner, json_get_string(payload, "owner"));
+    memory_replace_string(&state->upstream_thread_id, json_get_string(payload, "upstreamThreadId"));
     fold_parent(state, json_get(payload, "parent"));
     return state->offset == 1;
 }
@@ -58,6 +59,7 @@ static bool fold_messages_queued(struct state *state, const cJSON *payload)
     list_append(&state->queue, arrival);
     arrival->agent = memory_copy_string(json_get_string(payload, "agent"));
     arrival->run_id = memory_copy_string(json_get_string(payload, "runId"));
+    arrival->parent_run_id = memory_copy_string(json_get_string(payload, "parentRunId"));
     arrival->client = arrival->run_id ? json_copy(state->client) : NULL;
     arrival->forwarded = json_copy(json_get(payload, "forwardedProps"));
     arrival->traceparent = memory_copy_string(json_get_string(payload, "traceparent"));
@@ -153,7 +155,7 @@ static bool fold_signal_accepted(struct state *state, const cJSON *payload)
     if (run_id && question)
         state_note_delivery(state, run_id, question);
     if (json_get_boolean(payload, "joinsTurn", false)) {
-        fold_join_turn(state, run_id);
+        fold_join_turn(state, run_id, json_get_string(payload, "parentRunId"));
         /* A guard still needs those that the turn began with. */
         if (state->turn.upstream_run_id || json_get(payload, "forwardedProps"))
             json_replace(&state->turn.forwarded, json_get(payload, "forwardedProps"));
@@ -209,6 +211,7 @@ static const struct {
     {RECORD_MODEL_STARTED, fold_model_started},
     {RECORD_MODEL_FAILED, fold_model_failed},
     {RECORD_MODEL_FINISHED, fold_model_finished},
+    {RECORD_OMITTED, fold_omitted},
     {RECORD_ANSWER_ACCEPTED, fold_answer_accepted},
     {RECORD_ANSWER_REJECTED, fold_answer_rejected},
     {RECORD_TASK_STARTED, fold_task_started},

@@ -21,7 +21,8 @@ void fold_put_message(struct state *state, struct message *message);
 bool fold_messages(struct state *state, const cJSON *payload);
 
 /* fold_turns.c */
-void fold_join_turn(struct state *state, const char *run_id); /* takes NULL */
+void fold_join_turn(struct state *state, const char *run_id,
+                    const char *parent_run_id); /* or NULL */
 bool fold_turn_started(struct state *state, const cJSON *payload);
 bool fold_turn_steered(struct state *state, const cJSON *payload);
 bool fold_turn_resumed(struct state *state, const cJSON *payload);
@@ -35,6 +36,7 @@ bool fold_answer_rejected(struct state *state, const cJSON *payload);
 bool fold_model_started(struct state *state, const cJSON *payload);
 bool fold_model_failed(struct state *state, const cJSON *payload);
 bool fold_model_finished(struct state *state, const cJSON *payload);
+bool fold_omitted(struct state *state, const cJSON *payload);
 bool fold_interrupt_answered(struct state *state, const cJSON *payload);
 bool fold_answers_delivered(struct state *state, const cJSON *payload);
 bool fold_announced(struct state *state, const cJSON *payload);

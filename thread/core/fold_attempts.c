@@ -82,6 +82,7 @@ static bool settle_attempt(struct state *state, const cJSON *payload)
             table_add(&state->subagent_ids, id->valuestring);
     }
     json_replace(&state->subagents, NULL);
+    json_replace(&state->turn.metadata, json_get(payload, "metadata"));
     state->disordered |= state->queue.count > 0;
     if (json_get_boolean(payload, "retracts", false)) {
         state->cue = CUE_SNAPSHOT;
@@ -171,11 +172,20 @@ bool fold_model_finished(struct state *state, const cJSON *payload)
     state->turn.model = (struct attempts){0};
     state->turn.steps++;
     json_replace(&state->turn.result, json_member(payload, "result"));
+    json_replace(&state->turn.cut, json_get(payload, "cut"));
     const cJSON *withheld = json_get(payload, "withheld");
     if (withheld &&
         (state->turn.withheld || !(state->turn.withheld = fold_take_message(state, withheld))))
         return false;
     return settle_attempt(state, payload) && raise_questions(state, payload, false);
+}
+
+bool fold_omitted(struct state *state, const cJSON *payload)
+{
+    char *key = state_omission_key(state, payload);
+    table_add(&state->omissions, key);
+    free(key);
+    return true;
 }
 
 bool fold_answer_accepted(struct state *state, const cJSON *payload)

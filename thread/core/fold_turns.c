@@ -3,10 +3,11 @@
 #include "base/text.h"
 #include "core/fold.h"
 
-void fold_join_turn(struct state *state, const char *run_id)
+void fold_join_turn(struct state *state, const char *run_id, const char *parent_run_id)
 {
     if (!run_id)
         return;
+    memory_replace_string(&state->turn.parent_run_id, parent_run_id);
     list_append(&state->turn.run_ids, memory_copy_string(run_id));
     table_remove(&state->ended_run_ids, run_id);
     state->turn.has_new_run = true;
@@ -27,7 +28,7 @@ static void take_arrival(struct state *state, size_t index, bool sets_client)
         memory_replace_string(&turn->traceparent, arrival->traceparent);
     }
     if (!arrival->held)
-        fold_join_turn(state, arrival->run_id);
+        fold_join_turn(state, arrival->run_id, arrival->parent_run_id);
     state_free_arrival(arrival);
 }
 
@@ -129,11 +130,8 @@ bool fold_turn_ended(struct state *state, const cJSON *payload)
 {
     if (state_turn_status(state) != TURN_OPEN)
         return false;
-    const char *name = json_get_string(payload, "outcome");
     struct outcome *outcome = state->turn.outcome;
-    outcome->status = text_equal(name, "completed") ? TURN_COMPLETED
-                      : text_equal(name, "failed")  ? TURN_FAILED
-                                                    : TURN_CANCELLED;
+    outcome->status = outcome_status_parse(json_get_string(payload, "outcome"));
     memory_replace_string(&outcome->code, json_get_string(payload, "code"));
     memory_replace_string(&outcome->message, json_get_string(payload, "message"));
 

@@ -18,6 +18,7 @@
 #define RECORD_MODEL_STARTED RECORD_PREFIX "model_started"
 #define RECORD_MODEL_FAILED RECORD_PREFIX "model_failed"
 #define RECORD_MODEL_FINISHED RECORD_PREFIX "model_finished"
+#define RECORD_OMITTED RECORD_PREFIX "omitted"
 #define RECORD_CALL_PLANNED RECORD_PREFIX "call_planned"
 #define RECORD_CALL_ANSWERED RECORD_PREFIX "call_answered"
 #define RECORD_CALL_STARTED RECORD_PREFIX "call_started"

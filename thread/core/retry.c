@@ -16,3 +16,8 @@ int64_t retry_next_ms(const struct retry_policy *policy, int attempts, int64_t f
         return RETRY_NONE;
     return now_ms + wait_ms;
 }
+
+bool retry_is_far_off(const struct retry_policy *policy, int64_t retry_after_ms)
+{
+    return retry_after_ms > policy->interval_max_ms;
+}

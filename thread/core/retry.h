@@ -1,6 +1,7 @@
 /* When a failed call is tried again. */
 #pragma once
 
+#include <stdbool.h>
 #include <stdint.h>
 
 struct retry_policy {
@@ -21,3 +22,7 @@ enum {
  * other than RETRY_NONE is the wait that the server asked for, and replaces the backoff. */
 int64_t retry_next_ms(const struct retry_policy *policy, int attempts, int64_t first_started_ms,
                       int64_t now_ms, int64_t retry_after_ms);
+
+/* Whether the server asks for a longer wait than the policy would ever choose. One who has another
+ * way to go on takes that instead. */
+bool retry_is_far_off(const struct retry_policy *policy, int64_t retry_after_ms);

@@ -66,6 +66,17 @@ void review_accept(struct core *core)
     turn_conclude(core);
 }
 
+static void reject_as_denied(struct core *core, const struct call *approval)
+{
+    const cJSON *given = approval_reason(core->state, approval);
+    char *words = given ? json_print_bare(given) : NULL;
+    char *reason = memory_format("The person who reviewed it did not approve it%s%s",
+                                 words ? ": " : ".", words ? words : "");
+    review_reject(core, "answer_denied", reason);
+    free(reason);
+    free(words);
+}
+
 void review_advance(struct core *core)
 {
     const struct turn *turn = &core->state->turn;
@@ -75,5 +86,5 @@ void review_advance(struct core *core)
     else if (approval->status == CALL_ALLOWED)
         review_accept(core);
     else if (approval->status == CALL_DENIED)
-        review_reject(core, "answer_denied", "The person who reviewed it did not approve it.");
+        reject_as_denied(core, approval);
 }

@@ -61,9 +61,25 @@ cJSON *state_row(const struct state *state, const char *thread_id)
 {
     cJSON *row = listing_to_json(&state->listing, thread_id);
     json_set_string(row, "status", state_status(state));
+    json_set(row, "lastTurn", outcome_to_json(state->turn.outcome));
     json_set_string(row, "owner", state->owner);
     json_set(row, "interrupts", state_has_open_interrupt(state) ? state_interrupts(state) : NULL);
     return row;
+}
+
+const char *state_upstream_thread_id(const struct state *state, const char *thread_id)
+{
+    return state->upstream_thread_id ? state->upstream_thread_id : thread_id;
+}
+
+/* What concerns no message is news in each turn. */
+char *state_omission_key(const struct state *state, const cJSON *omission)
+{
+    char *printed = json_print(omission);
+    char *key = memory_format("%zu%s", json_get(omission, "messageId") ? 0 : state->outcomes.count,
+                              printed);
+    free(printed);
+    return key;
 }
 
 enum turn_status state_turn_status(const struct state *state)

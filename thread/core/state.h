@@ -8,6 +8,7 @@
 #include "core/compose/plan.h"
 #include "core/entry.h"
 #include "core/listing.h"
+#include "core/outcome.h"
 #include "core/sender.h"
 
 /* The tries at one model answer or one tool call. */
@@ -88,30 +89,13 @@ struct question {
     bool abandoned; /* its turn has ended, so the next run tells the agent that it is cancelled */
 };
 
-enum turn_status {
-    TURN_NONE,
-    TURN_OPEN,
-    TURN_COMPLETED,
-    TURN_CANCELLED,
-    TURN_FAILED,
-};
-
-#define TURN_STOPPED_MESSAGE "The turn was stopped."
-
-/* How a turn stands. A failure has a code and a message. */
-struct outcome {
-    enum turn_status status;
-    char *code;
-    char *message;
-    cJSON *output; /* the checked answer of an agent with `output`, or NULL */
-};
-
 struct turn {
     struct outcome *outcome; /* one of state.outcomes; NULL before the first turn */
     char *agent;
     cJSON *client;    /* {tools, context}, or NULL */
     cJSON *forwarded; /* the forwardedProps for an upstream agent or a guard, or NULL */
     char *traceparent;
+    char *parent_run_id; /* of the run that last brought it work, or NULL */
     int64_t started_ms;
     struct list run_ids;   /* of the runs that brought it work */
     bool has_new_run;      /* since its latest attempt began */
@@ -132,6 +116,8 @@ struct turn {
     struct plan *plan;     /* or, in place of attempts, a composite's; may be NULL */
     struct list calls;     /* struct call, of the latest answer */
     cJSON *result;         /* of that answer, or NULL */
+    cJSON *cut;            /* why that answer is not whole, as outcome_describe() has it; or NULL */
+    cJSON *metadata;       /* of an upstream agent's latest run, or NULL */
     bool set_back; /* it waits again because answers could not be delivered; the outcome says why */
 };
 
@@ -139,7 +125,8 @@ struct turn {
 struct arrival {
     struct list messages; /* struct message */
     char *agent;
-    char *run_id; /* may be NULL */
+    char *run_id; /* may be NULL, like the next */
+    char *parent_run_id;
     cJSON *client;
     cJSON *forwarded;
     char *traceparent;
@@ -157,8 +144,9 @@ enum cue {
 };
 
 struct state {
-    int64_t offset; /* of the last turn record */
-    char *owner;    /* NULL for a thread that only operators may use */
+    int64_t offset;           /* of the last turn record */
+    char *owner;              /* NULL for a thread that only operators may use */
+    char *upstream_thread_id; /* NULL if upstream agents know it by its own id */
     struct transcript transcript;
     struct list queue; /* struct arrival */
     struct turn turn;  /* the latest */
@@ -206,8 +194,9 @@ struct state {
     struct table run_ids;
     struct table ended_run_ids;
     struct table deliveries;
-    struct table signals; /* by id: the id of the message that it brought, or "" */
-    struct table answers; /* by interrupt id: the answer that won, or {} */
+    struct table omissions; /* that clients have been told of */
+    struct table signals;   /* by id: the id of the message that it brought, or "" */
+    struct table answers;   /* by interrupt id: the answer that won, or {} */
 };
 
 /* Returns false if the entry is malformed or out of order; the state can then only be freed. */
@@ -231,6 +220,12 @@ const char *state_status(const struct state *state);
 
 /* The thread's row in the list of threads, for the caller to free. */
 cJSON *state_row(const struct state *state, const char *thread_id);
+
+/* The `threadId` that upstream agents get, for a thread whose own is `thread_id`. */
+const char *state_upstream_thread_id(const struct state *state, const char *thread_id);
+
+/* Names the payload of an `omitted` record, for the caller to free. */
+char *state_omission_key(const struct state *state, const cJSON *omission);
 
 enum turn_status state_turn_status(const struct state *state);
 

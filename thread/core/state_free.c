@@ -8,6 +8,7 @@ void state_free_arrival(struct arrival *arrival)
     message_list_free(&arrival->messages);
     free(arrival->agent);
     free(arrival->run_id);
+    free(arrival->parent_run_id);
     json_free(arrival->client);
     json_free(arrival->forwarded);
     free(arrival->traceparent);
@@ -33,7 +34,10 @@ void state_clear_turn(struct turn *turn)
     json_free(turn->client);
     json_free(turn->forwarded);
     free(turn->traceparent);
+    free(turn->parent_run_id);
     json_free(turn->result);
+    json_free(turn->cut);
+    json_free(turn->metadata);
     free(turn->upstream_run_id);
     plan_free(turn->plan);
     free(turn->answer_id);
@@ -81,6 +85,7 @@ static void free_memories(struct state *state)
     table_free(&state->ended_run_ids);
     table_free(&state->subagent_ids);
     table_free(&state->deliveries);
+    table_free(&state->omissions);
     table_free_all(&state->signals, free);
     table_free_all(&state->answers, free_answer);
 }
@@ -95,6 +100,7 @@ void state_free(struct state *state)
     json_free(state->client);
     listing_free(&state->listing);
     free(state->owner);
+    free(state->upstream_thread_id);
     table_free(&state->announced_ids);
     state_clear_questions(state);
     json_free(state->subagents);

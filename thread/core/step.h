@@ -33,6 +33,7 @@ struct core {
     /* Of the running attempt of an upstream agent. */
     cJSON *upstream_ending; /* its last RUN_FINISHED or RUN_ERROR */
     cJSON *upstream_usage;
+    cJSON *upstream_metadata; /* of its last run's envelope */
     struct list cut_call_ids; /* calls that the core had to end for it */
 };
 
@@ -41,7 +42,8 @@ void core_record(struct core *core, const char *type, cJSON *payload);
 void core_record_event(struct core *core, const cJSON *event); /* from outside */
 void core_event(struct core *core, const struct event *event);
 void core_notice(struct core *core, const char *code, const char *message);
-void core_show_text(struct core *core, const struct message *answer); /* all at once */
+void core_show_text(struct core *core, const struct message *answer);            /* all at once */
+void core_mark_cut(struct core *core, const char *message_id, const cJSON *cut); /* takes NULL */
 void core_replace_state(struct core *core, const cJSON *state, bool is_parents);
 
 /* Wakes a thread at rest for a signal of this type that brings nothing else. */
@@ -78,13 +80,14 @@ void turn_fail(struct core *core, const struct error *error);
 void turn_cancel(struct core *core, const char *code, const char *message, bool holds_queue);
 
 /* answer.c and upstream_run.c. Recovering fails the attempt that the last holder left running.
- * Cutting ends the running attempt: its text stays, and its unfinished calls go. */
+ * Cutting ends the running attempt: its text stays, marked with `cut`, and its unfinished calls go.
+ */
 void answer_start(struct core *core);
 void answer_recover(struct core *core);
-void answer_cut(struct core *core);
+void answer_cut(struct core *core, const cJSON *cut);
 void upstream_begin(struct core *core);
 void upstream_recover(struct core *core);
-void upstream_cut(struct core *core);
+void upstream_cut(struct core *core, const cJSON *cut);
 
 void upstream_close_items(struct core *core);
 void upstream_forget(struct core *core);
@@ -132,6 +135,9 @@ bool guard_waits_for_person(const struct core *core, const struct call *call);
  * answer. */
 void approval_require(struct core *core, cJSON *payload, const struct agent_tool *policy,
                       const char *call_id, const char *message, bool needs_operator);
+
+/* The `reason` that came with the answer to the call's interrupt, or NULL. */
+const cJSON *approval_reason(const struct state *state, const struct call *call);
 
 /* state_tool.c */
 void state_tool_run(struct core *core, const struct call *call);

@@ -92,7 +92,8 @@ static void fail(struct core *core, const struct task *task, const struct tool_r
 {
     struct task_call call = {0};
     int64_t retry_ms = RETRY_NONE;
-    if (result->outcome != TOOL_REFUSED && types[task->kind]->prepare(core, task, &call))
+    if (result->outcome != TOOL_REFUSED && types[task->kind]->prepare(core, task, &call) &&
+        !(call.is_optional && retry_is_far_off(call.retry, result->retry_after_ms)))
         retry_ms = retry_next_ms(call.retry, task->attempts.count, task->attempts.first_started_ms,
                                  core->now_ms, result->retry_after_ms);
     if (retry_ms == RETRY_NONE) {

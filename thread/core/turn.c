@@ -9,12 +9,12 @@ enum {
     DEBOUNCE_PERIODS_MAX = 10 /* after which a turn starts however many messages still come */
 };
 
-static void end_turn(struct core *core, const char *outcome, const char *code, const char *message,
-                     bool holds_queue)
+static void end_turn(struct core *core, enum turn_status status, const char *code,
+                     const char *message, bool holds_queue)
 {
     core_close_items(core);
     cJSON *payload = cJSON_CreateObject();
-    json_set_string(payload, "outcome", outcome);
+    json_set_string(payload, "outcome", outcome_status_name(status));
     json_set_string(payload, "code", code);
     json_set_string(payload, "message", message);
     const struct turn *turn = &core->state->turn;
@@ -40,7 +40,9 @@ static size_t count_ready(const struct state *state)
 
 void turn_complete(struct core *core)
 {
-    end_turn(core, "completed", NULL, NULL, false);
+    const cJSON *cut = core->state->turn.cut;
+    end_turn(core, cut ? TURN_INCOMPLETE : TURN_COMPLETED, json_get_string(cut, "code"),
+             json_get_string(cut, "message"), false);
 }
 
 static bool is_steered(const struct state *state)
@@ -56,7 +58,7 @@ void turn_conclude(struct core *core)
 {
     const struct agent *agent = core_agent(core);
     if (core->state->turn.is_closing)
-        end_turn(core, "cancelled", "stopped", TURN_STOPPED_MESSAGE, false);
+        end_turn(core, TURN_CANCELLED, "stopped", TURN_STOPPED_MESSAGE, false);
     else if (!is_steered(core->state) || !agent || core->state->turn.steps >= agent->steps_max)
         turn_complete(core);
 }
@@ -67,19 +69,21 @@ void turn_fail(struct core *core, const struct error *error)
         turn_conclude(core);
         return;
     }
-    end_turn(core, "failed", error->code, error->message, false);
+    end_turn(core, TURN_FAILED, error->code, error->message, false);
     /* Runs go on into the next turn, so they will not end in this error. */
     if (count_ready(core->state))
         core_notice(core, error->code, error->message);
 }
 
-static void stop_work(struct core *core, const char *message)
+static void stop_work(struct core *core, const char *code, const char *message)
 {
     const struct turn *turn = &core->state->turn;
+    cJSON *cut = outcome_describe(TURN_CANCELLED, code, message);
     if (turn->model.running_offset && turn->upstream_run_id)
-        upstream_cut(core);
+        upstream_cut(core, cut);
     else if (turn->model.running_offset)
-        answer_cut(core);
+        answer_cut(core, cut);
+    json_free(cut);
     children_stop(core);
     calls_cancel(core, message);
     if (turn->upstream_run_id)
@@ -88,8 +92,8 @@ static void stop_work(struct core *core, const char *message)
 
 void turn_cancel(struct core *core, const char *code, const char *message, bool holds_queue)
 {
-    stop_work(core, message);
-    end_turn(core, "cancelled", code, message, holds_queue);
+    stop_work(core, code, message);
+    end_turn(core, TURN_CANCELLED, code, message, holds_queue);
 }
 
 void turn_stop(struct core *core, bool wants_summary)
@@ -104,7 +108,7 @@ void turn_stop(struct core *core, bool wants_summary)
         turn_cancel(core, "stopped", TURN_STOPPED_MESSAGE, true);
         return;
     }
-    stop_work(core, TURN_STOPPED_MESSAGE);
+    stop_work(core, "stopped", TURN_STOPPED_MESSAGE);
     core_close_items(core);
     core_record(core, RECORD_TURN_CLOSING, cJSON_CreateObject());
 }

@@ -173,9 +173,31 @@ static void take(struct core *core, struct event event)
     json_free(mended);
 }
 
+static void add_metadata(struct core *core, const char *key, const cJSON *value)
+{
+    if (!core->upstream_metadata)
+        core->upstream_metadata = cJSON_CreateObject();
+    json_set_copy(core->upstream_metadata, key, value);
+}
+
+/* A client's run has started before the agent's, so all of this goes on its closing event. */
+static void take_metadata(struct core *core, const cJSON *envelope)
+{
+    const cJSON *parent = json_get(envelope, "parentRunId");
+    if (parent && !text_equal(parent->valuestring, core->state->turn.parent_run_id))
+        add_metadata(core, "agui-gateway.parentRunId", parent);
+    JSON_EACH (member, json_get(envelope, "metadata"))
+        add_metadata(core, member->string, member);
+}
+
 static void take_envelope(struct core *core, const cJSON *json)
 {
-    if (text_equal(json_get_string(json, "type"), "RUN_STARTED")) {
+    bool starts = text_equal(json_get_string(json, "type"), "RUN_STARTED");
+    if (starts)
+        json_replace(&core->upstream_metadata, NULL);
+    take_metadata(core, json);
+    if (starts) {
+        upstream_close_items(core); /* that a failed run before it has left open */
         if (core->state->questions.count && !core->state->answers_delivered)
             core_record(core, RECORD_ANSWERS_DELIVERED, cJSON_CreateObject());
         const cJSON *messages = json_get(json_get(json, "input"), "messages");
@@ -187,8 +209,6 @@ static void take_envelope(struct core *core, const cJSON *json)
     json_replace(&core->upstream_ending, json);
     JSON_EACH (entry, json_get(json, "usage"))
         usage_add(&core->upstream_usage, entry);
-    if (text_equal(json_get_string(json, "type"), "RUN_ERROR"))
-        upstream_close_items(core);
 }
 
 void core_upstream_event(struct core *core, const cJSON *json, int64_t now_ms)

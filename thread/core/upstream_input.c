@@ -42,8 +42,9 @@ void upstream_input_write(struct buffer *output, const struct state *state, cons
 {
     const struct turn *turn = &state->turn;
     buffer_append_string(output, "{\"protocolVersion\":\"1.0\"");
-    json_write_string_member(output, "threadId", thread_id);
+    json_write_string_member(output, "threadId", state_upstream_thread_id(state, thread_id));
     json_write_string_member(output, "runId", turn->upstream_run_id);
+    json_write_string_member(output, "parentRunId", turn->parent_run_id);
     write_or(output, "state", state->transcript.state, "{}");
     write_tools(output, json_get(turn->client, "tools"));
     cJSON *context = upstream_input_context(state);

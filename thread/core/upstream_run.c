@@ -41,6 +41,7 @@ void upstream_forget(struct core *core)
 {
     json_replace(&core->upstream_ending, NULL);
     json_replace(&core->upstream_usage, NULL);
+    json_replace(&core->upstream_metadata, NULL);
     list_free_all(&core->cut_call_ids);
 }
 
@@ -99,14 +100,29 @@ static cJSON *begin_payload(struct core *core)
     upstream_close_items(core);
     cJSON *payload = cJSON_CreateObject();
     json_set_copy(payload, "usage", core->upstream_usage);
+    json_set_copy(payload, "metadata", core->upstream_metadata);
     json_set_copy(payload, "subagents", core->state->subagents);
     return payload;
 }
 
-/* The payload that keeps what the attempt wrote, as far as it is whole. */
-static cJSON *keep_draft(struct core *core, const cJSON *raised)
+/* Agents may close a message before they report a failure, so the last one counts as cut too. */
+static void mark_cut_messages(struct core *core, const cJSON *cut)
 {
     const struct transcript *transcript = &core->state->transcript;
+    bool is_last = true;
+    for (size_t index = transcript->messages.count; cut && index-- > 0;) {
+        const struct message *message = transcript->messages.items[index];
+        if (message->drafted && (is_last || message->open))
+            core_mark_cut(core, message->id, cut);
+        is_last &= message_is_aside(message);
+    }
+}
+
+/* The payload that keeps what the attempt wrote. `cut` is NULL for a run that came to its end. */
+static cJSON *keep_draft(struct core *core, const cJSON *raised, const cJSON *cut)
+{
+    const struct transcript *transcript = &core->state->transcript;
+    mark_cut_messages(core, cut);
     cJSON *payload = begin_payload(core);
     bool retracts = drop_cut_calls(core);
     retracts |= drop_stand_ins(core, raised);
@@ -226,7 +242,9 @@ static void fail(struct core *core, const struct upstream_result *result)
         if (reopens && !question->abandoned)
             json_append(raised, json_copy(question->interrupt));
     }
-    cJSON *payload = retry_ms == RETRY_NONE ? keep_draft(core, raised) : retract_draft(core);
+    cJSON *cut = outcome_describe(TURN_FAILED, result->error.code, result->error.message);
+    cJSON *payload = retry_ms == RETRY_NONE ? keep_draft(core, raised, cut) : retract_draft(core);
+    json_free(cut);
     json_set_string(payload, "code", result->error.code);
     json_set_string(payload, "message", result->error.message);
     json_set_copy(payload, "interrupts", reopens ? raised : NULL);
@@ -248,9 +266,9 @@ void upstream_recover(struct core *core)
     fail(core, &result);
 }
 
-void upstream_cut(struct core *core)
+void upstream_cut(struct core *core, const cJSON *cut)
 {
-    cJSON *payload = keep_draft(core, NULL);
+    cJSON *payload = keep_draft(core, NULL, cut);
     json_set_string(payload, "code", "cancelled");
     settle(core, RECORD_MODEL_FAILED, payload);
 }
@@ -285,15 +303,19 @@ static void finish(struct core *core, const cJSON *ending)
     const cJSON *outcome = json_get(ending, "outcome");
     const cJSON *interrupts = json_get(outcome, "interrupts");
     const cJSON *named = json_get(outcome, "pendingToolCallIds");
+    cJSON *cut = NULL;
+    if (text_equal(json_get_string(outcome, "type"), "cancelled"))
+        cut =
+            outcome_describe(TURN_CANCELLED, "upstream_cancelled", "The agent cancelled its run.");
 
-    cJSON *payload = keep_draft(core, interrupts);
+    cJSON *payload = keep_draft(core, interrupts, cut);
     cJSON *unanswered = list_unanswered(state, true);
     json_set_copy(payload, "interrupts", interrupts);
     json_set_copy(payload, "result", json_get(ending, "result"));
     settle(core, RECORD_MODEL_FINISHED, payload);
 
-    if (text_equal(json_get_string(outcome, "type"), "cancelled")) {
-        turn_cancel(core, "upstream_cancelled", "The agent cancelled its run.", false);
+    if (cut) {
+        turn_cancel(core, json_get_string(cut, "code"), json_get_string(cut, "message"), false);
     } else if (state->family.parent.id && leaves_call(state, outcome)) {
         struct error error;
         error_set(&error, "client_tool", "a member cannot leave a call to the client");
@@ -305,6 +327,7 @@ static void finish(struct core *core, const cJSON *ending)
             turn_complete(core);
     }
     json_free(unanswered);
+    json_free(cut);
 }
 
 void core_upstream_finished(struct core *core, const struct upstream_result *result, int64_t now_ms)

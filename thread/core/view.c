@@ -267,13 +267,31 @@ static cJSON *make_outcome(const struct state *state, bool reports)
     return outcome;
 }
 
+/* RUN_ERROR would tell it too, but an old one keeps CopilotKit from restoring the thread. */
+static void send_last_turn(struct view *view, const struct outcome *outcome)
+{
+    char *code = memory_format("turn_%s", outcome_status_name(outcome->status));
+    cJSON *notice = cJSON_CreateObject();
+    json_set_string(notice, "code", code);
+    json_set_string(notice, "message", outcome->message);
+    json_set(notice, "lastTurn", outcome_to_json(outcome));
+    send_event(view, &(struct event){EVENT_CUSTOM, .text = EVENT_NOTICE_NAME, .value = notice});
+    json_free(notice);
+    free(code);
+}
+
 /* `followed` says that the run saw the thread at work. `reports` says that the latest turn is this
  * run's, so that it is told of a stop or a failure. */
 static void send_end(struct view *view, const struct state *state, bool followed, bool reports)
 {
-    bool fails = reports && (state_turn_status(state) == TURN_FAILED || state->turn.set_back);
-    bool completes = reports && state_turn_status(state) == TURN_COMPLETED;
+    enum turn_status status = state_turn_status(state);
+    bool fails = reports && (status == TURN_FAILED || state->turn.set_back);
+    bool completes = reports && outcome_has_answer(status);
+    const cJSON *metadata = reports ? state->turn.metadata : NULL;
     const cJSON *usage = followed ? state->run_usage : NULL;
+    if (status == TURN_INCOMPLETE ||
+        (!reports && (status == TURN_CANCELLED || status == TURN_FAILED)))
+        send_last_turn(view, state->turn.outcome);
 
     /* Only RUN_FINISHED makes the reference client forget the interrupts that it has answered. */
     if (!fails || view->carried_resume || state->turn.set_back) {
@@ -284,6 +302,7 @@ static void send_end(struct view *view, const struct state *state, bool followed
                           completes && !cJSON_IsNull(state->turn.result) ? state->turn.result
                                                                          : NULL);
         json_write_member(&view->event, "usage", fails ? NULL : usage);
+        json_write_member(&view->event, "metadata", fails ? NULL : metadata);
         finish(view);
         json_free(outcome);
     }
@@ -292,6 +311,7 @@ static void send_end(struct view *view, const struct state *state, bool followed
         json_write_string_member(&view->event, "message", state->turn.outcome->message);
         json_write_string_member(&view->event, "code", state->turn.outcome->code);
         json_write_member(&view->event, "usage", usage);
+        json_write_member(&view->event, "metadata", metadata);
         finish(view);
     }
 }

@@ -169,7 +169,8 @@ static void reported(struct effects *effects)
 static void on_model_output(void *context, const struct model_output *output)
 {
     struct effects *effects = ((struct effect *)context)->effects;
-    note_output(context);
+    if (output->kind != MODEL_NOTICE)
+        note_output(context);
     core_model_output(effects->core, output, clock_wall_ms());
     reported(effects);
 }
@@ -233,8 +234,9 @@ static void start_upstream(struct effects *effects, const struct agent *agent)
     char id_prefix[RANDOM_TOKEN_BYTES];
     upstream_input_write(&input, effects->state, effects->thread_id);
     random_token(id_prefix);
-    struct upstream_request request = {&input, id_prefix, effects->state->owner,
-                                       effects->state->turn.traceparent};
+    struct upstream_request request = {&input, id_prefix,
+                                       family_root_id(&effects->state->family, effects->thread_id),
+                                       effects->state->owner, effects->state->turn.traceparent};
     effect->upstream_call =
         upstream_start(agent->upstream, effects->runner->loop, effects->runner->http, &request,
                        (struct upstream_listener){on_upstream_event, on_upstream_finished, effect});

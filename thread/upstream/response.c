@@ -111,7 +111,8 @@ bool response_feed(struct response *response, int status, const char *bytes, siz
 
 bool response_is_complete(const struct response *response)
 {
-    return !response->malformed && intake_is_complete(response->intake);
+    return intake_has_failed(response->intake) ||
+           (!response->malformed && intake_is_complete(response->intake));
 }
 
 /* Any text is legal SSE, but a stream starts with a comment or a known field, or a piece of one. */

@@ -142,6 +142,7 @@ struct upstream_call *upstream_start(const struct upstream *upstream, uv_loop_t 
     timer_open(&call->linger_timer, loop, call);
 
     cJSON *headers = json_copy(upstream->headers);
+    http_headers_set_text(headers, "X-Thread-Id", run->thread_id);
     if (run->user_id)
         http_headers_set_text(headers, "X-User-Id", run->user_id);
     if (run->traceparent)

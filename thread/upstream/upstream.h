@@ -22,6 +22,7 @@ struct upstream_settings {
 struct upstream_request {
     const struct buffer *input; /* a RunAgentInput */
     const char *id_prefix;      /* of the ids that have to be made up */
+    const char *thread_id;      /* the client's */
     const char *user_id;        /* may be NULL, like the next */
     const char *traceparent;
 };

@@ -150,7 +150,8 @@ void trace_model_finishes(void)
 
 void trace_model_fails(bool retryable, int64_t retry_after_ms)
 {
-    struct model_result result = {true, retryable, retry_after_ms, .usage = USAGE_UNKNOWN};
+    struct model_result result = {true, retryable, .retry_after_ms = retry_after_ms,
+                                  .usage = USAGE_UNKNOWN};
     error_set(&result.error, "model_error", "it broke");
     core_model_finished(world.core, &result, world.now_ms);
 }

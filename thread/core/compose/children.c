@@ -144,7 +144,7 @@ static void add_standing(struct core *core, const struct child *child, const cJS
     if (!child->is_stopped) {
         copy_members(
             payload, report,
-            (const char *[]){"status", "text", "messageId", "output", "code", "lost", NULL});
+            (const char *[]){"status", "text", "messageId", "output", "cut", "code", "lost", NULL});
         add_asks(core, child, json_get(report, "asks"), payload);
     } else if (text_equal(status, "succeeded")) {
         /* It finished before it heard, and must not win a race that is over. */
@@ -211,10 +211,16 @@ void children_start_for_call(struct core *core, const struct call *call, const c
 
 void children_settle_call(struct core *core, const struct call *call, const struct child *child)
 {
-    if (child->status == CHILD_SUCCEEDED)
-        calls_finish_with_text(core, call, child->text);
-    else if (child->status == CHILD_FAILED)
+    if (child->status == CHILD_FAILED)
         calls_finish_with_status(core, call, "error", "subagent_failed", child->text);
+    if (child->status != CHILD_SUCCEEDED)
+        return;
+    struct buffer text = {0};
+    buffer_append_string(&text, child->text);
+    if (child->cut)
+        text_add_paragraph(&text, "[This answer was cut short, and is not complete.]");
+    calls_finish_with_text(core, call, buffer_string(&text));
+    buffer_free(&text);
 }
 
 bool children_can_move(const struct state *state)

@@ -43,6 +43,7 @@ struct child {
     char *text;      /* once it has ended: its answer, or why it failed */
     char *answer_id; /* may be NULL */
     cJSON *output;   /* may be NULL */
+    cJSON *cut;      /* why its answer is not whole, or NULL */
     char *code;      /* of a failure */
 };
 

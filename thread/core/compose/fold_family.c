@@ -50,6 +50,7 @@ static void drop_child(struct family *family, struct child *child)
     free(child->text);
     free(child->answer_id);
     json_free(child->output);
+    json_free(child->cut);
     free(child->code);
     free(child);
 }
@@ -107,6 +108,7 @@ bool fold_plan_finished(struct state *state, const cJSON *payload)
 {
     state->disordered |= state->queue.count > 0;
     json_replace(&state->turn.result, json_member(payload, "result"));
+    json_replace(&state->turn.cut, json_get(payload, "cut"));
     return fold_messages(state, payload);
 }
 
@@ -242,6 +244,7 @@ bool fold_child_reported(struct state *state, const cJSON *payload)
     memory_replace_string(&child->answer_id, json_get_string(payload, "messageId"));
     memory_replace_string(&child->code, json_get_string(payload, "code"));
     json_replace(&child->output, json_member(payload, "output"));
+    json_replace(&child->cut, json_get(payload, "cut"));
     /* It was stopped before it began and is wanted again, so another takes its place. */
     if (child->is_lost && !child->is_stopped && text_equal(child->code, "stopped"))
         child->is_current = false;

@@ -12,7 +12,7 @@ static const char *choose_status(const struct state *state)
     if (state_turn_status(state) == TURN_OPEN || state_holds_resources(state) ||
         family_count_active(&state->family))
         return "resting";
-    return state_turn_status(state) == TURN_COMPLETED ? "succeeded" : "failed";
+    return outcome_has_answer(state_turn_status(state)) ? "succeeded" : "failed";
 }
 
 /* With its tool's parameters, the root can refuse edited arguments at once. One that is open again
@@ -48,6 +48,7 @@ static void add_answer(cJSON *report, const struct state *state)
     json_set_string(report, "text", answer ? answer->text.data : printed ? printed : "");
     json_set_string(report, "messageId", answer ? answer->id : NULL);
     json_set_copy(report, "output", result);
+    json_set_copy(report, "cut", state->turn.cut);
     if (family_has_own_state(state))
         json_set_copy(report, "state", state->transcript.state);
     free(printed);

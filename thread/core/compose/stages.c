@@ -61,10 +61,35 @@ static const struct child *run(struct core *core, const char *agent, int64_t sta
     return child->status == CHILD_SUCCEEDED ? child : NULL;
 }
 
+static int64_t last_stage(const struct state *state)
+{
+    int64_t stage = 0;
+    LIST_EACH (const struct child, child, &state->family.children) {
+        if (child->is_current && child->stage > stage)
+            stage = child->stage;
+    }
+    return stage;
+}
+
+/* An answer is not whole if it was made from one that is not. A loop's earlier rounds are over. */
+static const cJSON *find_cut(const struct state *state)
+{
+    const struct plan *plan = state->turn.plan;
+    int64_t first_stage =
+        plan->kind == PLAN_LOOP ? last_stage(state) + 1 - (int64_t)plan->members.count : 0;
+    LIST_EACH (const struct child, child, &state->family.children) {
+        if (child->is_current && child->stage >= first_stage && child->cut)
+            return child->cut;
+    }
+    return NULL;
+}
+
 static void finish(struct core *core, const char *text, const cJSON *result)
 {
     char *id = core_make_id(core, "msg");
     struct message *answer = message_create(id, ROLE_ASSISTANT, text);
+    const cJSON *cut = find_cut(core->state);
+    message_set_cut(answer, cut);
     cJSON *messages = cJSON_CreateArray();
     if (text[0]) {
         core_show_text(core, answer);
@@ -73,6 +98,7 @@ static void finish(struct core *core, const char *text, const cJSON *result)
     cJSON *payload = cJSON_CreateObject();
     json_set(payload, "messages", messages);
     json_set_copy(payload, "result", result);
+    json_set_copy(payload, "cut", cut);
     core_record(core, RECORD_PLAN_FINISHED, payload);
     turn_complete(core);
     message_free(answer);
@@ -299,16 +325,6 @@ void stages_advance(struct core *core)
     advance[plan->kind](core, plan);
 }
 
-static int64_t last_stage(const struct state *state)
-{
-    int64_t stage = 0;
-    LIST_EACH (const struct child, child, &state->family.children) {
-        if (child->is_current && child->stage > stage)
-            stage = child->stage;
-    }
-    return stage;
-}
-
 static void regenerate(struct core *core, int64_t stage)
 {
     LIST_EACH (const struct child, child, &core->state->family.children) {
@@ -322,7 +338,7 @@ void stages_resume(struct core *core, enum turn_status former, bool regenerates)
 {
     const struct state *state = core->state;
     const struct plan *plan = state->turn.plan;
-    if (former == TURN_COMPLETED) {
+    if (outcome_has_answer(former)) {
         regenerate(core, plan->kind == PLAN_LOOP ? draft_stage(plan, last_stage(state))
                                                  : last_stage(state));
         return;

@@ -74,7 +74,7 @@ test('answers are read by their charset, and x-should-retry makes no repeat safe
   const desk = await startScripted(t);
   const outcome = (...response) => callOnce(desk, 'refund', () => desk.send(...response));
   const inLatin = (call) => Buffer.from(answerTo(call, text('Zürich')), 'latin1');
-  const asEvent = (call) => Buffer.from(`id: 1\ndata: ${inLatin(call).latin1Slice()}\n\n`, 'latin1');
+  const asEvent = (call) => Buffer.from(`id: 1\ndata: ${answerTo(call, 'ü')}\n\n`, 'latin1');
   const latin = { 'content-type': 'application/json; charset=ISO-8859-1' };
 
   assert.equal(await outcome(200, latin, inLatin), 'Zürich');
@@ -83,6 +83,18 @@ test('answers are read by their charset, and x-should-retry makes no repeat safe
   assert.match(failure(await outcome(200, STREAM, asEvent)), /server answered, but .*UTF-8/);
   assert.match(failure(await outcome(429, { 'x-should-retry': 'false' })), /^tool_failed/);
   assert.match(failure(await outcome(409, { 'x-should-retry': 'true' })), /^tool_outcome_unknown/);
+});
+
+test('a process that answers in another charset is not waited for', async (t) => {
+  const program = `require('readline').createInterface(process.stdin).on('line', (line) => {
+    const { id, method } = JSON.parse(line);
+    const listing = { protocolVersion: '2025-11-25', tools: [{ name: 'refund' }] };
+    const result = method === 'tools/call' ? { content: [{ text: 'Zürich' }] } : listing;
+    if (id) process.stdout.write(JSON.stringify({ id, result }) + '\\n', 'latin1');
+  })`;
+  const desk = await startDeskWith(t, { command: [process.execPath, '-e', program] });
+
+  assert.match(failure(await callOnce(desk, 'refund')), /server answered, but .*UTF-8/);
 });
 
 for (const transport of ['http', 'stdio']) {

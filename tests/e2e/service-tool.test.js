@@ -347,7 +347,7 @@ test('a document is read at start-up, and its faults are named', async (t) => {
       {},
       /POST \/a: the parameter q: "required" must be true or false/,
     ],
-    'a list for a flag': [only({ requestBody: { required: ['a'] } }), {}, /requestBody: "required"/],
+    'a listed flag': [only({ requestBody: { required: ['a'] } }), {}, /requestBody: "required"/],
     'a word for a list': [only({ parameters: 'id' }), {}, /"parameters" must be a list/],
     'a word for a body': [only({ requestBody: 'json' }), {}, /requestBody: must be a mapping/],
     'a vague keyword': [taking({ properties: { a: { nullable: 'maybe' } } }), {}, /a: "nullable"/],

@@ -140,7 +140,7 @@ test('skills that bend the format load, and one that cannot is left out alone', 
     latin: [Buffer.from(front('description: Zürich'), 'latin1'), /not valid UTF-8 at byte 18/],
   };
   const skills = writeSkills(t, Object.fromEntries([
-    ...Object.entries(described).map(([name, [lines]]) => [`${name}/SKILL.md`, `${front(lines)}Go.`]),
+    ...Object.entries(described).map(([name, [yaml]]) => [`${name}/SKILL.md`, `${front(yaml)}Go.`]),
     ...Object.entries(unusable).map(([name, [contents]]) => [`${name}/SKILL.md`, contents]),
     ['../out/SKILL.md', skill('out')],
     ['out', { link: '../out' }],
@@ -152,7 +152,7 @@ test('skills that bend the format load, and one that cannot is left out alone', 
   const lines = Object.entries(described).map(([name, [, words]]) => `- ${name}: ${words}`);
   assert.deepEqual(system.match(/^- .*/gm), lines.sort());
   assert.equal(await callTool(desk, 'load_skill', { name: 'Named_otherwise' }), 'Go.');
-  const warningOf = (name) => desk.gateway.log.find(({ message }) => message?.includes(`/${name} `));
+  const warningOf = (name) => desk.gateway.log.find((line) => line.message?.includes(`/${name} `));
   await checkEach(unusable, ([, cause], name) => assert.match(warningOf(name).message, cause));
   assert.match(warningOf('out').message, /leaves the folder/);
   assert.match(warningOf('vast').message, /is cut/);

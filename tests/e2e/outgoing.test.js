@@ -129,7 +129,7 @@ test('an upstream agent that may be repeated is repeated as x-should-retry says'
 });
 
 test('an idle connection that closes fails no call of a model or a tool', async (t) => {
-  const desk = await startDesk(t, { model: { retry: NO_RETRY }, lookup: { retry: undefined } });
+  const desk = await startDesk(t, { model: { retry: NO_RETRY }, lookup: { retry: NO_RETRY } });
   closeWhenReused(desk.model.server);
   closeWhenReused(desk.tools.server);
 

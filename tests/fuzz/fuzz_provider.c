@@ -1,5 +1,7 @@
 /* The body of a response, in each API. However it is split, it gives the same output and
- * result, the output keeps the contract of core/report.h, and no error quotes a secret. */
+ * result, the output keeps the contract of core/report.h, and no error quotes a secret.
+ * The same bytes as a tool's schema, a message and a refusal always lead to a request that is JSON.
+ */
 #include <string.h>
 
 #include "base/limits.h"
@@ -7,6 +9,7 @@
 #include "base/text.h"
 #include "model/anthropic/anthropic.h"
 #include "model/failure.h"
+#include "model/fit/negotiation.h"
 #include "model/openai/openai_chat.h"
 #include "model/openai/openai_responses.h"
 #include "support/fuzz.h"
@@ -104,6 +107,45 @@ static void check_as_answer(const struct model_api *api, const char *bytes, size
     buffer_free(&pieces);
 }
 
+static void check_requests(const struct prompt *prompt, const char *cause)
+{
+    struct lessons lessons = {0};
+    struct http_model_settings settings = {.url = "http://a.test", .name = "m"};
+    struct negotiation *negotiation =
+        negotiation_create(&openai_chat_api, &settings, &lessons, prompt);
+    do {
+        struct error error;
+        struct buffer request = {0};
+        negotiation_write_request(negotiation, &request);
+        cJSON *body = json_parse_stored(request.data, request.length, &error);
+        REQUIRE(body || strstr(error.message, "deep"));
+        json_free(body);
+        buffer_free(&request);
+    } while (negotiation_concede(negotiation, &(struct refusal){400, cause, ""}));
+    negotiation_free(negotiation);
+}
+
+static void check_as_prompt(const char *bytes, size_t length)
+{
+    struct error error;
+    cJSON *json = json_parse(bytes, length, &error);
+    if (cJSON_IsObject(json)) {
+        const char *name = json_get_string(json, "title");
+        const char *cause = json_get_string(json, "refusal");
+        struct prompt_tool tool = {name ? name : "f", "", json};
+        struct prompt prompt = {0};
+        struct message *message = message_parse(json, MESSAGE_SHOWN, &error);
+        if (message && message->role == ROLE_USER)
+            list_append(&prompt.messages, message);
+        list_append(&prompt.tools, &tool);
+        check_requests(&prompt, cause ? cause : "Invalid schema");
+        list_free(&prompt.tools);
+        list_free(&prompt.messages);
+        message_free(message);
+    }
+    json_free(json);
+}
+
 void fuzz_one(const char *bytes, size_t length)
 {
     limits.model_event_bytes = EVENT_BYTES_MAX;
@@ -111,4 +153,5 @@ void fuzz_one(const char *bytes, size_t length)
     check_as_answer(&openai_responses_api, bytes, length);
     check_as_answer(&anthropic_api, bytes, length);
     check_as_refusal(bytes, length);
+    check_as_prompt(bytes, length);
 }

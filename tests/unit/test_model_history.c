@@ -64,7 +64,7 @@ static void expect_ids(const struct asking *asking, size_t length_min, size_t le
 {
     struct error error;
     struct table ids = {0};
-    cJSON *body = json_parse_text(negotiation_request(asking->negotiation)->data, &error);
+    cJSON *body = json_parse_text(asking->request.data, &error);
     JSON_EACH (message, json_get(body, "messages")) {
         const char *id = json_get_string(json_first(json_get(message, "tool_calls")), "id");
         if (!id || strcmp(id, "c") == 0)

@@ -81,7 +81,7 @@ TEST(references_cannot_blow_a_schema_up)
     asking_add_tool(&asking, "f", schema.data);
     asking_start(&asking);
     assert_true(asking_refuse(&asking, "Invalid schema"));
-    assert_in_range(negotiation_request(asking.negotiation)->length, 1, 32 * schema.length);
+    assert_in_range(asking.request.length, 1, 32 * schema.length);
     asking_free(&asking);
     buffer_free(&schema);
 }
@@ -125,7 +125,7 @@ TEST(a_tool_goes_out_under_a_name_of_its_own_and_comes_back_as_itself)
         asking_add_tool(&asking, names[index][0], "{}");
     asking_start(&asking);
     struct error error;
-    cJSON *body = json_parse_text(negotiation_request(asking.negotiation)->data, &error);
+    cJSON *body = json_parse_text(asking.request.data, &error);
     size_t index = 0;
     JSON_EACH (tool, json_get(body, "tools")) {
         const char *name = json_get_string(json_get(tool, "function"), "name");

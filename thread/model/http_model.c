@@ -184,16 +184,19 @@ static void on_finished(void *context, const struct http_result *response)
 static void post(struct http_call *call)
 {
     const struct http_model *model = call->model;
+    struct buffer body = {0};
+    negotiation_write_request(call->negotiation, &body);
     struct http_request request = {
         .method = "POST",
         .url = model->settings.url,
         .headers = call->headers,
-        .body = negotiation_request(call->negotiation),
+        .body = &body,
         .idle_timeout_ms = model->settings.idle_timeout_ms,
     };
     call->decoder = model_decoder_create(model->api->dialect, &model->secrets, on_output, call);
     call->transfer = http_transfer_start(call->http, &request,
                                          (struct http_listener){on_data, on_finished, call});
+    buffer_free(&body);
     if (call->paused)
         http_transfer_pause(call->transfer, true);
 }

@@ -31,6 +31,12 @@ void asking_add_tool(struct asking *asking, const char *name, const char *quoted
     list_append(&asking->prompt.tools, tool);
 }
 
+static void write_request(struct asking *asking)
+{
+    buffer_truncate(&asking->request, 0);
+    negotiation_write_request(asking->negotiation, &asking->request);
+}
+
 void asking_start(struct asking *asking)
 {
     if (asking->negotiation)
@@ -39,11 +45,15 @@ void asking_start(struct asking *asking)
     asking->settings.name = asking->settings.name ? asking->settings.name : "m";
     asking->negotiation =
         negotiation_create(asking->api, &asking->settings, &asking->lessons, &asking->prompt);
+    write_request(asking);
 }
 
 bool asking_refuse(struct asking *asking, const char *cause)
 {
-    return negotiation_concede(asking->negotiation, &(struct refusal){400, cause, cause});
+    bool has_another =
+        negotiation_concede(asking->negotiation, &(struct refusal){400, cause, cause});
+    write_request(asking);
+    return has_another;
 }
 
 static void on_notice(void *notices, const struct model_output *output)
@@ -62,14 +72,13 @@ const char *asking_accept(struct asking *asking)
 
 bool asking_has(const struct asking *asking, const char *text)
 {
-    return strstr(negotiation_request(asking->negotiation)->data, text) != NULL;
+    return strstr(asking->request.data, text) != NULL;
 }
 
 void asking_expect(const struct asking *asking, const char *pointer, const char *quoted)
 {
     struct error error;
-    const struct buffer *request = negotiation_request(asking->negotiation);
-    cJSON *body = json_parse(request->data, request->length, &error);
+    cJSON *body = json_parse(asking->request.data, asking->request.length, &error);
     const cJSON *found = body;
     for (const char *rest = pointer; *rest;) {
         struct buffer token = {0};
@@ -92,5 +101,6 @@ void asking_free(struct asking *asking)
     prompt_free(&asking->prompt);
     lessons_free(&asking->lessons);
     json_free(asking->schemas);
+    buffer_free(&asking->request);
     buffer_free(&asking->notices);
 }

@@ -11,6 +11,7 @@ struct asking {
     struct lessons lessons;
     struct negotiation *negotiation;
     cJSON *schemas;
+    struct buffer request; /* the latest */
     struct buffer notices;
 };
 

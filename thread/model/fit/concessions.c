@@ -1,6 +1,7 @@
 #include "model/fit/concessions.h"
 
 #include "base/memory.h"
+#include "base/text.h"
 #include "model/phrases.h"
 
 enum {
@@ -56,7 +57,8 @@ bool concessions_blame_attachment(const char *cause)
 {
     static const char *const phrases[] = {"image",       "audio",    "pdf",   "multimodal",
                                           "multi-modal", "download", "url='", NULL};
-    return phrases_match_any(cause, phrases);
+    /* That alone is an uncaught exception in a Python server, as vLLM has had for a dead URL. */
+    return phrases_match_any(cause, phrases) || text_equal(cause, "Internal Server Error");
 }
 
 void concessions_make(struct concessions *concessions, enum concession concession,

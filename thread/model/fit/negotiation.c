@@ -33,7 +33,6 @@ struct negotiation {
     cJSON *output;
 
     struct concessions concessions;
-    struct buffer request;
     uint64_t refused[NEGOTIATION_REQUESTS_MAX]; /* digests of requests */
     size_t refused_count;
     unsigned latest;   /* the concession that made this request, or 0 */
@@ -59,7 +58,7 @@ static void remove_refused_members(const struct negotiation *negotiation, cJSON 
             json_remove(body, members[index].key);
 }
 
-static void write_request(struct negotiation *negotiation)
+void negotiation_write_request(const struct negotiation *negotiation, struct buffer *request)
 {
     unsigned concessions = negotiation->concessions.made;
     struct prompt prompt = {
@@ -80,8 +79,7 @@ static void write_request(struct negotiation *negotiation)
     prompt_free(&prompt);
     json_free(offered);
     remove_refused_members(negotiation, body);
-    buffer_truncate(&negotiation->request, 0);
-    json_write(&negotiation->request, body);
+    json_write(request, body);
     json_free(body);
 }
 
@@ -134,7 +132,6 @@ struct negotiation *negotiation_create(const struct model_api *api,
     attachments_take(&negotiation->attachments, &negotiation->messages, api->build_part, lessons);
     names_fit_tools(negotiation->tools, &negotiation->messages, &negotiation->originals);
     recall(negotiation);
-    write_request(negotiation);
     return negotiation;
 }
 
@@ -145,7 +142,6 @@ static void free_prompt(struct negotiation *negotiation)
     attachments_free(&negotiation->attachments);
     json_replace(&negotiation->tools, NULL);
     json_replace(&negotiation->output, NULL);
-    buffer_free(&negotiation->request);
 }
 
 void negotiation_free(struct negotiation *negotiation)
@@ -156,15 +152,18 @@ void negotiation_free(struct negotiation *negotiation)
     free(negotiation);
 }
 
-const struct buffer *negotiation_request(const struct negotiation *negotiation)
+static uint64_t digest_of_request(const struct negotiation *negotiation)
 {
-    return &negotiation->request;
+    struct buffer request = {0};
+    negotiation_write_request(negotiation, &request);
+    uint64_t digest = model_request_digest("", request.data);
+    buffer_free(&request);
+    return digest;
 }
 
-static bool writes_new_request(struct negotiation *negotiation)
+static bool has_new_request(const struct negotiation *negotiation)
 {
-    write_request(negotiation);
-    uint64_t digest = model_request_digest("", negotiation->request.data);
+    uint64_t digest = digest_of_request(negotiation);
     for (size_t index = 0; index < negotiation->refused_count; index++)
         if (negotiation->refused[index] == digest)
             return false;
@@ -180,7 +179,7 @@ static bool try_concessions(struct negotiation *negotiation, unsigned candidates
             continue;
         concessions_make(&negotiation->concessions, (enum concession)concession,
                          (size_t)cJSON_GetArraySize(negotiation->tools));
-        if (writes_new_request(negotiation)) {
+        if (has_new_request(negotiation)) {
             negotiation->latest = concession;
             return true;
         }
@@ -191,7 +190,7 @@ static bool try_concessions(struct negotiation *negotiation, unsigned candidates
 static bool try_withholding(struct negotiation *negotiation, const struct refusal *refusal)
 {
     while (attachments_withhold(&negotiation->attachments, refusal->message)) {
-        if (writes_new_request(negotiation)) {
+        if (has_new_request(negotiation)) {
             /* A server's own failure may pass, so it proves nothing. */
             negotiation->has_withheld = refusal->status < 500;
             return true;
@@ -208,8 +207,7 @@ bool negotiation_concede(struct negotiation *negotiation, const struct refusal *
      * that no endpoint takes. There only the words can tell. */
     if (!blames_request && status != 404 && status != 500)
         return false;
-    negotiation->refused[negotiation->refused_count++] =
-        model_request_digest("", negotiation->request.data);
+    negotiation->refused[negotiation->refused_count++] = digest_of_request(negotiation);
     negotiation->latest = 0;
     negotiation->has_withheld = false;
     if (negotiation->refused_count == NEGOTIATION_REQUESTS_MAX)

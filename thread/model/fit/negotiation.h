@@ -19,8 +19,8 @@ struct negotiation *negotiation_create(const struct model_api *api,
                                        struct lessons *lessons, const struct prompt *prompt);
 void negotiation_free(struct negotiation *negotiation);
 
-/* The body to send now. It is valid until the next call of any function here. */
-const struct buffer *negotiation_request(const struct negotiation *negotiation);
+/* Appends the body to send now. */
+void negotiation_write_request(const struct negotiation *negotiation, struct buffer *request);
 
 struct refusal {
     int status;

@@ -140,7 +140,8 @@ static void lift_properties(cJSON *root, const cJSON *document)
 {
     struct list branches = {0};
     find_branches(&branches, document, document);
-    list_remove_at(&branches, 0);
+    if (!json_get(document, "$ref"))
+        list_remove_at(&branches, 0);
     cJSON *properties = (cJSON *)json_get(root, "properties");
     cJSON *found = cJSON_CreateObject(); /* each name to an array of its schemas */
     size_t count = 0;

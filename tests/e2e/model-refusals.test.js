@@ -1,0 +1,94 @@
+// What the gateway makes of a provider's refusals and endings, within one turn.
+import assert from 'node:assert/strict';
+
+import { chat, lookup, NO_RETRY, startDesk } from './support/desk.js';
+import { startModel } from './support/model-mock.js';
+import { test } from './support/test.js';
+import { resultOf, toolCalls } from './support/transcript.js';
+
+const image = (value) => {
+  return { type: 'image', source: { type: 'data', mimeType: 'image/png', value } };
+};
+
+test('a malformed sample is retried, and a filtered or unknown ending fails', async (t) => {
+  const { client, model } = await startDesk(t);
+
+  const run = client.say('Hi');
+  (await model.next()).finish({ reason: 'function_call_filter: MALFORMED_FUNCTION_CALL' });
+  (await model.next()).respond(400, { error: { message: 'Failed.', code: 'tool_use_failed' } });
+  const usage = {
+    prompt_tokens: 9, completion_tokens: 1, prompt_tokens_details: { cache_write_tokens: 7 },
+  };
+  await model.answer('Hello', { usage });
+  await run.endsIn('success');
+  assert.equal(run.last.usage[0].cacheWriteInputTokens, 7);
+
+  for (const reason of ['content_filter: RECITATION', 'tired']) {
+    const failing = client.say('Go on.');
+    await model.answer('It was', { reason });
+    await failing.failsWith('model_error');
+    assert.ok(failing.last.message.includes(reason));
+  }
+});
+
+test('a refused image costs no attempt, no later request and no other image', async (t) => {
+  const desk = await startDesk(t, { model: { retry: NO_RETRY } });
+  const message = 'Could not process image';
+  const refusals = {
+    BadA: (request) => request.respond(400, { error: { message } }),
+    BadB: (request) => request.send({ error: { message, code: 400 } }).end(),
+    BadC: (request) => request.respond(500, 'Internal Server Error'),
+  };
+
+  await chat(desk, [image('Good')], 'A cat.');
+  for (const [value, refuse] of Object.entries(refusals)) {
+    const run = desk.client.say([image(value)]);
+    const refused = await desk.model.next();
+    assert.deepEqual(refused.rawBody.match(/Bad[A-C]/g), [value]);
+    refuse(refused);
+    const repeated = await desk.model.answer('I cannot see it.');
+    await run.endsIn('success');
+    assert.match(repeated.conversation[0], /base64,Good/);
+    assert.match(repeated.conversation.at(-1), /left out: the model's provider refused it/);
+  }
+});
+
+test('tools go out in a form that providers take, and keep their names and schemas', async (t) => {
+  const pair = { type: 'array', prefixItems: [{ type: 'string' }, { type: 'number' }] };
+  const parameters = { type: 'object', properties: { pair } };
+  const { client, model } = await startDesk(t, { lookup: { parameters } });
+  const chart = { name: 'ui.show chart', description: 'Show.', parameters: { type: 'object' } };
+
+  const run = client.say('Show it.', { tools: [chart] });
+  const first = await model.callTools({ id: 'c1', name: 'lookup', input: { pair: [1, 'a'] } });
+  const second = await model.callTools({ id: 'c2', name: 'ui_show_chart', input: {} });
+  await run.endsIn('success');
+
+  const offered = first.body.tools.map((tool) => tool.function);
+  assert.deepEqual(offered[0].parameters.properties.pair.items, { anyOf: pair.prefixItems });
+  assert.deepEqual(offered.at(-1), {
+    ...chart, name: 'ui_show_chart', parameters: { type: 'object', properties: {} },
+  });
+  assert.match(resultOf(second.body.messages, 'c1'), /pair\[0\]/);
+  assert.equal(client.outline.at(-1), 'call: ui.show chart {}');
+});
+
+test("a fallback gets no signature of the first model's, and Gemini a stand-in", async (t) => {
+  const other = await startModel(t);
+  const fallback = { api: 'openai-chat', url: `${other.url}/v1`, name: 'mock' };
+  const { client, model, tools } = await startDesk(t, { model: { retry: NO_RETRY, fallback } });
+  const signed = (signature) => ({ google: { thought_signature: signature } });
+
+  const run = client.say('Where is O-7?');
+  (await model.next()).call(lookup('c1')).delta({ extra_content: signed('c2ln') }).finish();
+  await tools.answer('lookup', 'shipped');
+  await model.fail(503);
+  const refused = await other.next();
+  refused.respond(400, [{ error: { message: 'Function call is missing a thought_signature' } }]);
+  const repeated = await other.answer('It has shipped.');
+  await run.endsIn('success');
+
+  assert.doesNotMatch(refused.rawBody, /extra_content/);
+  const [call] = toolCalls(repeated.body.messages);
+  assert.deepEqual(call.extra_content, signed('skip_thought_signature_validator'));
+});

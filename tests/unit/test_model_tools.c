@@ -68,7 +68,19 @@ TEST(a_refused_schema_is_made_plain)
     expect_schema("parameters.properties: should be non-empty for OBJECT type", "{}", NULL);
 }
 
-TEST(references_cannot_blow_a_schema_up)
+/* Frees `schema`. */
+static void expect_in_proportion(struct buffer *schema)
+{
+    struct asking asking = {.api = &openai_chat_api};
+    asking_add_tool(&asking, "f", schema->data);
+    asking_start(&asking);
+    assert_true(asking_refuse(&asking, "Invalid schema"));
+    assert_in_range(asking.request.length, 1, 32 * schema->length);
+    asking_free(&asking);
+    buffer_free(schema);
+}
+
+TEST(neither_references_nor_odd_keys_blow_a_schema_up)
 {
     struct buffer schema = {0};
     buffer_append_string(&schema, "{'$ref':'#/$defs/0','$defs':{'15':{}");
@@ -77,13 +89,14 @@ TEST(references_cannot_blow_a_schema_up)
                       ",'%d':" OBJECT("'a':{'$ref':'#/$defs/%d'},'b':{'$ref':'#/$defs/%d'}"), level,
                       level + 1, level + 1);
     buffer_append_string(&schema, "}}");
-    struct asking asking = {.api = &openai_chat_api};
-    asking_add_tool(&asking, "f", schema.data);
-    asking_start(&asking);
-    assert_true(asking_refuse(&asking, "Invalid schema"));
-    assert_in_range(asking.request.length, 1, 32 * schema.length);
-    asking_free(&asking);
-    buffer_free(&schema);
+    expect_in_proportion(&schema);
+
+    for (int level = 0; level < 16; level++)
+        buffer_append_string(&schema, "{'properties':{'$a':");
+    buffer_append_string(&schema, "{}");
+    for (int level = 0; level < 16; level++)
+        buffer_append_string(&schema, "}}");
+    expect_in_proportion(&schema);
 }
 
 TEST(a_schema_that_is_refused_again_goes_as_text_for_these_tools_only)
@@ -199,7 +212,7 @@ int main(void)
         cmocka_unit_test(the_top_is_an_object_with_properties),
         cmocka_unit_test(an_array_has_one_schema_for_its_items),
         cmocka_unit_test(a_refused_schema_is_made_plain),
-        cmocka_unit_test(references_cannot_blow_a_schema_up),
+        cmocka_unit_test(neither_references_nor_odd_keys_blow_a_schema_up),
         cmocka_unit_test(a_schema_that_is_refused_again_goes_as_text_for_these_tools_only),
         cmocka_unit_test(a_tool_goes_out_under_a_name_of_its_own_and_comes_back_as_itself),
         cmocka_unit_test(too_many_tools_are_cut_but_never_the_forced_one),

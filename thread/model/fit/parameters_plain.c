@@ -10,6 +10,7 @@
 enum {
     DEPTH_MAX = 32,
     GROWTH_MAX = 16, /* references that are written out could grow a schema without bound */
+    REFERENCES_MAX = 512,
     KEY_BYTES_MAX = 64,
 };
 
@@ -18,6 +19,7 @@ struct walk {
     const cJSON *original; /* for references to what adapting has moved */
     struct list open;      /* the schemas on the way from the top */
     size_t spare_bytes;
+    size_t reference_count;
 };
 
 static cJSON *simplify(struct walk *walk, const cJSON *schema);
@@ -61,10 +63,13 @@ static void set_properties(struct walk *walk, cJSON *plain, const cJSON *schema)
 {
     cJSON *properties = cJSON_AddObjectToObject(plain, "properties");
     cJSON *others = cJSON_CreateObject();
-    JSON_EACH (property, json_get(schema, "properties"))
-        if (property->string)
-            cJSON_AddItemToObject(is_acceptable_key(property->string) ? properties : others,
-                                  property->string, simplify(walk, property));
+    /* The others go as they are: text inside text would double its escapes at each level. */
+    JSON_EACH (property, json_get(schema, "properties")) {
+        if (property->string && is_acceptable_key(property->string))
+            cJSON_AddItemToObject(properties, property->string, simplify(walk, property));
+        else if (property->string)
+            cJSON_AddItemToObject(others, property->string, json_copy(property));
+    }
     if (others->child)
         parameters_describe(plain, "It also has these properties: ", others);
     json_free(others);
@@ -155,6 +160,8 @@ static cJSON *simplify_choice(struct walk *walk, const cJSON *schema)
 /* Returns NULL if there is none, or it cannot be written out. */
 static cJSON *simplify_reference(struct walk *walk, const cJSON *schema)
 {
+    if (!json_get(schema, "$ref") || ++walk->reference_count > REFERENCES_MAX)
+        return NULL;
     const cJSON *target = parameters_follow(walk->adapted, schema);
     target = target ? target : parameters_follow(walk->original, schema);
     if (!target || !walk->spare_bytes || list_index(&walk->open, target) != SIZE_MAX)

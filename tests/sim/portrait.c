@@ -75,7 +75,7 @@ static void write_turn(struct buffer *text, const struct turn *turn)
     write_json(text, turn->listed);
     write_attempts(text, &turn->model);
     write_json(text, turn->client);
-    write_json(text, turn->forwarded);
+    NUMBERS(text, turn->forwarded_offset);
     write_json(text, turn->result);
     write_text(text, turn->answer_id);
     write_text(text, turn->reasoning_id);

@@ -7,6 +7,7 @@
 #include "base/text.h"
 #include "base/uuid.h"
 #include "core/compose/compose.h"
+#include "core/forwarded.h"
 #include "core/stream_event.h"
 
 static cJSON *payload_with_messages(const struct list *messages)
@@ -77,13 +78,15 @@ static void admit_answer(struct core *core, const struct signal *signal,
     core_record(core, RECORD_INTERRUPT_ANSWERED, payload);
 }
 
-/* They are journaled only if they will be sent on. */
+/* For the payload of the next record. They are kept only if they will be sent on. */
 static void add_forwarded(cJSON *payload, const struct core *core, const char *agent_name,
                           const struct signal *signal)
 {
     const struct agent *agent = agent_find(core->agents, agent_name);
-    if (agent && agent_forwards(agent))
-        json_set_copy(payload, "forwardedProps", signal->forwarded);
+    if (!agent || !agent_forwards(agent) || !signal->forwarded)
+        return;
+    json_set_boolean(payload, "forwards", true);
+    forwarded_add(core->state, core->state->offset + 1, signal->forwarded);
 }
 
 /* A parent passes on what its client last said with each order that lets the child work. */

@@ -6,6 +6,7 @@
 
 #include "base/memory.h"
 #include "base/text.h"
+#include "core/forwarded.h"
 #include "core/record.h"
 
 struct message *fold_take_message(struct state *state, const cJSON *json)
@@ -53,6 +54,14 @@ static bool fold_thread_created(struct state *state, const cJSON *payload)
     return state->offset == 1;
 }
 
+/* Returns whether the record's run brought any. Older journals have them in the record itself. */
+static bool take_forwarded(struct state *state, const cJSON *payload)
+{
+    const cJSON *props = json_get(payload, "forwardedProps");
+    forwarded_add(state, state->offset, props);
+    return props || json_get_boolean(payload, "forwards", false);
+}
+
 static bool fold_messages_queued(struct state *state, const cJSON *payload)
 {
     struct arrival *arrival = memory_allocate(sizeof *arrival);
@@ -61,7 +70,8 @@ static bool fold_messages_queued(struct state *state, const cJSON *payload)
     arrival->run_id = memory_copy_string(json_get_string(payload, "runId"));
     arrival->parent_run_id = memory_copy_string(json_get_string(payload, "parentRunId"));
     arrival->client = arrival->run_id ? json_copy(state->client) : NULL;
-    arrival->forwarded = json_copy(json_get(payload, "forwardedProps"));
+    arrival->offset = state->offset;
+    take_forwarded(state, payload);
     arrival->traceparent = memory_copy_string(json_get_string(payload, "traceparent"));
     arrival->held = json_get_boolean(payload, "held", false);
     arrival->steers = json_get_boolean(payload, "steers", false);
@@ -157,8 +167,8 @@ static bool fold_signal_accepted(struct state *state, const cJSON *payload)
     if (json_get_boolean(payload, "joinsTurn", false)) {
         fold_join_turn(state, run_id, json_get_string(payload, "parentRunId"));
         /* A guard still needs those that the turn began with. */
-        if (state->turn.upstream_run_id || json_get(payload, "forwardedProps"))
-            json_replace(&state->turn.forwarded, json_get(payload, "forwardedProps"));
+        if (take_forwarded(state, payload) || state->turn.upstream_run_id)
+            state->turn.forwarded_offset = state->offset;
     }
     if (json_get_boolean(payload, "replacesClient", false))
         json_replace(&state->turn.client, state->client);

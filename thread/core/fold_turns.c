@@ -24,7 +24,8 @@ static void take_arrival(struct state *state, size_t index, bool sets_client)
     list_free(&arrival->messages);
     if (sets_client) {
         json_replace(&turn->client, arrival->client);
-        json_replace(&turn->forwarded, arrival->forwarded);
+        if (!arrival->held)
+            turn->forwarded_offset = arrival->offset;
         memory_replace_string(&turn->traceparent, arrival->traceparent);
     }
     if (!arrival->held)

@@ -3,6 +3,7 @@
 
 #include "base/memory.h"
 #include "base/text.h"
+#include "core/forwarded.h"
 #include "core/step.h"
 
 static cJSON *describe_call(const struct tool_call *call)
@@ -36,7 +37,7 @@ static void describe_turn(const struct state *state, cJSON *body)
         buffer_free(&text);
     }
     cJSON *claims = cJSON_CreateObject();
-    json_set_copy(claims, "forwardedProps", state->turn.forwarded);
+    json_set_copy(claims, "forwardedProps", forwarded_of_turn(state));
     json_set_string(body, "agentId", state->turn.agent);
     json_set(body, "toolResults", results);
     json_set_copy(body, "earlier", state->family.parent.earlier);

@@ -92,8 +92,8 @@ struct question {
 struct turn {
     struct outcome *outcome; /* one of state.outcomes; NULL before the first turn */
     char *agent;
-    cJSON *client;    /* {tools, context}, or NULL */
-    cJSON *forwarded; /* the forwardedProps for an upstream agent or a guard, or NULL */
+    cJSON *client;            /* {tools, context}, or NULL */
+    int64_t forwarded_offset; /* of the record that brought its forwardedProps, if any */
     char *traceparent;
     char *parent_run_id; /* of the run that last brought it work, or NULL */
     int64_t started_ms;
@@ -123,12 +123,12 @@ struct turn {
 
 /* Messages that were accepted together and wait for their turn. */
 struct arrival {
+    int64_t offset;       /* of its record */
     struct list messages; /* struct message */
     char *agent;
     char *run_id; /* may be NULL, like the next */
     char *parent_run_id;
     cJSON *client;
-    cJSON *forwarded;
     char *traceparent;
     bool held;   /* starts no turn, but joins the next one */
     bool steers; /* joins the open turn before its next model call, if there is one */
@@ -148,9 +148,10 @@ struct state {
     char *owner;              /* NULL for a thread that only operators may use */
     char *upstream_thread_id; /* NULL if upstream agents know it by its own id */
     struct transcript transcript;
-    struct list queue; /* struct arrival */
-    struct turn turn;  /* the latest */
-    cJSON *client;     /* what the last run declared */
+    struct list queue;     /* struct arrival */
+    struct turn turn;      /* the latest */
+    cJSON *client;         /* what the last run declared */
+    struct list forwarded; /* see core/forwarded.h */
     struct listing listing;
     struct family family;
     int64_t queued_ms;    /* when a message last came for an agent with `debounce` */

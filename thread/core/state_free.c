@@ -2,6 +2,7 @@
 #include <stdlib.h>
 
 #include "core/fold.h"
+#include "core/forwarded.h"
 
 void state_free_arrival(struct arrival *arrival)
 {
@@ -10,7 +11,6 @@ void state_free_arrival(struct arrival *arrival)
     free(arrival->run_id);
     free(arrival->parent_run_id);
     json_free(arrival->client);
-    json_free(arrival->forwarded);
     free(arrival->traceparent);
     free(arrival);
 }
@@ -32,7 +32,6 @@ void state_clear_turn(struct turn *turn)
     list_free_all(&turn->run_ids);
     free(turn->agent);
     json_free(turn->client);
-    json_free(turn->forwarded);
     free(turn->traceparent);
     free(turn->parent_run_id);
     json_free(turn->result);
@@ -98,6 +97,7 @@ void state_free(struct state *state)
     list_free(&state->queue);
     state_clear_turn(&state->turn);
     json_free(state->client);
+    forwarded_free(state);
     listing_free(&state->listing);
     free(state->owner);
     free(state->upstream_thread_id);

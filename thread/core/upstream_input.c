@@ -1,5 +1,7 @@
 #include "core/upstream_input.h"
 
+#include "core/forwarded.h"
+
 static void write_or(struct buffer *output, const char *key, const cJSON *value, const char *absent)
 {
     if (value)
@@ -50,7 +52,7 @@ void upstream_input_write(struct buffer *output, const struct state *state, cons
     cJSON *context = upstream_input_context(state);
     json_write_member(output, "context", context);
     json_free(context);
-    write_or(output, "forwardedProps", turn->forwarded, "{}");
+    write_or(output, "forwardedProps", forwarded_of_turn(state), "{}");
 
     struct list messages = {0};
     LIST_EACH (struct message, message, &state->transcript.messages) {

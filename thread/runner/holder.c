@@ -8,6 +8,7 @@
 #include "base/memory.h"
 #include "base/metrics.h"
 #include "base/timer.h"
+#include "core/forwarded.h"
 #include "core/stream_path.h"
 #include "runner/dispatch.h"
 #include "runner/effects.h"
@@ -60,6 +61,7 @@ static void clear_commit(struct store_commit *commit)
 {
     buffer_free(&commit->lines);
     list_free_all(&commit->signal_ids);
+    list_free_all(&commit->forwarded);
     memory_replace_string(&commit->updated_at, NULL);
     memory_replace_string(&commit->row, NULL);
 }
@@ -231,6 +233,7 @@ static void make_commit(struct holder *holder, enum store_action action, int64_t
     if (commit->lines.length > UNSTORED_BYTES_MAX)
         effects_pause(holder->effects, false);
     commit->signal_ids = holder->signal_ids;
+    forwarded_take_changes(&holder->state, &commit->forwarded);
     if (holder->state.listing.changed_offset > commit->from.offset &&
         !holder->state.family.parent.id) {
         cJSON *row = state_row(&holder->state, holder->thread_id);
@@ -247,7 +250,7 @@ static void make_commit(struct holder *holder, enum store_action action, int64_t
     holder->signal_ids = (struct list){0};
     holder->woken = false;
     holder->unconfirmed = true;
-    if (action != STORE_APPEND || !append(holder))
+    if (action != STORE_APPEND || commit->forwarded.count || !append(holder))
         send_commit(holder);
 }
 
@@ -356,6 +359,7 @@ void holder_start(struct runner *runner, const char *thread_id, const char *toke
         free(holder);
         return;
     }
+    forwarded_restore(&holder->state, &claim->forwarded);
     timer_open(&holder->timer, runner->loop, holder);
     holder->runner = runner;
     holder->thread_id = memory_copy_string(thread_id);

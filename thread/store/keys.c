@@ -55,8 +55,8 @@ void keys_add_absent(struct redis_command *command, unsigned partition)
 
 void keys_add_thread(struct redis_command *command, const char *thread_id, const char *owner)
 {
-    static const char *const own_kinds[] = {"meta",   "head",    "journal",
-                                            "events", "signals", "cursors"};
+    static const char *const own_kinds[] = {"meta",    "head",    "journal",  "events",
+                                            "signals", "cursors", "forwarded"};
     static const char *const shared_kinds[] = {"due", "threads", "waiting", "paths", "changes"};
     unsigned partition = keys_partition(thread_id);
     for (size_t index = 0; index < COUNT_OF(own_kinds); index++)

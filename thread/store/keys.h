@@ -5,7 +5,7 @@
 
 enum {
     KEYS_PARTITION_COUNT = 256,
-    KEYS_PER_THREAD = 13,
+    KEYS_PER_THREAD = 14,
     KEYS_PER_STREAM = 9,
 };
 

@@ -1,12 +1,12 @@
 -- The start of every script for a thread. Each gives the one reply that store.c reads:
 -- {status, epoch, position, lines, signals, number of waiting signals, whether a lease was held,
--- digest, number of listeners, number of records left out before the lines}.
+-- digest, number of listeners, number of records left out before the lines, forwardedProps}.
 --
 -- A script that fails is not rolled back, so each checks first and writes last. Redis refuses only
 -- a script's first write when it is out of memory, so that write is one that needs memory.
 
-local meta, head, journal, events, signals, cursors, due, threads, waiting_threads, paths, changes,
-  owners_threads = unpack(KEYS)
+local meta, head, journal, events, signals, cursors, forwarded, due, threads, waiting_threads,
+  paths, changes, owners_threads = unpack(KEYS)
 local thread_id = ARGV[1]
 
 local FORMAT = '1'
@@ -38,7 +38,8 @@ end
 
 local function reply(status, lines, signal_list, waiting)
   return {status, thread.epoch, thread.position, lines or '', signal_list or {}, waiting or 0,
-    thread.lease and 1 or 0, thread.digest, thread.listeners or 0, thread.omitted or 0}
+    thread.lease and 1 or 0, thread.digest, thread.listeners or 0, thread.omitted or 0,
+    thread.forwarded or {}}
 end
 
 if thread.format and thread.format ~= FORMAT then
@@ -127,7 +128,7 @@ local function delete(channel)
   redis.call('ZREM', due, thread_id, due_member(journal_path()))
   redis.call('ZREM', paths, journal_path())
   redis.call('ZREM', changes, journal_path())
-  redis.call('DEL', meta, head, journal, events, signals, cursors)
+  redis.call('DEL', meta, head, journal, events, signals, cursors, forwarded)
   publish(channel, '')
   return reply('deleted')
 end
@@ -161,6 +162,7 @@ local function claim()
   else
     redis.call('HSET', meta, 'keptAfter', thread.position)
   end
+  thread.forwarded = redis.call('HGETALL', forwarded)
   return reply('claimed', read_whole(thread.settled), list_signals())
 end
 

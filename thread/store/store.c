@@ -17,7 +17,7 @@
 
 enum {
     COMPLAINT_INTERVAL_MS = 10000,
-    REPLY_ITEM_COUNT = 10,
+    REPLY_ITEM_COUNT = 11,
 };
 
 static const char *const status_names[] = {
@@ -95,6 +95,7 @@ static void free_request(struct store_request *request)
         free(signal);
     }
     list_free(&request->result.signals);
+    list_free_all(&request->result.forwarded);
     redis_command_free(&request->arguments);
     free(request->thread_id);
     free(request->epoch);
@@ -126,6 +127,9 @@ static void read_reply(struct store_reply *result, const redisReply *reply)
     result->had_lease = reply->element[6]->integer > 0;
     result->digest = strtoull(reply->element[7]->str, NULL, 16);
     result->listener_count = reply->element[8]->integer;
+    for (size_t index = 0; index < reply->element[10]->elements; index++)
+        list_append(&result->forwarded,
+                    memory_copy_string(reply->element[10]->element[index]->str));
 }
 
 static bool send_script(struct store_request *request, bool with_source);
@@ -352,6 +356,9 @@ struct store_request *store_commit(struct store *store, const char *thread_id,
     redis_command_add(arguments, commit->row ? commit->row : "");
     redis_command_add_integer(arguments, commit->is_waiting);
     redis_command_add_integer(arguments, commit->has_processors);
+    redis_command_add_integer(arguments, (int64_t)commit->forwarded.count);
+    LIST_EACH (const char, change, &commit->forwarded)
+        redis_command_add(arguments, change);
     LIST_EACH (const char, id, &commit->signal_ids)
         redis_command_add(arguments, id);
     free(channel);

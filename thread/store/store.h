@@ -43,6 +43,7 @@ struct store_reply {
     uint64_t digest;        /* as the last commit gave it */
     const char *lines;      /* see core/entry.h; a claim gets the whole */
     struct list signals;    /* struct store_signal: for the holder, the first of those that wait */
+    struct list forwarded;  /* for a claim: the pairs of core/forwarded.h */
     bool has_signals;       /* for a reader */
     int64_t listener_count; /* connections that a commit was published to */
     bool had_lease;         /* so a claim was a takeover */
@@ -75,6 +76,7 @@ struct store_commit {
     int64_t settled_offset;
     struct buffer lines;
     struct list signal_ids; /* of the signals that the lines judge */
+    struct list forwarded;  /* the changes of core/forwarded.h */
     char *updated_at;       /* with `row`, if the thread's row in the list has changed; or NULL */
     char *row;
     bool is_waiting;

@@ -5,6 +5,7 @@
 #include "base/memory.h"
 #include "base/text.h"
 #include "core/compose/compose.h"
+#include "core/forwarded.h"
 #include "core/upstream_input.h"
 
 void briefing_add_section(struct buffer *text, const char *label, const char *name,
@@ -121,7 +122,7 @@ void briefing_add_client(const struct state *state, cJSON *signal)
 {
     json_set(signal, "context", upstream_input_context(state));
     json_set_copy(signal, "state", state->transcript.state);
-    json_set_copy(signal, "forwardedProps", state->turn.forwarded);
+    json_set_copy(signal, "forwardedProps", forwarded_of_turn(state));
 }
 
 void briefing_write(const struct core *core, const struct child *child, cJSON *signal)

@@ -4,7 +4,8 @@ local token, batch, from, to, settled, lines = ARGV[2], ARGV[3], ARGV[4], ARGV[5
 local channel, action, lease_ms, wait_ms = ARGV[8], ARGV[9], tonumber(ARGV[10]), tonumber(ARGV[11])
 local retention_ms, updated_at, row, is_waiting = ARGV[12], ARGV[13], ARGV[14], ARGV[15] == '1'
 local has_processors = ARGV[16] == '1'
-local FIRST_JUDGED_SIGNAL = 17
+local FIRST_FORWARDED = 18
+local first_judged_signal = FIRST_FORWARDED + tonumber(ARGV[17])
 
 local EVENTS_BEFORE_TRIM = 10000
 local FIELDS = {r = 'record', e = 'event', v = 'verdict'}
@@ -28,7 +29,7 @@ local function append()
       string.sub(lines, header_end + 1, line_end - 1))
     start = line_end + 1
   end
-  for index = FIRST_JUDGED_SIGNAL, #ARGV do
+  for index = first_judged_signal, #ARGV do
     redis.call('XDEL', signals, ARGV[index])
   end
   if row ~= '' then
@@ -61,6 +62,13 @@ local news = thread.epoch .. '-' .. thread.position .. '-' .. thread.digest .. '
 if thread.head ~= to then
   append()
   news = news .. lines
+end
+for index = FIRST_FORWARDED, first_judged_signal - 1, 2 do
+  if ARGV[index + 1] == '' then
+    redis.call('HDEL', forwarded, ARGV[index])
+  else
+    redis.call('HSET', forwarded, ARGV[index], ARGV[index + 1])
+  end
 end
 thread.listeners = publish(channel, news)
 if thread.takeovers > 0 then

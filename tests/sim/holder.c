@@ -231,11 +231,13 @@ bool holder_work(struct holder *holder)
     bool has_started = !holder->abandoning && age_ms < STORE_LEASE_MS && start_attempts(holder);
     int64_t idle_ms = tick(holder);
     bool is_busy = state_has_running_attempt(&holder->state) || holder->attempts.count;
+    int64_t expiry_ms = core_expiry_ms(holder->core);
+    bool may_expire = expiry_ms != CORE_NO_DEADLINE && expiry_ms <= wall_ms(holder);
     bool hands_on = holder->draining && !state_is_tidy(&holder->state);
 
     if (holder->abandoning || (!is_busy && (idle_ms < 0 || idle_ms >= SLEEP_MS_MIN)))
         make_commit(holder, STORE_RELEASE, hands_on ? 0 : idle_ms);
-    else if (age_ms >= RENEW_INTERVAL_MS || holder->woken || holder->judged_count)
+    else if (age_ms >= RENEW_INTERVAL_MS || holder->woken || holder->judged_count || may_expire)
         make_commit(holder, STORE_RENEW, 0);
     else if (core_batch(holder->core)->lines.length)
         make_commit(holder, STORE_APPEND, 0);
@@ -262,6 +264,8 @@ bool holder_take_reply(struct holder *holder)
     holder->wire = WIRE_IDLE;
     if (holder->commit.action != STORE_APPEND)
         holder->renewed_ms = holder->sent_ms;
+    if (holder->commit.action != STORE_APPEND && holder->signals.count == 0)
+        core_expire(holder->core, holder->sent_ms + holder->skew_ms, wall_ms(holder));
     take_signals(holder);
     return true;
 }

@@ -56,16 +56,28 @@ static const cJSON *first_valid(const struct interrupt *interrupt, const struct 
     return NULL;
 }
 
+static bool is_late(const struct interrupt *interrupt, const struct request *request)
+{
+    char received_at[TIMESTAMP_BYTES];
+    timestamp_format(received_at, request->signal->received_ms);
+    return interrupt->deadline[0] && strcmp(received_at, interrupt->deadline) >= 0;
+}
+
 bool interrupt_close(struct interrupt *interrupt, const struct record *record, const cJSON *answer)
 {
     SIM_CHECK(CHECK_FIRST_ANSWER, interrupt->is_open, "That interrupt is not open.");
     interrupt->is_open = false;
-    bool is_late = interrupt->deadline[0] && strcmp(record->created_at, interrupt->deadline) >= 0;
-    SIM_CHECK(CHECK_FIRST_ANSWER, is_late == sim_is(answer, "status", "expired"),
+    if (!sim_is(answer, "status", "expired"))
+        return true;
+    SIM_CHECK(CHECK_FIRST_ANSWER, !interrupt->winner, "An answer had won in time.");
+    /* A member goes by its root's clock, and a signal by that of the node that received it. */
+    SIM_CHECK(CHECK_FIRST_ANSWER,
+              interrupt->deadline[0] && (record->store != store_root() ||
+                                         strcmp(record->created_at, interrupt->deadline) >= 0 ||
+                                         (record->request && is_late(interrupt, record->request))),
               "The deadline is \"%s\".", interrupt->deadline);
-    if (is_late)
-        sim_count("approval expired");
-    return !is_late;
+    sim_count("approval expired");
+    return false;
 }
 
 void interrupt_decide(struct interrupt *interrupt, const struct record *record, const cJSON *answer)
@@ -75,6 +87,8 @@ void interrupt_decide(struct interrupt *interrupt, const struct record *record, 
     SIM_CHECK(CHECK_FIRST_ANSWER,
               interrupt->winner && interrupt_answers_equal(interrupt->winner, answer),
               "This is not the first valid answer to %s.", interrupt->id);
+    SIM_CHECK(CHECK_FIRST_ANSWER, !is_late(interrupt, record->request), "The deadline is \"%s\".",
+              interrupt->deadline);
 }
 
 void interrupt_check_unanswered(const struct interrupt *interrupt, const struct request *request,

@@ -73,6 +73,13 @@ static void continue_message(struct replica *replica, const cJSON *event)
         append_delta(message, "content", event);
 }
 
+static void end_message(struct replica *replica, const cJSON *event)
+{
+    cJSON *message = target_of(replica, event);
+    if (message)
+        json_set_copy(message, "metadata", json_get(event, "metadata"));
+}
+
 static void start_call(struct replica *replica, const cJSON *event)
 {
     const char *id = json_get_string(event, "toolCallId");
@@ -253,6 +260,7 @@ static const struct {
 } rules[] = {
     {"TEXT_MESSAGE_START", start_message},
     {"TEXT_MESSAGE_CONTENT", continue_message},
+    {"TEXT_MESSAGE_END", end_message},
     {"REASONING_MESSAGE_START", start_message},
     {"REASONING_MESSAGE_CONTENT", continue_message},
     {"TOOL_CALL_START", start_call},

@@ -24,6 +24,7 @@ struct request *requests_create(const char *name, struct signal *signal)
 {
     struct request *request = sim_allocate(sizeof *request);
     *request = (struct request){name, .signal = signal};
+    signal_date(signal, sim.now_ms);
     json_write(&request->text, signal->json);
     sim_trace("%s is %s", name, request->text.data);
     return request;

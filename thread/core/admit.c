@@ -302,13 +302,14 @@ static void take_depth(struct core *core, const struct signal *signal,
 void core_signal(struct core *core, const char *ticket, const char *json, size_t length,
                  int64_t now_ms)
 {
-    /* An answer that comes after its deadline must find that it has passed. */
     core_tick(core, now_ms);
     struct judgement judgement = {.verdict.kind = VERDICT_REFUSED};
     cJSON *parsed = json_parse_stored(json, length, &judgement.verdict.refusal);
     struct signal *signal = parsed ? signal_parse_stored(parsed, &judgement.verdict.refusal) : NULL;
-    if (signal)
+    if (signal) {
+        expiry_before_signal(core, signal);
         judge(&judgement, core->state, core->agents, signal);
+    }
 
     bool accepted = signal && judgement.verdict.kind == VERDICT_ACCEPTED;
     if (accepted)

@@ -209,22 +209,6 @@ bool calls_can_move(const struct core *core)
     return false;
 }
 
-void calls_expire(struct core *core)
-{
-    LIST_EACH (const struct call, call, &core->state->turn.calls) {
-        if (call->status != CALL_AWAITS_APPROVAL || !call->deadline_ms ||
-            call->deadline_ms > core->now_ms)
-            continue;
-        cJSON *answer = payload_for(call->id);
-        json_set_string(answer, "status", "expired");
-        json_set_boolean(answer, "approved", false);
-        core_record(core, RECORD_CALL_ANSWERED, answer);
-        cJSON *signal = cJSON_CreateObject();
-        json_set_string(signal, "type", "timeout");
-        core_record(core, RECORD_SIGNAL_ACCEPTED, signal);
-    }
-}
-
 static void advance_each(struct core *core)
 {
     LIST_EACH (const struct call, call, &core->state->turn.calls) {

@@ -28,6 +28,8 @@ struct core *core_create(struct state *state, struct position position, const st
     core->token = memory_copy_string(token);
     core->now_ms = now_ms;
     core->signal_depth = core->turn_depth = state->causation_depth;
+    int64_t expiry_ms = expiry_earliest_ms(state);
+    core->reminds_parent = expiry_ms != CORE_NO_DEADLINE && expiry_ms <= now_ms;
     choose_agent(core);
     if (state->turn.model.running_offset && state->turn.upstream_run_id)
         upstream_recover(core);
@@ -59,7 +61,6 @@ struct batch *core_batch(struct core *core)
 void core_tick(struct core *core, int64_t now_ms)
 {
     core->now_ms = now_ms;
-    calls_expire(core);
     turn_advance(core);
 }
 
@@ -102,12 +103,11 @@ int64_t core_deadline_ms(const struct core *core)
     consider(&deadline_ms, announce_ms != CORE_NO_DEADLINE, announce_ms);
     consider(&deadline_ms, quiet_ms != CORE_NO_DEADLINE, quiet_ms);
     consider(&deadline_ms, awaits_retry(&turn->model), turn->model.next_ms);
-    LIST_EACH (const struct call, call, &turn->calls) {
+    int64_t expiry_ms = core_expiry_ms(core);
+    consider(&deadline_ms, expiry_ms != CORE_NO_DEADLINE, expiry_ms);
+    LIST_EACH (const struct call, call, &turn->calls)
         consider(&deadline_ms, call->status == CALL_ALLOWED && awaits_retry(&call->attempts),
                  call->attempts.next_ms);
-        consider(&deadline_ms, call->status == CALL_AWAITS_APPROVAL && call->deadline_ms,
-                 call->deadline_ms);
-    }
     return deadline_ms;
 }
 

@@ -60,9 +60,14 @@ struct task_call {
 char *core_task_call(const struct core *core, const struct task *task, const char *thread_id,
                      struct task_call *call);
 
-/* When core_tick() will next have something to do, or CORE_NO_DEADLINE. */
+/* When core_tick() or core_expire() will next have something to do, or CORE_NO_DEADLINE. */
 int64_t core_deadline_ms(const struct core *core);
 void core_tick(struct core *core, int64_t now_ms);
+
+/* The same for approvals alone. Expiring needs the caller's word that every signal that was stored
+ * by `heard_ms` has been judged. */
+int64_t core_expiry_ms(const struct core *core);
+void core_expire(struct core *core, int64_t heard_ms, int64_t now_ms);
 
 /* Keeps no more deadlines and starts nothing but letters, for a holder that is about to leave. */
 void core_pause(struct core *core);

@@ -159,6 +159,7 @@ static bool parse_start(struct signal *signal, const cJSON *json, struct error *
 static bool parse_order(struct signal *signal, const cJSON *json, struct error *error)
 {
     static const char *const names[] = {[ORDER_ANSWER] = "answer",
+                                        [ORDER_EXPIRE] = "expire",
                                         [ORDER_STOP] = "stop",
                                         [ORDER_RETRY] = "retry",
                                         [ORDER_REGENERATE] = "regenerate"};
@@ -251,6 +252,7 @@ static void read_signature(struct signal *signal)
     signal->sender = (struct sender){json_get_string(sender, "user"),
                                      json_get_boolean(sender, "operator", false)};
     signal->traceparent = json_get_string(signal->json, "traceparent");
+    signal->received_ms = json_get_integer(signal->json, "receivedAtMs", 0);
 }
 
 struct signal *signal_parse_stored(cJSON *json, struct error *error)
@@ -288,6 +290,14 @@ void signal_sign(struct signal *signal, const struct sender *sender, const char 
     if (traceparent && is_traceparent(traceparent))
         json_set_string(signal->json, "traceparent", traceparent);
     read_signature(signal);
+}
+
+void signal_date(struct signal *signal, int64_t now_ms)
+{
+    if (signal_is_letter(signal) && signal->received_ms)
+        return;
+    json_set_integer(signal->json, "receivedAtMs", now_ms);
+    signal->received_ms = now_ms;
 }
 
 void signal_free(struct signal *signal)

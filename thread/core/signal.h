@@ -31,6 +31,7 @@ enum run_mode {
 
 enum order {
     ORDER_ANSWER,
+    ORDER_EXPIRE, /* the approvals whose deadline is past at `received_ms` */
     ORDER_STOP,
     ORDER_RETRY,
     ORDER_REGENERATE,
@@ -51,6 +52,7 @@ struct signal {
     const char *type_name;
     struct sender sender;
     const char *traceparent;
+    int64_t received_ms; /* or 0 */
     enum run_mode mode;
     const char *id;
     const char *agent;
@@ -92,6 +94,9 @@ void signal_free(struct signal *signal);
 /* Says who sent it, in place of anything that the sender wrote there. A `traceparent` that is NULL
  * or not W3C's is left out. */
 void signal_sign(struct signal *signal, const struct sender *sender, const char *traceparent);
+
+/* Says when it was received. A letter that passes on an earlier time keeps that. */
+void signal_date(struct signal *signal, int64_t now_ms);
 
 /* The tool that a run's `forwardedProps.toolChoice` forces, or NULL. */
 const char *signal_forced_tool(const struct signal *signal);

@@ -4,6 +4,7 @@
 #include "core/agent.h"
 #include "core/core.h"
 #include "core/record.h"
+#include "core/signal.h"
 #include "core/toolbox.h"
 
 struct core {
@@ -25,6 +26,7 @@ struct core {
     struct agent tailored;
 
     bool paused;
+    bool reminds_parent; /* of a deadline that has passed */
 
     bool announces;
     char *announced_id; /* of the interrupt whose announcement is on its way, or NULL */
@@ -142,11 +144,15 @@ const cJSON *approval_reason(const struct state *state, const struct call *call)
 /* state_tool.c */
 void state_tool_run(struct core *core, const struct call *call);
 
+/* expiry.c. The first gives the next deadline of the thread's or a member's, or CORE_NO_DEADLINE.
+ */
+int64_t expiry_earliest_ms(const struct state *state);
+void expiry_before_signal(struct core *core, const struct signal *signal);
+
 /* announce.c */
 int64_t announce_deadline_ms(const struct core *core);
 
 /* calls.c */
-void calls_expire(struct core *core);
 void calls_plan(struct core *core, const struct message *answer);
 void calls_advance(struct core *core);
 bool calls_can_move(const struct core *core); /* without an answer from outside */

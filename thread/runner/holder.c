@@ -177,8 +177,12 @@ static void on_commit(void *context, const struct store_reply *reply)
     holder->has_listeners =
         reply->listener_count > mirror_listens(holder->runner, holder->thread_id);
     confirm(holder);
-    if (holder->commit.action != STORE_APPEND)
+    if (holder->commit.action != STORE_APPEND) {
         holder->renewed_ms = holder->sent_ms;
+        int64_t now_ms = clock_wall_ms();
+        if (reply->signals.count == 0)
+            core_expire(holder->core, now_ms - (clock_steady_ms() - holder->sent_ms), now_ms);
+    }
     take_signals(holder, reply);
     stir(holder);
 }
@@ -311,6 +315,14 @@ static void release(struct holder *holder, int64_t idle_ms)
                     can_expire && wait_ms < 0 ? 0 : wait_ms);
 }
 
+/* An approval expires only once it is known that no answer waits. */
+static bool must_look_for_signals(const struct holder *holder)
+{
+    int64_t expiry_ms = core_expiry_ms(holder->core);
+    return holder->woken || holder->signal_ids.count ||
+           (expiry_ms != CORE_NO_DEADLINE && expiry_ms <= clock_wall_ms());
+}
+
 void holder_step(void *item)
 {
     struct holder *holder = item;
@@ -332,7 +344,7 @@ void holder_step(void *item)
     holder->has_changed = false;
     if (abandons || (!is_busy && idle_ms >= SLEEP_MS_MIN)) {
         release(holder, idle_ms);
-    } else if (renew_in_ms <= 0 || holder->woken || holder->signal_ids.count ||
+    } else if (renew_in_ms <= 0 || must_look_for_signals(holder) ||
                state_has_intent_after(&holder->state, holder->commit.to.offset)) {
         make_commit(holder, STORE_RENEW, 0);
     } else {

@@ -3,6 +3,7 @@
 #include <inttypes.h>
 #include <stdlib.h>
 
+#include "base/clock.h"
 #include "base/limits.h"
 #include "base/memory.h"
 #include "base/text.h"
@@ -107,6 +108,7 @@ static void submit(struct visit *visit)
 {
     visit->stage = VISIT_AWAITING_VERDICT;
     random_token(visit->ticket);
+    signal_date(visit->signal, clock_wall_ms());
     char *json = json_print(visit->signal->json);
     visit->submission =
         runner_submit(visit->runner, visit->thread_id, visit->ticket, json, on_submitted, visit);

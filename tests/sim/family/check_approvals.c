@@ -151,6 +151,8 @@ static void on_record(const struct record *record)
     } else if (text_equal(type, RECORD_CHILD_ORDERED) && !kin->parent) {
         if (answer)
             decide(find(&by_id, kin, json_get_string(payload, "interruptId")), record, answer);
+        else if (sim_is(payload, "order", "expire"))
+            find(&by_id, kin, json_get_string(payload, "interruptId"))->is_offered = false;
         else
             withdraw(child);
     } else if (text_equal(type, RECORD_CALL_ANSWERED)) {

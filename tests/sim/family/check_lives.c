@@ -28,7 +28,7 @@ static void check_order(const struct record *record)
 {
     const char *order = json_get_string(record->payload, "order");
     sim_count(sim_format("order to %s", order));
-    if (text_equal(order, "answer") || text_equal(order, "stop"))
+    if (text_equal(order, "answer") || text_equal(order, "expire") || text_equal(order, "stop"))
         return;
     const cJSON *resumption = find_fresh_resumption(record->store);
     const struct kin *kin = kin_of(record->store), *child = kin_child_of(record);

@@ -87,7 +87,7 @@ static void order_child(struct kin *kin, struct kin *child, const cJSON *payload
     list_append(&child->order_ids, (void *)sim_format("%s", json_get_string(payload, "id")));
     child->has_delivered = false;
     child->is_stopped = sim_is(payload, "order", "stop");
-    if (child->is_stopped || sim_is(payload, "order", "answer"))
+    if (child->is_stopped || json_get(payload, "interruptId"))
         return;
     for (size_t index = kin->members.count; index-- > 0;) {
         if (((const struct kin *)kin->members.items[index])->stage > child->stage)

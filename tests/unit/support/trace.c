@@ -194,6 +194,7 @@ void trace_wait(int64_t duration_ms)
 {
     world.now_ms += duration_ms;
     core_tick(world.core, world.now_ms);
+    core_expire(world.core, world.now_ms, world.now_ms);
 }
 
 int64_t trace_deadline_in_ms(void)

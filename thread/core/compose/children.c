@@ -64,7 +64,7 @@ static cJSON *list_stand_ins(const struct signal *signal, const cJSON *ask)
     return messages;
 }
 
-/* The child judges it again, by its own configuration and clock, and as its sender's. */
+/* The child judges it again, by its own configuration, and as its sender's. */
 void children_answer(struct core *core, const struct signal *signal, const struct answer *answer)
 {
     struct child *child;
@@ -76,16 +76,16 @@ void children_answer(struct core *core, const struct signal *signal, const struc
     json_set(payload, "answer", entry);
     json_set(payload, "messages", list_stand_ins(signal, ask));
     json_set_copy(payload, "sender", json_get(signal->json, "sender"));
+    json_set_copy(payload, "receivedAtMs", json_get(signal->json, "receivedAtMs"));
     core_record(core, RECORD_CHILD_ORDERED, payload);
 }
 
-static const cJSON *find_ask(const cJSON *asks, const cJSON *interrupt_id)
+void children_expire(struct core *core, const struct child *child, const struct relay *relay)
 {
-    JSON_EACH (ask, asks) {
-        if (json_equal(json_get(json_get(ask, "interrupt"), "id"), interrupt_id))
-            return ask;
-    }
-    return NULL;
+    cJSON *payload = begin_order(core, child, "expire");
+    json_set_copy(payload, "interruptId", json_get(json_get(relay->ask, "interrupt"), "id"));
+    json_set_copy(payload, "receivedAtMs", json_get(relay->ask, "deadlineMs"));
+    core_record(core, RECORD_CHILD_ORDERED, payload);
 }
 
 /* The interrupt gets an id of this thread's, since those of upstream agents may clash. */
@@ -117,18 +117,10 @@ static cJSON *relay_ask(struct core *core, const struct child *child, const cJSO
 static void add_asks(struct core *core, const struct child *child, const cJSON *asks,
                      cJSON *payload)
 {
-    cJSON *relayed = cJSON_CreateArray(), *expired = cJSON_CreateArray();
+    cJSON *relayed = json_is_empty(asks) ? NULL : cJSON_CreateArray();
     JSON_EACH (ask, asks)
         json_append(relayed, relay_ask(core, child, ask));
-    LIST_EACH (const struct relay, relay, &child->relays) {
-        if (json_get_integer(relay->ask, "deadlineMs", INT64_MAX) <= core->now_ms &&
-            !find_ask(asks, json_get(relay->ask, "childInterruptId")))
-            json_append(expired, json_copy(json_get(json_get(relay->ask, "interrupt"), "id")));
-    }
-    json_set_copy(payload, "asks", json_is_empty(relayed) ? NULL : relayed);
-    json_set_copy(payload, "expired", json_is_empty(expired) ? NULL : expired);
-    json_free(relayed);
-    json_free(expired);
+    json_set(payload, "asks", relayed);
 }
 
 static void copy_members(cJSON *payload, const cJSON *report, const char *const *keys)

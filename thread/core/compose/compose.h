@@ -32,6 +32,7 @@ void children_stop(struct core *core); /* all that have not ended */
 /* Repeats the stop for those that have had one and not ended, in case Redis has lost their end. */
 void children_stop_again(struct core *core);
 void children_answer(struct core *core, const struct signal *signal, const struct answer *answer);
+void children_expire(struct core *core, const struct child *child, const struct relay *relay);
 void children_hear(struct core *core, const struct signal *signal);
 void children_lose(struct core *core, const char *child_id, const char *reason);
 

@@ -162,6 +162,10 @@ bool fold_child_ordered(struct state *state, const cJSON *payload)
     if (text_equal(order, "answer") && asker == child) {
         fold_remember_answer(state, json_get(relay->ask, "interrupt"), json_get(payload, "answer"));
         drop_relay(child, relay);
+    } else if (text_equal(order, "expire") && asker == child) {
+        json_set_string(table_get(&state->answers, json_get_string(payload, "interruptId")),
+                        "status", "expired");
+        drop_relay(child, relay);
     } else if (text_equal(order, "stop")) {
         child->is_stopped = true;
         drop_relays(child);

@@ -91,7 +91,8 @@ void parent_report(struct core *core)
         return;
     const char *status = choose_status(state);
     cJSON *asks = list_asks(core);
-    if (!is_known(parent, status, asks)) {
+    if (!is_known(parent, status, asks) || core->reminds_parent) {
+        core->reminds_parent = false;
         cJSON *report = cJSON_CreateObject();
         char *id = core_make_id(core, "rep");
         json_set_string(report, "id", id);

@@ -6,7 +6,7 @@ import { assertFailure, callTool } from './support/call.js';
 import { checkEach } from './support/cases.js';
 import { chat, deskAgent, NO_RETRY, QUICK_RETRY, startDesk } from './support/desk.js';
 import { startGateway, writeConfig } from './support/gateway.js';
-import { callFor, startMcpDesk, text } from './support/mcp.js';
+import { callFor, callOnce, startMcpDesk, text } from './support/mcp.js';
 import { MockServer } from './support/mock-server.js';
 import { startModel } from './support/model-mock.js';
 import { test } from './support/test.js';
@@ -165,6 +165,16 @@ test('x-should-retry decides for a tool, but makes no repeat safe', async (t) =>
   }
 });
 
+test('x-should-retry: false also stops a repeat that would be safe', async (t) => {
+  const desk = await startMcpDesk(t, 'http', { idempotent: true });
+  const refusal = [503, { 'x-should-retry': 'false' }];
+  const refuse = () => (desk.mcp.intercept = (response) => response.writeHead(...refusal).end());
+  assertFailure(await callOnce(desk, 'refund', undefined, refuse), 'tool_outcome_unknown', /503/);
+
+  const result = await respondWith(await startDesk(t), 'lookup', [503, '', refusal[1]]);
+  assertFailure(result, 'tool_outcome_unknown', /503/);
+});
+
 test('a result is read by its charset and encoding, or the cause is named', async (t) => {
   const desk = await startDesk(t, { config: { limits: { toolResultSize: '4KiB' } } });
   const latin = Buffer.from('Zürich', 'latin1');
@@ -196,4 +206,14 @@ test('a result is read by its charset and encoding, or the cause is named', asyn
   await checkEach(failures, async ([response, message]) => {
     assertFailure(await respondWith(desk, 'lookup', response), 'tool_failed', message);
   });
+});
+
+test("a model's error is read in its charset", async (t) => {
+  const { client, model } = await startDesk(t);
+
+  const run = client.say('Hi');
+  const headers = { 'content-type': 'text/html; charset=ISO-8859-1' };
+  (await model.next()).response.writeHead(403, headers).end(Buffer.from('Zürich', 'latin1'));
+
+  await assertFails(run, 'model_error', /403: Zürich$/);
 });

@@ -1,10 +1,9 @@
 // The rediss:// forms of --redis, against servers that speak only TLS.
 import assert from 'node:assert/strict';
-import { execFile } from 'node:child_process';
 import { join } from 'node:path';
-import { promisify } from 'node:util';
 
 import { PRIMARY_NAME, SENTINEL_PASSWORD, startSentinel } from '../chaos/support/sentinel.js';
+import { certify } from './support/certificates.js';
 import { Client } from './support/client.js';
 import { chat, deskAgent, THREAD } from './support/desk.js';
 import {
@@ -14,26 +13,8 @@ import { startModel } from './support/model-mock.js';
 import { freePort } from './support/process.js';
 import { startRedis } from './support/redis.js';
 import { test } from './support/test.js';
-import { DEADLINE_MS } from './support/wait.js';
-
-const execute = promisify(execFile);
 
 const LOOPBACK = 'IP:127.0.0.1';
-
-/** Resolves with the files `{cert, key}`. Without an `authority`, it is one. */
-async function certify(t, name, authority, alternativeName = `DNS:${name}`) {
-  const directory = t.directory();
-  const [cert, key] = ['cert.pem', 'key.pem'].map((file) => join(directory, file));
-  const issued = authority && [
-    ...['-CA', authority.cert, '-CAkey', authority.key],
-    ...['-addext', 'basicConstraints=CA:FALSE', '-addext', `subjectAltName=${alternativeName}`],
-  ];
-  await execute('openssl', [
-    ...['req', '-x509', '-newkey', 'ec', '-pkeyopt', 'ec_paramgen_curve:P-256', '-nodes'],
-    ...['-days', '2', '-subj', `/CN=${name}`, '-out', cert, '-keyout', key, ...(issued ?? [])],
-  ], { timeout: DEADLINE_MS });
-  return { cert, key };
-}
 
 /** `alternativeName` is what its certificate is for. */
 async function startSecureRedis(t, { alternativeName = LOOPBACK, checksClients, settings } = {}) {

@@ -18,6 +18,7 @@ const DOUBTS = {
   'a 504': (request) => request.respond(504, '', AT_ONCE),
   'a 503': (request) => request.respond(503, '', AT_ONCE),
   'a 500 that asks for a retry': (request) => request.respond(500, '', { 'x-should-retry': 'true' }),
+  'a redirect to a page of thanks': (request) => request.respond(303, '', { location: '/thanks' }),
   'a 408': (request) => request.respond(408, ''),
   'a lost connection': (request) => request.hangUp(),
   'a timeout': (request) => request.closed(),

@@ -136,7 +136,7 @@ static void a_result_becomes_text_and_is_bounded(void **state)
 static void the_status_decides_whether_to_try_again(void **state)
 {
     struct loopback *loopback = *state;
-    static const int statuses[] = {408, 429, 500, 503, 302, 400, 404, 409};
+    static const int statuses[] = {408, 429, 500, 503, 303, 301, 400, 404, 409};
     for (size_t index = 0; index < COUNT_OF(statuses); index++) {
         bool transient = index < 4;
         loopback_reply(loopback, statuses[index], "Retry-After: 3\r\n", "no");
@@ -144,8 +144,9 @@ static void the_status_decides_whether_to_try_again(void **state)
         char *text = memory_format("The tool answered with HTTP status %d: no", statuses[index]);
         assert_string_equal(report.text, text);
         enum tool_outcome failure = statuses[index] == 429 ? TOOL_FAILED : TOOL_UNANSWERED;
-        assert_int_equal(report.outcome, transient ? failure : TOOL_REFUSED);
-        assert_int_equal(report.retry_after_ms, transient ? 3000 : RETRY_NONE);
+        assert_int_equal(report.outcome,
+                         transient || statuses[index] == 303 ? failure : TOOL_REFUSED);
+        assert_int_equal(report.retry_after_ms, transient ? 3000 : RETRY_NEVER);
         free(text);
     }
 }

@@ -58,6 +58,11 @@ bool http_status_is_success(int status)
     return status >= 200 && status <= 299;
 }
 
+bool http_result_forbids_retry(const struct http_result *result)
+{
+    return http_status_is_transient(result->status) && !result->transient;
+}
+
 void http_transfer_cancel(struct http_transfer *transfer)
 {
     struct http_client *client = transfer->client;

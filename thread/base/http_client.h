@@ -86,3 +86,6 @@ void http_transfer_drain(struct http_transfer *transfer);
 /* True for the statuses that ask to be tried again: 408, 429 and 5xx. */
 bool http_status_is_transient(int status);
 bool http_status_is_success(int status);
+
+/* True if x-should-retry overrules a status that asks to be tried again. */
+bool http_result_forbids_retry(const struct http_result *result);

@@ -5,7 +5,7 @@
 int64_t retry_next_ms(const struct retry_policy *policy, int attempts, int64_t first_started_ms,
                       int64_t now_ms, int64_t retry_after_ms)
 {
-    if (attempts >= policy->attempts_max)
+    if (attempts >= policy->attempts_max || retry_after_ms == RETRY_NEVER)
         return RETRY_NONE;
     double backoff_ms =
         (double)policy->initial_interval_ms * pow(policy->exponentiation_factor, attempts - 1);

@@ -15,7 +15,8 @@ struct retry_policy {
 #define RETRY_POLICY_DEFAULT ((struct retry_policy){3, 500, 2, 30000, 0})
 
 enum {
-    RETRY_NONE = -1
+    RETRY_NONE = -1,
+    RETRY_NEVER = -2, /* as a `retry_after_ms`: the server asked not to be tried again */
 };
 
 /* The time of the next attempt after `attempts` have failed, or RETRY_NONE. A `retry_after_ms`

@@ -3,9 +3,11 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "base/charset.h"
 #include "base/http_url.h"
 #include "base/memory.h"
 #include "base/secrets.h"
+#include "base/text.h"
 #include "model/api.h"
 #include "model/decoder.h"
 #include "model/failure.h"
@@ -31,7 +33,8 @@ struct http_call {
     struct http_transfer *transfer; /* NULL once it has ended */
     struct model_decoder *decoder;
     struct buffer error_body;
-    bool decoding; /* the listener may be running, so a cancel must leave the call in memory */
+    char *error_type; /* its Content-Type, or NULL */
+    bool decoding;    /* the listener may be running, so a cancel must leave the call in memory */
     bool cancelled;
     bool paused;
     const struct http_model *model;
@@ -45,6 +48,7 @@ static void free_call(struct http_call *call)
 {
     model_decoder_free(call->decoder);
     buffer_free(&call->error_body);
+    free(call->error_type);
     negotiation_free(call->negotiation);
     json_free(call->headers);
     free(call);
@@ -89,6 +93,15 @@ static void on_output(void *context, const struct model_output *output)
     negotiation_relay(call->negotiation, output, deliver, call);
 }
 
+static void decode_error_body(struct http_call *call)
+{
+    struct buffer text = {0};
+    charset_quote(&text, call->error_type, call->error_body.data, call->error_body.length);
+    buffer_truncate(&call->error_body, 0);
+    text_to_bytes(&call->error_body, buffer_string(&text));
+    buffer_free(&text);
+}
+
 static struct model_result judge(struct http_call *call, const struct http_result *response)
 {
     if (http_status_is_success(response->status))
@@ -96,6 +109,7 @@ static struct model_result judge(struct http_call *call, const struct http_resul
 
     struct model_result result = {.retry_after_ms = RETRY_NONE, .usage = USAGE_UNKNOWN};
     if (response->status) {
+        decode_error_body(call);
         model_failure_from_response(&result, response, &call->error_body, &call->model->secrets);
     } else {
         model_failure_set(&result, MODEL_UNAVAILABLE,
@@ -151,6 +165,8 @@ static void finish(struct http_call *call, const struct http_result *response)
 static bool take_bytes(struct http_call *call, int status, const char *bytes, size_t length)
 {
     if (!http_status_is_success(status)) {
+        free(call->error_type);
+        call->error_type = http_transfer_media_type(call->transfer);
         buffer_append(&call->error_body, bytes, length);
         return call->error_body.length <= ERROR_BODY_BYTES_MAX;
     }

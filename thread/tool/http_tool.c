@@ -70,6 +70,9 @@ static enum tool_outcome judge_error(const struct http_result *result,
     buffer_free(&quoted);
     buffer_truncate(text, text_fit(text->data, ERROR_BODY_BYTES_MAX));
     bool has_not_acted = status == 429 || attempt->only_reads;
+    /* These redirects are how a form's handler says that it is done. */
+    if (!has_not_acted && (status == 302 || status == 303))
+        return TOOL_UNANSWERED;
     if (!result->transient && (has_not_acted || !http_status_is_transient(status)))
         return TOOL_REFUSED;
     /* A 5xx may come from a proxy that gave up waiting, or from a tool that failed halfway. */
@@ -121,11 +124,9 @@ static void on_finished(void *context, const struct http_result *response)
     struct http_attempt *attempt = context;
     struct buffer text = {0};
     enum tool_outcome outcome = judge(response, attempt, &text);
-    struct tool_result result = {
-        .outcome = outcome,
-        .text = buffer_string(&text),
-        .retry_after_ms = response->transient ? response->retry_after_ms : RETRY_NONE,
-    };
+    struct tool_result result = {outcome, buffer_string(&text), RETRY_NONE};
+    if (response->status && !http_status_is_success(response->status))
+        result.retry_after_ms = response->transient ? response->retry_after_ms : RETRY_NEVER;
     attempt->base.finished(attempt->base.context, &result);
     buffer_free(&text);
     free_attempt(attempt);

@@ -199,6 +199,8 @@ struct mcp_loss mcp_response_judge(const struct mcp_response *response,
         buffer_format(text, "The server did not answer: %s.",
                       result->failure ? result->failure : "its response held no JSON-RPC result");
     }
+    if (http_result_forbids_retry(result))
+        loss.result.retry_after_ms = RETRY_NEVER;
     loss.result.text = text->data;
     return loss;
 }

@@ -130,6 +130,16 @@ void message_free(struct message *message)
     free(message);
 }
 
+struct message *message_list_find(const struct list *messages, const char *id)
+{
+    for (size_t index = messages->count; index-- > 0;) {
+        struct message *message = messages->items[index];
+        if (text_equal(message->id, id))
+            return message;
+    }
+    return NULL;
+}
+
 void message_list_free(struct list *messages)
 {
     LIST_EACH (struct message, message, messages)

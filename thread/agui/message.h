@@ -61,6 +61,9 @@ void message_remove_call(struct message *message, struct tool_call *call);
 struct message *message_copy(const struct message *message);
 void message_free(struct message *message);
 
+/* Searches from the end. Returns NULL if none has that id. */
+struct message *message_list_find(const struct list *messages, const char *id);
+
 /* Frees the messages and leaves the list empty. */
 void message_list_free(struct list *messages);
 

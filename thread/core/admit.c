@@ -8,6 +8,7 @@
 #include "base/uuid.h"
 #include "core/compose/compose.h"
 #include "core/forwarded.h"
+#include "core/pause.h"
 #include "core/stream_event.h"
 
 static cJSON *payload_with_messages(const struct list *messages)
@@ -86,7 +87,11 @@ static void add_forwarded(cJSON *payload, const struct core *core, const char *a
     if (!agent || !agent_forwards(agent) || !signal->forwarded)
         return;
     json_set_boolean(payload, "forwards", true);
-    forwarded_add(core->state, core->state->offset + 1, signal->forwarded);
+    /* An answer to a pause goes on only if it has won, and only to the agent that asked. */
+    cJSON *rest =
+        pause_answer(core->state, signal) ? pause_set_answer(signal->forwarded, NULL) : NULL;
+    forwarded_add(core->state, core->state->offset + 1, rest ? rest : signal->forwarded);
+    json_free(rest);
 }
 
 /* A parent passes on what its client last said with each order that lets the child work. */

@@ -54,7 +54,7 @@ void fold_abandon_questions(struct state *state);
 void fold_start_attempt(struct attempts *attempts, const struct state *state, const cJSON *payload);
 void fold_fail_attempt(struct attempts *attempts, const cJSON *payload);
 void fold_usage(struct state *state, const cJSON *payload);
-void fold_note_interrupt(struct state *state);
+void fold_note_interrupt(struct state *state, const cJSON *interrupt);
 void fold_remember_answer(struct state *state, const cJSON *interrupt, const cJSON *answer);
 bool fold_interrupt(struct state *state, struct call *call, const cJSON *payload);
 void fold_forget_rejections(struct turn *turn);

@@ -6,6 +6,7 @@
 #include "base/memory.h"
 #include "base/text.h"
 #include "core/fold.h"
+#include "core/pause.h"
 
 enum {
     ABANDONED_TURNS_MAX = 2
@@ -100,8 +101,10 @@ static bool settle_attempt(struct state *state, const cJSON *payload)
                                       : fold_messages(state, payload);
 }
 
-void fold_note_interrupt(struct state *state)
+void fold_note_interrupt(struct state *state, const cJSON *interrupt)
 {
+    if (pause_values(interrupt))
+        memory_replace_string(&state->pause_id, json_get_string(interrupt, "id"));
     state->interrupt_offset = state->offset;
     state->listing.changed_offset = state->offset;
     state->announcement = (struct attempts){0};
@@ -140,7 +143,7 @@ static bool raise_questions(struct state *state, const cJSON *payload, bool reop
         question->interrupt = json_copy(interrupt);
         question->reopened = reopened;
         list_append(&state->questions, question);
-        fold_note_interrupt(state);
+        fold_note_interrupt(state, interrupt);
         json_free(table_get(&state->answers, id));
         table_put(&state->answers, id, cJSON_CreateObject());
     }

@@ -29,7 +29,7 @@ bool fold_interrupt(struct state *state, struct call *call, const cJSON *payload
     call->status = CALL_AWAITS_APPROVAL;
     call->approved = false;
     call->deadline_ms = json_get_integer(payload, "deadlineMs", 0);
-    fold_note_interrupt(state);
+    fold_note_interrupt(state, interrupt);
     table_put(&state->answers, interrupt_id, cJSON_CreateObject());
     return true;
 }

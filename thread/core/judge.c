@@ -1,10 +1,12 @@
 #include "core/judge.h"
 
 #include <inttypes.h>
+#include <stdlib.h>
 
 #include "base/limits.h"
 #include "base/memory.h"
 #include "base/text.h"
+#include "core/pause.h"
 #include "core/toolbox.h"
 
 struct call *judge_find_interrupt(const struct state *state, const char *interrupt_id)
@@ -118,33 +120,44 @@ static bool check_answer(const struct judgement *judgement, const struct state *
            error_set(error, "answer_repeated", "this run answered it before it was raised again");
 }
 
-static void add_notice(struct verdict *verdict, const struct error *error, const char *interrupt_id)
+static void judge_answer(struct judgement *judgement, const struct state *state,
+                         const struct list *agents, const struct signal *signal,
+                         struct answer *answer)
 {
-    cJSON *notice = cJSON_CreateObject();
-    json_set_string(notice, "code", error->code);
-    json_set_string(notice, "message", error->message);
-    json_set_string(notice, "interruptId", interrupt_id);
-    if (!verdict->notices)
-        verdict->notices = cJSON_CreateArray();
-    json_append(verdict->notices, notice);
+    struct error error;
+    if (check_answer(judgement, state, agents, signal, answer, &error)) {
+        list_append(&judgement->answers, answer);
+        return;
+    }
+    error_prefix(&error, "interrupt %s: ", answer->interrupt_id);
+    if (signal->type == SIGNAL_RESUME && !text_equal(error.code, "answer_repeated"))
+        judgement->verdict.refusal = error;
+    verdict_add_notice(&judgement->verdict, &error, answer->interrupt_id);
+}
+
+static void judge_pause_answer(struct judgement *judgement, const struct state *state,
+                               const struct list *agents, const struct signal *signal)
+{
+    judgement->pause_id = pause_find(state, signal);
+    const char *id = judgement->pause_id ? judgement->pause_id : state->pause_id;
+    judgement->pause_answer =
+        (struct answer){id, "resolved", .payload = pause_answer(state, signal)};
+    if (judgement->pause_id || !state_has_open_interrupt(state)) {
+        judge_answer(judgement, state, agents, signal, &judgement->pause_answer);
+        return;
+    }
+    struct error error;
+    error_set(&error, "already_answered", "command.resume: the agent has gone on since it asked");
+    verdict_add_notice(&judgement->verdict, &error, NULL);
 }
 
 static void judge_answers(struct judgement *judgement, const struct state *state,
                           const struct list *agents, const struct signal *signal)
 {
-    struct verdict *verdict = &judgement->verdict;
-    LIST_EACH (struct answer, answer, &signal->answers) {
-        struct error error;
-        if (check_answer(judgement, state, agents, signal, answer, &error)) {
-            list_append(&judgement->answers, answer);
-            continue;
-        }
-        error_prefix(&error, "interrupt %s: ", answer->interrupt_id);
-        if (signal->type == SIGNAL_RESUME && !text_equal(error.code, "answer_repeated"))
-            verdict->refusal = error;
-
-        add_notice(verdict, &error, answer->interrupt_id);
-    }
+    LIST_EACH (struct answer, answer, &signal->answers)
+        judge_answer(judgement, state, agents, signal, answer);
+    if (signal->answers.count == 0 && pause_answer(state, signal))
+        judge_pause_answer(judgement, state, agents, signal);
 }
 
 /* An upstream agent may use a call's id again, and then the request has both results. */
@@ -247,7 +260,7 @@ static void judge_queue(struct judgement *judgement, const struct state *state,
         return;
     }
     /* A client repeats a refused message in every request, and must still be able to answer. */
-    add_notice(&judgement->verdict, &full, NULL);
+    verdict_add_notice(&judgement->verdict, &full, NULL);
     list_free(&judgement->messages);
     judgement->starts_turn = false;
     judgement->rewind_id = NULL;
@@ -321,7 +334,8 @@ void judge(struct judgement *judgement, const struct state *state, const struct 
     judge_answers(judgement, state, agents, signal);
     judge_results(judgement, state, signal);
     judge_messages(judgement, state, signal);
-    if (signal->mode == RUN_ASKS_FOR_WORK && !brings_work(judgement))
+    if (signal->mode == RUN_ASKS_FOR_WORK && !brings_work(judgement) &&
+        !pause_answer(state, signal))
         judge_work(judgement, state, signal);
     judgement->content_count = signal->content != NULL;
     judge_events(judgement, state, agents, signal);
@@ -347,6 +361,7 @@ void judge(struct judgement *judgement, const struct state *state, const struct 
 void judgement_free(struct judgement *judgement)
 {
     verdict_free(&judgement->verdict);
+    free(judgement->pause_id);
     list_free(&judgement->answers);
     list_free(&judgement->results);
     list_free(&judgement->history);

@@ -12,17 +12,20 @@ enum {
     JUDGE_HISTORY_MESSAGES_MAX = 20000, /* in the first */
 };
 
-/* Apart from its verdict, it borrows from the signal, the state and the configuration. */
+/* Apart from its verdict and `pause_id`, it borrows from the signal, the state and the
+ * configuration. */
 struct judgement {
     struct verdict verdict;
-    const char *agent;     /* for a new turn */
-    struct list answers;   /* struct answer: those that win */
-    struct list results;   /* struct message: those of awaited client tools */
-    struct list history;   /* struct message: to be kept but never acted on */
-    struct list messages;  /* struct message: to be queued */
-    struct list events;    /* cJSON: appended ones that are new */
-    size_t content_count;  /* of the messages among those, or 1 for a signal that is one */
-    const char *rewind_id; /* the first message to go, for an edit or a regeneration */
+    const char *agent;          /* for a new turn */
+    struct list answers;        /* struct answer: those that win */
+    struct list results;        /* struct message: those of awaited client tools */
+    struct list history;        /* struct message: to be kept but never acted on */
+    struct list messages;       /* struct message: to be queued */
+    struct list events;         /* cJSON: appended ones that are new */
+    size_t content_count;       /* of the messages among those, or 1 for a signal that is one */
+    const char *rewind_id;      /* the first message to go, for an edit or a regeneration */
+    struct answer pause_answer; /* which may be among `answers` */
+    char *pause_id;             /* its own */
     bool starts_turn;
     bool steers;     /* the open turn, in place of that */
     bool interrupts; /* the open turn, before that */

@@ -165,6 +165,7 @@ struct state {
     struct list summaries; /* each takes in the one before */
     cJSON *catalogs;       /* by the subject of each TASK_LIST: the tools that it last gave */
     struct list questions;
+    char *pause_id;         /* of the latest interrupt that was a pause (core/pause.h), or NULL */
     bool answers_delivered; /* those of the questions */
     int abandoned_turns;    /* that have ended since the questions were raised */
 

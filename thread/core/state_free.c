@@ -105,6 +105,7 @@ void state_free(struct state *state)
     state_clear_questions(state);
     json_free(state->subagents);
     free(state->run_id);
+    free(state->pause_id);
     json_free(state->run_usage);
     json_free(state->usage);
     free_memories(state);

@@ -35,6 +35,7 @@ struct core {
     /* Of the running attempt of an upstream agent. */
     cJSON *upstream_ending; /* its last RUN_FINISHED or RUN_ERROR */
     cJSON *upstream_usage;
+    cJSON *pause_events;      /* held until its ending shows whether they are a pause; or NULL */
     cJSON *upstream_metadata; /* of its last run's envelope */
     struct list cut_call_ids; /* calls that the core had to end for it */
 };

@@ -2,11 +2,13 @@
  * may span several, start in the middle of one, and hold messages that the agent has never seen. */
 #include <assert.h>
 #include <stdlib.h>
+#include <string.h>
 
 #include "agui/apply.h"
 #include "agui/items.h"
 #include "agui/usage.h"
 #include "base/text.h"
+#include "core/pause.h"
 #include "core/step.h"
 
 static void replace_id(struct core *core, cJSON *json, const char *key)
@@ -152,6 +154,16 @@ static bool follows_its_result(const struct transcript *transcript, const struct
     return false;
 }
 
+static void hold_pause_event(struct core *core, const cJSON *json)
+{
+    if (!core->pause_events)
+        core->pause_events = cJSON_CreateArray();
+    json_append(core->pause_events, json_copy(json));
+    char *printed = json_print(json);
+    core->answer_bytes += strlen(printed);
+    free(printed);
+}
+
 static void take(struct core *core, struct event event)
 {
     if (is_repeated_subagent(core, &event))
@@ -193,8 +205,10 @@ static void take_metadata(struct core *core, const cJSON *envelope)
 static void take_envelope(struct core *core, const cJSON *json)
 {
     bool starts = text_equal(json_get_string(json, "type"), "RUN_STARTED");
-    if (starts)
+    if (starts) {
         json_replace(&core->upstream_metadata, NULL);
+        json_replace(&core->pause_events, NULL);
+    }
     take_metadata(core, json);
     if (starts) {
         upstream_close_items(core); /* that a failed run before it has left open */
@@ -217,10 +231,12 @@ void core_upstream_event(struct core *core, const cJSON *json, int64_t now_ms)
     core->now_ms = now_ms;
     size_t length_before = core->batch.lines.length;
     struct event event;
-    if (event_read(&event, json))
-        take(core, event);
-    else
+    if (!event_read(&event, json))
         take_envelope(core, json);
+    else if (event.type == EVENT_CUSTOM && text_equal(event.text, PAUSE_EVENT_NAME))
+        hold_pause_event(core, json);
+    else
+        take(core, event);
 
     core->answer_bytes += core->batch.lines.length - length_before;
     if (core->answer_bytes > CORE_UPSTREAM_BYTES_MAX) {

@@ -1,6 +1,8 @@
 #include "core/upstream_input.h"
 
+#include "base/text.h"
 #include "core/forwarded.h"
+#include "core/pause.h"
 
 static void write_or(struct buffer *output, const char *key, const cJSON *value, const char *absent)
 {
@@ -40,6 +42,24 @@ cJSON *upstream_input_context(const struct state *state)
     return items;
 }
 
+/* A pause cannot be cancelled: any answer in its place could be taken for a yes. So it gets none,
+ * and LangGraph asks again. */
+static void write_answers(struct buffer *output, const struct state *state)
+{
+    cJSON *resume = cJSON_CreateArray(), *answered = NULL;
+    LIST_EACH (const struct question, question, &state->questions) {
+        if (!pause_values(question->interrupt))
+            json_append(resume, json_copy(question->answer));
+        else if (!answered && text_equal(json_get_string(question->answer, "status"), "resolved"))
+            answered =
+                pause_set_answer(forwarded_of_turn(state), json_get(question->answer, "payload"));
+    }
+    write_or(output, "forwardedProps", answered ? answered : forwarded_of_turn(state), "{}");
+    json_write_member(output, "resume", json_is_empty(resume) ? NULL : resume);
+    json_free(answered);
+    json_free(resume);
+}
+
 void upstream_input_write(struct buffer *output, const struct state *state, const char *thread_id)
 {
     const struct turn *turn = &state->turn;
@@ -52,7 +72,6 @@ void upstream_input_write(struct buffer *output, const struct state *state, cons
     cJSON *context = upstream_input_context(state);
     json_write_member(output, "context", context);
     json_free(context);
-    write_or(output, "forwardedProps", forwarded_of_turn(state), "{}");
 
     struct list messages = {0};
     LIST_EACH (struct message, message, &state->transcript.messages) {
@@ -65,10 +84,6 @@ void upstream_input_write(struct buffer *output, const struct state *state, cons
     message_list_write(output, &messages, MESSAGE_SHOWN);
     list_free(&messages);
 
-    cJSON *resume = cJSON_CreateArray();
-    LIST_EACH (const struct question, question, &state->questions)
-        json_append(resume, json_copy(question->answer));
-    json_write_member(output, "resume", state->questions.count ? resume : NULL);
-    json_free(resume);
+    write_answers(output, state);
     buffer_append_byte(output, '}');
 }

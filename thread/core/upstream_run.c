@@ -5,6 +5,7 @@
 #include "agui/items.h"
 #include "base/memory.h"
 #include "base/text.h"
+#include "core/pause.h"
 #include "core/step.h"
 
 void upstream_begin(struct core *core)
@@ -41,6 +42,7 @@ void upstream_forget(struct core *core)
 {
     json_replace(&core->upstream_ending, NULL);
     json_replace(&core->upstream_usage, NULL);
+    json_replace(&core->pause_events, NULL);
     json_replace(&core->upstream_metadata, NULL);
     list_free_all(&core->cut_call_ids);
 }
@@ -297,11 +299,30 @@ static bool leaves_call(const struct state *state, const cJSON *outcome)
            (state->questions.count == 0 && last && last->calls.count);
 }
 
+/* The interrupts that a run ends with, for the caller to free; or NULL. An agent that names them
+ * itself may send the events of a pause as well, which are then plain events. */
+static cJSON *take_interrupts(struct core *core, const cJSON *outcome)
+{
+    const cJSON *named = json_get(outcome, "interrupts");
+    struct event event;
+    JSON_EACH (json, named ? core->pause_events : NULL) {
+        if (event_read(&event, json))
+            core_event(core, &event);
+    }
+    if (named || !core->pause_events || text_equal(json_get_string(outcome, "type"), "cancelled"))
+        return json_copy(named);
+    char *id = core_make_id(core, "int");
+    cJSON *interrupts = cJSON_CreateArray();
+    json_append(interrupts, pause_make_interrupt(id, core->pause_events));
+    free(id);
+    return interrupts;
+}
+
 static void finish(struct core *core, const cJSON *ending)
 {
     const struct state *state = core->state;
     const cJSON *outcome = json_get(ending, "outcome");
-    const cJSON *interrupts = json_get(outcome, "interrupts");
+    cJSON *interrupts = take_interrupts(core, outcome);
     const cJSON *named = json_get(outcome, "pendingToolCallIds");
     cJSON *cut = NULL;
     if (text_equal(json_get_string(outcome, "type"), "cancelled"))
@@ -310,7 +331,7 @@ static void finish(struct core *core, const cJSON *ending)
 
     cJSON *payload = keep_draft(core, interrupts, cut);
     cJSON *unanswered = list_unanswered(state, true);
-    json_set_copy(payload, "interrupts", interrupts);
+    json_set(payload, "interrupts", interrupts);
     json_set_copy(payload, "result", json_get(ending, "result"));
     settle(core, RECORD_MODEL_FINISHED, payload);
 

@@ -51,6 +51,18 @@ bool verdict_read(struct verdict *verdict, const cJSON *json, const char *ticket
     return true;
 }
 
+void verdict_add_notice(struct verdict *verdict, const struct error *error,
+                        const char *interrupt_id)
+{
+    cJSON *notice = cJSON_CreateObject();
+    json_set_string(notice, "code", error->code);
+    json_set_string(notice, "message", error->message);
+    json_set_string(notice, "interruptId", interrupt_id);
+    if (!verdict->notices)
+        verdict->notices = cJSON_CreateArray();
+    json_append(verdict->notices, notice);
+}
+
 void verdict_free(struct verdict *verdict)
 {
     json_free(verdict->notices);

@@ -7,6 +7,7 @@
 #include "base/limits.h"
 #include "base/memory.h"
 #include "core/likeness.h"
+#include "core/pause.h"
 
 static const char reasoning_placeholder[] =
     "{\"id\":\"agui-gateway.reasoning\",\"role\":\"reasoning\",\"content\":\"\"}";
@@ -251,12 +252,27 @@ static void send_state(struct view *view, const struct state *state, const cJSON
     }
 }
 
-static cJSON *make_outcome(const struct state *state, bool reports)
+/* Sends the events of each open pause, and returns the other interrupts. */
+static cJSON *send_pauses(struct view *view, const struct state *state)
+{
+    cJSON *interrupts = state_interrupts(state), *others = cJSON_CreateArray();
+    JSON_EACH (interrupt, interrupts) {
+        JSON_EACH (value, pause_values(interrupt))
+            send_event(view,
+                       &(struct event){EVENT_CUSTOM, .text = PAUSE_EVENT_NAME, .value = value});
+        if (!pause_values(interrupt))
+            json_append(others, json_copy(interrupt));
+    }
+    json_free(interrupts);
+    return others;
+}
+
+static cJSON *make_outcome(const struct state *state, const cJSON *interrupts, bool reports)
 {
     cJSON *outcome = cJSON_CreateObject();
-    if (state_has_open_interrupt(state)) {
+    if (!json_is_empty(interrupts)) {
         json_set_string(outcome, "type", "interrupt");
-        json_set(outcome, "interrupts", state_interrupts(state));
+        json_set_copy(outcome, "interrupts", interrupts);
     } else if (reports && state_turn_status(state) == TURN_CANCELLED) {
         json_set_string(outcome, "type", "cancelled");
     } else {
@@ -295,7 +311,9 @@ static void send_end(struct view *view, const struct state *state, bool followed
 
     /* Only RUN_FINISHED makes the reference client forget the interrupts that it has answered. */
     if (!fails || view->carried_resume || state->turn.set_back) {
-        cJSON *outcome = make_outcome(state, reports);
+        cJSON *interrupts = send_pauses(view, state);
+        cJSON *outcome = make_outcome(state, interrupts, reports);
+        json_free(interrupts);
         begin_envelope(view, "RUN_FINISHED", state, followed);
         json_write_member(&view->event, "outcome", outcome);
         json_write_member(&view->event, "result",

@@ -215,7 +215,7 @@ static bool replace_relays(struct state *state, struct child *child, const cJSON
         if (table_get(&state->answers, id))
             continue;
         table_put(&state->answers, id, cJSON_CreateObject());
-        fold_note_interrupt(state);
+        fold_note_interrupt(state, json_get(relay->ask, "interrupt"));
     }
     state->listing.changed_offset = state->offset;
     return true;

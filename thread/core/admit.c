@@ -100,7 +100,8 @@ static bool speaks_for_client(const struct signal *signal)
     return signal->type == SIGNAL_RUN || (signal_is_letter(signal) && signal->context);
 }
 
-static void admit_client(struct core *core, const struct signal *signal)
+static void admit_client(struct core *core, const struct signal *signal,
+                         struct judgement *judgement)
 {
     cJSON *client = cJSON_CreateObject();
     json_set_copy(client, "tools", json_is_empty(signal->tools) ? NULL : signal->tools);
@@ -110,9 +111,10 @@ static void admit_client(struct core *core, const struct signal *signal)
         json_free(client);
     else
         core_record(core, RECORD_CLIENT_DECLARED, client);
-    /* A member that has changed the state keeps its own. */
-    if (!signal_is_letter(signal) || !family_has_own_state(core->state))
-        core_replace_state(core, signal->state, signal_is_letter(signal));
+    if (signal_is_letter(signal))
+        shared_state_from_parent(core, signal->state);
+    else
+        shared_state_from_run(core, signal, judgement);
 }
 
 static void rewind_thread(struct core *core, const struct judgement *judgement)
@@ -253,7 +255,7 @@ static void admit(struct core *core, const struct signal *signal, struct judgeme
     LIST_EACH (const struct message, result, &judgement->results)
         calls_finish(core, state_find_call(core->state, result->tool_call_id), result);
     if (speaks_for_client(signal))
-        admit_client(core, signal);
+        admit_client(core, signal, judgement);
 
     if (judgement->history.count)
         core_record(core, RECORD_HISTORY_ADDED, payload_with_messages(&judgement->history));

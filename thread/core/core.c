@@ -195,18 +195,6 @@ void core_mark_cut(struct core *core, const char *message_id, const cJSON *cut)
     send_text_edge(core, EVENT_TEXT_MESSAGE_END, message, cut);
 }
 
-void core_replace_state(struct core *core, const cJSON *state, bool is_parents)
-{
-    if (json_is_empty(state) || json_equal(state, core->state->transcript.state))
-        return;
-    cJSON *payload = cJSON_CreateObject();
-    json_set_copy(payload, "state", state);
-    if (is_parents)
-        json_set_boolean(payload, "fromParent", true);
-    core_record(core, RECORD_STATE_REPLACED, payload);
-    core_event(core, &(struct event){EVENT_STATE_SNAPSHOT, .value = state});
-}
-
 void core_wake(struct core *core, const char *type)
 {
     if (core->state->awake)

@@ -16,6 +16,7 @@ struct message *fold_take_message(struct state *state, const cJSON *json)
     if (!message)
         return NULL;
     table_add(&state->message_ids, message->id);
+    versions_note_message(&state->versions, message->id);
     LIST_EACH (const struct tool_call, call, &message->calls)
         table_add(&state->call_ids, call->id);
     return message;
@@ -134,9 +135,16 @@ static bool fold_message_removed(struct state *state, const cJSON *payload)
     return true;
 }
 
+void fold_shared_state(struct state *state, const cJSON *payload)
+{
+    const cJSON *value = json_member(payload, "state");
+    transcript_set_state(&state->transcript, json_copy(value), true);
+    versions_add(&state->versions, value, json_get_boolean(payload, "fromClient", false));
+}
+
 static bool fold_state_replaced(struct state *state, const cJSON *payload)
 {
-    transcript_set_state(&state->transcript, json_copy(json_member(payload, "state")), true);
+    fold_shared_state(state, payload);
     if (json_get_boolean(payload, "fromParent", false))
         json_replace(&state->family.parent.given_state, state->transcript.state);
     return true;

@@ -20,6 +20,9 @@ struct message *fold_take_message(struct state *state, const cJSON *json);
 void fold_put_message(struct state *state, struct message *message);
 bool fold_messages(struct state *state, const cJSON *payload);
 
+/* Makes the payload's `state` the thread's. */
+void fold_shared_state(struct state *state, const cJSON *payload);
+
 /* fold_turns.c */
 void fold_join_turn(struct state *state, const char *run_id,
                     const char *parent_run_id); /* or NULL */

@@ -96,7 +96,7 @@ static bool settle_attempt(struct state *state, const cJSON *payload)
 
     transcript_discard_draft(&state->transcript);
     if (json_member(payload, "state"))
-        transcript_set_state(&state->transcript, json_copy(json_member(payload, "state")), true);
+        fold_shared_state(state, payload);
     return json_get(payload, "keeps") ? replace_tail(state, payload)
                                       : fold_messages(state, payload);
 }

@@ -10,6 +10,7 @@
 #include "core/listing.h"
 #include "core/outcome.h"
 #include "core/sender.h"
+#include "core/versions.h"
 
 /* The tries at one model answer or one tool call. */
 struct attempts {
@@ -148,10 +149,11 @@ struct state {
     char *owner;              /* NULL for a thread that only operators may use */
     char *upstream_thread_id; /* NULL if upstream agents know it by its own id */
     struct transcript transcript;
-    struct list queue;     /* struct arrival */
-    struct turn turn;      /* the latest */
-    cJSON *client;         /* what the last run declared */
-    struct list forwarded; /* see core/forwarded.h */
+    struct versions versions; /* of its shared state */
+    struct list queue;        /* struct arrival */
+    struct turn turn;         /* the latest */
+    cJSON *client;            /* what the last run declared */
+    struct list forwarded;    /* see core/forwarded.h */
     struct listing listing;
     struct family family;
     int64_t queued_ms;    /* when a message last came for an agent with `debounce` */

@@ -92,6 +92,7 @@ static void free_memories(struct state *state)
 void state_free(struct state *state)
 {
     transcript_free(&state->transcript);
+    versions_free(&state->versions);
     LIST_EACH (struct arrival, arrival, &state->queue)
         state_free_arrival(arrival);
     list_free(&state->queue);

@@ -3,8 +3,8 @@
 
 #include "core/agent.h"
 #include "core/core.h"
+#include "core/judge.h"
 #include "core/record.h"
-#include "core/signal.h"
 #include "core/toolbox.h"
 
 struct core {
@@ -35,6 +35,7 @@ struct core {
     /* Of the running attempt of an upstream agent. */
     cJSON *upstream_ending; /* its last RUN_FINISHED or RUN_ERROR */
     cJSON *upstream_usage;
+    cJSON *upstream_state;    /* as the agent knows it, once someone else has changed it; or NULL */
     cJSON *pause_events;      /* held until its ending shows whether they are a pause; or NULL */
     cJSON *upstream_metadata; /* of its last run's envelope */
     struct list cut_call_ids; /* calls that the core had to end for it */
@@ -47,7 +48,6 @@ void core_event(struct core *core, const struct event *event);
 void core_notice(struct core *core, const char *code, const char *message);
 void core_show_text(struct core *core, const struct message *answer);            /* all at once */
 void core_mark_cut(struct core *core, const char *message_id, const cJSON *cut); /* takes NULL */
-void core_replace_state(struct core *core, const cJSON *state, bool is_parents);
 
 /* Wakes a thread at rest for a signal of this type that brings nothing else. */
 void core_wake(struct core *core, const char *type);
@@ -141,6 +141,15 @@ void approval_require(struct core *core, cJSON *payload, const struct agent_tool
 
 /* The `reason` that came with the answer to the call's interrupt, or NULL. */
 const cJSON *approval_reason(const struct state *state, const struct call *call);
+
+/* shared_state.c. None of these lets a writer that is behind undo newer work. */
+void shared_state_from_run(struct core *core, const struct signal *signal,
+                           struct judgement *judgement);
+void shared_state_from_parent(struct core *core, const cJSON *value);
+void shared_state_from_member(struct core *core, const cJSON *given, const cJSON *value);
+
+/* Returns true if it has dealt with this event of an upstream agent. */
+bool shared_state_from_upstream(struct core *core, const struct event *event);
 
 /* state_tool.c */
 void state_tool_run(struct core *core, const struct call *call);

@@ -42,6 +42,7 @@ void upstream_forget(struct core *core)
 {
     json_replace(&core->upstream_ending, NULL);
     json_replace(&core->upstream_usage, NULL);
+    json_replace(&core->upstream_state, NULL);
     json_replace(&core->pause_events, NULL);
     json_replace(&core->upstream_metadata, NULL);
     list_free_all(&core->cut_call_ids);

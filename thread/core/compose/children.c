@@ -171,7 +171,8 @@ void children_hear(struct core *core, const struct signal *signal)
     }
     core_record(core, RECORD_CHILD_REPORTED, payload);
     if (brings_state)
-        core_replace_state(core, json_member(report, "state"), false);
+        shared_state_from_member(core, json_get(report, "givenState"),
+                                 json_member(report, "state"));
 }
 
 void children_lose(struct core *core, const char *child_id, const char *reason)

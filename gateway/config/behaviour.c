@@ -54,14 +54,13 @@ bool config_read_repairs(const struct config_node *node, void *field, struct err
 bool config_read_compaction(const struct config_node *node, void *field, struct error *error)
 {
     static const struct setting keys[] = {
-        {"after", config_read_size, COMPACTION(after_bytes), true},
+        {"after", config_read_size, COMPACTION(after_bytes), false},
         {"keepTurns", config_read_count, COMPACTION(kept_turns), false},
         {"instructions", config_read_filled, COMPACTION(instructions), false},
         {"model", config_read_model, COMPACTION(model), false},
         {0},
     };
     struct agent *agent = field;
-    agent->compaction.kept_turns = AGENT_KEPT_TURNS_DEFAULT;
     return setting_read(node, keys, &agent->compaction, error) &&
            (!agent->compaction.model.fallback ||
             config_node_fail(config_node_member(node, "model"), error,

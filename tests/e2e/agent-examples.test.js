@@ -89,7 +89,7 @@ test('examples/support.yaml is steered, and later compacted', async (t) => {
   await client.say('Thanks.').endsIn('success');
   assert.match(prompts()[2].messages[1].content, /Where is O-7.*delayed/s);
   const last = outline(prompts()[3].messages);
-  assert.match(last[1], /O-8 is late\.\n\nI meant O-8\.$/);
+  assert.match(last[1], /O-8 is late\.\n\n.*from here\.\n\nI meant O-8\.$/);
   assert.deepEqual(last.slice(2), ['assistant: I see.', 'user: Thanks.']);
   assert.equal(client.outline[0], 'user: Where is O-7?');
 });

@@ -75,8 +75,8 @@ struct agent_resource {
 };
 
 struct agent_compaction {
-    int64_t after_bytes; /* 0 is never */
-    int kept_turns;
+    int64_t after_bytes;      /* 0 waits for an overflow */
+    int kept_turns;           /* 0 for the default */
     char *instructions;       /* may be NULL */
     struct agent_model model; /* without a client, the agent's own */
 };

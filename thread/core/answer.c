@@ -153,6 +153,14 @@ static cJSON *settle(struct core *core, enum keep keep, const struct usage *usag
     return payload;
 }
 
+static cJSON *settle_failure(struct core *core, const struct model_result *result)
+{
+    cJSON *payload = settle(core, KEEP_NOTHING, &result->usage);
+    json_set_string(payload, "code", result->error.code);
+    json_set_string(payload, "message", result->error.message);
+    return payload;
+}
+
 static void fail(struct core *core, const struct model_result *result)
 {
     const struct turn *turn = &core->state->turn;
@@ -165,9 +173,7 @@ static void fail(struct core *core, const struct model_result *result)
         retry_ms = retry_next_ms(&model->retry, attempt_count, turn->model.first_started_ms,
                                  core->now_ms, result->retry_after_ms);
 
-    cJSON *payload = settle(core, KEEP_NOTHING, &result->usage);
-    json_set_string(payload, "code", result->error.code);
-    json_set_string(payload, "message", result->error.message);
+    cJSON *payload = settle_failure(core, result);
     if (retry_ms == RETRY_NONE && model && model->fallback) {
         json_set_boolean(payload, "fallsBack", true);
         retry_ms = core->now_ms;
@@ -179,6 +185,20 @@ static void fail(struct core *core, const struct model_result *result)
         turn_fail(core, &result->error);
     else
         core_report_retry(core, "model", NULL, attempt_count, result->error.message, retry_ms);
+}
+
+/* The same model is asked again at once, and its refusal counts as no attempt. */
+static bool make_room(struct core *core, const struct model_result *result)
+{
+    cJSON *room = overflow_of_answer(core);
+    if (!room)
+        return false;
+    cJSON *payload = settle_failure(core, result);
+    json_set_copy(payload, "makesRoom", room);
+    core_record(core, RECORD_MODEL_FAILED, payload);
+    overflow_report(core, room);
+    json_free(room);
+    return true;
 }
 
 void answer_recover(struct core *core)
@@ -205,23 +225,6 @@ static bool check_size(struct core *core, const struct model_output *output, str
     return output->call < CORE_ANSWER_CALLS_MAX ||
            error_set(error, "model_error", "the model's answer has more than %d tool calls",
                      CORE_ANSWER_CALLS_MAX);
-}
-
-/* Each later request leaves the same out, so it is journaled that clients have been told. */
-static void report_omission(struct core *core, const struct model_output *output)
-{
-    cJSON *omission = cJSON_CreateObject();
-    json_set_string(omission, "code", output->code);
-    json_set_string(omission, "message", output->text);
-    json_set_string(omission, "messageId", output->message_id);
-    char *key = state_omission_key(core->state, omission);
-    if (!table_get(&core->state->omissions, key)) {
-        core_record(core, RECORD_OMITTED, json_copy(omission));
-        core_event(core,
-                   &(struct event){EVENT_CUSTOM, .text = EVENT_NOTICE_NAME, .value = omission});
-    }
-    free(key);
-    json_free(omission);
 }
 
 void core_model_output(struct core *core, const struct model_output *output, int64_t now_ms)
@@ -257,7 +260,7 @@ void core_model_output(struct core *core, const struct model_output *output, int
         continue_call(core, output);
         break;
     case MODEL_NOTICE:
-        report_omission(core, output);
+        core_report_omission(core, output->code, output->text, output->message_id);
         break;
     case MODEL_ANSWER_DATA:
         json_replace(&core->answer_data, output->data);
@@ -302,7 +305,8 @@ void core_model_finished(struct core *core, const struct model_result *result, i
     core->now_ms = now_ms;
     const struct message *answer = find(core, core->state->turn.answer_id);
     if (result->failed) {
-        fail(core, result);
+        if (!result->overflowed || !make_room(core, result))
+            fail(core, result);
     } else if (answer && answer->calls.count) {
         core_record(core, RECORD_MODEL_FINISHED, settle(core, KEEP_ALL, &result->usage));
         calls_plan(core, find(core, core->state->turn.answer_id));

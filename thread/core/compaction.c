@@ -2,54 +2,60 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "core/prompt.h"
+#include "core/prompt_size.h"
 #include "core/step.h"
 
-enum {
-    MEDIA_BYTES = 4096 /* what an image or a document counts for, whatever its encoding takes */
+/* The conversation since the last summary, in the part to summarise and the part to keep. */
+struct split {
+    const struct message *last; /* of the first part, or NULL if that is empty */
+    size_t bytes;
+    size_t kept_bytes;
 };
 
-static size_t measure(const struct message *message)
+/* The cut is before a question, so it parts no call from its result. After an overflow, earlier
+ * turns are kept only while they leave half of the conversation to be summarised. */
+static struct split choose_split(const struct core *core, bool has_overflowed)
 {
-    if (message->role != ROLE_USER && message->role != ROLE_ASSISTANT && message->role != ROLE_TOOL)
-        return 0;
-    size_t bytes = message->text.length;
-    JSON_EACH (part, message->parts) {
-        const char *text = json_get_string(part, "text");
-        bytes += text ? strlen(text) : MEDIA_BYTES;
+    const struct state *state = core->state;
+    const struct list *messages = &state->transcript.messages;
+    int kept_turns = core_agent(core)->compaction.kept_turns;
+    int turns_left = kept_turns ? kept_turns : AGENT_KEPT_TURNS_DEFAULT;
+    size_t first = prompt_first_position(state), bytes = 0;
+    struct split split = {0};
+    for (size_t index = first; index < messages->count; index++)
+        split.bytes += prompt_size_of_message(messages->items[index]);
+
+    for (size_t index = messages->count; turns_left && index-- > first;) {
+        const struct message *message = messages->items[index];
+        bytes += prompt_size_of_message(message);
+        bool is_earlier = index < state->turn.first_position;
+        if (is_earlier ? message->role != ROLE_USER : index != state->turn.first_position)
+            continue;
+        if (has_overflowed && split.last && bytes > split.bytes / 2)
+            break;
+        split.last = index > first ? messages->items[index - 1] : NULL;
+        split.kept_bytes = bytes;
+        turns_left--;
     }
-    LIST_EACH (const struct tool_call, call, &message->calls)
-        bytes += call->arguments.length;
-    return bytes;
+    if ((turns_left && !has_overflowed) || split.kept_bytes == split.bytes)
+        split.last = NULL;
+    return split;
 }
 
-/* The last message to summarise, or NULL. The cut is before a question, so it parts no call from
- * its result. */
-static const struct message *find_cut(const struct state *state,
-                                      const struct agent_compaction *compaction)
+bool compaction_could_help(const struct core *core, size_t prompt_bytes)
 {
-    const struct list *messages = &state->transcript.messages;
-    size_t first = prompt_first_position(state), cut = first, bytes = 0, kept_bytes = 0;
-    int earlier_count = 1; /* of the turns that are kept; the present one always is */
-    for (size_t index = messages->count; index-- > first;) {
-        const struct message *message = messages->items[index];
-        bytes += measure(message);
-        bool begins_turn = index == state->turn.first_position ||
-                           (index < state->turn.first_position && message->role == ROLE_USER);
-        if (begins_turn && earlier_count++ == compaction->kept_turns) {
-            cut = index;
-            kept_bytes = bytes;
-        }
-    }
-    bool is_due = (int64_t)bytes > compaction->after_bytes && cut > first && bytes > kept_bytes;
-    return is_due ? messages->items[cut - 1] : NULL;
+    const struct turn *turn = &core->state->turn;
+    if (turn->has_compacted || turn->is_closing || turn->room.wants_summary)
+        return false;
+    struct split split = choose_split(core, true);
+    return split.last && split.bytes - split.kept_bytes >= prompt_bytes / 10;
 }
 
 static bool prepare(const struct core *core, const struct task *task, struct task_call *call)
 {
     (void)task;
     const struct agent *agent = core_agent(core);
-    if (!agent || !agent->compaction.after_bytes)
+    if (!agent || (!agent->compaction.after_bytes && !core->state->turn.room.wants_summary))
         return false;
     call->model = agent->compaction.model.client
                       ? &agent->compaction.model
@@ -82,11 +88,13 @@ bool compaction_prepare(struct core *core)
             return state->turn.has_compacted;
         }
     }
-    const struct agent_compaction *compaction = &core_agent(core)->compaction;
-    bool may_compact =
-        compaction->after_bytes && !state->turn.has_compacted && state->turn.model.count == 0;
-    const struct message *last = may_compact ? find_cut(state, compaction) : NULL;
-    if (last)
-        tasks_run(core, TASK_COMPACT, last->id);
-    return !last;
+    const struct turn *turn = &state->turn;
+    int64_t after_bytes = core_agent(core)->compaction.after_bytes;
+    if (turn->has_compacted || turn->model.count > 0 || (!after_bytes && !turn->room.wants_summary))
+        return true;
+    struct split split = choose_split(core, turn->room.wants_summary);
+    bool is_due = split.last && (turn->room.wants_summary || (int64_t)split.bytes > after_bytes);
+    if (is_due)
+        tasks_run(core, TASK_COMPACT, split.last->id);
+    return !is_due;
 }

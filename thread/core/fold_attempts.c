@@ -158,6 +158,13 @@ bool fold_model_failed(struct state *state, const cJSON *payload)
     if (json_get_boolean(payload, "fallsBack", false)) {
         turn->fallback_depth++;
         turn->model = (struct attempts){0};
+        turn->room = (struct room){0};
+    }
+    const cJSON *room = json_get(payload, "makesRoom");
+    if (room) {
+        turn->model = (struct attempts){0};
+        turn->room.wants_summary = json_get_boolean(room, "summary", false);
+        turn->room.prompt_bytes = json_get_integer(room, "bytes", turn->room.prompt_bytes);
     }
     if (!settle_attempt(state, payload) || !turn->outcome)
         return false;

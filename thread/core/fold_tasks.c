@@ -157,9 +157,15 @@ bool fold_task_started(struct state *state, const cJSON *payload)
 bool fold_task_failed(struct state *state, const cJSON *payload)
 {
     struct task *task = take_task(state, payload);
-    if (task)
-        fold_fail_attempt(&task->attempts, payload);
-    return task != NULL;
+    if (!task)
+        return false;
+    fold_fail_attempt(&task->attempts, payload);
+    const cJSON *room = json_get(payload, "makesRoom");
+    if (room) {
+        task->attempts.count = 1;
+        state->turn.room.summary_bytes = json_get_integer(room, "bytes", 0);
+    }
+    return true;
 }
 
 bool fold_task_finished(struct state *state, const cJSON *payload)

@@ -6,6 +6,7 @@
 #include "base/text.h"
 #include "core/agent.h"
 #include "core/core.h"
+#include "core/prompt_size.h"
 #include "core/toolbox.h"
 
 static const char client_heading[] =
@@ -139,13 +140,14 @@ static void add_answer(struct prompt *prompt, const struct list *messages, size_
         list_append(&prompt->messages, result_of(prompt, messages, index, call));
 }
 
-/* Adds words of the gateway's own, in the user's place. */
-static void add_note(struct prompt *prompt, const char *start, const char *rest)
+/* Adds words of the gateway's own, in the user's place, and returns them. */
+static struct buffer *add_note(struct prompt *prompt, const char *start, const char *rest)
 {
     struct message *note = message_create("note", ROLE_USER, start);
     buffer_append_string(&note->text, rest);
     list_append(&prompt->repairs, note);
     list_append(&prompt->messages, note);
+    return &note->text;
 }
 
 static void add_rejections(struct prompt *prompt, const struct turn *turn, size_t position)
@@ -172,8 +174,11 @@ static void add_messages(struct prompt *prompt, const struct state *state)
 {
     const struct list *messages = &state->transcript.messages;
     size_t first = prompt_first_position(state);
-    if (first > 0)
-        add_note(prompt, summary_heading, ((struct summary *)list_last(&state->summaries))->text);
+    prompt->has_summary = first > 0;
+    if (prompt->has_summary)
+        text_add_paragraph(add_note(prompt, summary_heading,
+                                    ((struct summary *)list_last(&state->summaries))->text),
+                           "The conversation goes on from here.");
     for (size_t index = first; index < messages->count; index++) {
         struct message *message = messages->items[index];
         add_rejections(prompt, &state->turn, index);
@@ -204,6 +209,8 @@ void prompt_build(struct prompt *prompt, const struct state *state, const struct
     prompt->forbids_tools = state->turn.is_closing;
     prompt->output = state->turn.is_closing ? NULL : agent->output;
     add_messages(prompt, state);
+    if (state->turn.room.prompt_bytes)
+        prompt_size_limit(prompt, (size_t)state->turn.room.prompt_bytes);
 
     LIST_EACH (const struct agent_tool, tool, &agent->tools)
         add_tool(prompt, tool->name, tool->description, tool->parameters);

@@ -20,6 +20,8 @@ struct prompt {
      * assistant message is followed by one result for each of its calls, in the calls' order. */
     struct list messages;
 
+    bool has_summary; /* as the first of those */
+
     struct list tools;       /* struct prompt_tool */
     const char *forced_tool; /* one of them that must be called, or NULL */
     bool forbids_tools;      /* they are there only to explain the history */
@@ -34,7 +36,8 @@ struct agent;
 
 void prompt_build(struct prompt *prompt, const struct state *state, const struct agent *agent);
 
-/* Asks for a summary of the conversation through that message. */
+/* Asks for a summary of the conversation through that message. Like the first, it keeps to the size
+ * that an overflow has set for the turn. */
 void prompt_build_summary(struct prompt *prompt, const struct state *state,
                           const struct agent *agent, const char *through_id);
 

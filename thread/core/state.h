@@ -90,6 +90,13 @@ struct question {
     bool abandoned; /* its turn has ended, so the next run tells the agent that it is cancelled */
 };
 
+/* What a turn does about prompts that were too large for its model. A size of 0 is no limit. */
+struct room {
+    bool wants_summary;
+    int64_t prompt_bytes;
+    int64_t summary_bytes; /* of the request for that */
+};
+
 struct turn {
     struct outcome *outcome; /* one of state.outcomes; NULL before the first turn */
     char *agent;
@@ -107,6 +114,7 @@ struct turn {
     cJSON *listed;         /* by the subject of each TASK_LIST: whether it succeeded */
     cJSON *tool_names;     /* that the configuration narrowed it to as it began, or NULL */
     int64_t fallback_depth;
+    struct room room;
     struct message *withheld; /* an answer that is neither accepted nor rejected yet */
     struct list rejections;
     int steps; /* model answers so far */

@@ -58,6 +58,11 @@ void core_start_step(struct core *core, const char *kind, const char *subject);
 void core_finish_step(struct core *core, const char *kind, const char *subject);
 void core_close_items(struct core *core);
 
+/* Tells clients of something that the model was not given: once for a message, or else once in a
+ * turn. `message_id` may be NULL. */
+void core_report_omission(struct core *core, const char *code, const char *message,
+                          const char *message_id);
+
 /* Tells clients that the step's latest attempt has failed, and when the next is due. */
 void core_report_retry(struct core *core, const char *kind, const char *subject, int attempt_count,
                        const char *message, int64_t retry_ms);
@@ -129,6 +134,15 @@ bool catalogs_prepare(struct core *core);
 bool compaction_prepare(struct core *core);
 bool resources_prepare(struct core *core, const char *name);
 void resources_tidy(struct core *core);
+
+/* Whether the turn may still have a summary made, and that would take much off such a prompt. */
+bool compaction_could_help(const struct core *core, size_t prompt_bytes);
+
+/* overflow.c. The first two return how the next attempt asks for less, for the caller to free; or
+ * NULL if nothing is left to take away. The third tells clients of what the first returned. */
+cJSON *overflow_of_answer(const struct core *core);
+cJSON *overflow_of_summary(const struct core *core, const struct task *task);
+void overflow_report(struct core *core, const cJSON *room);
 
 /* guard.c */
 bool guard_prepare(struct core *core, const struct call *call);

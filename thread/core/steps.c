@@ -48,3 +48,21 @@ void core_report_retry(struct core *core, const char *kind, const char *subject,
     json_free(value);
     free(name);
 }
+
+/* Each later request leaves the same out, so it is journaled that clients have been told. */
+void core_report_omission(struct core *core, const char *code, const char *message,
+                          const char *message_id)
+{
+    cJSON *omission = cJSON_CreateObject();
+    json_set_string(omission, "code", code);
+    json_set_string(omission, "message", message);
+    json_set_string(omission, "messageId", message_id);
+    char *key = state_omission_key(core->state, omission);
+    if (!table_get(&core->state->omissions, key)) {
+        core_record(core, RECORD_OMITTED, json_copy(omission));
+        core_event(core,
+                   &(struct event){EVENT_CUSTOM, .text = EVENT_NOTICE_NAME, .value = omission});
+    }
+    free(key);
+    json_free(omission);
+}

@@ -88,14 +88,22 @@ static void conclude(struct core *core, const struct task *task, const char *res
     free(copy.subject);
 }
 
-static void fail(struct core *core, const struct task *task, const struct tool_result *result)
+static int64_t choose_retry_ms(const struct core *core, const struct task *task,
+                               const struct tool_result *result)
 {
     struct task_call call = {0};
-    int64_t retry_ms = RETRY_NONE;
-    if (result->outcome != TOOL_REFUSED && types[task->kind]->prepare(core, task, &call) &&
-        !(call.is_optional && retry_is_far_off(call.retry, result->retry_after_ms)))
-        retry_ms = retry_next_ms(call.retry, task->attempts.count, task->attempts.first_started_ms,
-                                 core->now_ms, result->retry_after_ms);
+    if (result->outcome == TOOL_REFUSED || result->outcome == TOOL_OVERFLOWED ||
+        !types[task->kind]->prepare(core, task, &call) ||
+        (call.is_optional && retry_is_far_off(call.retry, result->retry_after_ms)))
+        return RETRY_NONE;
+    return retry_next_ms(call.retry, task->attempts.count, task->attempts.first_started_ms,
+                         core->now_ms, result->retry_after_ms);
+}
+
+static void fail(struct core *core, const struct task *task, const struct tool_result *result)
+{
+    cJSON *room = result->outcome == TOOL_OVERFLOWED ? overflow_of_summary(core, task) : NULL;
+    int64_t retry_ms = room ? core->now_ms : choose_retry_ms(core, task, result);
     if (retry_ms == RETRY_NONE) {
         conclude(core, task, NULL, result->text);
         return;
@@ -105,9 +113,10 @@ static void fail(struct core *core, const struct task *task, const struct tool_r
     cJSON *payload = cJSON_CreateObject();
     json_set_string(payload, "message", result->text);
     json_set_integer(payload, "retryAtMs", retry_ms);
+    json_set(payload, "makesRoom", room);
     record(core, RECORD_TASK_FAILED, task, payload);
     /* What the operator's own services say of a failure is not for clients. */
-    if (is_step(task))
+    if (is_step(task) && !room)
         core_report_retry(core, kind, task->subject, task->attempts.count, NULL, retry_ms);
 }
 

@@ -295,6 +295,8 @@ static void on_summary_finished(void *context, const struct model_result *answer
     if (answer->failed)
         result = (struct tool_result){answer->retryable ? TOOL_FAILED : TOOL_REFUSED,
                                       answer->error.message, answer->retry_after_ms};
+    if (answer->overflowed)
+        result.outcome = TOOL_OVERFLOWED;
     finish_task(effect, &result, &answer->usage);
 }
 

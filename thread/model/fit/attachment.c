@@ -5,8 +5,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include <openssl/evp.h>
-
+#include "base/base64.h"
 #include "base/charset.h"
 #include "base/memory.h"
 #include "base/text.h"
@@ -63,26 +62,6 @@ static char *copy_essence(const char *media_type)
     return essence;
 }
 
-/* Providers take only the standard alphabet, padded and on one line. */
-static bool append_canonical_base64(struct buffer *base64, const char *given)
-{
-    static const char digits[] = "ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789+/";
-    for (;; given++) {
-        size_t length = strspn(given, digits);
-        buffer_append(base64, given, length);
-        given += length;
-        if (*given == '-' || *given == '_')
-            buffer_append_byte(base64, *given == '-' ? '+' : '/');
-        else if (!isspace((unsigned char)*given))
-            break;
-    }
-    if (given[strspn(given, "= \t\r\n")] || base64->length % 4 == 1)
-        return false;
-    while (base64->length % 4)
-        buffer_append_byte(base64, '=');
-    return true;
-}
-
 /* The functions that return a string return the fault, or NULL. */
 static char *refuse_type(const char *mime_type)
 {
@@ -93,15 +72,13 @@ static char *refuse_type(const char *mime_type)
 static char *decode_text(struct attachment *attachment, const char *media_type)
 {
     struct buffer *value = &attachment->value;
-    char *bytes = memory_allocate(value->length);
-    int padded =
-        EVP_DecodeBlock((unsigned char *)bytes, (unsigned char *)value->data, (int)value->length);
-    size_t length = (size_t)padded - (value->length - strcspn(value->data, "="));
+    struct buffer bytes = {0};
+    base64_decode(&bytes, value->data);
     struct error error;
     buffer_free(value);
     attachment->kind = CONTENT_TEXT;
-    bool fits = charset_decode(value, media_type, bytes, length, &error);
-    free(bytes);
+    bool fits = charset_decode(value, media_type, buffer_string(&bytes), bytes.length, &error);
+    buffer_free(&bytes);
     if (!fits)
         return memory_format("it %s", error.message);
     if (may_be_text(attachment->mime_type) && strstr(buffer_string(value), "\xC0\x80"))
@@ -140,7 +117,7 @@ static void correct_image_type(struct attachment *attachment)
 static char *read_inline(struct attachment *attachment, const char *media_type, const char *base64,
                          content_builder *build)
 {
-    if (!append_canonical_base64(&attachment->value, base64))
+    if (!base64_normalize(&attachment->value, base64))
         return memory_copy_string("it is not valid base64");
     if (!attachment->value.length)
         return memory_copy_string("it is empty");

@@ -165,9 +165,21 @@ static void add_message(struct order *order, struct message *message)
 
 bool order_is_unanswered(const struct list *messages, size_t index)
 {
-    const struct message *message = list_at(messages, index);
-    const struct message *next = list_at(messages, index + 1);
-    return next && message->role == ROLE_USER && next->role == ROLE_USER;
+    const struct message *message = list_at(messages, index), *next;
+    while ((next = list_at(messages, ++index)) && next->role == ROLE_TOOL)
+        continue;
+    return next && next->role == ROLE_USER &&
+           (message->role == ROLE_USER || message->role == ROLE_TOOL);
+}
+
+static void leave_out(struct message *message)
+{
+    json_replace(&message->parts, NULL);
+    buffer_free(&message->text);
+    message->has_text = true;
+    buffer_append_string(&message->text, message->role == ROLE_TOOL
+                                             ? "[The tool answered, but its result was left out.]"
+                                             : "[A message was left out.]");
 }
 
 void order_fit(struct prompt *prompt, unsigned concessions)
@@ -180,11 +192,8 @@ void order_fit(struct prompt *prompt, unsigned concessions)
     }
     for (size_t index = 0; index < prompt->messages.count; index++) {
         struct message *message = list_at(&prompt->messages, index);
-        if ((concessions & CONCEDE_NO_UNANSWERED) &&
-            order_is_unanswered(&prompt->messages, index)) {
-            message_free(message);
-            message = message_create("", ROLE_USER, "[A message was left out.]");
-        }
+        if ((concessions & CONCEDE_NO_UNANSWERED) && order_is_unanswered(&prompt->messages, index))
+            leave_out(message);
         add_message(&order, message);
     }
     end_results(&order);

@@ -8,5 +8,5 @@
  * concessions (model/fit/concessions.h) may ask for more. */
 void order_fit(struct prompt *prompt, unsigned concessions);
 
-/* True if the message at `index` is the user's, and so is the next. */
+/* True if the message at `index` is the user's or a result, and the user speaks next. */
 bool order_is_unanswered(const struct list *messages, size_t index);

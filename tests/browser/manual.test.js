@@ -1,22 +1,18 @@
 // The examples in docs/clients.md, run as they are written.
 import assert from 'node:assert/strict';
-import { readFileSync, writeFileSync } from 'node:fs';
+import { readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { fileURLToPath } from 'node:url';
-
-import { build } from 'esbuild';
 
 import { startGateway } from '../e2e/support/gateway.js';
 import { Process } from '../e2e/support/process.js';
 import { test } from '../e2e/support/test.js';
 import { eventually } from '../e2e/support/wait.js';
 import { startBrowser } from './support/browser.js';
-import { startSite } from './support/site.js';
+import { publish } from './support/site.js';
 import { Tab } from './support/tab.js';
 
 const ROOT = fileURLToPath(new URL('../..', import.meta.url));
-const PAGE = `<!doctype html><meta charset="utf-8"><link rel="stylesheet" href="stdin.css">
-  <div id="root" style="height: 95vh"></div><script type="module" src="stdin.js"></script>`;
 
 /** Starts the demo, and resolves with a function that gives a section's code, aimed at it. */
 async function startExamples(t) {
@@ -26,17 +22,6 @@ async function startExamples(t) {
     const [, code] = manual.split(`\n## ${heading}\n`)[1].match(/^```\w+\n(.*?)^```/ms);
     return code.replaceAll('localhost:9081', new URL(gateway.url).host);
   };
-}
-
-/** Bundles `code` with the demo app's packages, and resolves with the URL of a page for it. */
-async function publish(t, code) {
-  const outdir = t.directory();
-  const stdin = { contents: code, loader: 'tsx', resolveDir: join(ROOT, 'frontend-demo') };
-  const loader = { '.ttf': 'empty', '.woff': 'empty', '.woff2': 'empty' };
-  const options = { bundle: true, minify: true, splitting: true, format: 'esm', jsx: 'automatic' };
-  await build({ stdin, outdir, loader, ...options });
-  writeFileSync(join(outdir, 'index.html'), PAGE);
-  return startSite(t, outdir);
 }
 
 async function outputOf(t, program, ...args) {

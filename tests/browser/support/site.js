@@ -1,8 +1,15 @@
 import { once } from 'node:events';
+import { writeFileSync } from 'node:fs';
 import { readFile } from 'node:fs/promises';
 import { createServer } from 'node:http';
 import { extname, join } from 'node:path';
+import { fileURLToPath } from 'node:url';
 
+import { build } from 'esbuild';
+
+const DEMO = fileURLToPath(new URL('../../../frontend-demo', import.meta.url));
+const PAGE = `<!doctype html><meta charset="utf-8"><link rel="stylesheet" href="stdin.css">
+  <div id="root" style="height: 95vh"></div><script type="module" src="stdin.js"></script>`;
 const TYPES = { '.html': 'text/html', '.js': 'text/javascript', '.css': 'text/css' };
 
 /** Serves a folder from an origin that is not the gateway's, and resolves with that origin. */
@@ -19,4 +26,15 @@ export async function startSite(t, folder) {
     server.closeAllConnections();
   });
   return `http://127.0.0.1:${server.address().port}`;
+}
+
+/** Bundles `code` with the demo app's packages, and resolves with the URL of a page for it. */
+export async function publish(t, code) {
+  const outdir = t.directory();
+  const stdin = { contents: code, loader: 'tsx', resolveDir: DEMO };
+  const loader = { '.ttf': 'empty', '.woff': 'empty', '.woff2': 'empty' };
+  const options = { bundle: true, minify: true, splitting: true, format: 'esm', jsx: 'automatic' };
+  await build({ stdin, outdir, loader, ...options });
+  writeFileSync(join(outdir, 'index.html'), PAGE);
+  return startSite(t, outdir);
 }

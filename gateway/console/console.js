@@ -9,10 +9,12 @@ import { StreamView } from './streams.js';
  * @typedef {{id: string, reason: string, message?: string, toolCallId?: string,
  *   subagentRunId?: string, responseSchema?: {properties?: object},
  *   metadata?: {deadline?: string}}} Interrupt
+ * @typedef {{status: string, code?: string, message?: string}} Ending
  * @typedef {{id: string, agentId: string, name: ?string, archived: boolean, updatedAt: string,
- *   status: string, owner?: string, interrupts?: Interrupt[]}} Row
+ *   status: string, lastTurn?: Ending, owner?: string, interrupts?: Interrupt[]}} Row
  * @typedef {{id: string, function: {name: string, arguments: string}}} ToolCall
- * @typedef {{id: string, role: string, content?: any, toolCalls?: ToolCall[]}} Message
+ * @typedef {{id: string, role: string, content?: any, toolCalls?: ToolCall[],
+ *   metadata?: Record<string, any>}} Message
  */
 
 const REFRESH_MS = 2000;
@@ -44,9 +46,14 @@ async function readWaitingThreads(cursor) {
 /** @type {(id: string) => string} */
 const threadLink = (id) => `#thread=${encodeURIComponent(id)}`;
 
-/** @type {(badge: HTMLElement, status: string) => void} */
-function showStatus(badge, status) {
-  badge.textContent = badge.dataset.status = status;
+/**
+ * An idle thread shows how its last turn ended, unless that was completed.
+ * @type {(badge: HTMLElement, thread: Pick<Row, 'status' | 'lastTurn'>) => void}
+ */
+function showStatus(badge, { status, lastTurn }) {
+  const isWhole = status !== 'idle' || !lastTurn || lastTurn.status === 'completed';
+  badge.textContent = badge.dataset.status = isWhole ? status : lastTurn.status;
+  badge.title = isWhole ? '' : lastTurn.message;
 }
 
 /** Marks the current link, and leaves above a thread only its own approvals. */
@@ -70,7 +77,7 @@ function drawRow(row) {
     updated: formatTime(DATE, row.updatedAt),
   });
   item.querySelector('a').href = threadLink(row.id);
-  showStatus(item.querySelector('.status'), row.status);
+  showStatus(item.querySelector('.status'), row);
   return item;
 }
 
@@ -213,7 +220,7 @@ class ThreadView {
   async refresh() {
     const options = { signal: this.closing.signal };
     if (!this.following) this.follow(await request(threadPath(this.id, '/events'), options));
-    showStatus(page.status, (await read(threadPath(this.id), options)).status);
+    showStatus(page.status, await read(threadPath(this.id), options));
     const path = threadPath(this.id, `/journal?afterOffset=${this.offset}`);
     const { records } = await read(path, options);
     if (records.length === 0) return;
@@ -246,6 +253,8 @@ class ThreadView {
       this.addMessage({ id, role: event.role ?? 'assistant' });
     } else if (type.endsWith('_MESSAGE_CONTENT')) {
       this.messages.get(id)?.querySelector('.content').append(event.delta);
+    } else if (type === 'TEXT_MESSAGE_END') {
+      this.markCut(id, event.metadata);
     } else if (type === 'TOOL_CALL_START') {
       const toolCalls = [{ id: toolCallId, function: { name: event.toolCallName, arguments: '' } }];
       this.addMessage({ id: event.parentMessageId ?? toolCallId, role: 'assistant', toolCalls });
@@ -266,12 +275,20 @@ class ThreadView {
     for (const message of messages) this.addMessage(message);
   }
 
+  /** @type {(id: string, metadata: Message['metadata']) => void} */
+  markCut(id, metadata) {
+    const cut = metadata?.['agui-gateway.cut'];
+    const item = this.messages.get(id);
+    if (cut && item) fill(item, { cut: `Cut short. ${cut.message}` });
+  }
+
   /** @param {Message} message A known one only gains its new calls. */
-  addMessage({ id, role, content, toolCalls = [] }) {
+  addMessage({ id, role, content, metadata, toolCalls = [] }) {
     if (!this.messages.has(id)) {
       const item = fill(create('message'), { role, content: textOf(content) });
       item.dataset.role = role;
       this.messages.set(id, page.messages.appendChild(item));
+      this.markCut(id, metadata);
     }
     for (const { id: callId, function: call } of toolCalls) {
       if (this.messages.get(id).contains(this.calls.get(callId) ?? null)) continue;

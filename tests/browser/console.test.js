@@ -122,6 +122,21 @@ test('a thread opened in mid-answer goes on live, with its journal', async (t) =
   assert.equal(await tab.journal.count(), 0);
 });
 
+test('an answer that is not whole says so, live and after a reload', async (t) => {
+  const { gateway, model } = await startDesk(t);
+  await gateway.accept(THREAD, { type: 'message', content: 'Hi' });
+  (await model.next()).text('Hel');
+  const tab = await ConsoleTab.open(t, gateway, `#thread=${THREAD}`);
+  await tab.shows('user Hi', 'assistant Hel');
+
+  await gateway.accept(THREAD, { type: 'stop' });
+
+  await tab.shows('user Hi', 'assistant Hel Cut short. The turn was stopped.');
+  await tab.page.reload();
+  await tab.shows('user Hi', 'assistant Hel Cut short. The turn was stopped.');
+  await tab.threads.getByRole('link', { name: 'cancelled' }).waitFor();
+});
+
 test("the inbox fills by itself, and answers every user's approvals", async (t) => {
   const gated = { needsApproval: 'operator', approvalTimeout: '1h' };
   const { gateway, model, tools } = await startGuardedDesk(t, { cancel: gated });

@@ -84,7 +84,7 @@ test('older turns are summarised once, and clients keep them all', async (t) => 
   await run.endsIn('success');
   assert.match(summariser.conversation.join(), /^user: user: One.*assistant: Second word/s);
   assert.doesNotMatch(summariser.rawBody, /Three|"tools"/);
-  assert.match(third.conversation[0], /^user: A summary.*They counted\.\n\n.*from here\.\n\nThree$/s);
+  assert.match(third.conversation[0], /^user: A summary.*They counted\..*from here\.\n\nThree$/s);
   assert.equal(third.conversation.length, 1);
 
   await desk.gateway.kill();

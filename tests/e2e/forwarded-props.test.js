@@ -3,6 +3,7 @@ import assert from 'node:assert/strict';
 import { readFileSync } from 'node:fs';
 import { join } from 'node:path';
 
+import { endText } from './support/agui-events.js';
 import { Client } from './support/client.js';
 import { THREAD } from './support/desk.js';
 import { threadPath } from './support/gateway.js';
@@ -27,7 +28,7 @@ test('they last through a wait and a crash, and go when their turn ends', async 
   const { run, attempt } = await startUpstreamAnswer(upstream, bearing('first'));
   const queued = new Client(gateway, THREAD).say('And then?', bearing('second'));
   await gateway.untilQueued(THREAD, 1);
-  attempt.send({ type: 'TEXT_MESSAGE_END', messageId: 'm1' }).interrupt({ id: 'i1', reason: 'confirmation' });
+  attempt.send(endText('m1')).interrupt({ id: 'i1', reason: 'confirmation' });
   await Promise.all([run.endsIn('interrupt'), queued.endsIn('interrupt')]);
   assert.deepEqual(await tokensIn(redis), ['first', 'second']);
   assert.doesNotMatch((await gateway.get(threadPath(THREAD, '/journal'))).text, /token-of/);

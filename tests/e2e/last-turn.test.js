@@ -66,7 +66,8 @@ test('an answer that reaches the token limit is incomplete, for a run and an ask
 
   const asking = gateway.post('/agent/default/ask', { threadId: 'asked', message: 'Count.' });
   await model.answer('One, tw', LENGTH);
-  assert.deepEqual((await asking).body, { threadId: 'asked', status: 'incomplete', output: 'One, tw' });
+  const { body } = await asking;
+  assert.deepEqual(body, { threadId: 'asked', status: 'incomplete', output: 'One, tw' });
 });
 
 test('a cut answer that waits for its guard is still incomplete', async (t) => {
@@ -155,7 +156,7 @@ test("a denial's reason reaches the model and the transcript", async (t) => {
   }
 });
 
-test("the reason for which a reviewer denies an answer reaches the model", async (t) => {
+test('the reason for which a reviewer denies an answer reaches the model', async (t) => {
   const { client, model, tools } = await startDesk(t, (mocks) => ({
     agent: { guard: { url: `${mocks.tools.url}/guard`, checks: 'answer' } },
   }));

@@ -37,7 +37,7 @@ async function ask({ client, model }, content, summaries) {
   return { request, codes: codesOf(run) };
 }
 
-test('a conversation that outgrows the window is summarised, and the question kept whole', async (t) => {
+test('a conversation that outgrows the window is summarised, but not its question', async (t) => {
   const desk = await startDesk(t);
   const summaries = [];
   for (const name of ['one', 'two', 'three']) await chat(desk, long(name, 12_000), 'Noted.');
@@ -55,7 +55,7 @@ test('a conversation that outgrows the window is summarised, and the question ke
   assert.equal(desk.model.requests.length, count + 1);
 });
 
-test('a paste beyond the window loses its middle, and so does the request for its summary', async (t) => {
+test('a paste beyond the window loses its middle, for its summary too', async (t) => {
   const desk = await startDesk(t);
   const summaries = [];
 
@@ -73,10 +73,12 @@ test('a paste beyond the window loses its middle, and so does the request for it
 test('a file counts by its size, and is cut as text', async (t) => {
   const desk = await startDesk(t, { agent: { compaction: { after: '100KiB', keepTurns: 1 } } });
   const summaries = [];
-  const value = Buffer.from(`id,city\n${'1,Zürich\n'.repeat(40_000)}2,Bern`, 'latin1').toString('base64');
+  const table = `id,city\n${'1,Zürich\n'.repeat(40_000)}2,Bern`;
+  const value = Buffer.from(table, 'latin1').toString('base64');
   const source = { type: 'data', mimeType: 'text/csv; charset=latin1', value };
+  const content = [{ type: 'text', text: 'Sum it.' }, { type: 'document', source }];
 
-  const { request } = await ask(desk, [{ type: 'text', text: 'Sum it.' }, { type: 'document', source }]);
+  const { request } = await ask(desk, content);
   const count = desk.model.requests.length;
   await ask(desk, 'Hi', summaries);
 
@@ -122,7 +124,8 @@ test('a history of many small messages, and a huge one from the client, leave ro
 
 test('a result that a content filter refused does not fail the next turn', async (t) => {
   const { client, model, tools } = await startDesk(t);
-  const filter = async () => (await model.next()).respond(400, { error: { code: 'content_filter', message: 'Filtered.' } });
+  const error = { code: 'content_filter', message: 'Filtered.' };
+  const filter = async () => (await model.next()).respond(400, { error });
   const first = client.say('Look it up.');
   await model.callTools(lookup('c1'));
   await tools.answer('lookup', 'Something foul.');

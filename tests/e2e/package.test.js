@@ -18,6 +18,7 @@ const INSTALLED = [
   'bin/agui-gateway',
   'lib/systemd/system/agui-gateway.service',
   'share/agui-gateway/configuration.schema.json',
+  'share/doc/agui-gateway/CHANGELOG.md',
   'share/doc/agui-gateway/deploy/nginx.conf',
   'share/doc/agui-gateway/docs/configuration.md',
   'share/doc/agui-gateway/examples/openai.yaml',

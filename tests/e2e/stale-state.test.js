@@ -77,14 +77,17 @@ test("a tab that left in mid-answer does not undo the model's later patch", asyn
   assert.deepEqual(await gateway.state(THREAD), { todos: ['a', 'b'] });
 });
 
-test('a client that sends only what is new sets its own values, and keeps the agent\'s', async (t) => {
+test("a client that sends only what is new sets its values, and keeps the agent's", async (t) => {
   const { agent, gateway } = await startUpstream(t);
   const fresh = () => new Client(gateway, THREAD);
 
-  for (const mode of ['a', 'b', 'a']) assert.deepEqual(await post(agent, fresh(), { mode }), [{ mode }]);
+  for (const mode of ['a', 'b', 'a']) {
+    assert.deepEqual(await post(agent, fresh(), { mode }), [{ mode }]);
+  }
   await writeState({ agent, client: fresh() }, { mode: 'a', todos: ['x'] });
 
-  assert.deepEqual(await post(agent, fresh(), { mode: 'b' }), [{ mode: 'b', todos: ['x'] }, 'stale_state']);
+  const seen = await post(agent, fresh(), { mode: 'b' });
+  assert.deepEqual(seen, [{ mode: 'b', todos: ['x'] }, 'stale_state']);
 });
 
 test('a tab too far behind to be compared changes nothing', async (t) => {
@@ -94,7 +97,8 @@ test('a tab too far behind to be compared changes nothing', async (t) => {
   const tab = await openTab(upstream.gateway);
   for (let round = 1; round <= 6; round += 1) await writeState(upstream, large(round));
 
-  assert.deepEqual(await post(upstream.agent, tab, { round: 0, mine: 1 }), [large(6), 'stale_state']);
+  const seen = await post(upstream.agent, tab, { round: 0, mine: 1 });
+  assert.deepEqual(seen, [large(6), 'stale_state']);
 });
 
 test('an agent at work does not undo what a tab posts meanwhile', async (t) => {
@@ -120,7 +124,8 @@ test('an agent at work does not undo what a tab posts meanwhile', async (t) => {
 test('members that run side by side each keep their change', async (t) => {
   const agent = await new AgentMock().start(t);
   const remote = { upstream: { url: agent.url } };
-  const { client, gateway } = await startTeam(t, { default: { parallel: ['remote', 'remote'] }, remote });
+  const agents = { default: { parallel: ['remote', 'remote'] }, remote };
+  const { client, gateway } = await startTeam(t, agents);
   client.agent.setState({ found: ['a'], left: 0, right: 0 });
   const run = client.say('Search.');
   const attempts = [await agent.begin(), await agent.begin()];

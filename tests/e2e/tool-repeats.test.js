@@ -17,7 +17,7 @@ const AT_ONCE = { 'retry-after': '0' };
 const DOUBTS = {
   'a 504': (request) => request.respond(504, '', AT_ONCE),
   'a 503': (request) => request.respond(503, '', AT_ONCE),
-  'a 500 that asks for a retry': (request) => request.respond(500, '', { 'x-should-retry': 'true' }),
+  'a 500 that asks for more': (request) => request.respond(500, '', { 'x-should-retry': 'true' }),
   'a redirect to a page of thanks': (request) => request.respond(303, '', { location: '/thanks' }),
   'a 408': (request) => request.respond(408, ''),
   'a lost connection': (request) => request.hangUp(),
@@ -100,7 +100,8 @@ test("of a service's operations, only those that use GET are made again", async 
   assert.equal(await callTool(desk, 'both', { operation: 'list' }, recover), 'done');
   assert.equal(await callTool(desk, 'reader', {}, recover), 'done');
   assert.equal(await callTool(desk, 'safe', { operation: 'place' }, recover), 'done');
-  assertFailure(await callTool(desk, 'both', { operation: 'place' }, hangUp), 'tool_outcome_unknown');
+  const placed = await callTool(desk, 'both', { operation: 'place' }, hangUp);
+  assertFailure(placed, 'tool_outcome_unknown');
   assertFailure(await callTool(desk, 'writer', {}, hangUp), 'tool_outcome_unknown');
 });
 

@@ -1,7 +1,7 @@
 // What an upstream agent is told of its thread and run, and what it says of them in return.
 import assert from 'node:assert/strict';
 
-import { AUTH, withCallers } from './support/callers.js';
+import { AUTH, callersOf, withCallers } from './support/callers.js';
 import { Client } from './support/client.js';
 import { THREAD } from './support/desk.js';
 import { threadPath } from './support/gateway.js';
@@ -12,7 +12,8 @@ import { AgentMock, converse, startUpstream } from './support/upstream.js';
 const UUID = /^[\da-f]{8}-[\da-f]{4}-4[\da-f]{3}-[89ab][\da-f]{3}-[\da-f]{12}$/;
 
 async function idOfTurn(agent, caller, threadId = THREAD) {
-  const { body, headers } = await converse({ agent, client: new Client(caller, threadId) }, 'Hi', 'Hello');
+  const client = new Client(caller, threadId);
+  const { body, headers } = await converse({ agent, client }, 'Hi', 'Hello');
   assert.equal(headers['x-thread-id'], encodeURIComponent(threadId));
   assert.equal((await caller.thread(threadId)).upstreamThreadId, body.threadId);
   return body.threadId;
@@ -26,7 +27,7 @@ test("an agent's thread belongs to one owner and one life", async (t) => {
   };
 
   const first = await idOfTurn(agent, alice);
-  assert.equal(await idOfTurn(agent, withCallers({ gateway: await upstream.startNode() }).alice), first);
+  assert.equal(await idOfTurn(agent, callersOf(await upstream.startNode()).alice), first);
   assert.equal(await idOfTurn(agent, operator), first);
   await remove(alice);
   const second = await idOfTurn(agent, alice);
@@ -63,7 +64,7 @@ test("parentRunId reaches the agent, and its run's metadata the client", async (
     assert.equal(attempt.body.parentRunId, parentRunId);
     const ids = { threadId: THREAD, runId };
     attempt.send({ type: 'RUN_STARTED', ...ids, ...started }, { ...ids, ...ending }).end();
-    const events = (await posting).text.match(/^data: .*/gm).map((line) => JSON.parse(line.slice(6)));
+    const events = (await posting).text.match(/(?<=^data: ).*/gm).map((data) => JSON.parse(data));
     assert.equal(events[0].parentRunId, parentRunId);
     return events.at(-1).metadata;
   };
@@ -80,7 +81,8 @@ test("parentRunId reaches the agent, and its run's metadata the client", async (
 
 test("a part's metadata may be any value", async (t) => {
   const upstream = await startUpstream(t);
-  const content = ['a label', 7, ['x'], false].map((metadata) => ({ type: 'text', text: 'Hi', metadata }));
+  const values = ['a label', 7, ['x'], false];
+  const content = values.map((metadata) => ({ type: 'text', text: 'Hi', metadata }));
 
   const { body } = await converse(upstream, content, 'Hello');
 

@@ -13,7 +13,7 @@ const PATH = { path: '/agent/default/run' };
 const PAY = '{"message": "Pay 5?", "cents": 500}';
 
 const pause = (value) => ({ type: 'CUSTOM', name: 'on_interrupt', value });
-const cardsOf = (run) => run.events.filter(({ name }) => name === 'on_interrupt').map(({ value }) => value);
+const cardsOf = (run) => run.events.flatMap((it) => (it.name === 'on_interrupt' ? [it.value] : []));
 const codesOf = (run) => run.notices.map(({ code }) => code);
 
 /** As CopilotKit's useInterrupt answers. */
@@ -66,10 +66,13 @@ test('a pause is in the inbox and the webhook, and a signal answers it', async (
   assert.deepEqual([status, interrupts], ['waiting', [announced.body.interrupt]]);
   assert.deepEqual([interrupts[0].reason, interrupts[0].message], ['on_interrupt', 'Pay 5?']);
 
-  const signal = { type: 'resume', interruptId: interrupts[0].id, status: 'resolved', payload: 'yes' };
+  const interruptId = interrupts[0].id;
+  const signal = { type: 'resume', interruptId, status: 'resolved', payload: 'yes' };
   await gateway.accept(THREAD, signal);
-  assert.deepEqual((await agent.answer('Paid.')).body.forwardedProps, { command: { resume: 'yes' } });
-  assertError(await gateway.sendSignal(THREAD, { ...signal, payload: 'no' }), 409, 'already_answered');
+  const { body } = await agent.answer('Paid.');
+  assert.deepEqual(body.forwardedProps, { command: { resume: 'yes' } });
+  const late = await gateway.sendSignal(THREAD, { ...signal, payload: 'no' });
+  assertError(late, 409, 'already_answered');
   await gateway.untilStatus(THREAD, 'idle');
 });
 
@@ -88,7 +91,8 @@ test("a late answer is not taken for that of the agent's next question", async (
     await answer(client, true, undefined, { runId: run.runId }).endsIn('success'),
   ];
   for (const refused of refusals) {
-    assert.deepEqual([codesOf(refused), cardsOf(refused)], [['already_answered'], ['And the tip?']]);
+    assert.deepEqual(codesOf(refused), ['already_answered']);
+    assert.deepEqual(cardsOf(refused), ['And the tip?']);
   }
 
   const tip = answer(client, 1, 'And the tip?');

@@ -26,7 +26,9 @@ agents:
           required: [orderId]
         needsApproval: true
         url: ${ORDERS_URL:-http://127.0.0.1:8000}/cancel
-        retry: {maxAttempts: 5, initialInterval: 250ms, maxInterval: 5s, maxDuration: 30s}
+        # A call that may have arrived is not repeated. Allow that only if your service acts once
+        # for each Idempotency-Key:
+        # retry: {maxAttempts: 5, initialInterval: 250ms, maxInterval: 5s, maxDuration: 30s}
 
       getOrder:
         description: Find out where an order is.

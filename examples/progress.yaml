@@ -16,4 +16,5 @@ agents:
       buildReport:
         description: Build the weekly report.
         url: ${REPORTS_URL:-http://127.0.0.1:8000}/reports
+        # Building it twice does no harm.
         retry: {maxAttempts: 5, initialInterval: 250ms}

@@ -28,3 +28,4 @@ agents:
           additionalProperties: false
         url: ${TAVILY_URL:-https://api.tavily.com}/search
         headers: {Authorization: "Bearer ${TAVILY_API_KEY}"}
+        retry: {} # a search is safe to repeat, although it is a POST

@@ -4,6 +4,7 @@ import { readdirSync, readFileSync } from 'node:fs';
 
 import { AGENTS } from './formats/children.js';
 import { PAID, startCounting } from './formats/streams.js';
+import { REMOTE, startWaits } from './formats/waits.js';
 import { startGuardedDesk } from './support/callers.js';
 import { approve, Client } from './support/client.js';
 import { chat, THREAD } from './support/desk.js';
@@ -151,5 +152,28 @@ for (const name of readdirSync(new URL('children/', FOLDER))) {
     assert.deepEqual(outputs, ['O-1 has shipped.', 'Cancelled.', 'Unknown.']);
     assert.equal((await gateway.request('DELETE', threadPath(THREAD))).status, 200);
     await redis.assertEmpty();
+  });
+}
+
+for (const name of readdirSync(new URL('waits/', FOLDER))) {
+  test(`the waits in ${name} keep their ids, forwardedProps and deadlines`, async (t) => {
+    const { keys } = JSON.parse(readFileSync(new URL(`waits/${name}`, FOLDER), 'utf8'));
+    const { agent, alice, answers, redis } = await startWaits(t);
+    await restoreStore(redis, keys);
+
+    assert.equal((await answers('desk', 'No one answered.')).conversation.at(-1), 'tool: <denied>');
+    await alice.untilStatus('timed', 'idle');
+
+    await alice.accept('interrupted', { type: 'resume', interruptId: 'i1', status: 'resolved' });
+    for (const token of ['first', 'second']) {
+      const { body } = await agent.answer('Done.');
+      assert.deepEqual([body.threadId, body.forwardedProps], ['interrupted', { token }]);
+    }
+
+    const forwardedProps = { command: { resume: true } };
+    const messages = await alice.messages('paused');
+    const run = new Client(alice, 'paused', { ...REMOTE, messages }).run({ forwardedProps });
+    assert.deepEqual((await agent.answer('Paid.')).body.forwardedProps, forwardedProps);
+    await run.endsIn('success');
   });
 }

@@ -12,6 +12,7 @@ import { runProgram } from '../support/program.js';
 import { dumpStore, printDump } from '../support/store-dump.js';
 import { writeChildren } from './children.js';
 import { writeStreams } from './streams.js';
+import { writeWaits } from './waits.js';
 
 const FINISHED = 'finished/é 1';
 const WAITING = 'waiting';
@@ -71,10 +72,10 @@ async function save(path, write) {
 
 const [name, kind] = process.argv.slice(2);
 if (/^[\w-]+$/.test(name ?? '')) {
-  const write = { streams: writeStreams, children: writeChildren }[kind];
+  const write = { streams: writeStreams, children: writeChildren, waits: writeWaits }[kind];
   if (write) await save(`${kind}/${name}.json`, write);
   else await save(`${name}.json`, writeThreads);
 } else {
-  console.error('usage: write-dump.js NAME [streams | children]   (such as format-2)');
+  console.error('usage: write-dump.js NAME [streams | children | waits]   (such as format-2)');
   process.exitCode = 2;
 }

@@ -61,6 +61,14 @@ test("configure sets a thread's model, instructions and tools, and null undoes i
     const response = await desk.gateway.post(`/api/streams${PATH}`, { type: 'configure', payload });
     assertError(response, 400, 'invalid_request', /payload\.(model|tools)/);
   }
+  for (const [type, payload] of [
+    ['configure', { tool: ['lookup'] }],
+    ['message', { content: 'Hi', tool: 'lookup' }],
+    ['context', { text: 'Late.', tool: 'lookup' }],
+  ]) {
+    const response = await desk.gateway.post(`/api/streams${PATH}`, { type, payload });
+    assertError(response, 400, 'invalid_request', /^payload\.tool: unknown member/);
+  }
   await configure({ model: null, instructions: null, tools: null });
   assert.deepEqual(summary(await chat(desk, 'Three.', 'Yes.')), usual);
 });

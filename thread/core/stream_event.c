@@ -25,6 +25,24 @@ const cJSON *stream_event_text(const cJSON *event, const char *key)
     return cJSON_IsString(payload) ? payload : json_get(payload, key);
 }
 
+static bool is_field(const struct field *fields, const char *name)
+{
+    while (fields->name && !text_equal(fields->name, name))
+        fields++;
+    return fields->name != NULL;
+}
+
+static bool check_payload(const cJSON *payload, const struct field *fields, struct error *error)
+{
+    JSON_EACH (member, cJSON_IsObject(payload) ? payload : NULL) {
+        if (!cJSON_IsNull(member) && !is_field(fields, member->string))
+            return error_set(error, "invalid_request",
+                             ".%s: unknown member; data of your own goes in the event's metadata",
+                             member->string);
+    }
+    return fields_check(payload, fields, error);
+}
+
 static bool check_for_thread(const char *type, const cJSON *payload, struct error *error)
 {
     if (text_equal(type, STREAM_EVENT_DEPLOYED) || text_equal(type, STREAM_EVENT_REMOVED))
@@ -37,15 +55,13 @@ static bool check_for_thread(const char *type, const cJSON *payload, struct erro
         fields = message_fields;
     else if (text_equal(type, STREAM_EVENT_CONTEXT) && !cJSON_IsString(payload))
         fields = context_fields;
-    return !fields || fields_check(payload, fields, error) || error_prefix(error, ".payload");
+    return !fields || check_payload(payload, fields, error) || error_prefix(error, ".payload");
 }
 
 static bool is_member(const char *key, bool has_path)
 {
-    for (const struct field *field = event_fields; field->name; field++) {
-        if (text_equal(field->name, key))
-            return true;
-    }
+    if (is_field(event_fields, key))
+        return true;
     /* So that an event that was read can be appended elsewhere. */
     return has_path && (text_equal(key, "streamPath") || text_equal(key, "offset") ||
                         text_equal(key, "createdAt") || text_equal(key, "causationDepth"));

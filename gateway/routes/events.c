@@ -82,6 +82,6 @@ void handle_events(struct request *request)
     static const struct request_steps steps = {.seen = on_seen, .entry = on_entry};
     struct group *group = memory_allocate(sizeof *group);
     request->data = group;
-    bool resumes = parse_id(group, http_header(request->exchange, "Last-Event-ID"));
+    bool resumes = parse_id(group, input_last_event_id(request));
     request_visit(request, NULL, resumes ? &group->place : NULL, &steps);
 }

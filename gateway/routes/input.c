@@ -93,6 +93,12 @@ const char *input_query(const struct request *request, const char *name)
     return value && value[0] ? value : NULL;
 }
 
+const char *input_last_event_id(const struct request *request)
+{
+    const char *header = http_header(request->exchange, "Last-Event-ID");
+    return header ? header : input_query(request, "lastEventId");
+}
+
 bool input_query_integer(const struct request *request, const char *name, int64_t minimum,
                          int64_t *value, struct error *error)
 {

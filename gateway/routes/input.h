@@ -30,3 +30,7 @@ bool input_query_integer(const struct request *request, const char *name, int64_
                          int64_t *value, struct error *error);
 bool input_query_boolean(const struct request *request, const char *name, bool *value,
                          struct error *error);
+
+/* The header Last-Event-ID, or else `lastEventId`, which is how polyfills of EventSource send it.
+ * NULL if there is neither. */
+const char *input_last_event_id(const struct request *request);

@@ -106,7 +106,7 @@ static bool parse_range(const struct request *request, struct tail_range *range,
                         struct error *error)
 {
     const char *before = input_query(request, "beforeOffset");
-    const char *last_id = http_header(request->exchange, "Last-Event-ID");
+    const char *last_id = input_last_event_id(request);
     *range = (struct tail_range){request->stream_path, 0, INT64_MAX, !before, false};
     if (!input_query_boolean(request, "includeChildren", &range->includes_children, error) ||
         !input_query_integer(request, "afterOffset", 0, &range->after_offset, error) ||

@@ -3,7 +3,7 @@ import assert from 'node:assert/strict';
 
 import { approve, Client } from './support/client.js';
 import { chat, reachApproval, startAnswer, startDesk, THREAD } from './support/desk.js';
-import { follow } from './support/event-stream.js';
+import { follow, readFrames } from './support/event-stream.js';
 import { test } from './support/test.js';
 import { eventually } from './support/wait.js';
 
@@ -108,6 +108,22 @@ test('the id of any event of past turns gets exactly the events after it', async
     assert.deepEqual(resumed.frames, rest);
     resumed.close();
   }
+});
+
+test('the parameter lastEventId, which polyfills send, stands for the header', async (t) => {
+  const desk = await startDesk(t);
+  const steady = await followIdle(t, desk.gateway);
+  await chat(desk, 'Hi', 'Hello');
+  await steady.untilRunsEnded(2);
+  const [seen, next] = steady.frames.slice(-2);
+
+  const query = new URLSearchParams({ lastEventId: seen.id });
+  const response = await fetch(`${desk.gateway.url}/threads/${THREAD}/events?${query}`);
+  const frames = readFrames(response.body);
+  const { id, event } = (await frames.next()).value;
+  await frames.return();
+
+  assert.deepEqual({ id, event }, next);
 });
 
 test('a Last-Event-ID that makes no sense gets a snapshot', async (t) => {

@@ -76,6 +76,7 @@ test('both bounds are exclusive, and Last-Event-ID wins', async (t) => {
   assert.deepEqual(await read({ afterOffset: 3, beforeOffset: 2 }), []);
   assert.deepEqual(await read({ afterOffset: 9 }), []);
   assert.deepEqual(await read({ afterOffset: 1 }, { 'last-event-id': '4' }), [5]);
+  assert.deepEqual(await read({ afterOffset: 1, lastEventId: 4 }), [5]);
 });
 
 test('a stream far longer than a backlog is read whole', async (t) => {

@@ -1,5 +1,6 @@
 /* Who sent a request, and for how long that holds. */
 #include <stdlib.h>
+#include <string.h>
 #include <sys/param.h>
 
 #include "base/clock.h"
@@ -24,14 +25,23 @@ static char *read_authorization(const struct http_exchange *exchange)
     return header && *header ? memory_copy_string(header) : NULL;
 }
 
-/* With `auth: none`, they are for whatever guards the gateway. */
+/* A page can send it anywhere unasked, whereas a browser first asks whether it may send JSON. */
+static bool is_like_a_form(const struct http_exchange *exchange)
+{
+    const char *type = http_header(exchange, MHD_HTTP_HEADER_CONTENT_TYPE);
+    return text_equal(exchange->method, "POST") &&
+           !(type && strcasestr(type, "application/json") == type);
+}
+
+/* With `auth: none`, the gateway's guard may go by those, or just by the browser's network. */
 bool http_caller_relies_on_browser(const struct http_exchange *exchange)
 {
     const struct auth_settings *settings = exchange->server->settings.auth;
     char *authorization = read_authorization(exchange);
     char *cookie = http_head_join(exchange, "Cookie", "; ");
-    bool relies = (settings->url || settings->mode == AUTH_NONE) &&
-                  !auth_bearer_token(authorization) && (authorization || cookie);
+    bool is_open = settings->mode == AUTH_NONE;
+    bool relies = (settings->url || is_open) && !auth_bearer_token(authorization) &&
+                  (authorization || cookie || (is_open && is_like_a_form(exchange)));
     free(cookie);
     free(authorization);
     return relies;

@@ -90,6 +90,21 @@ test('with any auth, no origin is allowed by default, even on loopback', async (
   }
 });
 
+test('with auth: none, a page elsewhere cannot post what needs no preflight', async (t) => {
+  const gateway = await start(t, { origins: [APP] });
+  const post = (origin, headers) => gateway.request('POST', '/', RUN, { origin, ...headers });
+
+  for (const type of [undefined, 'text/plain', 'text/plain; application/json']) {
+    const response = await post('https://example.org', type && { 'content-type': type });
+    assertError(response, 403, 'foreign_origin');
+  }
+  assert.deepEqual((await gateway.read('/threads')).threads, []);
+  assert.equal((await post(APP, { 'content-type': 'text/plain' })).status, 200);
+  // A proxy that rewrites Host makes the gateway's own pages look like this.
+  const proxied = await post('http://intranet.example', { 'content-type': 'application/json' });
+  assert.equal(proxied.status, 200);
+});
+
 test('an empty list allows no origin, even on loopback', async (t) => {
   await assertOrigins(await start(t, { origins: [] }), { others: [APP, 'http://localhost:5173'] });
 });

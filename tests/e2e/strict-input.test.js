@@ -91,6 +91,8 @@ test('a body is read in its declared charset, or refused with the cause', async 
   const latin = Buffer.from(text, 'latin1');
   assertError(await rename(latin, charset('utf-8')), 415, 'invalid_text', /utf-8 at byte 10/);
   assertError(await rename(text, charset('klingon')), 415, 'invalid_text', /klingon/);
+  const swelling = Buffer.alloc(10_000, 0x82);
+  assertError(await rename(swelling, charset('tscii')), 415, 'invalid_text', /grows too much/);
   assertError(await rename(latin), 400, 'invalid_json', /UTF-8/);
 
   const packed = await rename(gzipSync(text), { 'content-encoding': 'gzip' });

@@ -6,7 +6,8 @@
 
 /* Appends `bytes` as text (base/text.h). `media_type` is a Content-Type, or NULL; without a
  * `charset` parameter the bytes must be UTF-8. Fails with `invalid_text`, and appends nothing, if
- * the charset is unknown or the bytes do not fit it. The message has no subject: "is not ...". */
+ * the charset is unknown, the bytes do not fit it, or the text would be over three times their
+ * size. The message has no subject: "is not ...". */
 bool charset_decode(struct buffer *text, const char *media_type, const char *bytes, size_t length,
                     struct error *error);
 

@@ -75,6 +75,18 @@ test('a replica is waited for once it is there, and takes over with the approval
   assert.equal(tools.requests.length, 1);
 });
 
+test('a replica that is stopped while another stays holds signals up only briefly', async (t) => {
+  const primary = await startMember(t);
+  const [replica, stopped] = [await startReplica(t, primary), await startReplica(t, primary)];
+  const desk = await startDeskOn(t, urlOf(primary));
+  await desk.gateway.untilReadiness(200);
+
+  await stopped.kill();
+  await desk.gateway.until('it goes on', () => /now wait for 1 replica/.test(desk.gateway.stderr));
+
+  await assertWaitsForReplica(desk, { primary, replica });
+});
+
 test('replicas are waited for, deletions too, where the user may not call INFO', async (t) => {
   const primary = await startMember(t);
   const replica = await startReplica(t, primary);

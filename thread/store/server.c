@@ -19,7 +19,7 @@ static void follow_replicas(struct server *server, const struct survey_findings 
     /* A node that is cut off along with the primary would not hear of its successor. */
     if (server->address.topology != REDIS_SINGLE && now_ms - server->located_ms > LOCATED_MS_MAX)
         server->replicas.missing_since_ms = 0;
-    replicas_follow(&server->replicas, findings->replica_count, now_ms);
+    replicas_follow(&server->replicas, findings->replica_count, findings->may_be_cut_off, now_ms);
 }
 
 static void on_findings(void *context, const struct survey_findings *findings)

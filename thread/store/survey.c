@@ -41,25 +41,27 @@ static void advise(const char *info, enum redis_topology topology)
                     "approvals; set `appendonly yes`");
 }
 
-/* One that is frozen, or still loading its first copy, is online too, but falls behind. */
-static int64_t count_replicas(const char *info, int64_t offset)
+/* One that is frozen or cut off stays online, but falls behind. So does one that is still loading
+ * its first copy, whose offset is 0. */
+static void count_replicas(const char *info, int64_t offset, struct survey_findings *findings)
 {
     static const char mark[] = ",state=online,offset=";
-    int64_t count = 0;
-    for (const char *rest = info; (rest = strstr(rest, mark)); rest++)
-        count += strtoll(rest + strlen(mark), NULL, 10) >= offset;
-    return count;
+    for (const char *rest = info; (rest = strstr(rest, mark)); rest++) {
+        int64_t own_offset = strtoll(rest + strlen(mark), NULL, 10);
+        findings->replica_count += own_offset >= offset;
+        findings->may_be_cut_off |= own_offset > 0 && own_offset < offset;
+    }
 }
 
 static void read_info(struct survey *survey, const char *info)
 {
     const char *former_id = redis_info_field(info, "master_replid2");
     struct survey_findings findings = {
-        .replica_count = count_replicas(info, survey->offset),
         .was_promoted = survey->replication_id[0] &&
                         strncmp(former_id, survey->replication_id, REPLICATION_ID_LENGTH) == 0,
         .evicts = strstr(info, "\nmaxmemory_policy:allkeys") && !strstr(info, "\nmaxmemory:0\r"),
     };
+    count_replicas(info, survey->offset, &findings);
     survey->offset = strtoll(redis_info_field(info, "master_repl_offset"), NULL, 10);
     snprintf(survey->replication_id, sizeof survey->replication_id, "%.*s", REPLICATION_ID_LENGTH,
              redis_info_field(info, "master_replid"));
@@ -79,7 +81,8 @@ static void on_roll_call(void *context, const redisReply *reply)
         log_warning("Redis refuses both INFO and WAIT, so no replica is waited for: %s",
                     reply->str);
     survey->has_advised = true;
-    survey->found(survey->context, &(struct survey_findings){.replica_count = reply->integer});
+    survey->found(survey->context,
+                  &(struct survey_findings){reply->integer, .may_be_cut_off = true});
 }
 
 static void call_roll(void *context)

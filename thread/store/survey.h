@@ -8,6 +8,7 @@ struct survey;
 
 struct survey_findings {
     int64_t replica_count; /* of those that keep up with it */
+    bool may_be_cut_off;   /* from another, which is connected but silent; or there is no telling */
     bool was_promoted;     /* since the last findings, in place of the server that those were of */
     bool evicts;           /* keys that have no expiry */
 };

@@ -30,6 +30,7 @@ static bool create_hook(const struct config_node *node, void *field, struct erro
     struct draft draft = {{.url = node->text}, RETRY_POLICY_DEFAULT};
     bool is_short = node->kind == CONFIG_SCALAR;
     bool valid = is_short || setting_apply(node, hook_keys, &draft, error);
+    draft.http.may_repeat = draft.retry.attempts_max > 1;
     if (valid && !(hook->tool = http_tool_create(&draft.http, error)))
         valid = is_short ? config_node_fail(node, error, "%s", error->message)
                          : config_node_blame(node, error);

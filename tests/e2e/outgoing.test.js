@@ -139,6 +139,23 @@ test('an idle connection that closes fails no call of a model or a tool', async 
   }
 });
 
+test('a GET tool and a guard share connections, and a closed one fails neither', async (t) => {
+  const desk = await startDesk(t, ({ tools }) => ({
+    lookup: { method: 'GET', retry: NO_RETRY },
+    agent: { guard: { url: `${tools.url}/guard`, checks: 'tools' } },
+  }));
+  let connectionCount = 0;
+  desk.tools.server.on('connection', () => connectionCount++);
+  const look = () => callTool(desk, 'lookup', ORDER, async () => {
+    await desk.tools.answer('guard', { verdict: 'allow' });
+    (await desk.tools.next()).respond(200, 'found');
+  });
+
+  assert.deepEqual([await look(), await look(), connectionCount], ['found', 'found', 1]);
+  closeWhenReused(desk.tools.server);
+  assert.equal(await look(), 'found');
+});
+
 test('nor one of an MCP server, which may also redirect it', async (t) => {
   const desk = await startMcpDesk(t, 'http', { retry: NO_RETRY });
   closeWhenReused(desk.mcp.server);

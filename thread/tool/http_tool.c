@@ -32,6 +32,7 @@ struct http_tool {
     cJSON *headers;
     struct list secrets;
     int64_t timeout_ms;
+    bool may_repeat;
 };
 
 struct http_attempt {
@@ -181,19 +182,20 @@ struct tool_attempt *http_tool_send(const struct tool *base, struct http_client 
 {
     const struct http_tool *tool = (const struct http_tool *)base;
     cJSON *headers = build_headers(tool, call->headers, request);
+    bool only_reads = strcmp(call->method, "GET") == 0;
     struct http_request outgoing = {
         .method = call->method,
         .url = call->url,
         .headers = headers,
         .body = call->body,
         .timeout_ms = tool->timeout_ms,
-        .at_most_once = true,
+        .at_most_once = !only_reads && !tool->may_repeat,
         .get_follows_redirects = true,
     };
     struct http_attempt *attempt = memory_allocate(sizeof *attempt);
     attempt->base = (struct tool_attempt){cancel, finished, context};
     attempt->secrets = &tool->secrets;
-    attempt->only_reads = strcmp(call->method, "GET") == 0;
+    attempt->only_reads = only_reads;
     attempt->transfer =
         http_transfer_start(http, &outgoing, (struct http_listener){on_data, on_finished, attempt});
     json_free(headers);
@@ -250,6 +252,7 @@ struct tool *http_tool_create(const struct http_tool_settings *settings, struct 
     struct http_tool *tool = memory_allocate(sizeof *tool);
     tool->base.kind = &kind;
     tool->method = method;
+    tool->may_repeat = settings->may_repeat;
     tool->url = memory_copy_string(settings->url);
     tool->timeout_ms =
         settings->timeout_ms > 0 ? settings->timeout_ms : HTTP_TOOL_TIMEOUT_MS_DEFAULT;

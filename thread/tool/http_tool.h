@@ -13,6 +13,7 @@ struct http_tool_settings {
     const char *method;   /* GET, POST, PUT, PATCH or DELETE; NULL for POST */
     const cJSON *headers; /* an object of strings, or NULL */
     int64_t timeout_ms;   /* for one attempt; 0 for the default */
+    bool may_repeat;      /* whatever its method, so an attempt may share a connection */
 };
 
 /* Copies the settings. Returns NULL with the code `invalid_configuration` and a message that starts

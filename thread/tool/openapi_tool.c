@@ -169,7 +169,7 @@ bool openapi_tool_create(struct agent_tool *target, const struct openapi_tool_se
         return false;
     const struct openapi_operation *first = list_at(&tool->operations, 0);
     struct http_tool_settings http = {server ? server : first->url, "GET", settings->headers,
-                                      settings->timeout_ms};
+                                      .timeout_ms = settings->timeout_ms};
     tool->sender = http_tool_create(&http, error);
     return tool->sender != NULL;
 }

@@ -24,7 +24,6 @@ enum {
 struct http_client {
     uv_loop_t *loop;
     CURLM *multi;
-    CURLSH *tls_sessions; /* they spare a new connection the certificates */
     struct http_poller *poller;
     struct list readable; /* transfers that hold bytes for their listener */
     struct list draining; /* transfers that no one listens to any more */
@@ -296,8 +295,6 @@ struct http_client *http_client_create(uv_loop_t *loop)
     client->loop = loop;
     client->multi = memory_require(curl_multi_init());
     client->poller = http_poller_create(loop, client->multi, on_advanced, client);
-    client->tls_sessions = memory_require(curl_share_init());
-    curl_share_setopt(client->tls_sessions, CURLSHOPT_SHARE, CURL_LOCK_DATA_SSL_SESSION);
     return client;
 }
 
@@ -309,7 +306,6 @@ void http_client_free(struct http_client *client)
         http_transfer_cancel(list_last(&client->draining));
     assert(client->transfer_count == 0);
     curl_multi_cleanup(client->multi);
-    curl_share_cleanup(client->tls_sessions);
     curl_global_cleanup();
     http_poller_free(client->poller);
     list_free(&client->readable);
@@ -360,7 +356,6 @@ struct http_transfer *http_transfer_start(struct http_client *client,
 
     CURL *easy = transfer->easy = memory_require(curl_easy_init());
     transfer->headers = http_options_set(easy, request);
-    curl_easy_setopt(easy, CURLOPT_SHARE, client->tls_sessions);
     curl_easy_setopt(easy, CURLOPT_PRIVATE, transfer);
     curl_easy_setopt(easy, CURLOPT_PREREQFUNCTION, on_request);
     curl_easy_setopt(easy, CURLOPT_PREREQDATA, transfer);

@@ -110,6 +110,9 @@ static bool says_overflow(int status, const char *cause)
         "payload size exceeds",      /* Gemini */
         "maximum model length",      /* vLLM */
         "maximum prompt length",     /* xAI */
+        "`max_new_tokens` must be",  /* TGI, Together */
+        "`inputs` must have less",   /* TGI */
+        "input length (*) exceeds",  /* SGLang */
         "prompt token count*exceeds",
         "reduce the length of the messages",
         "range of input length",
@@ -124,11 +127,16 @@ static bool says_overflow(int status, const char *cause)
         "PDF pages may be provided",
         NULL,
     };
+    static const char *const exceptions[] = {
+        "at most 0 ",                     /* vLLM: the model takes no images at all */
+        "context size has been exceeded", /* llama.cpp: other requests fill its shared cache */
+        "id': string too long",           /* OpenAI: the id of a call */
+        NULL,
+    };
     /* A limit on tokens per minute passes, unless this one request is over it. */
     if (status == 429)
         return phrases_match(cause, "tokens must be reduced");
-    /* That is how vLLM says that a model takes no images at all. */
-    if (phrases_match(cause, "at most 0 "))
+    if (phrases_match_any(cause, exceptions))
         return false;
     return status == 413 || phrases_match_any(cause, phrases);
 }

@@ -6,6 +6,8 @@ import { startModel } from './support/model-mock.js';
 import { test } from './support/test.js';
 import { resultOf, toolCalls } from './support/transcript.js';
 
+const CRASH = 'Internal Server Error';
+
 const image = (value) => {
   return { type: 'image', source: { type: 'data', mimeType: 'image/png', value } };
 };
@@ -37,7 +39,10 @@ test('a refused image costs no attempt, no later request and no other image', as
   const refusals = {
     BadA: (request) => request.respond(400, { error: { message } }),
     BadB: (request) => request.send({ error: { message, code: 400 } }).end(),
-    BadC: (request) => request.respond(500, 'Internal Server Error'),
+    BadC: async (request) => {
+      request.respond(500, CRASH);
+      (await desk.model.next()).respond(500, CRASH);
+    },
   };
 
   await chat(desk, [image('Good')], 'A cat.');
@@ -45,12 +50,66 @@ test('a refused image costs no attempt, no later request and no other image', as
     const run = desk.client.say([image(value)]);
     const refused = await desk.model.next();
     assert.deepEqual(refused.rawBody.match(/Bad[A-C]/g), [value]);
-    refuse(refused);
+    await refuse(refused);
     const repeated = await desk.model.answer('I cannot see it.');
     await run.endsIn('success');
     assert.match(repeated.conversation[0], /base64,Good/);
     assert.match(repeated.conversation.at(-1), /left out: the model's provider refused it/);
   }
+});
+
+test("what a model wrote, or a server's passing failure, changes no later request", async (t) => {
+  const desk = await startDesk(t);
+  const { client, model } = desk;
+  const first = await chat(desk, [image('Good')], 'A cat.');
+  const groq = (message) => ({ error: { message, code: 'tool_use_failed' } });
+  const llama = (output) => ({ error: { message: `Failed to parse input at pos 0: ${output}` } });
+  const failures = [
+    [400, groq('tool call validation failed: parameters for tool lookup did not match schema')],
+    [400, groq("attempted to call tool 'system role' which was not in request.tools")],
+    [400, groq('Failed to call a function. Please adjust your prompt.')],
+    [500, llama('<tool_call>An image is larger than my context window')],
+    [500, { error: { message: 'Context size has been exceeded.' } }],
+    [500, CRASH],
+  ];
+
+  for (const [status, body] of failures) {
+    const run = client.say('Go on.');
+    const failed = await model.next();
+    failed.respond(status, body);
+    const repeated = await model.answer('Yes.');
+    await run.endsIn('success');
+    assert.deepEqual(repeated.body, failed.body);
+    assert.deepEqual(run.notices.filter(({ code }) => /left_out|shortened/.test(code)), []);
+  }
+
+  const run = client.say('Go on.');
+  (await model.next()).respond(500, { error: { message: 'Could not render the system role.' } });
+  await model.answer('Yes.');
+  await run.endsIn('success');
+  assert.equal((await chat(desk, 'Go on.', 'Yes.')).system, first.system);
+});
+
+test('a refusal that names its cause starts no search among the attachments', async (t) => {
+  const desk = await startDesk(t, { model: { retry: NO_RETRY } });
+  const { client, model } = desk;
+  await chat(desk, ['Img1', 'Img2', 'Img3'].map(image), 'Cats.');
+
+  const refusals = [
+    (request) => request.respond(400, { error: { message: 'Your credit balance is too low.' } }),
+    (request) => request.send({ error: { message: 'No.', code: 402 } }).end(),
+  ];
+  for (const refuse of refusals) {
+    const run = client.say('Go on.');
+    refuse(await model.next());
+    await run.failsWith('model_error');
+  }
+
+  const run = client.say('Go on.');
+  (await model.next()).respond(500, { error: { message: 'image input is not supported' } });
+  assert.doesNotMatch((await model.answer('I cannot see.')).rawBody, /base64/);
+  await run.endsIn('success');
+  assert.doesNotMatch((await chat(desk, 'Go on.', 'No.')).rawBody, /base64/);
 });
 
 test('tools go out in a form that providers take, and keep their names and schemas', async (t) => {

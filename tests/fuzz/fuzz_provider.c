@@ -91,7 +91,9 @@ static void check_as_refusal(const char *bytes, size_t length)
     struct model_result result = {0};
     buffer_append(&body, bytes, length);
     struct http_result response = {.status = status, .transient = status != 400};
-    model_failure_from_response(&result, &response, &body, &secrets);
+    struct model_refusal refusal = {0};
+    model_failure_from_response(&result, &refusal, &response, &body, &secrets);
+    buffer_free(&refusal.cause);
     check_failure(&result);
     REQUIRE(status == 400 || result.retryable != result.overflowed);
     buffer_free(&body);
@@ -113,6 +115,8 @@ static void check_requests(const struct prompt *prompt, const char *cause)
     struct http_model_settings settings = {.url = "http://a.test", .name = "m"};
     struct negotiation *negotiation =
         negotiation_create(&openai_chat_api, &settings, &lessons, prompt);
+    struct model_refusal refusal = {.status = 400};
+    buffer_append_string(&refusal.cause, cause);
     do {
         struct error error;
         struct buffer request = {0};
@@ -121,7 +125,8 @@ static void check_requests(const struct prompt *prompt, const char *cause)
         REQUIRE(body || strstr(error.message, "deep"));
         json_free(body);
         buffer_free(&request);
-    } while (negotiation_concede(negotiation, &(struct refusal){400, cause, ""}));
+    } while (negotiation_concede(negotiation, &refusal, ""));
+    buffer_free(&refusal.cause);
     negotiation_free(negotiation);
 }
 

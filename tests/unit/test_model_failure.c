@@ -13,15 +13,17 @@ static const struct list no_secrets;
 static struct model_result refuse(int status, const char *quoted_body)
 {
     struct model_result result = {0};
+    struct model_refusal refusal = {0};
     struct buffer body = {0};
     cJSON *document = test_json(quoted_body);
     json_write(&body, document);
     struct http_result response = {.status = status, .transient = http_status_is_transient(status)};
     if (status == 200)
-        model_failure_from_chunk(&result, document, &no_secrets);
+        model_failure_from_chunk(&result, &refusal, document, &no_secrets);
     else
-        model_failure_from_response(&result, &response, &body, &no_secrets);
+        model_failure_from_response(&result, &refusal, &response, &body, &no_secrets);
     json_free(document);
+    buffer_free(&refusal.cause);
     buffer_free(&body);
     return result;
 }

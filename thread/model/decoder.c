@@ -31,6 +31,7 @@ void model_decoder_free(struct model_decoder *decoder)
     decoder->dialect->free(decoder);
     sse_reader_free(decoder->reader);
     buffer_free(&decoder->document);
+    buffer_free(&decoder->refusal.cause);
     free(decoder->reason);
     free(decoder);
 }
@@ -67,13 +68,12 @@ void model_decoder_end(struct model_decoder *decoder, const char *reason)
 
 static void take_error(struct model_decoder *decoder, const cJSON *chunk)
 {
-    model_failure_from_chunk(&decoder->result, chunk, decoder->secrets);
-    decoder->was_refused = true;
+    model_failure_from_chunk(&decoder->result, &decoder->refusal, chunk, decoder->secrets);
 }
 
-bool model_decoder_was_refused(const struct model_decoder *decoder)
+const struct model_refusal *model_decoder_refusal(const struct model_decoder *decoder)
 {
-    return decoder->was_refused;
+    return &decoder->refusal;
 }
 
 bool model_decoder_take_error(struct model_decoder *decoder, const cJSON *chunk)

@@ -13,6 +13,7 @@ enum {
 
 struct model_decoder;
 struct model_dialect;
+struct model_refusal;
 
 /* Must not free whatever calls it. */
 typedef void model_decoder_output(void *context, const struct model_output *output);
@@ -26,8 +27,8 @@ void model_decoder_free(struct model_decoder *decoder);
 /* Returns false once it wants no more bytes, because the answer has ended or failed. */
 bool model_decoder_feed(struct model_decoder *decoder, const char *bytes, size_t length);
 
-/* True if the answer failed with an error that the provider reported. */
-bool model_decoder_was_refused(const struct model_decoder *decoder);
+/* The error that the provider reported, or a zeroed one. The decoder owns it. */
+const struct model_refusal *model_decoder_refusal(const struct model_decoder *decoder);
 
 /* Call once, last; it may still give output. `broken` says why the body was cut short, or is NULL.
  * The result is a success only if the provider said that the answer was over. */

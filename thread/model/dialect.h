@@ -25,7 +25,7 @@ struct model_decoder {
     struct buffer document;
     bool flushing; /* the body is over, so JSON that does not parse was cut */
     bool has_text;
-    bool was_refused;
+    struct model_refusal refusal;
     enum model_ending ending;
     char *reason; /* that ending in the provider's words, or NULL */
 

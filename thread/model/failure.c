@@ -141,26 +141,24 @@ static bool says_overflow(int status, const char *cause)
     return status == 413 || phrases_match_any(cause, phrases);
 }
 
-static enum model_failure classify(int status, bool is_transient, const cJSON *error)
+/* The server has checked what the model wrote, and quotes it, so the words of this error say
+ * nothing about the request. Another sample may well pass. */
+static bool is_bad_sample(const cJSON *error)
 {
-    struct buffer cause = {0};
-    append_cause(&cause, error);
-    bool overflowed = says_overflow(status, buffer_string(&cause));
-    buffer_free(&cause);
-    if (overflowed)
+    static const char *const groq_codes[] = {"tool_use_failed", "json_validate_failed",
+                                             "output_parse_failed", NULL};
+    const char *message = json_get_string(error, "message");
+    return text_is_among(json_get_string(error, "code"), groq_codes) ||
+           (message && phrases_match(message, "failed to parse input at pos")); /* llama.cpp */
+}
+
+static enum model_failure classify(int status, bool is_transient, const char *cause)
+{
+    if (says_overflow(status, cause))
         return MODEL_OVERFLOWED;
     if (status == 429)
         return MODEL_RATE_LIMITED;
     return is_transient || http_status_is_transient(status) ? MODEL_UNAVAILABLE : MODEL_ERROR;
-}
-
-/* Groq checks what the model wrote, and blames the request. Another sample may well pass. */
-static bool is_bad_sample(const cJSON *error)
-{
-    static const char *const codes[] = {"tool_use_failed", "json_validate_failed",
-                                        "output_parse_failed", NULL};
-    const char *code = json_get_string(error, "code");
-    return code && text_is_among(code, codes);
 }
 
 /* Gemini sends no Retry-After, but a google.rpc.RetryInfo with a delay such as "1.5s". */
@@ -178,14 +176,20 @@ static void read_retry_delay(struct model_result *result, const cJSON *error)
 }
 
 /* `is_transient` is the server's own advice, which overrules the status. */
-static void set_from_error(struct model_result *result, int status, bool is_transient,
-                           const cJSON *error, const struct list *secrets)
+static void set_from_error(struct model_result *result, struct model_refusal *refusal, int status,
+                           bool is_transient, const cJSON *error, const struct list *secrets)
 {
+    enum model_failure failure = MODEL_UNAVAILABLE;
+    if (is_bad_sample(error)) {
+        is_transient = true;
+    } else {
+        refusal->status = status;
+        append_cause(&refusal->cause, error);
+        failure = classify(status, is_transient, buffer_string(&refusal->cause));
+    }
     struct buffer quote = {0};
     append_description(&quote, error);
-    is_transient = is_transient || is_bad_sample(error);
-    model_failure_set_quoting(result, classify(status, is_transient, error), buffer_string(&quote),
-                              secrets);
+    model_failure_set_quoting(result, failure, buffer_string(&quote), secrets);
     result->retryable = result->retryable && is_transient;
     read_retry_delay(result, error);
     buffer_free(&quote);
@@ -205,22 +209,17 @@ static cJSON *parse_body(const struct buffer *body)
     return document;
 }
 
-void model_failure_from_response(struct model_result *result, const struct http_result *response,
-                                 const struct buffer *body, const struct list *secrets)
+void model_failure_from_response(struct model_result *result, struct model_refusal *refusal,
+                                 const struct http_result *response, const struct buffer *body,
+                                 const struct list *secrets)
 {
     cJSON *document = parse_body(body);
-    set_from_error(result, response->status, response->transient, find_error(document), secrets);
+    set_from_error(result, refusal, response->status, response->transient, find_error(document),
+                   secrets);
     json_free(document);
     if (result->retryable && response->retry_after_ms != HTTP_RETRY_AFTER_NONE)
         result->retry_after_ms = response->retry_after_ms;
     error_prefix(&result->error, "the model answered with HTTP status %d: ", response->status);
-}
-
-void model_failure_describe(struct buffer *cause, const struct buffer *body)
-{
-    cJSON *document = parse_body(body);
-    append_cause(cause, find_error(document));
-    json_free(document);
 }
 
 bool model_failure_is_in_chunk(const cJSON *chunk)
@@ -235,7 +234,7 @@ bool model_failure_is_in_chunk(const cJSON *chunk)
 }
 
 /* The response's own status is 200 by now, so servers put the one they meant in a member, either
- * as a number or as a word. */
+ * as a number or as a word. An error without one is taken to blame the request. */
 static int implied_status(const cJSON *error)
 {
     static const char *const keys[] = {"code", "status", "status_code", "type"};
@@ -255,14 +254,14 @@ static int implied_status(const cJSON *error)
             if (strcasestr(text, words[word].word))
                 return words[word].status;
     }
-    return 0;
+    return 400;
 }
 
-void model_failure_from_chunk(struct model_result *result, const cJSON *chunk,
-                              const struct list *secrets)
+void model_failure_from_chunk(struct model_result *result, struct model_refusal *refusal,
+                              const cJSON *chunk, const struct list *secrets)
 {
     const cJSON *error = find_error(chunk);
     int status = implied_status(error);
-    set_from_error(result, status, http_status_is_transient(status), error, secrets);
+    set_from_error(result, refusal, status, http_status_is_transient(status), error, secrets);
     error_prefix(&result->error, "the model reported an error: ");
 }

@@ -13,6 +13,13 @@ enum model_failure {
     MODEL_OVERFLOWED,   /* `context_overflow` */
 };
 
+/* What a provider said against a request. It starts zeroed, and stays so if the error is about what
+ * the model wrote. Its owner frees `cause`. */
+struct model_refusal {
+    int status;          /* for an error inside a 2xx response, the one that it implies */
+    struct buffer cause; /* the provider's words and codes, which may hold secrets */
+};
+
 /* For a message of our own, which holds no secret. */
 void model_failure_set(struct model_result *result, enum model_failure failure,
                        const char *message);
@@ -22,13 +29,11 @@ void model_failure_set_quoting(struct model_result *result, enum model_failure f
                                const char *message, const struct list *secrets);
 
 /* For a response whose status is not 2xx. Its body may be anything, and may ask for a wait. */
-void model_failure_from_response(struct model_result *result, const struct http_result *response,
-                                 const struct buffer *body, const struct list *secrets);
-
-/* Appends what such a body says is wrong, with its codes. It may hold secrets. */
-void model_failure_describe(struct buffer *cause, const struct buffer *body);
+void model_failure_from_response(struct model_result *result, struct model_refusal *refusal,
+                                 const struct http_result *response, const struct buffer *body,
+                                 const struct list *secrets);
 
 /* True if `chunk`, a part of a 2xx response, reports an error. */
 bool model_failure_is_in_chunk(const cJSON *chunk);
-void model_failure_from_chunk(struct model_result *result, const cJSON *chunk,
-                              const struct list *secrets);
+void model_failure_from_chunk(struct model_result *result, struct model_refusal *refusal,
+                              const cJSON *chunk, const struct list *secrets);

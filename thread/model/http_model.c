@@ -102,7 +102,8 @@ static void decode_error_body(struct http_call *call)
     buffer_free(&text);
 }
 
-static struct model_result judge(struct http_call *call, const struct http_result *response)
+static struct model_result judge(struct http_call *call, const struct http_result *response,
+                                 struct model_refusal *refusal)
 {
     if (http_status_is_success(response->status))
         return model_decoder_finish(call->decoder, response->failure);
@@ -110,7 +111,8 @@ static struct model_result judge(struct http_call *call, const struct http_resul
     struct model_result result = {.retry_after_ms = RETRY_NONE, .usage = USAGE_UNKNOWN};
     if (response->status) {
         decode_error_body(call);
-        model_failure_from_response(&result, response, &call->error_body, &call->model->secrets);
+        model_failure_from_response(&result, refusal, response, &call->error_body,
+                                    &call->model->secrets);
     } else {
         model_failure_set(&result, MODEL_UNAVAILABLE,
                           response->failure ? response->failure : "it sent no status");
@@ -120,24 +122,11 @@ static struct model_result judge(struct http_call *call, const struct http_resul
     return result;
 }
 
-static bool can_ask_again(struct http_call *call, int status, const struct model_result *result)
+static bool can_ask_again(struct http_call *call, const struct model_refusal *refusal,
+                          const struct model_result *result)
 {
-    bool is_inside = http_status_is_success(status);
-    if (call->is_accepted || !result->failed || result->overflowed ||
-        (is_inside && !model_decoder_was_refused(call->decoder)))
-        return false;
-    struct buffer cause = {0};
-    if (is_inside)
-        buffer_append_string(&cause, result->error.message);
-    else
-        model_failure_describe(&cause, &call->error_body);
-    /* An error inside a response stands for the status that it implies. */
-    struct refusal refusal = {status, buffer_string(&cause), result->error.message};
-    if (is_inside)
-        refusal.status = result->retryable ? 500 : 400;
-    bool has_another = negotiation_concede(call->negotiation, &refusal);
-    buffer_free(&cause);
-    return has_another;
+    return !call->is_accepted && !result->overflowed &&
+           negotiation_concede(call->negotiation, refusal, result->error.message);
 }
 
 static void post(struct http_call *call);
@@ -146,8 +135,12 @@ static void finish(struct http_call *call, const struct http_result *response)
 {
     call->transfer = NULL;
     call->decoding = true;
-    struct model_result result = judge(call, response);
-    if (can_ask_again(call, response->status, &result)) {
+    struct model_refusal refusal = {0};
+    struct model_result result = judge(call, response, &refusal);
+    bool asks_again = can_ask_again(
+        call, refusal.status ? &refusal : model_decoder_refusal(call->decoder), &result);
+    buffer_free(&refusal.cause);
+    if (asks_again) {
         call->decoding = false;
         model_decoder_free(call->decoder);
         buffer_free(&call->error_body);

@@ -50,8 +50,10 @@ void asking_start(struct asking *asking)
 
 bool asking_refuse(struct asking *asking, const char *cause)
 {
-    bool has_another =
-        negotiation_concede(asking->negotiation, &(struct refusal){400, cause, cause});
+    struct model_refusal refusal = {.status = 400};
+    buffer_append_string(&refusal.cause, cause);
+    bool has_another = negotiation_concede(asking->negotiation, &refusal, cause);
+    buffer_free(&refusal.cause);
     write_request(asking);
     return has_another;
 }

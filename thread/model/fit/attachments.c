@@ -97,6 +97,22 @@ bool attachments_withhold(struct attachments *attachments, const char *refusal)
     return true;
 }
 
+bool attachments_withhold_images(struct attachments *attachments, const char *refusal)
+{
+    struct list others = {0};
+    bool was_sent = false;
+    LIST_EACH (struct attachment, attachment, &attachments->suspects) {
+        bool is_image = attachment->kind == CONTENT_IMAGE;
+        was_sent = was_sent || (is_image && !attachment->refusal);
+        list_append(is_image ? &attachments->images : &others, attachment);
+        if (is_image)
+            memory_replace_string(&attachment->refusal, refusal);
+    }
+    list_free(&attachments->suspects);
+    attachments->suspects = others;
+    return was_sent;
+}
+
 bool attachments_have_url(const struct attachments *attachments)
 {
     LIST_EACH (const struct attachment, attachment, &attachments->suspects)
@@ -105,11 +121,18 @@ bool attachments_have_url(const struct attachments *attachments)
     return false;
 }
 
-void attachments_learn(const struct attachments *attachments, struct lessons *lessons)
+static void learn(const struct attachment *attachment, struct lessons *lessons)
 {
-    const struct attachment *culprit = attachments->culprit;
-    if (culprit)
-        lessons_add(lessons, digest_of(culprit), (struct concessions){0}, culprit->refusal);
+    lessons_add(lessons, digest_of(attachment), (struct concessions){0}, attachment->refusal);
+}
+
+void attachments_learn(const struct attachments *attachments, struct lessons *lessons,
+                       bool step_helped)
+{
+    LIST_EACH (const struct attachment, image, &attachments->images)
+        learn(image, lessons);
+    if (step_helped && attachments->culprit)
+        learn(attachments->culprit, lessons);
 }
 
 void attachments_free(struct attachments *attachments)
@@ -118,5 +141,6 @@ void attachments_free(struct attachments *attachments)
         attachment_free(attachment);
     list_free(&attachments->all);
     list_free(&attachments->suspects);
+    list_free(&attachments->images);
     *attachments = (struct attachments){0};
 }

@@ -9,6 +9,7 @@
 struct attachments {
     struct list all;            /* struct attachment, in the prompt's order */
     struct list suspects;       /* those of them that the provider has to accept */
+    struct list images;         /* those taken from `suspects` for a model without vision */
     size_t step;                /* of the search */
     struct attachment *culprit; /* the one that is proved bad if this request is accepted */
 };
@@ -24,10 +25,15 @@ void attachments_place(const struct attachments *attachments, const struct list 
 /* Takes the next step of the search. Returns false once none is sent and so none is to blame. */
 bool attachments_withhold(struct attachments *attachments, const char *refusal);
 
+/* Withholds every image, outside the search. Returns false if none was being sent. */
+bool attachments_withhold_images(struct attachments *attachments, const char *refusal);
+
 /* True if the provider is asked to fetch one. */
 bool attachments_have_url(const struct attachments *attachments);
 
-/* For when the last step has made the provider accept the request. */
-void attachments_learn(const struct attachments *attachments, struct lessons *lessons);
+/* For when the provider has accepted the request. `step_helped` if the search's last step is why.
+ */
+void attachments_learn(const struct attachments *attachments, struct lessons *lessons,
+                       bool step_helped);
 
 void attachments_free(struct attachments *attachments);

@@ -53,12 +53,25 @@ unsigned concessions_called_for(const char *cause)
     return concessions;
 }
 
-bool concessions_blame_attachment(const char *cause)
+enum blame concessions_blame(const char *cause)
 {
-    static const char *const phrases[] = {"image",       "audio",    "pdf",   "multimodal",
-                                          "multi-modal", "download", "url='", NULL};
+    static const char *const phrases[BLAME_UNKNOWN][PHRASES_MAX + 1] = {
+        [BLAME_ALL_IMAGES] = {"image input is not supported", "support image input",
+                              "image_url is only supported", "not a multimodal model",
+                              "at most 0 image"},
+        [BLAME_ATTACHMENT] = {"image", "audio", "pdf", "multimodal", "multi-modal", "download",
+                              "url='"},
+        [BLAME_SETTINGS] = {"api?key", "credit balance", "billing", "usage limit", "quota",
+                            "unsupported parameter", "temperature", "max_tokens", "invalid model",
+                            "model_not_found"},
+    };
     /* That alone is an uncaught exception in a Python server, as vLLM has had for a dead URL. */
-    return phrases_match_any(cause, phrases) || text_equal(cause, "Internal Server Error");
+    if (text_equal(cause, "Internal Server Error"))
+        return BLAME_SERVER;
+    for (size_t blame = 0; blame < COUNT_OF(phrases); blame++)
+        if (phrases_match_any(cause, phrases[blame]))
+            return (enum blame)blame;
+    return BLAME_UNKNOWN;
 }
 
 void concessions_make(struct concessions *concessions, enum concession concession,

@@ -43,8 +43,16 @@ struct concessions {
 /* The flags that might answer a refusal. `cause` is the provider's wording. */
 unsigned concessions_called_for(const char *cause);
 
-/* True if that wording points to an attachment. */
-bool concessions_blame_attachment(const char *cause);
+enum blame {
+    BLAME_ALL_IMAGES, /* the model has no vision */
+    BLAME_ATTACHMENT,
+    BLAME_SERVER,   /* it crashed, maybe on an attachment */
+    BLAME_SETTINGS, /* the account or the configuration, whatever the prompt */
+    BLAME_UNKNOWN,
+};
+
+/* What else that wording points to. */
+enum blame concessions_blame(const char *cause);
 
 /* Adds one, for a prompt with that many tools. */
 void concessions_make(struct concessions *concessions, enum concession concession,

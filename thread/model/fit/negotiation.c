@@ -37,6 +37,7 @@ struct negotiation {
     size_t refused_count;
     unsigned latest;   /* the concession that made this request, or 0 */
     bool has_withheld; /* or else it was a step of the search for attachments */
+    bool may_pass;     /* the last refusal was a server's own failure, which proves nothing */
 };
 
 static void copy_messages(struct list *copies, const struct list *messages)
@@ -187,19 +188,47 @@ static bool try_concessions(struct negotiation *negotiation, unsigned candidates
     return false;
 }
 
-static bool try_withholding(struct negotiation *negotiation, const struct refusal *refusal)
+static bool try_withholding(struct negotiation *negotiation, const char *message)
 {
-    while (attachments_withhold(&negotiation->attachments, refusal->message)) {
+    while (attachments_withhold(&negotiation->attachments, message)) {
         if (has_new_request(negotiation)) {
-            /* A server's own failure may pass, so it proves nothing. */
-            negotiation->has_withheld = refusal->status < 500;
+            negotiation->has_withheld = true;
             return true;
         }
     }
     return false;
 }
 
-bool negotiation_concede(struct negotiation *negotiation, const struct refusal *refusal)
+static bool try_for_cause(struct negotiation *negotiation, const char *cause, bool blames_request,
+                          const char *message)
+{
+    if (try_concessions(negotiation, concessions_called_for(cause)))
+        return true;
+    switch (concessions_blame(cause)) {
+    case BLAME_ALL_IMAGES:
+        return attachments_withhold_images(&negotiation->attachments, message) ||
+               try_withholding(negotiation, message);
+    case BLAME_ATTACHMENT:
+        return try_withholding(negotiation, message);
+    case BLAME_SERVER:
+        /* A passing failure must not cost the user an attachment. */
+        if (negotiation->refused_count == 1)
+            return negotiation->attachments.suspects.count > 0;
+        return try_withholding(negotiation, message);
+    case BLAME_SETTINGS:
+        return false;
+    case BLAME_UNKNOWN:
+        break;
+    }
+    if (!blames_request)
+        return false;
+    bool alternates = try_concessions(negotiation, CONCEDE_ALTERNATION);
+    negotiation->latest = 0; /* a guess is not to be kept for other threads */
+    return alternates || try_withholding(negotiation, message);
+}
+
+bool negotiation_concede(struct negotiation *negotiation, const struct model_refusal *refusal,
+                         const char *message)
 {
     int status = refusal->status;
     bool blames_request = status == 400 || status == 415 || status == 422;
@@ -210,14 +239,9 @@ bool negotiation_concede(struct negotiation *negotiation, const struct refusal *
     negotiation->refused[negotiation->refused_count++] = digest_of_request(negotiation);
     negotiation->latest = 0;
     negotiation->has_withheld = false;
-    if (negotiation->refused_count == NEGOTIATION_REQUESTS_MAX)
-        return false;
-    if (try_concessions(negotiation, concessions_called_for(refusal->cause)))
-        return true;
-    if (concessions_blame_attachment(refusal->cause))
-        return try_withholding(negotiation, refusal);
-    return blames_request && (try_concessions(negotiation, CONCEDE_ALTERNATION) ||
-                              try_withholding(negotiation, refusal));
+    negotiation->may_pass = status == 500;
+    return negotiation->refused_count < NEGOTIATION_REQUESTS_MAX &&
+           try_for_cause(negotiation, buffer_string(&refusal->cause), blames_request, message);
 }
 
 /* Only the last change is known to have helped. Not even that is, beside a URL: whoever serves it
@@ -225,9 +249,9 @@ bool negotiation_concede(struct negotiation *negotiation, const struct refusal *
 static void learn(const struct negotiation *negotiation)
 {
     struct lessons *lessons = negotiation->lessons;
-    if (negotiation->has_withheld)
-        attachments_learn(&negotiation->attachments, lessons);
-    if (attachments_have_url(&negotiation->attachments))
+    attachments_learn(&negotiation->attachments, lessons,
+                      negotiation->has_withheld && !negotiation->may_pass);
+    if (negotiation->may_pass || attachments_have_url(&negotiation->attachments))
         return;
     lessons->concessions |= negotiation->latest & CONCESSIONS_OF_MODEL;
     if (negotiation->latest & CONCESSIONS_OF_TOOLS) {

@@ -4,6 +4,7 @@
 #pragma once
 
 #include "model/api.h"
+#include "model/failure.h"
 #include "model/fit/lessons.h"
 
 enum {
@@ -22,14 +23,10 @@ void negotiation_free(struct negotiation *negotiation);
 /* Appends the body to send now. */
 void negotiation_write_request(const struct negotiation *negotiation, struct buffer *request);
 
-struct refusal {
-    int status;
-    const char *cause;   /* the provider's words and codes */
-    const char *message; /* what clients may be told of that */
-};
-
-/* Returns true if there is another request to try, which no earlier one was equal to. */
-bool negotiation_concede(struct negotiation *negotiation, const struct refusal *refusal);
+/* Returns true if there is another request to try. `message` is what clients may be told of the
+ * refusal. */
+bool negotiation_concede(struct negotiation *negotiation, const struct model_refusal *refusal,
+                         const char *message);
 
 /* The provider has accepted the request. Adds to the lessons, and reports a MODEL_NOTICE for each
  * thing that was left out. From here on only negotiation_relay() may be called. */

@@ -112,6 +112,30 @@ test('a refusal that names its cause starts no search among the attachments', as
   assert.doesNotMatch((await chat(desk, 'Go on.', 'No.')).rawBody, /base64/);
 });
 
+test('a content filter costs the summary only if nothing else helps', async (t) => {
+  const desk = await startDesk(t);
+  const { client, model } = desk;
+  const refuse = async (code) => (await model.next()).respond(400, { error: { code } });
+  await chat(desk, 'Long '.repeat(2000), 'Noted.');
+  const summarised = client.say('Go on.');
+  await refuse('context_length_exceeded');
+  await model.answer('The order is O-7.');
+  await model.answer('Well.');
+  await summarised.endsIn('success');
+  const failing = client.say('Rude');
+  await model.fail(403);
+  await failing.failsWith('model_error');
+
+  const run = client.say('Sorry');
+  await refuse('content_filter');
+  const second = await model.next();
+  assert.doesNotMatch(second.rawBody, /Rude/);
+  assert.match(second.rawBody, /The order is O-7/);
+  second.respond(400, { error: { code: 'content_filter' } });
+  assert.doesNotMatch((await model.answer('Fine.')).rawBody, /The order is O-7/);
+  await run.endsIn('success');
+});
+
 test('tools go out in a form that providers take, and keep their names and schemas', async (t) => {
   const pair = { type: 'array', prefixItems: [{ type: 'string' }, { type: 'number' }] };
   const parameters = { type: 'object', properties: { pair } };

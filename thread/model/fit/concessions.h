@@ -18,11 +18,12 @@ enum concession {
     CONCEDE_ALTERNATION = 1 << 9,
     CONCEDE_CALLS_AS_TEXT = 1 << 10,
     CONCEDE_NO_UNANSWERED = 1 << 11, /* no user's message that another follows at once */
-    CONCEDE_FEWER_TOOLS = 1 << 12,   /* the only one that can be made again */
-    CONCEDE_SHORT_DESCRIPTIONS = 1 << 13,
-    CONCEDE_NO_EMPTY_SCHEMAS = 1 << 14,
-    CONCEDE_PLAIN_SCHEMAS = 1 << 15,
-    CONCEDE_SCHEMAS_AS_TEXT = 1 << 16,
+    CONCEDE_NO_SUMMARY = 1 << 12,
+    CONCEDE_FEWER_TOOLS = 1 << 13, /* the only one that can be made again */
+    CONCEDE_SHORT_DESCRIPTIONS = 1 << 14,
+    CONCEDE_NO_EMPTY_SCHEMAS = 1 << 15,
+    CONCEDE_PLAIN_SCHEMAS = 1 << 16,
+    CONCEDE_SCHEMAS_AS_TEXT = 1 << 17,
 
     /* These say something about the model, whatever it is asked. */
     CONCESSIONS_OF_MODEL = CONCEDE_NO_STREAM_OPTIONS | CONCEDE_NO_INCLUDE | CONCEDE_SIGNED_CALLS |

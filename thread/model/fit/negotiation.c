@@ -27,6 +27,7 @@ struct negotiation {
     struct buffer system;
     size_t stable_bytes;
     struct list messages;
+    bool has_summary;
     struct attachments attachments;
     cJSON *tools;
     bool forbids_tools;
@@ -64,6 +65,7 @@ void negotiation_write_request(const struct negotiation *negotiation, struct buf
     unsigned concessions = negotiation->concessions.made;
     struct prompt prompt = {
         .stable_bytes = negotiation->stable_bytes,
+        .has_summary = negotiation->has_summary,
         .forbids_tools = negotiation->forbids_tools,
         .output = concessions & CONCEDE_NO_FORMAT ? NULL : negotiation->output,
     };
@@ -123,6 +125,7 @@ struct negotiation *negotiation_create(const struct model_api *api,
         .settings = settings,
         .lessons = lessons,
         .stable_bytes = prompt->stable_bytes,
+        .has_summary = prompt->has_summary,
         .tools = offer_copy_tools(prompt),
         .forbids_tools = prompt->forbids_tools,
         .output = json_copy(prompt->output),
@@ -305,8 +308,8 @@ void negotiation_conclude(struct negotiation *negotiation, model_decoder_output 
                attachment_notice(attachment));
     const struct list *messages = &negotiation->messages;
     for (size_t index = 0; index < messages->count; index++)
-        if ((negotiation->concessions.made & CONCEDE_NO_UNANSWERED) &&
-            order_is_unanswered(messages, index))
+        if (order_leaves_out(messages, negotiation->has_summary, index,
+                             negotiation->concessions.made))
             notify(output, context, "message_left_out",
                    ((struct message *)list_at(messages, index))->id,
                    memory_copy_string("The model was not given a message: the provider's content "

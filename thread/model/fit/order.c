@@ -163,13 +163,22 @@ static void add_message(struct order *order, struct message *message)
     }
 }
 
-bool order_is_unanswered(const struct list *messages, size_t index)
+/* True if the message is the user's or a result, and the user speaks next. */
+static bool is_unanswered(const struct list *messages, size_t index)
 {
     const struct message *message = list_at(messages, index), *next;
     while ((next = list_at(messages, ++index)) && next->role == ROLE_TOOL)
         continue;
     return next && next->role == ROLE_USER &&
            (message->role == ROLE_USER || message->role == ROLE_TOOL);
+}
+
+bool order_leaves_out(const struct list *messages, bool has_summary, size_t index,
+                      unsigned concessions)
+{
+    if (has_summary && index == 0)
+        return concessions & CONCEDE_NO_SUMMARY;
+    return (concessions & CONCEDE_NO_UNANSWERED) && is_unanswered(messages, index);
 }
 
 static void leave_out(struct message *message)
@@ -192,7 +201,7 @@ void order_fit(struct prompt *prompt, unsigned concessions)
     }
     for (size_t index = 0; index < prompt->messages.count; index++) {
         struct message *message = list_at(&prompt->messages, index);
-        if ((concessions & CONCEDE_NO_UNANSWERED) && order_is_unanswered(&prompt->messages, index))
+        if (order_leaves_out(&prompt->messages, prompt->has_summary, index, concessions))
             leave_out(message);
         add_message(&order, message);
     }

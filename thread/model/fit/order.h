@@ -8,5 +8,6 @@
  * concessions (model/fit/concessions.h) may ask for more. */
 void order_fit(struct prompt *prompt, unsigned concessions);
 
-/* True if the message at `index` is the user's or a result, and the user speaks next. */
-bool order_is_unanswered(const struct list *messages, size_t index);
+/* True if these concessions leave out the message at `index`. */
+bool order_leaves_out(const struct list *messages, bool has_summary, size_t index,
+                      unsigned concessions);

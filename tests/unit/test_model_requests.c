@@ -79,10 +79,10 @@ TEST(anthropic_gets_alternating_roles_no_blank_text_and_ids_that_it_takes)
     asking_add(&asking, USER);
     expect(ANTHROPIC, &asking, UNCACHED, "/messages",
            "[{'role':'user','content':[{'type':'text','text':'(no content)'}]},"
-           "{'role':'assistant','content':[{'type':'tool_use','id':'call_JyBRm7Z9p',"
+           "{'role':'assistant','content':[{'type':'tool_use','id':'call_CFOxy956q',"
            "'name':'f','input':{}}]},"
            "{'role':'user','content':[{'type':'tool_result','content':'Error: offline',"
-           "'tool_use_id':'call_JyBRm7Z9p','is_error':true},"
+           "'tool_use_id':'call_CFOxy956q','is_error':true},"
            "{'type':'text','text':'Hi\\n\\nHi'}]}]");
     asking_free(&asking);
 }

@@ -1,5 +1,6 @@
 #include "model/request.h"
 
+#include <openssl/evp.h>
 #include <string.h>
 
 #include "base/memory.h"
@@ -32,18 +33,19 @@ bool model_request_is_word(const char *text)
     return !text[strspn(text, MODEL_REQUEST_WORD_CHARACTERS)];
 }
 
-/* FNV-1a, over the text and its NUL. */
-static uint64_t continue_digest(uint64_t digest, const char *text)
-{
-    do
-        digest = (digest ^ (unsigned char)*text) * 0x100000001b3;
-    while (*text++);
-    return digest;
-}
-
 uint64_t model_request_digest(const char *first, const char *second)
 {
-    return continue_digest(continue_digest(0xcbf29ce484222325, first), second);
+    unsigned char bytes[EVP_MAX_MD_SIZE];
+    EVP_MD_CTX *context = memory_require(EVP_MD_CTX_new());
+    EVP_DigestInit(context, EVP_sha256());
+    EVP_DigestUpdate(context, first, strlen(first) + 1);
+    EVP_DigestUpdate(context, second, strlen(second));
+    EVP_DigestFinal(context, bytes, NULL);
+    EVP_MD_CTX_free(context);
+    uint64_t digest = 0;
+    for (size_t index = 0; index < sizeof digest; index++)
+        digest = digest << 8 | bytes[index];
+    return digest;
 }
 
 cJSON *model_request_tools(const struct prompt *prompt,

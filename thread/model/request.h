@@ -15,7 +15,8 @@ const char *model_request_arguments(const struct tool_call *call);
     "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789_-"
 bool model_request_is_word(const char *text);
 
-/* A digest of two texts that is the same on every node. It is no defence against a forger. */
+/* The start of the SHA-256 of two texts. Users write them, and one must not be able to match
+ * another's digest. */
 uint64_t model_request_digest(const char *first, const char *second);
 
 /* An array of what `build` makes of each tool, or NULL for none, since an empty one is refused. */

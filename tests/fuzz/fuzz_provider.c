@@ -111,10 +111,10 @@ static void check_as_answer(const struct model_api *api, const char *bytes, size
 
 static void check_requests(const struct prompt *prompt, const char *cause)
 {
-    struct lessons lessons = {0};
+    struct refusal_cache cache = {0};
     struct http_model_settings settings = {.url = "http://a.test", .name = "m"};
     struct negotiation *negotiation =
-        negotiation_create(&openai_chat_api, &settings, &lessons, prompt);
+        negotiation_create(&openai_chat_api, &settings, &cache, prompt);
     struct model_refusal refusal = {.status = 400};
     buffer_append_string(&refusal.cause, cause);
     do {
@@ -125,7 +125,7 @@ static void check_requests(const struct prompt *prompt, const char *cause)
         REQUIRE(body || strstr(error.message, "deep"));
         json_free(body);
         buffer_free(&request);
-    } while (negotiation_concede(negotiation, &refusal, ""));
+    } while (negotiation_revise(negotiation, &refusal, ""));
     buffer_free(&refusal.cause);
     negotiation_free(negotiation);
 }

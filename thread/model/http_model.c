@@ -23,7 +23,7 @@ struct http_model {
     const struct model_api *api;
     struct http_model_settings settings; /* owned, with the whole URL; no key or headers */
     cJSON *headers;
-    struct lessons *lessons;
+    struct refusal_cache *cache;
     struct list secrets; /* strings that no error may quote */
 };
 
@@ -126,7 +126,7 @@ static bool can_ask_again(struct http_call *call, const struct model_refusal *re
                           const struct model_result *result)
 {
     return !call->is_accepted && !result->overflowed &&
-           negotiation_concede(call->negotiation, refusal, result->error.message);
+           negotiation_revise(call->negotiation, refusal, result->error.message);
 }
 
 static void post(struct http_call *call);
@@ -223,7 +223,7 @@ static struct model_call *start(const struct model *base, uv_loop_t *loop, struc
     call->headers = json_copy(model->headers);
     if (prompt->traceparent)
         http_headers_set(call->headers, "traceparent", prompt->traceparent);
-    call->negotiation = negotiation_create(model->api, &model->settings, model->lessons, prompt);
+    call->negotiation = negotiation_create(model->api, &model->settings, model->cache, prompt);
     post(call);
     return &call->base;
 }
@@ -235,8 +235,8 @@ static void free_model(struct model *base)
     free((char *)model->settings.name);
     json_free(model->headers);
     json_free((cJSON *)model->settings.options);
-    lessons_free(model->lessons);
-    free(model->lessons);
+    refusal_cache_free(model->cache);
+    free(model->cache);
     secrets_free(&model->secrets);
     free(model);
 }
@@ -296,7 +296,7 @@ struct model *http_model_create(const struct model_api *api,
         .idle_timeout_ms = settings->idle_timeout_ms > 0 ? settings->idle_timeout_ms
                                                          : HTTP_MODEL_IDLE_TIMEOUT_MS_DEFAULT,
     };
-    model->lessons = memory_allocate(sizeof *model->lessons);
+    model->cache = memory_allocate(sizeof *model->cache);
     model->headers = cJSON_CreateObject();
     http_headers_set(model->headers, "Content-Type", "application/json");
     http_headers_set(model->headers, "Accept", "text/event-stream, application/json");

@@ -44,7 +44,7 @@ void asking_start(struct asking *asking)
     asking->settings.url = "http://a.test";
     asking->settings.name = asking->settings.name ? asking->settings.name : "m";
     asking->negotiation =
-        negotiation_create(asking->api, &asking->settings, &asking->lessons, &asking->prompt);
+        negotiation_create(asking->api, &asking->settings, &asking->cache, &asking->prompt);
     write_request(asking);
 }
 
@@ -52,7 +52,7 @@ bool asking_refuse(struct asking *asking, const char *cause)
 {
     struct model_refusal refusal = {.status = 400};
     buffer_append_string(&refusal.cause, cause);
-    bool has_another = negotiation_concede(asking->negotiation, &refusal, cause);
+    bool has_another = negotiation_revise(asking->negotiation, &refusal, cause);
     buffer_free(&refusal.cause);
     write_request(asking);
     return has_another;
@@ -101,7 +101,7 @@ void asking_free(struct asking *asking)
     negotiation_free(asking->negotiation);
     message_list_free(&asking->prompt.messages);
     prompt_free(&asking->prompt);
-    lessons_free(&asking->lessons);
+    refusal_cache_free(&asking->cache);
     json_free(asking->schemas);
     buffer_free(&asking->request);
     buffer_free(&asking->notices);

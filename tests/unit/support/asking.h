@@ -8,7 +8,7 @@ struct asking {
     const struct model_api *api;
     struct http_model_settings settings;
     struct prompt prompt;
-    struct lessons lessons;
+    struct refusal_cache cache;
     struct negotiation *negotiation;
     cJSON *schemas;
     struct buffer request; /* the latest */

@@ -5,7 +5,7 @@
 #include "model/request.h"
 
 enum {
-    SINGLED_OUT_MAX = 4
+    SINGLE_STEPS = 4
 };
 
 static bool is_text(const cJSON *part)
@@ -20,27 +20,27 @@ static uint64_t digest_of(const struct attachment *attachment)
 }
 
 static void add(struct attachments *attachments, struct attachment *attachment,
-                const struct lessons *lessons)
+                const struct refusal_cache *cache)
 {
     list_append(&attachments->all, attachment);
     if (attachment->fault || attachment->kind == CONTENT_TEXT)
         return;
-    const struct lesson *lesson =
-        lessons->subjects.count ? lessons_find(lessons, digest_of(attachment)) : NULL;
-    if (lesson && lesson->cause)
-        attachment->refusal = memory_copy_string(lesson->cause);
+    const struct cached_refusal *entry =
+        cache->entries.count ? refusal_cache_find(cache, digest_of(attachment)) : NULL;
+    if (entry && entry->cause)
+        attachment->refusal = memory_copy_string(entry->cause);
     else
-        list_append(&attachments->suspects, attachment);
+        list_append(&attachments->candidates, attachment);
 }
 
 void attachments_take(struct attachments *attachments, const struct list *messages,
-                      content_builder *build, const struct lessons *lessons)
+                      content_builder *build, const struct refusal_cache *cache)
 {
     LIST_EACH (struct message, message, messages) {
         JSON_EACH (part, message->parts) {
             if (is_text(part))
                 continue;
-            add(attachments, attachment_create(message->id, part, build), lessons);
+            add(attachments, attachment_create(message->id, part, build), cache);
             json_remove((cJSON *)part, "source");
         }
     }
@@ -65,35 +65,35 @@ void attachments_place(const struct attachments *attachments, const struct list 
  * ones never cost a new one. `age` is 0 for the newest. */
 static bool is_withheld(const struct attachment *attachment, size_t age, size_t count, size_t step)
 {
-    if (step < SINGLED_OUT_MAX)
+    if (step < SINGLE_STEPS)
         return age == step;
-    if (step == SINGLED_OUT_MAX)
+    if (step == SINGLE_STEPS)
         return attachment->kind != CONTENT_IMAGE || !attachment->mime_type;
-    return age >= count >> (step - SINGLED_OUT_MAX);
+    return age >= count >> (step - SINGLE_STEPS);
 }
 
 bool attachments_withhold(struct attachments *attachments, const char *refusal)
 {
-    size_t count = attachments->suspects.count;
+    size_t count = attachments->candidates.count;
     size_t step = attachments->step;
-    if (!count || (step > SINGLED_OUT_MAX && count >> (step - SINGLED_OUT_MAX - 1) == 0))
+    if (!count || (step > SINGLE_STEPS && count >> (step - SINGLE_STEPS - 1) == 0))
         return false;
     attachments->step++;
 
     size_t withheld_count = 0;
     for (size_t age = 0; age < count; age++) {
-        struct attachment *attachment = list_at(&attachments->suspects, count - 1 - age);
+        struct attachment *attachment = list_at(&attachments->candidates, count - 1 - age);
         bool withheld = is_withheld(attachment, age, count, step);
         memory_replace_string(&attachment->refusal, withheld ? refusal : NULL);
         withheld_count += withheld;
         if (withheld)
-            attachments->culprit = attachment;
+            attachments->identified = attachment;
     }
     /* The last step follows a request that had only the newest. */
     if (withheld_count > 1)
-        attachments->culprit = withheld_count == count && step > SINGLED_OUT_MAX
-                                   ? list_last(&attachments->suspects)
-                                   : NULL;
+        attachments->identified = withheld_count == count && step > SINGLE_STEPS
+                                      ? list_last(&attachments->candidates)
+                                      : NULL;
     return true;
 }
 
@@ -101,38 +101,38 @@ bool attachments_withhold_images(struct attachments *attachments, const char *re
 {
     struct list others = {0};
     bool was_sent = false;
-    LIST_EACH (struct attachment, attachment, &attachments->suspects) {
+    LIST_EACH (struct attachment, attachment, &attachments->candidates) {
         bool is_image = attachment->kind == CONTENT_IMAGE;
         was_sent = was_sent || (is_image && !attachment->refusal);
         list_append(is_image ? &attachments->images : &others, attachment);
         if (is_image)
             memory_replace_string(&attachment->refusal, refusal);
     }
-    list_free(&attachments->suspects);
-    attachments->suspects = others;
+    list_free(&attachments->candidates);
+    attachments->candidates = others;
     return was_sent;
 }
 
 bool attachments_have_url(const struct attachments *attachments)
 {
-    LIST_EACH (const struct attachment, attachment, &attachments->suspects)
+    LIST_EACH (const struct attachment, attachment, &attachments->candidates)
         if (!attachment->mime_type)
             return true;
     return false;
 }
 
-static void learn(const struct attachment *attachment, struct lessons *lessons)
+static void remember(const struct attachment *attachment, struct refusal_cache *cache)
 {
-    lessons_add(lessons, digest_of(attachment), (struct concessions){0}, attachment->refusal);
+    refusal_cache_add(cache, digest_of(attachment), (struct workarounds){0}, attachment->refusal);
 }
 
-void attachments_learn(const struct attachments *attachments, struct lessons *lessons,
-                       bool step_helped)
+void attachments_remember(const struct attachments *attachments, struct refusal_cache *cache,
+                          bool step_helped)
 {
     LIST_EACH (const struct attachment, image, &attachments->images)
-        learn(image, lessons);
-    if (step_helped && attachments->culprit)
-        learn(attachments->culprit, lessons);
+        remember(image, cache);
+    if (step_helped && attachments->identified)
+        remember(attachments->identified, cache);
 }
 
 void attachments_free(struct attachments *attachments)
@@ -140,7 +140,7 @@ void attachments_free(struct attachments *attachments)
     LIST_EACH (struct attachment, attachment, &attachments->all)
         attachment_free(attachment);
     list_free(&attachments->all);
-    list_free(&attachments->suspects);
+    list_free(&attachments->candidates);
     list_free(&attachments->images);
     *attachments = (struct attachments){0};
 }

@@ -3,21 +3,21 @@
 #pragma once
 
 #include "model/fit/attachment.h"
-#include "model/fit/lessons.h"
+#include "model/fit/refusal_cache.h"
 
 /* A zeroed struct has none. */
 struct attachments {
-    struct list all;            /* struct attachment, in the prompt's order */
-    struct list suspects;       /* those of them that the provider has to accept */
-    struct list images;         /* those taken from `suspects` for a model without vision */
-    size_t step;                /* of the search */
-    struct attachment *culprit; /* the one that is proved bad if this request is accepted */
+    struct list all;               /* struct attachment, in the prompt's order */
+    struct list candidates;        /* those of them that the provider has to accept */
+    struct list images;            /* those taken from `candidates` for a model without vision */
+    size_t step;                   /* of the search */
+    struct attachment *identified; /* the one that is proved bad if this request is accepted */
 };
 
 /* Moves the attachments out of the messages, where each leaves a mark. Those that the model has
  * refused before are withheld. */
 void attachments_take(struct attachments *attachments, const struct list *messages,
-                      content_builder *build, const struct lessons *lessons);
+                      content_builder *build, const struct refusal_cache *cache);
 
 /* Puts the parts of model/content.h in place of the marks, in copies of those messages. */
 void attachments_place(const struct attachments *attachments, const struct list *messages);
@@ -33,7 +33,7 @@ bool attachments_have_url(const struct attachments *attachments);
 
 /* For when the provider has accepted the request. `step_helped` if the search's last step is why.
  */
-void attachments_learn(const struct attachments *attachments, struct lessons *lessons,
-                       bool step_helped);
+void attachments_remember(const struct attachments *attachments, struct refusal_cache *cache,
+                          bool step_helped);
 
 void attachments_free(struct attachments *attachments);

@@ -7,9 +7,9 @@
 #include "base/text.h"
 #include "model/fit/attachments.h"
 #include "model/fit/names.h"
-#include "model/fit/offer.h"
 #include "model/fit/order.h"
-#include "model/fit/seals.h"
+#include "model/fit/signatures.h"
+#include "model/fit/tool_list.h"
 #include "model/request.h"
 
 enum {
@@ -19,8 +19,8 @@ enum {
 struct negotiation {
     const struct model_api *api;
     const struct http_model_settings *settings;
-    struct lessons *lessons;
-    struct buffer source;   /* as in model/fit/seals.h */
+    struct refusal_cache *cache;
+    struct buffer source;   /* as in model/fit/signatures.h */
     struct table originals; /* as in model/fit/names.h */
 
     /* The prompt, until it is accepted. */
@@ -33,10 +33,10 @@ struct negotiation {
     bool forbids_tools;
     cJSON *output;
 
-    struct concessions concessions;
+    struct workarounds workarounds;
     uint64_t refused[NEGOTIATION_REQUESTS_MAX]; /* digests of requests */
     size_t refused_count;
-    unsigned latest;   /* the concession that made this request, or 0 */
+    unsigned latest;   /* the workaround that made this request, or 0 */
     bool has_withheld; /* or else it was a step of the search for attachments */
     bool may_pass;     /* the last refusal was a server's own failure, which proves nothing */
 };
@@ -51,31 +51,32 @@ static void copy_messages(struct list *copies, const struct list *messages)
 static void remove_refused_members(const struct negotiation *negotiation, cJSON *body)
 {
     static const struct {
-        enum concession concession;
+        enum workaround workaround;
         const char *key;
-    } members[] = {{CONCEDE_NO_STREAM_OPTIONS, "stream_options"}, {CONCEDE_NO_INCLUDE, "include"}};
+    } members[] = {{WORKAROUND_NO_STREAM_OPTIONS, "stream_options"},
+                   {WORKAROUND_NO_INCLUDE, "include"}};
     for (size_t index = 0; index < COUNT_OF(members); index++)
-        if ((negotiation->concessions.made & members[index].concession) &&
+        if ((negotiation->workarounds.flags & members[index].workaround) &&
             !json_member(negotiation->settings->options, members[index].key))
             json_remove(body, members[index].key);
 }
 
 void negotiation_write_request(const struct negotiation *negotiation, struct buffer *request)
 {
-    unsigned concessions = negotiation->concessions.made;
+    unsigned workarounds = negotiation->workarounds.flags;
     struct prompt prompt = {
         .stable_bytes = negotiation->stable_bytes,
         .has_summary = negotiation->has_summary,
         .forbids_tools = negotiation->forbids_tools,
-        .output = concessions & CONCEDE_NO_FORMAT ? NULL : negotiation->output,
+        .output = workarounds & WORKAROUND_NO_FORMAT ? NULL : negotiation->output,
     };
     buffer_append_string(&prompt.system, buffer_string(&negotiation->system));
-    cJSON *offered = offer_fit(&prompt, negotiation->tools, &negotiation->concessions);
+    cJSON *offered = tool_list_fit(&prompt, negotiation->tools, &negotiation->workarounds);
     copy_messages(&prompt.messages, &negotiation->messages);
     attachments_place(&negotiation->attachments, &prompt.messages);
-    seals_fit(&prompt.messages, negotiation->source.data, concessions);
-    names_fit_call_ids(&prompt.messages, negotiation->api, concessions & CONCEDE_SHORT_IDS);
-    order_fit(&prompt, concessions);
+    signatures_fit(&prompt.messages, negotiation->source.data, workarounds);
+    names_fit_call_ids(&prompt.messages, negotiation->api, workarounds & WORKAROUND_SHORT_IDS);
+    order_fit(&prompt, workarounds);
 
     cJSON *body = negotiation->api->build_request(negotiation->settings, &prompt);
     message_list_free(&prompt.messages);
@@ -94,17 +95,17 @@ static uint64_t digest_of_tools(const struct negotiation *negotiation)
     return digest;
 }
 
-static void recall(struct negotiation *negotiation)
+static void apply_cached(struct negotiation *negotiation)
 {
-    const struct lessons *lessons = negotiation->lessons;
-    const struct lesson *lesson =
-        lessons->subjects.count ? lessons_find(lessons, digest_of_tools(negotiation)) : NULL;
-    if (lesson)
-        negotiation->concessions = lesson->concessions;
-    negotiation->concessions.made |= lessons->concessions;
+    const struct refusal_cache *cache = negotiation->cache;
+    const struct cached_refusal *entry =
+        cache->entries.count ? refusal_cache_find(cache, digest_of_tools(negotiation)) : NULL;
+    if (entry)
+        negotiation->workarounds = entry->workarounds;
+    negotiation->workarounds.flags |= cache->workarounds;
     /* Only the name tells whose a signature without a source is. */
     if (strcasestr(negotiation->settings->name, "gemini"))
-        negotiation->concessions.made |= CONCEDE_SIGNED_CALLS;
+        negotiation->workarounds.flags |= WORKAROUND_SIGNED_CALLS;
 }
 
 /* The query is left out, since it may hold a key. */
@@ -117,25 +118,25 @@ static void write_source(struct buffer *source, const struct http_model_settings
 
 struct negotiation *negotiation_create(const struct model_api *api,
                                        const struct http_model_settings *settings,
-                                       struct lessons *lessons, const struct prompt *prompt)
+                                       struct refusal_cache *cache, const struct prompt *prompt)
 {
     struct negotiation *negotiation = memory_allocate(sizeof *negotiation);
     *negotiation = (struct negotiation){
         .api = api,
         .settings = settings,
-        .lessons = lessons,
+        .cache = cache,
         .stable_bytes = prompt->stable_bytes,
         .has_summary = prompt->has_summary,
-        .tools = offer_copy_tools(prompt),
+        .tools = tool_list_copy(prompt),
         .forbids_tools = prompt->forbids_tools,
         .output = json_copy(prompt->output),
     };
     write_source(&negotiation->source, settings);
     buffer_append_string(&negotiation->system, buffer_string(&prompt->system));
     copy_messages(&negotiation->messages, &prompt->messages);
-    attachments_take(&negotiation->attachments, &negotiation->messages, api->build_part, lessons);
+    attachments_take(&negotiation->attachments, &negotiation->messages, api->build_part, cache);
     names_fit_tools(negotiation->tools, &negotiation->messages, &negotiation->originals);
-    recall(negotiation);
+    apply_cached(negotiation);
     return negotiation;
 }
 
@@ -175,16 +176,16 @@ static bool has_new_request(const struct negotiation *negotiation)
 }
 
 /* Makes them in order, until one changes the request. */
-static bool try_concessions(struct negotiation *negotiation, unsigned candidates)
+static bool try_workarounds(struct negotiation *negotiation, unsigned candidates)
 {
-    candidates &= ~negotiation->concessions.made | CONCEDE_FEWER_TOOLS;
-    for (unsigned concession = 1; concession <= candidates; concession <<= 1) {
-        if (!(candidates & concession))
+    candidates &= ~negotiation->workarounds.flags | WORKAROUND_FEWER_TOOLS;
+    for (unsigned workaround = 1; workaround <= candidates; workaround <<= 1) {
+        if (!(candidates & workaround))
             continue;
-        concessions_make(&negotiation->concessions, (enum concession)concession,
-                         (size_t)cJSON_GetArraySize(negotiation->tools));
+        workarounds_add(&negotiation->workarounds, (enum workaround)workaround,
+                        (size_t)cJSON_GetArraySize(negotiation->tools));
         if (has_new_request(negotiation)) {
-            negotiation->latest = concession;
+            negotiation->latest = workaround;
             return true;
         }
     }
@@ -205,9 +206,9 @@ static bool try_withholding(struct negotiation *negotiation, const char *message
 static bool try_for_cause(struct negotiation *negotiation, const char *cause, bool blames_request,
                           const char *message)
 {
-    if (try_concessions(negotiation, concessions_called_for(cause)))
+    if (try_workarounds(negotiation, workarounds_for_cause(cause)))
         return true;
-    switch (concessions_blame(cause)) {
+    switch (workarounds_blame(cause)) {
     case BLAME_ALL_IMAGES:
         return attachments_withhold_images(&negotiation->attachments, message) ||
                try_withholding(negotiation, message);
@@ -216,7 +217,7 @@ static bool try_for_cause(struct negotiation *negotiation, const char *cause, bo
     case BLAME_SERVER:
         /* A passing failure must not cost the user an attachment. */
         if (negotiation->refused_count == 1)
-            return negotiation->attachments.suspects.count > 0;
+            return negotiation->attachments.candidates.count > 0;
         return try_withholding(negotiation, message);
     case BLAME_SETTINGS:
         return false;
@@ -225,13 +226,13 @@ static bool try_for_cause(struct negotiation *negotiation, const char *cause, bo
     }
     if (!blames_request)
         return false;
-    bool alternates = try_concessions(negotiation, CONCEDE_ALTERNATION);
+    bool alternates = try_workarounds(negotiation, WORKAROUND_ALTERNATION);
     negotiation->latest = 0; /* a guess is not to be kept for other threads */
     return alternates || try_withholding(negotiation, message);
 }
 
-bool negotiation_concede(struct negotiation *negotiation, const struct model_refusal *refusal,
-                         const char *message)
+bool negotiation_revise(struct negotiation *negotiation, const struct model_refusal *refusal,
+                        const char *message)
 {
     int status = refusal->status;
     bool blames_request = status == 400 || status == 415 || status == 422;
@@ -249,18 +250,18 @@ bool negotiation_concede(struct negotiation *negotiation, const struct model_ref
 
 /* Only the last change is known to have helped. Not even that is, beside a URL: whoever serves it
  * decides whether a request is refused, and has a hand in the words. */
-static void learn(const struct negotiation *negotiation)
+static void remember(const struct negotiation *negotiation)
 {
-    struct lessons *lessons = negotiation->lessons;
-    attachments_learn(&negotiation->attachments, lessons,
-                      negotiation->has_withheld && !negotiation->may_pass);
+    struct refusal_cache *cache = negotiation->cache;
+    attachments_remember(&negotiation->attachments, cache,
+                         negotiation->has_withheld && !negotiation->may_pass);
     if (negotiation->may_pass || attachments_have_url(&negotiation->attachments))
         return;
-    lessons->concessions |= negotiation->latest & CONCESSIONS_OF_MODEL;
-    if (negotiation->latest & CONCESSIONS_OF_TOOLS) {
-        struct concessions concessions = negotiation->concessions;
-        concessions.made &= CONCESSIONS_OF_TOOLS;
-        lessons_add(lessons, digest_of_tools(negotiation), concessions, NULL);
+    cache->workarounds |= negotiation->latest & WORKAROUNDS_OF_MODEL;
+    if (negotiation->latest & WORKAROUNDS_OF_TOOLS) {
+        struct workarounds workarounds = negotiation->workarounds;
+        workarounds.flags &= WORKAROUNDS_OF_TOOLS;
+        refusal_cache_add(cache, digest_of_tools(negotiation), workarounds, NULL);
     }
 }
 
@@ -275,7 +276,7 @@ static char *tools_notice(const struct negotiation *negotiation)
 {
     struct list names = {0};
     struct buffer text = {0};
-    offer_list_left_out(&names, negotiation->tools, &negotiation->concessions);
+    tool_list_left_out(&names, negotiation->tools, &negotiation->workarounds);
     if (!names.count)
         return NULL;
     buffer_format(&text,
@@ -302,14 +303,14 @@ static void notify(model_decoder_output *output, void *context, const char *code
 void negotiation_conclude(struct negotiation *negotiation, model_decoder_output *output,
                           void *context)
 {
-    learn(negotiation);
+    remember(negotiation);
     LIST_EACH (const struct attachment, attachment, &negotiation->attachments.all)
         notify(output, context, "attachment_left_out", attachment->message_id,
                attachment_notice(attachment));
     const struct list *messages = &negotiation->messages;
     for (size_t index = 0; index < messages->count; index++)
         if (order_leaves_out(messages, negotiation->has_summary, index,
-                             negotiation->concessions.made))
+                             negotiation->workarounds.flags))
             notify(output, context, "message_left_out",
                    ((struct message *)list_at(messages, index))->id,
                    memory_copy_string("The model was not given a message: the provider's content "
@@ -322,7 +323,7 @@ void negotiation_relay(const struct negotiation *negotiation, const struct model
                        model_decoder_output *output, void *context)
 {
     struct model_output relayed = *given;
-    cJSON *data = given->data ? seals_mark(given->data, negotiation->source.data) : NULL;
+    cJSON *data = given->data ? signatures_mark(given->data, negotiation->source.data) : NULL;
     relayed.data = data;
     if (given->kind == MODEL_CALL)
         relayed.text = original_name(negotiation, given->text);

@@ -5,7 +5,7 @@
 
 #include "model/api.h"
 #include "model/failure.h"
-#include "model/fit/lessons.h"
+#include "model/fit/refusal_cache.h"
 
 enum {
     NEGOTIATION_REQUESTS_MAX = 24
@@ -17,7 +17,7 @@ struct negotiation;
  * `send_reasoning`. */
 struct negotiation *negotiation_create(const struct model_api *api,
                                        const struct http_model_settings *settings,
-                                       struct lessons *lessons, const struct prompt *prompt);
+                                       struct refusal_cache *cache, const struct prompt *prompt);
 void negotiation_free(struct negotiation *negotiation);
 
 /* Appends the body to send now. */
@@ -25,10 +25,10 @@ void negotiation_write_request(const struct negotiation *negotiation, struct buf
 
 /* Returns true if there is another request to try. `message` is what clients may be told of the
  * refusal. */
-bool negotiation_concede(struct negotiation *negotiation, const struct model_refusal *refusal,
-                         const char *message);
+bool negotiation_revise(struct negotiation *negotiation, const struct model_refusal *refusal,
+                        const char *message);
 
-/* The provider has accepted the request. Adds to the lessons, and reports a MODEL_NOTICE for each
+/* The provider has accepted the request. Adds to the cache, and reports a MODEL_NOTICE for each
  * thing that was left out. From here on only negotiation_relay() may be called. */
 void negotiation_conclude(struct negotiation *negotiation, model_decoder_output *output,
                           void *context);

@@ -2,10 +2,10 @@
 
 #include "base/text.h"
 #include "model/content.h"
-#include "model/fit/concessions.h"
+#include "model/fit/workarounds.h"
 
 struct order {
-    unsigned concessions;
+    unsigned workarounds;
     struct list messages;
     struct message *reasoning; /* waits for its answer */
     struct message *attached;  /* what results had attached; waits for the last of them */
@@ -66,7 +66,7 @@ static void add_user(struct order *order, struct message *message)
             return;
         message = message_create("", ROLE_USER, CONTENT_STAND_IN);
     }
-    if (ends_with(order, ROLE_TOOL) && (order->concessions & CONCEDE_ALTERNATION))
+    if (ends_with(order, ROLE_TOOL) && (order->workarounds & WORKAROUND_ALTERNATION))
         append_filler(order, ROLE_ASSISTANT, CONTENT_STAND_IN);
     if (ends_with(order, ROLE_USER))
         join(list_last(&order->messages), message);
@@ -87,9 +87,9 @@ static void add_answer(struct order *order, struct message *answer)
 {
     struct message *reasoning = order->reasoning;
     order->reasoning = NULL;
-    if (order->concessions & CONCEDE_CALLS_AS_TEXT)
+    if (order->workarounds & WORKAROUND_CALLS_AS_TEXT)
         write_calls_as_text(answer);
-    bool alternates = order->concessions & CONCEDE_ALTERNATION;
+    bool alternates = order->workarounds & WORKAROUND_ALTERNATION;
     if (!answer->calls.count && is_blank(answer)) {
         message_free(reasoning);
         message_free(answer);
@@ -127,7 +127,7 @@ static void move_attachments(struct order *order, struct message *result)
 static void add_result(struct order *order, struct message *result)
 {
     move_attachments(order, result);
-    if (!(order->concessions & CONCEDE_CALLS_AS_TEXT)) {
+    if (!(order->workarounds & WORKAROUND_CALLS_AS_TEXT)) {
         list_append(&order->messages, result);
         return;
     }
@@ -174,11 +174,11 @@ static bool is_unanswered(const struct list *messages, size_t index)
 }
 
 bool order_leaves_out(const struct list *messages, bool has_summary, size_t index,
-                      unsigned concessions)
+                      unsigned workarounds)
 {
     if (has_summary && index == 0)
-        return concessions & CONCEDE_NO_SUMMARY;
-    return (concessions & CONCEDE_NO_UNANSWERED) && is_unanswered(messages, index);
+        return workarounds & WORKAROUND_NO_SUMMARY;
+    return (workarounds & WORKAROUND_NO_UNANSWERED) && is_unanswered(messages, index);
 }
 
 static void leave_out(struct message *message)
@@ -191,23 +191,23 @@ static void leave_out(struct message *message)
                                              : "[A message was left out.]");
 }
 
-void order_fit(struct prompt *prompt, unsigned concessions)
+void order_fit(struct prompt *prompt, unsigned workarounds)
 {
-    struct order order = {.concessions = concessions};
-    if ((concessions & CONCEDE_NO_SYSTEM) && prompt->system.length) {
+    struct order order = {.workarounds = workarounds};
+    if ((workarounds & WORKAROUND_NO_SYSTEM) && prompt->system.length) {
         append_filler(&order, ROLE_USER, prompt->system.data);
         buffer_free(&prompt->system);
         prompt->stable_bytes = 0;
     }
     for (size_t index = 0; index < prompt->messages.count; index++) {
         struct message *message = list_at(&prompt->messages, index);
-        if (order_leaves_out(&prompt->messages, prompt->has_summary, index, concessions))
+        if (order_leaves_out(&prompt->messages, prompt->has_summary, index, workarounds))
             leave_out(message);
         add_message(&order, message);
     }
     end_results(&order);
     if (!order.messages.count ||
-        ((concessions & CONCEDE_ALTERNATION) && ends_with(&order, ROLE_ASSISTANT)))
+        ((workarounds & WORKAROUND_ALTERNATION) && ends_with(&order, ROLE_ASSISTANT)))
         append_filler(&order, ROLE_USER, CONTENT_STAND_IN);
     message_free(order.reasoning);
     list_free(&prompt->messages);

@@ -5,9 +5,9 @@
 
 /* The prompt must own its messages, whose parts are those of model/content.h. Afterwards no two of
  * the user's follow each other, none is blank, and only the user's have attachments. The
- * concessions (model/fit/concessions.h) may ask for more. */
-void order_fit(struct prompt *prompt, unsigned concessions);
+ * workarounds (model/fit/workarounds.h) may ask for more. */
+void order_fit(struct prompt *prompt, unsigned workarounds);
 
-/* True if these concessions leave out the message at `index`. */
+/* True if these workarounds leave out the message at `index`. */
 bool order_leaves_out(const struct list *messages, bool has_summary, size_t index,
-                      unsigned concessions);
+                      unsigned workarounds);

@@ -1,4 +1,4 @@
-#include "model/fit/offer.h"
+#include "model/fit/tool_list.h"
 
 #include "base/memory.h"
 #include "base/text.h"
@@ -9,7 +9,7 @@ enum {
     SHORT_DESCRIPTION_BYTES = 1024 /* Azure's limit */
 };
 
-cJSON *offer_copy_tools(const struct prompt *prompt)
+cJSON *tool_list_copy(const struct prompt *prompt)
 {
     cJSON *tools = cJSON_CreateArray();
     LIST_EACH (const struct prompt_tool, tool, &prompt->tools) {
@@ -33,11 +33,11 @@ static const cJSON *find_forced(const cJSON *tools)
 }
 
 /* The first tools are the agent's own. A forced one always has a place. */
-static void divide(const cJSON *tools, const struct concessions *concessions, struct list *offered,
+static void divide(const cJSON *tools, const struct workarounds *workarounds, struct list *offered,
                    struct list *left_out)
 {
     const cJSON *forced = find_forced(tools);
-    size_t room = concessions->made & CONCEDE_FEWER_TOOLS ? concessions->tools_max : SIZE_MAX;
+    size_t room = workarounds->flags & WORKAROUND_FEWER_TOOLS ? workarounds->tools_max : SIZE_MAX;
     room -= forced != NULL;
     JSON_EACH (tool, tools) {
         bool fits = tool == forced || room > 0;
@@ -49,33 +49,33 @@ static void divide(const cJSON *tools, const struct concessions *concessions, st
     }
 }
 
-static cJSON *fit_parameters(const cJSON *schema, struct buffer *description, unsigned concessions)
+static cJSON *fit_parameters(const cJSON *schema, struct buffer *description, unsigned workarounds)
 {
     cJSON *fitted;
-    if (concessions & CONCEDE_SCHEMAS_AS_TEXT) {
+    if (workarounds & WORKAROUND_SCHEMAS_AS_TEXT) {
         text_add_paragraph(description, "The input must fit this JSON Schema: ");
         json_write(description, schema);
         fitted = model_request_typed("object");
         json_set(fitted, "properties", cJSON_CreateObject());
-    } else if (concessions & CONCEDE_PLAIN_SCHEMAS) {
+    } else if (workarounds & WORKAROUND_PLAIN_SCHEMAS) {
         fitted = parameters_simplify(schema, description);
     } else {
         fitted = parameters_adapt(schema, description);
     }
-    if (!(concessions & CONCEDE_NO_EMPTY_SCHEMAS) || json_first(json_get(fitted, "properties")))
+    if (!(workarounds & WORKAROUND_NO_EMPTY_SCHEMAS) || json_first(json_get(fitted, "properties")))
         return fitted;
     json_free(fitted);
     return NULL;
 }
 
-static void add_tool(struct prompt *prompt, cJSON *owned, const cJSON *given, unsigned concessions)
+static void add_tool(struct prompt *prompt, cJSON *owned, const cJSON *given, unsigned workarounds)
 {
     struct prompt_tool *tool = memory_allocate(sizeof *tool);
     struct buffer description = {0};
     buffer_append_string(&description, json_get_string(given, "description"));
-    cJSON *parameters = fit_parameters(json_get(given, "parameters"), &description, concessions);
+    cJSON *parameters = fit_parameters(json_get(given, "parameters"), &description, workarounds);
     tool->name = json_get_string(given, "name");
-    if ((concessions & CONCEDE_SHORT_DESCRIPTIONS) &&
+    if ((workarounds & WORKAROUND_SHORT_DESCRIPTIONS) &&
         description.length > SHORT_DESCRIPTION_BYTES) {
         text_add_paragraph(&prompt->system, "The whole description of the tool ");
         buffer_format(&prompt->system, "%s:\n%s", tool->name, description.data);
@@ -91,30 +91,31 @@ static void add_tool(struct prompt *prompt, cJSON *owned, const cJSON *given, un
     buffer_free(&description);
 }
 
-cJSON *offer_fit(struct prompt *prompt, const cJSON *tools, const struct concessions *concessions)
+cJSON *tool_list_fit(struct prompt *prompt, const cJSON *tools,
+                     const struct workarounds *workarounds)
 {
     const cJSON *forced = find_forced(tools);
-    bool may_choose = !(concessions->made & CONCEDE_NO_TOOL_CHOICE);
+    bool may_choose = !(workarounds->flags & WORKAROUND_NO_TOOL_CHOICE);
     struct list offered = {0};
     if (forced && !may_choose && !prompt->forbids_tools) {
         list_append(&offered, (cJSON *)forced);
         text_add_paragraph(&prompt->system, "Answer only by calling the tool ");
         buffer_format(&prompt->system, "%s.", json_get_string(forced, "name"));
     } else {
-        divide(tools, concessions, &offered, NULL);
+        divide(tools, workarounds, &offered, NULL);
     }
     prompt->forced_tool = may_choose ? json_get_string(forced, "name") : NULL;
     prompt->forbids_tools = may_choose && prompt->forbids_tools;
 
     cJSON *owned = cJSON_CreateArray();
     LIST_EACH (const cJSON, tool, &offered)
-        add_tool(prompt, owned, tool, concessions->made);
+        add_tool(prompt, owned, tool, workarounds->flags);
     list_free(&offered);
     return owned;
 }
 
-void offer_list_left_out(struct list *names, const cJSON *tools,
-                         const struct concessions *concessions)
+void tool_list_left_out(struct list *names, const cJSON *tools,
+                        const struct workarounds *workarounds)
 {
-    divide(tools, concessions, NULL, names);
+    divide(tools, workarounds, NULL, names);
 }

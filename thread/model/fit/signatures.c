@@ -1,14 +1,14 @@
-#include "model/fit/seals.h"
+#include "model/fit/signatures.h"
 
 #include "agui/message.h"
 #include "base/text.h"
-#include "model/fit/concessions.h"
+#include "model/fit/workarounds.h"
 
 /* What Gemini's documentation gives for a call that another model made. */
 static const char stand_in[] = "{\"extra_content\":{\"google\":"
                                "{\"thought_signature\":\"skip_thought_signature_validator\"}}}";
 
-cJSON *seals_mark(const cJSON *data, const char *source)
+cJSON *signatures_mark(const cJSON *data, const char *source)
 {
     cJSON *marked = json_copy(data);
     json_set_string(marked, "source", source);
@@ -36,11 +36,11 @@ static void sign_round(const struct list *messages)
     }
 }
 
-void seals_fit(const struct list *messages, const char *source, unsigned concessions)
+void signatures_fit(const struct list *messages, const char *source, unsigned workarounds)
 {
-    bool keeps_sealed = !(concessions & CONCEDE_UNSEALED);
-    bool may_sign = !(concessions & CONCEDE_UNSIGNED_CALLS);
-    bool must_sign = may_sign && (concessions & CONCEDE_SIGNED_CALLS);
+    bool keeps_sealed = !(workarounds & WORKAROUND_UNSEALED);
+    bool may_sign = !(workarounds & WORKAROUND_UNSIGNED_CALLS);
+    bool must_sign = may_sign && (workarounds & WORKAROUND_SIGNED_CALLS);
     LIST_EACH (struct message, message, messages) {
         if (!keeps_sealed || !is_own(message->provider_data, source, true))
             json_replace(&message->provider_data, NULL);

@@ -6,7 +6,7 @@
 #include "base/list.h"
 
 /* Returns a copy of `data` that names its source. */
-cJSON *seals_mark(const cJSON *data, const char *source);
+cJSON *signatures_mark(const cJSON *data, const char *source);
 
-/* Leaves the messages with the data that `source` is to get under these concessions. */
-void seals_fit(const struct list *messages, const char *source, unsigned concessions);
+/* Leaves the messages with the data that `source` is to get under these workarounds. */
+void signatures_fit(const struct list *messages, const char *source, unsigned workarounds);

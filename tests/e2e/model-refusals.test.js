@@ -69,7 +69,6 @@ test("what a model wrote, or a server's passing failure, changes no later reques
     [400, groq("attempted to call tool 'system role' which was not in request.tools")],
     [400, groq('Failed to call a function. Please adjust your prompt.')],
     [500, llama('<tool_call>An image is larger than my context window')],
-    [500, { error: { message: 'Context size has been exceeded.' } }],
     [500, CRASH],
   ];
 

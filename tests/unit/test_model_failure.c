@@ -45,6 +45,7 @@ TEST(each_providers_too_long_is_an_overflow_under_any_status)
         "{'error':'Input validation error: `inputs` tokens + `max_new_tokens` must be <= 4096.'}",
         "{'error':'Input validation error: `inputs` must have less than 4095 tokens.'}",
         SAYS("Input length (9000 tokens) exceeds the maximum allowed length (8186 tokens)."),
+        SAYS("Context size has been exceeded."),
         SAYS("At most 4 image(s) may be provided in one prompt."),
         SAYS("Total number of images exceeds the maximum allowed of 8."),
         "{'error':{'message':'Provider returned error','metadata':{'raw':'prompt is too long'}}}",
@@ -63,7 +64,6 @@ TEST(each_providers_too_long_is_an_overflow_under_any_status)
 TEST(other_limits_and_quoted_input_are_no_overflow)
 {
     assert_true(refuse(429, SAYS("Your input tokens exceed the rate limit.")).retryable);
-    assert_true(refuse(500, SAYS("Context size has been exceeded.")).retryable);
     assert_false(
         refuse(400, SAYS("Invalid \\u0027input[3].call_id\\u0027: string too long.")).overflowed);
     assert_false(refuse(400, SAYS("At most 0 image(s) may be provided")).overflowed);

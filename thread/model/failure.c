@@ -98,7 +98,7 @@ static bool says_overflow(int status, const char *cause)
         "context_length_exceeded",   /* OpenAI, Azure, Groq */
         "context length",            /* vLLM, Mistral, Ollama, OpenRouter, LM Studio */
         "context window",            /* OpenAI's Responses */
-        "context size",              /* llama.cpp */
+        "context size",              /* llama.cpp; also when requests together fill its cache */
         "context limit",             /* Anthropic, Bedrock */
         "ContextWindowExceeded",     /* LiteLLM */
         "prompt is too long",        /* Anthropic */
@@ -128,9 +128,8 @@ static bool says_overflow(int status, const char *cause)
         NULL,
     };
     static const char *const exceptions[] = {
-        "at most 0 ",                     /* vLLM: the model takes no images at all */
-        "context size has been exceeded", /* llama.cpp: other requests fill its shared cache */
-        "id': string too long",           /* OpenAI: the id of a call */
+        "at most 0 ",           /* vLLM: the model takes no images at all */
+        "id': string too long", /* OpenAI: the id of a call */
         NULL,
     };
     /* A limit on tokens per minute passes, unless this one request is over it. */

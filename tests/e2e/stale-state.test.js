@@ -52,11 +52,52 @@ test('a tab that is up to date may undo anything', async (t) => {
   await writeState(upstream, { todos: ['a'] });
   await writeState(upstream, { todos: ['a', 'b'] });
   assert.deepEqual(await post(agent, client, { todos: ['a'] }), [{ todos: ['a'] }]);
+});
 
-  const silent = client.say('Add b, and say nothing.');
-  await agent.play(stateSnapshot({ todos: ['a', 'b'] }));
-  await silent.endsIn('success');
-  assert.deepEqual(await post(agent, client, { todos: ['a'] }), [{ todos: ['a'] }]);
+test("a tab that left an agent's run does not undo what came after", async (t) => {
+  const { agent, client, gateway } = await startUpstream(t);
+  const leave = async (first, ...rest) => {
+    const run = client.say('Add one.');
+    const attempt = await agent.begin(first);
+    await run.until('the first events', () => run.last?.type === first.at(-1).type);
+    await run.disconnect();
+    attempt.send(...rest).finish();
+    await gateway.untilStatus(THREAD, 'idle');
+  };
+  client.agent.setState({ todos: ['a'] });
+
+  await leave(text('m1', 'Adding.'), stateSnapshot({ todos: ['a', 'b'] }), text('m2', 'Added.'));
+  assert.deepEqual(await post(agent, client), [{ todos: ['a', 'b'] }, 'stale_state']);
+  const busy = { type: 'CUSTOM', name: 'busy', value: 1 };
+  await leave([busy], stateSnapshot({ todos: ['a', 'b', 'c'] }));
+  assert.deepEqual(await post(agent, client), [{ todos: ['a', 'b', 'c'] }, 'stale_state']);
+});
+
+test('a tab that never hears how its state was merged is still behind', async (t) => {
+  const upstream = await startUpstream(t);
+  const { agent, gateway } = upstream;
+  await writeState(upstream, { todos: ['a'] });
+  const tab = await openTab(gateway);
+  await writeState(upstream, { todos: ['a', 'b'] });
+
+  for (const [own, merged] of [[['a'], ['a', 'b']], [['a', 'c'], ['a', 'b', 'c']]]) {
+    tab.agent.setState({ todos: own });
+    await tab.say('Mine.', { cutAfter: 1 }).ended();
+    assert.deepEqual((await agent.answer('Seen.')).body.state, { todos: merged });
+    await gateway.untilStatus(THREAD, 'idle');
+  }
+  assert.deepEqual(await post(agent, tab), [{ todos: ['a', 'b', 'c'] }, 'stale_state']);
+});
+
+test("a tab from before the first turn does not bring back the page's first state", async (t) => {
+  const upstream = await startUpstream(t);
+  const { agent, client, gateway } = upstream;
+  const early = new Client(gateway, THREAD, { state: { todos: [] } });
+  client.agent.setState({ todos: [] });
+  await writeState(upstream, { todos: ['a'] });
+  await post(agent, client, { todos: ['a', 'b'] });
+
+  assert.deepEqual(await post(agent, early), [{ todos: ['a', 'b'] }, 'stale_state']);
 });
 
 test("a tab that left in mid-answer does not undo the model's later patch", async (t) => {
@@ -72,6 +113,12 @@ test("a tab that left in mid-answer does not undo the model's later patch", asyn
   await model.answer('Added.');
   await gateway.untilStatus(THREAD, 'idle');
 
+  client.agent.setMessages(client.messages.slice(0, 1));
+  const again = new Client(gateway, THREAD, {
+    messages: client.messages, state: client.agent.state, path: '/agent/default/run',
+  }).run();
+  await model.answer('Added, as I said.');
+  await again.endsIn('success');
   await chat(desk, 'Thanks.', 'Welcome.');
 
   assert.deepEqual(await gateway.state(THREAD), { todos: ['a', 'b'] });
@@ -86,8 +133,10 @@ test("a client that sends only what is new sets its values, and keeps the agent'
   }
   await writeState({ agent, client: fresh() }, { mode: 'a', todos: ['x'] });
 
-  const seen = await post(agent, fresh(), { mode: 'b' });
-  assert.deepEqual(seen, [{ mode: 'b', todos: ['x'] }, 'stale_state']);
+  for (const mode of ['b', 'b', 'a']) {
+    const seen = await post(agent, fresh(), { mode });
+    assert.deepEqual(seen, [{ mode, todos: ['x'] }, 'stale_state']);
+  }
 });
 
 test('a tab too far behind to be compared changes nothing', async (t) => {

@@ -45,19 +45,27 @@ TEST(arrays_keep_what_each_side_did)
         {"['a']", "['b']", "['c']", "['b','c']"},
         {"['a','x']", "['a','x','b']", "['x','a']", "['x','a','b']"},
         {"['a']", "['a','b']", "['a','a']", "['a','b','a']"},
+        {"[[1,2]]", "[[1,7]]", "[[5,2]]", "[[5,7]]"},
+        {"[[[[[1,2]]]]]", "[[[[[1,7]]]]]", "[[[[[5,2]]]]]", "[[[[[5,2]]]]]"},
         {"[1,2]", "[1,7]", "[5,2]", "[5,7]"},
     };
     assert_merges(cases, COUNT_OF(cases));
 }
 
-TEST(objects_in_arrays_are_known_by_id_or_by_likeness)
+TEST(only_an_id_lets_two_edits_of_an_element_merge)
 {
     static const char *const cases[][4] = {
         {"[{'id':1,'n':0}]", "[{'id':2},{'id':1,'n':0,'m':1}]", "[{'id':1,'n':5}]",
          "[{'id':2},{'id':1,'n':5,'m':1}]"},
         {"[{'id':1}]", "[{'id':2}]", "[{'id':3}]", "[{'id':2},{'id':3}]"},
         {"[{'t':'a','done':false}]", "[{'t':'a','done':false,'due':3},{'t':'b','done':false}]",
-         "[{'t':'a','done':true}]", "[{'t':'a','done':true,'due':3},{'t':'b','done':false}]"},
+         "[{'t':'a','done':true}]",
+         "[{'t':'a','done':false,'due':3},{'t':'a','done':true},{'t':'b','done':false}]"},
+        {"[{'t':'a','done':false}]", "[{'t':'a','done':false},{'t':'b'}]",
+         "[{'t':'a','done':true}]", "[{'t':'a','done':true},{'t':'b'}]"},
+        {"[{'to':'Ann','ok':0}]", "[{'to':'Bob','ok':0}]", "[{'to':'Ann','ok':1}]",
+         "[{'to':'Bob','ok':0},{'to':'Ann','ok':1}]"},
+        {"[]", "[{'id':2,'t':'b'}]", "[{'id':2,'t':'c'}]", "[{'id':2,'t':'b'},{'id':2,'t':'c'}]"},
         {"[{'t':'a','done':false}]", "[{'t':'b','done':false}]", "[{'t':'c','done':false}]",
          "[{'t':'b','done':false},{'t':'c','done':false}]"},
     };
@@ -69,7 +77,7 @@ int main(void)
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(objects_merge_by_key),
         cmocka_unit_test(arrays_keep_what_each_side_did),
-        cmocka_unit_test(objects_in_arrays_are_known_by_id_or_by_likeness),
+        cmocka_unit_test(only_an_id_lets_two_edits_of_an_element_merge),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -329,6 +329,11 @@ void message_set_cut(struct message *message, const cJSON *cut)
     json_set(message->extra, "metadata", metadata);
 }
 
+bool message_is_instruction(const struct message *message)
+{
+    return message->role == ROLE_SYSTEM || message->role == ROLE_DEVELOPER;
+}
+
 bool message_is_aside(const struct message *message)
 {
     return message->role == ROLE_REASONING || message->role == ROLE_ACTIVITY;

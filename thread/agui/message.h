@@ -89,5 +89,8 @@ void message_append_text(const struct message *message, struct buffer *text);
 const cJSON *message_cut(const struct message *message);
 void message_set_cut(struct message *message, const cJSON *cut);
 
+/* Whether its role is system or developer. */
+bool message_is_instruction(const struct message *message);
+
 /* Whether it is reasoning or activity, which no one has said. */
 bool message_is_aside(const struct message *message);

@@ -6,6 +6,10 @@
 #include "base/table.h"
 
 enum {
+    ARRAY_DEPTH_MAX = 4 /* each level prints its elements, so deeper arrays count as one value */
+};
+
+enum {
     IN_BASE,
     IN_CURRENT,
     IN_EDITED,
@@ -42,23 +46,8 @@ static char *make_key(const cJSON *parent, const cJSON *value, struct table *cou
     return key;
 }
 
-/* Whether an element without an id is likely to be the other one, edited. */
-static bool resembles(const cJSON *left, const cJSON *right)
-{
-    if (!cJSON_IsObject(left) || !cJSON_IsObject(right))
-        return !cJSON_IsObject(left) && !cJSON_IsObject(right);
-    if (json_get(left, "id") || json_get(right, "id"))
-        return false;
-    size_t same_count = 0;
-    JSON_EACH (member, left) {
-        /* Flags are the same in half of all pairs. */
-        same_count +=
-            !cJSON_IsBool(member) && json_equal(member, json_member(right, member->string));
-    }
-    return same_count > 0;
-}
-
-/* A new element that stands where one of the base's has gone is that one, edited. */
+/* A new element that stands where one of the base's has gone takes its place, unless ids say that
+ * they differ. */
 static void pair_edited_elements(struct alignment *alignment, int version)
 {
     struct list *order = &alignment->orders[version];
@@ -68,8 +57,8 @@ static void pair_edited_elements(struct alignment *alignment, int version)
         struct item *gone = list_at(&alignment->orders[IN_BASE], next);
         bool is_new =
             !item->values[IN_BASE] && (version == IN_CURRENT || !item->values[IN_CURRENT]);
-        if (is_new && gone && !gone->values[version] &&
-            resembles(gone->values[IN_BASE], item->values[version])) {
+        if (is_new && gone && !gone->values[version] && !json_get(gone->values[IN_BASE], "id") &&
+            !json_get(item->values[version], "id")) {
             gone->values[version] = item->values[version];
             item->values[version] = NULL;
             order->items[index] = item = gone;
@@ -121,10 +110,10 @@ static void free_alignment(struct alignment *alignment)
     table_free(&alignment->by_key);
 }
 
-static bool are_alike(const cJSON *left, const cJSON *right)
+static bool are_alike(const cJSON *left, const cJSON *right, int array_depth)
 {
     return (cJSON_IsObject(left) && cJSON_IsObject(right)) ||
-           (cJSON_IsArray(left) && cJSON_IsArray(right));
+           (cJSON_IsArray(left) && cJSON_IsArray(right) && array_depth < ARRAY_DEPTH_MAX);
 }
 
 static bool is_reordered(const struct list *order)
@@ -139,26 +128,37 @@ static bool is_reordered(const struct list *order)
     return false;
 }
 
-static void add_item(cJSON *merged, const struct item *item)
+/* Texts and records that both sides have put in one place may be two things, and merging them would
+ * put one's edit on the other. Only an id from the base says that they are one. */
+static bool are_rivals(const cJSON *base, const cJSON *current, const cJSON *edited)
+{
+    return (cJSON_IsString(current) || cJSON_IsObject(current)) && edited &&
+           !json_get(base, "id") && !json_equal(current, base) && !json_equal(edited, base) &&
+           !json_equal(current, edited);
+}
+
+static cJSON *merge(const cJSON *base, const cJSON *current, const cJSON *edited, int array_depth);
+
+static void add_item(cJSON *merged, const struct item *item, int array_depth)
 {
     const cJSON *base = item->values[IN_BASE], *current = item->values[IN_CURRENT],
                 *edited = item->values[IN_EDITED];
-    cJSON *value = json_merge(base, current, edited);
-    if (cJSON_IsObject(merged)) {
-        /* Not json_set(): the keys differ, and searching for each would be quadratic. */
-        if (value)
-            cJSON_AddItemToObject(merged, (current ? current : edited)->string, value);
+    if (cJSON_IsArray(merged) && are_rivals(base, current, edited)) {
+        json_append(merged, json_copy(current));
+        json_append(merged, json_copy(edited));
         return;
     }
-    /* Two texts in the place of one are more likely two new entries than rival edits. */
-    if (cJSON_IsString(current) && !json_equal(current, base) && !json_equal(current, value))
-        json_append(merged, json_copy(current));
-    if (value)
+    cJSON *value = merge(base, current, edited, array_depth + cJSON_IsArray(merged));
+    /* Not json_set(): the keys differ, and searching for each would be quadratic. */
+    if (value && cJSON_IsObject(merged))
+        cJSON_AddItemToObject(merged, (current ? current : edited)->string, value);
+    else if (value)
         json_append(merged, value);
 }
 
 /* One version gives the order. What only the other has goes in front of what follows it there. */
-static void add_items(cJSON *merged, const struct list *leading, const struct list *other)
+static void add_items(cJSON *merged, const struct list *leading, const struct list *other,
+                      int array_depth)
 {
     struct list waiting = {0};
     LIST_EACH (struct item, item, leading)
@@ -173,41 +173,52 @@ static void add_items(cJSON *merged, const struct list *leading, const struct li
     }
     LIST_EACH (const struct item, item, leading) {
         LIST_EACH (const struct item, earlier, &item->before)
-            add_item(merged, earlier);
-        add_item(merged, item);
+            add_item(merged, earlier, array_depth);
+        add_item(merged, item, array_depth);
     }
     LIST_EACH (const struct item, item, &waiting)
-        add_item(merged, item);
+        add_item(merged, item, array_depth);
     list_free(&waiting);
 }
 
-cJSON *json_merge(const cJSON *base, const cJSON *current, const cJSON *edited)
+static cJSON *merge(const cJSON *base, const cJSON *current, const cJSON *edited, int array_depth)
 {
-    if (!are_alike(current, edited)) {
+    if (!are_alike(current, edited, array_depth)) {
         bool is_edited = edited ? !json_equal(base, edited) : json_equal(base, current);
         return json_copy(is_edited ? edited : current);
     }
     struct alignment alignment;
-    align(&alignment, are_alike(base, edited) ? base : NULL, current, edited);
+    align(&alignment, are_alike(base, edited, array_depth) ? base : NULL, current, edited);
     cJSON *merged = cJSON_IsArray(edited) ? cJSON_CreateArray() : cJSON_CreateObject();
     const struct list *orders = alignment.orders;
     if (is_reordered(&orders[IN_EDITED]))
-        add_items(merged, &orders[IN_EDITED], &orders[IN_CURRENT]);
+        add_items(merged, &orders[IN_EDITED], &orders[IN_CURRENT], array_depth);
     else
-        add_items(merged, &orders[IN_CURRENT], &orders[IN_EDITED]);
+        add_items(merged, &orders[IN_CURRENT], &orders[IN_EDITED], array_depth);
     free_alignment(&alignment);
     return merged;
 }
 
-size_t json_merge_distance(const cJSON *base, const cJSON *edited)
+cJSON *json_merge(const cJSON *base, const cJSON *current, const cJSON *edited)
 {
-    if (!are_alike(base, edited))
+    return json_equal(base, current) ? json_copy(edited) : merge(base, current, edited, 0);
+}
+
+static size_t measure(const cJSON *base, const cJSON *edited, int array_depth)
+{
+    if (!are_alike(base, edited, array_depth))
         return !json_equal(base, edited);
     struct alignment alignment;
     align(&alignment, base, NULL, edited);
     size_t distance = cJSON_IsArray(edited) && is_reordered(&alignment.orders[IN_EDITED]);
     LIST_EACH (const struct item, item, &alignment.items)
-        distance += json_merge_distance(item->values[IN_BASE], item->values[IN_EDITED]);
+        distance += measure(item->values[IN_BASE], item->values[IN_EDITED],
+                            array_depth + cJSON_IsArray(edited));
     free_alignment(&alignment);
     return distance;
+}
+
+size_t json_merge_distance(const cJSON *base, const cJSON *edited)
+{
+    return measure(base, edited, 0);
 }

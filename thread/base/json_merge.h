@@ -5,8 +5,8 @@
 
 /* Makes the change from `base` to `edited` in `current`, which has also come from `base`. Objects
  * merge by key, and arrays by their elements' `id` or else their values. Where both have changed
- * one value, `edited` wins; where one has removed what the other has changed, it stays. The caller
- * frees the result. */
+ * one value, `edited` wins, but rival elements are both kept; where one has removed what the other
+ * has changed, it stays. The caller frees the result. */
 cJSON *json_merge(const cJSON *base, const cJSON *current, const cJSON *edited);
 
 /* How many values were added, removed or replaced on the way from `base` to `edited`. */

@@ -16,7 +16,8 @@ struct message *fold_take_message(struct state *state, const cJSON *json)
     if (!message)
         return NULL;
     table_add(&state->message_ids, message->id);
-    versions_note_message(&state->versions, message->id);
+    if (!transcript_find(&state->transcript, message->id))
+        versions_note_message(&state->versions, message->id);
     LIST_EACH (const struct tool_call, call, &message->calls)
         table_add(&state->call_ids, call->id);
     return message;
@@ -138,13 +139,19 @@ static bool fold_message_removed(struct state *state, const cJSON *payload)
 void fold_shared_state(struct state *state, const cJSON *payload)
 {
     const cJSON *value = json_member(payload, "state");
+    if (!value)
+        return;
     transcript_set_state(&state->transcript, json_copy(value), true);
-    versions_add(&state->versions, value, json_get_boolean(payload, "fromClient", false));
+    versions_add(&state->versions, value);
 }
 
 static bool fold_state_replaced(struct state *state, const cJSON *payload)
 {
     fold_shared_state(state, payload);
+    const cJSON *client = json_get(payload, "fromClient");
+    if (client)
+        versions_add_posted(&state->versions, json_get(client, "posted"),
+                            json_get_boolean(client, "hasHistory", false));
     if (json_get_boolean(payload, "fromParent", false))
         json_replace(&state->family.parent.given_state, state->transcript.state);
     return true;
@@ -182,6 +189,7 @@ static bool fold_signal_accepted(struct state *state, const cJSON *payload)
         json_replace(&state->turn.client, state->client);
     if (json_get(payload, "traceparent"))
         memory_replace_string(&state->turn.traceparent, json_get_string(payload, "traceparent"));
+    versions_end_run(&state->versions);
     state->turn.set_back = false;
     if (state->family.parent.id && id)
         memory_replace_string(&state->family.parent.heard_id, id);

@@ -20,7 +20,7 @@ struct message *fold_take_message(struct state *state, const cJSON *json);
 void fold_put_message(struct state *state, struct message *message);
 bool fold_messages(struct state *state, const cJSON *payload);
 
-/* Makes the payload's `state` the thread's. */
+/* Makes the payload's `state`, if it has one, the thread's. */
 void fold_shared_state(struct state *state, const cJSON *payload);
 
 /* fold_turns.c */

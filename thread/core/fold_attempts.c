@@ -74,6 +74,20 @@ void fold_usage(struct state *state, const cJSON *payload)
     }
 }
 
+/* Only a client that holds the attempt's last message has followed it to its last state. */
+static void settle_shared_state(struct state *state, const cJSON *payload)
+{
+    const char *last_id = NULL;
+    JSON_EACH (message, json_get(payload, "messages")) {
+        if (text_is_among(json_get_string(message, "role"),
+                          (const char *[]){"assistant", "tool", NULL}))
+            last_id = json_get_string(message, "id");
+    }
+    fold_shared_state(state, payload);
+    if (last_id)
+        versions_note_message(&state->versions, last_id);
+}
+
 /* The record takes the place of whatever the attempt streamed. */
 static bool settle_attempt(struct state *state, const cJSON *payload)
 {
@@ -95,10 +109,11 @@ static bool settle_attempt(struct state *state, const cJSON *payload)
     }
 
     transcript_discard_draft(&state->transcript);
-    if (json_member(payload, "state"))
-        fold_shared_state(state, payload);
-    return json_get(payload, "keeps") ? replace_tail(state, payload)
-                                      : fold_messages(state, payload);
+    bool is_valid =
+        json_get(payload, "keeps") ? replace_tail(state, payload) : fold_messages(state, payload);
+    if (is_valid && json_member(payload, "state"))
+        settle_shared_state(state, payload);
+    return is_valid;
 }
 
 void fold_note_interrupt(struct state *state, const cJSON *interrupt)

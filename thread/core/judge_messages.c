@@ -1,11 +1,7 @@
 /* What the messages of a run ask for. */
 #include "base/memory.h"
 #include "core/judge.h"
-
-static bool is_instruction(const struct message *message)
-{
-    return message->role == ROLE_SYSTEM || message->role == ROLE_DEVELOPER;
-}
+#include "core/pause.h"
 
 /* The message that a request ends with, if it is the user's. Instructions, and the reasoning and
  * activity that a client keeps from an attempt that failed, do not count. */
@@ -28,7 +24,7 @@ static void judge_import(struct judgement *judgement, const struct signal *signa
         judgement->starts_turn |= message == question;
         if (!judgement->starts_turn)
             list_append(&judgement->history, message);
-        else if (message == question || is_instruction(message))
+        else if (message == question || message_is_instruction(message))
             list_append(&judgement->messages, message);
     }
 }
@@ -65,7 +61,7 @@ void judge_messages(struct judgement *judgement, const struct state *state,
         return;
     }
     LIST_EACH (struct message, message, &signal->messages) {
-        bool wanted = message->role == ROLE_USER || is_instruction(message);
+        bool wanted = message->role == ROLE_USER || message_is_instruction(message);
         if (wanted && !table_get(&state->message_ids, message->id) &&
             !transcript_find(&state->transcript, message->id)) {
             list_append(&judgement->messages, message);
@@ -148,7 +144,7 @@ void judge_work(struct judgement *judgement, const struct state *state, const st
 {
     bool is_open = state_turn_status(state) == TURN_OPEN;
     if ((is_open && !awaits_only_undeclared(state)) || table_get(&state->run_ids, signal->run_id) ||
-        signal->answers.count || ends_with_result(signal))
+        signal->answers.count || (ends_with_result(signal) && !pause_has_answer(signal)))
         return;
     if (judgement->verdict.message_id && !is_open)
         judge_regeneration(judgement, state, judgement->verdict.message_id);

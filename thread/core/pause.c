@@ -50,10 +50,20 @@ const cJSON *pause_values(const cJSON *interrupt)
     return cJSON_IsArray(values) ? values : NULL;
 }
 
+static const cJSON *answer_of(const struct signal *signal)
+{
+    return signal->type == SIGNAL_RUN ? json_get(json_get(signal->forwarded, "command"), "resume")
+                                      : NULL;
+}
+
+bool pause_has_answer(const struct signal *signal)
+{
+    return answer_of(signal) != NULL;
+}
+
 const cJSON *pause_answer(const struct state *state, const struct signal *signal)
 {
-    bool may_answer = state->pause_id && signal->type == SIGNAL_RUN;
-    return may_answer ? json_get(json_get(signal->forwarded, "command"), "resume") : NULL;
+    return state->pause_id ? answer_of(signal) : NULL;
 }
 
 static bool has_value(const cJSON *values, const cJSON *wanted)

@@ -14,6 +14,10 @@ cJSON *pause_make_interrupt(const char *id, const cJSON *events);
 /* The values of its events, or NULL if the interrupt is no pause. */
 const cJSON *pause_values(const cJSON *interrupt);
 
+/* Whether a run has `command.resume`. If the thread knows of no pause, that is passed on as it is.
+ */
+bool pause_has_answer(const struct signal *signal);
+
 /* The answer that a run brings to a thread that has paused, or NULL. */
 const cJSON *pause_answer(const struct state *state, const struct signal *signal);
 

@@ -4,73 +4,98 @@
 #include "base/json_merge.h"
 #include "core/step.h"
 
-/* `origin` is a flag for the record, or NULL. */
-static void replace(struct core *core, const cJSON *value, const char *origin)
+static bool is_change(const struct core *core, const cJSON *value)
+{
+    return !json_is_empty(value) && !json_equal(value, core->state->transcript.state);
+}
+
+/* Takes over the record's `payload`. */
+static void replace(struct core *core, const cJSON *value, cJSON *payload)
 {
     const struct state *state = core->state;
     const cJSON *current = state->transcript.state;
-    if (json_is_empty(value) || json_equal(value, current))
-        return;
-    if (state->turn.model.running_offset && state->turn.upstream_run_id && !core->upstream_state)
-        core->upstream_state = current ? json_copy(current) : cJSON_CreateObject();
-    cJSON *payload = cJSON_CreateObject();
+    if (state->turn.model.running_offset && state->turn.upstream_run_id && !core->upstream_base) {
+        core->upstream_base = current ? json_copy(current) : cJSON_CreateObject();
+        core->upstream_state = json_copy(core->upstream_base);
+    }
     json_set_copy(payload, "state", value);
-    if (origin)
-        json_set_boolean(payload, origin, true);
     core_record(core, RECORD_STATE_REPLACED, payload);
     core_event(core, &(struct event){EVENT_STATE_SNAPSHOT, .value = value});
+}
+
+static void report_stale(struct verdict *verdict, bool is_merged)
+{
+    struct error error;
+    error_set(&error, "stale_state", "the thread's state has moved on since this client saw it, %s",
+              is_merged ? "so only the client's own changes were taken"
+                        : "too far to tell what the client has changed, so it stays as it is");
+    verdict_add_notice(verdict, &error, NULL);
 }
 
 void shared_state_from_run(struct core *core, const struct signal *signal,
                            struct judgement *judgement)
 {
     const cJSON *posted = signal->state;
-    if (json_is_empty(posted) || json_equal(posted, core->state->transcript.state))
+    if (!is_change(core, posted))
         return;
-    /* An edit or a regeneration discards later work on purpose. */
-    cJSON *merged = judgement->rewind_id ? json_copy(posted)
-                                         : versions_merge(core->state, &signal->messages, posted);
-    replace(core, merged, "fromClient");
+    /* An edit discards later work on purpose. */
+    bool is_edit = judgement->rewind_id && !judgement->regenerates;
+    cJSON *merged =
+        is_edit ? json_copy(posted) : versions_merge(core->state, &signal->messages, posted);
+    cJSON *payload = cJSON_CreateObject(), *client = cJSON_AddObjectToObject(payload, "fromClient");
+    json_set_boolean(client, "hasHistory", versions_has_history(core->state, &signal->messages));
     if (!json_equal(merged, posted)) {
-        struct error error;
-        error_set(&error, "stale_state",
-                  "the thread's state has moved on since this client saw it, %s",
-                  merged ? "so only the client's own changes were taken"
-                         : "too far to tell what the client has changed, so it stays as it is");
-        verdict_add_notice(&judgement->verdict, &error, NULL);
+        json_set_copy(client, "posted", posted);
+        report_stale(&judgement->verdict, merged != NULL);
     }
+    if (is_change(core, merged))
+        replace(core, merged, payload);
+    else
+        core_record(core, RECORD_STATE_REPLACED, payload);
     json_free(merged);
 }
 
 void shared_state_from_parent(struct core *core, const cJSON *value)
 {
-    if (!family_has_own_state(core->state))
-        replace(core, value, "fromParent");
+    if (family_has_own_state(core->state) || !is_change(core, value))
+        return;
+    cJSON *payload = cJSON_CreateObject();
+    json_set_boolean(payload, "fromParent", true);
+    replace(core, value, payload);
 }
 
 void shared_state_from_member(struct core *core, const cJSON *given, const cJSON *value)
 {
     cJSON *merged = json_merge(given, core->state->transcript.state, value);
-    replace(core, merged, NULL);
+    if (is_change(core, merged))
+        replace(core, merged, cJSON_CreateObject());
     json_free(merged);
 }
 
-bool shared_state_from_upstream(struct core *core, const struct event *event)
+/* Its patches no longer fit the thread's state, and a snapshot for each would be far too much. */
+bool shared_state_hold_event(struct core *core, const struct event *event)
 {
     bool is_patch = event->type == EVENT_STATE_DELTA;
-    if (!core->upstream_state || (!is_patch && event->type != EVENT_STATE_SNAPSHOT))
+    if (!core->upstream_base || (!is_patch && event->type != EVENT_STATE_SNAPSHOT))
         return false;
     struct error error;
     cJSON *value = is_patch ? json_patch_apply(core->upstream_state, event->value, &error)
                             : json_copy(event->value);
-    if (!value) {
+    if (value) {
+        json_free(core->upstream_state);
+        core->upstream_state = value;
+    } else {
         core_notice(core, error.code, error.message);
-        return true;
     }
-    cJSON *merged = json_merge(core->upstream_state, core->state->transcript.state, value);
+    return true;
+}
+
+void shared_state_from_upstream(struct core *core)
+{
+    if (json_equal(core->upstream_base, core->upstream_state))
+        return;
+    cJSON *merged =
+        json_merge(core->upstream_base, core->state->transcript.state, core->upstream_state);
     core_event(core, &(struct event){EVENT_STATE_SNAPSHOT, .value = merged});
     json_free(merged);
-    json_free(core->upstream_state);
-    core->upstream_state = value;
-    return true;
 }

@@ -35,7 +35,8 @@ struct core {
     /* Of the running attempt of an upstream agent. */
     cJSON *upstream_ending; /* its last RUN_FINISHED or RUN_ERROR */
     cJSON *upstream_usage;
-    cJSON *upstream_state;    /* as the agent knows it, once someone else has changed it; or NULL */
+    cJSON *upstream_base;     /* the state before someone else changed it, or NULL */
+    cJSON *upstream_state;    /* and what the agent has made of that since */
     cJSON *pause_events;      /* held until its ending shows whether they are a pause; or NULL */
     cJSON *upstream_metadata; /* of its last run's envelope */
     struct list cut_call_ids; /* calls that the core had to end for it */
@@ -162,8 +163,10 @@ void shared_state_from_run(struct core *core, const struct signal *signal,
 void shared_state_from_parent(struct core *core, const cJSON *value);
 void shared_state_from_member(struct core *core, const cJSON *given, const cJSON *value);
 
-/* Returns true if it has dealt with this event of an upstream agent. */
-bool shared_state_from_upstream(struct core *core, const struct event *event);
+/* Once someone else has written during an upstream agent's run, the first keeps that agent's events
+ * of the state aside and returns true for them. The second merges them when the run ends. */
+bool shared_state_hold_event(struct core *core, const struct event *event);
+void shared_state_from_upstream(struct core *core);
 
 /* state_tool.c */
 void state_tool_run(struct core *core, const struct call *call);

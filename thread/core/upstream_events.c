@@ -166,7 +166,7 @@ static void hold_pause_event(struct core *core, const cJSON *json)
 
 static void take(struct core *core, struct event event)
 {
-    if (is_repeated_subagent(core, &event) || shared_state_from_upstream(core, &event))
+    if (is_repeated_subagent(core, &event) || shared_state_hold_event(core, &event))
         return;
     cJSON *mended = mend(core, &event);
     if (mended)

@@ -42,6 +42,7 @@ void upstream_forget(struct core *core)
 {
     json_replace(&core->upstream_ending, NULL);
     json_replace(&core->upstream_usage, NULL);
+    json_replace(&core->upstream_base, NULL);
     json_replace(&core->upstream_state, NULL);
     json_replace(&core->pause_events, NULL);
     json_replace(&core->upstream_metadata, NULL);
@@ -126,6 +127,7 @@ static cJSON *keep_draft(struct core *core, const cJSON *raised, const cJSON *cu
 {
     const struct transcript *transcript = &core->state->transcript;
     mark_cut_messages(core, cut);
+    shared_state_from_upstream(core);
     cJSON *payload = begin_payload(core);
     bool retracts = drop_cut_calls(core);
     retracts |= drop_stand_ins(core, raised);

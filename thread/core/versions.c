@@ -8,24 +8,19 @@
 #include "core/state.h"
 
 enum {
-    VERSIONS_COMPARED_MAX = 8, /* the newest that a client may have seen, besides the oldest */
     VERSIONS_KEPT_MIN = 4,
     VERSIONS_KEPT_MAX = 1000,
     VERSIONS_BYTES_MAX = 4 * 1024 * 1024, /* unless that leaves too few */
+
+    /* How many of the newest that a client may have seen are compared, besides the oldest. */
+    COMPARED_MAX = 8,
+    COMPARED_BYTES_MAX = 2 * 1024 * 1024, /* counted by what it has posted */
 };
 
 struct version {
     size_t number;
     char *text; /* its JSON, which is far smaller than a tree; NULL once it is too old */
 };
-
-static void append(struct versions *versions, char *text)
-{
-    struct version *version = memory_allocate(sizeof *version);
-    *version = (struct version){versions->all.count, text};
-    list_append(&versions->all, version);
-    versions->kept_bytes += strlen(text);
-}
 
 static bool has_too_many(const struct versions *versions)
 {
@@ -34,28 +29,57 @@ static bool has_too_many(const struct versions *versions)
            (count > VERSIONS_KEPT_MIN && versions->kept_bytes > VERSIONS_BYTES_MAX);
 }
 
-void versions_add(struct versions *versions, const cJSON *value, bool is_posted)
+/* Takes `text` over. */
+static struct version *insert(struct versions *versions, size_t number, char *text)
 {
-    if (versions->all.count == 0)
-        append(versions, memory_copy_string("{}"));
-    char *text = json_print(value);
-    if (strcmp(text, ((const struct version *)list_last(&versions->all))->text) == 0)
-        free(text);
-    else
-        append(versions, text);
-    if (is_posted)
-        versions->last_posted = versions->all.count - 1;
+    struct version *version = memory_allocate(sizeof *version);
+    *version = (struct version){number, text};
+    list_insert(&versions->all, number, version);
+    ((struct version *)list_last(&versions->all))->number = versions->all.count - 1;
+    versions->kept_bytes += strlen(text);
     while (has_too_many(versions)) {
         struct version *oldest = versions->all.items[versions->first_kept++];
         versions->kept_bytes -= strlen(oldest->text);
         memory_replace_string(&oldest->text, NULL);
     }
+    return version;
+}
+
+static struct version *newest(struct versions *versions)
+{
+    return versions->all.count ? list_last(&versions->all)
+                               : insert(versions, 0, memory_copy_string("{}"));
+}
+
+void versions_add(struct versions *versions, const cJSON *value)
+{
+    char *text = json_print(value);
+    if (strcmp(text, newest(versions)->text) == 0)
+        free(text);
+    else
+        insert(versions, versions->all.count, text);
+}
+
+/* The client may never hear what came of it, so what it holds goes in front of that. */
+void versions_add_posted(struct versions *versions, const cJSON *posted, bool has_history)
+{
+    versions->posted = newest(versions);
+    if (posted)
+        versions->posted = insert(versions, versions->posted->number, json_print(posted));
+    if (!has_history)
+        versions->posted_without_history = versions->posted;
+}
+
+void versions_end_run(struct versions *versions)
+{
+    versions->posted = NULL;
 }
 
 void versions_note_message(struct versions *versions, const char *message_id)
 {
     if (versions->all.count)
-        table_put(&versions->by_message, message_id, list_last(&versions->all));
+        table_put(&versions->by_message, message_id,
+                  versions->posted ? versions->posted : newest(versions));
 }
 
 void versions_free(struct versions *versions)
@@ -66,9 +90,17 @@ void versions_free(struct versions *versions)
     table_free(&versions->by_message);
 }
 
-static size_t version_of(const struct versions *versions, const struct message *message)
+bool versions_has_history(const struct state *state, const struct list *held)
 {
-    const struct version *version = table_get(&versions->by_message, message->id);
+    LIST_EACH (const struct message, message, held) {
+        if (!message_is_instruction(message) && table_get(&state->message_ids, message->id))
+            return true;
+    }
+    return false;
+}
+
+static size_t number_of(const struct version *version)
+{
     return version ? version->number : 0;
 }
 
@@ -80,36 +112,33 @@ struct range {
 };
 
 /* A client has seen the state that came with the last message that it holds whole, and none from
- * after a question that it lacks. One that sends only what is new is taken to know what clients
- * have written. */
+ * after a question that it lacks. One that holds none is a tab from before the first turn, or sends
+ * only what is new; it knows what the last such request posted. */
 static struct range find_range(const struct state *state, const struct list *held)
 {
     const struct versions *versions = &state->versions;
-    size_t present = versions->all.count;
     struct table held_by_id = {0};
     LIST_EACH (struct message, message, held)
         table_put(&held_by_id, message->id, message);
     struct list messages = {0};
     state_list_messages(state, &messages);
 
-    struct range range = {versions->last_posted > versions->first_kept ? versions->last_posted
-                                                                       : versions->first_kept,
-                          present};
-    size_t missed_from = present;
-    bool is_latest = !state->awake;
+    size_t last = versions->all.count;
+    last -= last > 0 && !state->transcript.draft.changes_state;
+    size_t first = number_of(versions->posted_without_history);
+    struct range range = {first > versions->first_kept ? first : versions->first_kept, last};
     for (size_t index = messages.count; index-- > 0;) {
         const struct message *message = messages.items[index];
         const struct message *own = table_get(&held_by_id, message->id);
-        if (message_is_aside(message))
+        size_t number = number_of(table_get(&versions->by_message, message->id));
+        if (message_is_aside(message) || message_is_instruction(message) || message->drafted)
             continue;
         if (own && message_same_content(own, message)) {
-            size_t seen = is_latest ? present : version_of(versions, message);
-            range = (struct range){seen, missed_from > seen ? missed_from : seen};
+            range = (struct range){number, last > number ? last : number};
             break;
         }
         if (!own && message->role == ROLE_USER)
-            missed_from = version_of(versions, message);
-        is_latest = false;
+            last = number;
     }
     list_free(&messages);
     table_free(&held_by_id);
@@ -124,27 +153,37 @@ static cJSON *read_version(const struct state *state, size_t number)
                    : json_copy(state->transcript.state);
 }
 
-/* The base is the version from which the client would have changed least; of equals, the oldest. */
+/* The version from which the client would have changed least; of equals, the oldest. */
+static cJSON *choose_base(const struct state *state, struct range range, const cJSON *posted)
+{
+    cJSON *base = read_version(state, range.first);
+    if (range.first == range.last)
+        return base;
+    char *printed = json_print(posted);
+    size_t count = 1 + COMPARED_BYTES_MAX / strlen(printed);
+    free(printed);
+    size_t least = json_merge_distance(base, posted);
+    for (size_t number = range.first + 1; number <= range.last && least > 0; number++) {
+        if (range.last - number >= count || range.last - number >= COMPARED_MAX)
+            continue;
+        cJSON *candidate = read_version(state, number);
+        size_t distance = json_merge_distance(candidate, posted);
+        json_free(distance < least ? base : candidate);
+        if (distance < least) {
+            base = candidate;
+            least = distance;
+        }
+    }
+    return base;
+}
+
 cJSON *versions_merge(const struct state *state, const struct list *held, const cJSON *posted)
 {
     struct range range = find_range(state, held);
     if (range.first < state->versions.first_kept)
         return NULL;
-    cJSON *base = NULL;
-    size_t least = SIZE_MAX;
-    for (size_t number = range.first; number <= range.last && least > 0; number++) {
-        if (number > range.first && range.last - number >= VERSIONS_COMPARED_MAX)
-            continue;
-        cJSON *candidate = read_version(state, number);
-        size_t distance = range.first == range.last ? 0 : json_merge_distance(candidate, posted);
-        if (distance < least)
-            json_replace(&base, candidate);
-        least = distance < least ? distance : least;
-        json_free(candidate);
-    }
-    const cJSON *current = state->transcript.state;
-    cJSON *merged =
-        json_equal(base, current) ? json_copy(posted) : json_merge(base, current, posted);
+    cJSON *base = choose_base(state, range, posted);
+    cJSON *merged = json_merge(base, state->transcript.state, posted);
     json_free(base);
     return merged;
 }

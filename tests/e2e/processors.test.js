@@ -120,6 +120,10 @@ test('events deploy and remove a processor, under a configured prefix only', asy
     const response = await gateway.post('/api/streams/a', deployment(service.url + rest));
     assertError(response, 400, 'invalid_request', /urlPrefixes/);
   }
+  const misspelt = deployment(`${service.url}/open/late`);
+  misspelt.payload.includeChildern = true;
+  const refusal = await gateway.post('/api/streams/a', misspelt);
+  assertError(refusal, 400, 'invalid_request', /^payload\.includeChildern: unknown member/);
   await append(gateway, '/a', { type: 'earlier' });
   await append(gateway, '/a', deployment(`${service.url}/open/late`));
   await untilProcessor(gateway, '/a', 'late', isCaughtUp);

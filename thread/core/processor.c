@@ -81,18 +81,13 @@ static cJSON *define(const char *stream, const cJSON *payload, struct error *err
 bool processor_check_event(const struct processor_settings *settings, const char *path,
                            const cJSON *event, cJSON **definition, struct error *error)
 {
-    static const struct field fields[] = {{"slug", FIELD_ID, true},
-                                          {"url", FIELD_STRING, false},
-                                          {"path", FIELD_STRING, false},
-                                          {"includeChildren", FIELD_BOOLEAN, false},
-                                          {0}};
     const char *type = json_get_string(event, "type");
     const cJSON *payload = json_get(event, "payload");
     bool deploys = text_equal(type, STREAM_EVENT_DEPLOYED);
     *definition = NULL;
     if (!deploys && !text_equal(type, STREAM_EVENT_REMOVED))
         return true;
-    if (!fields_check(payload, fields, error))
+    if (!fields_check(payload, stream_event_processor_fields, error))
         return error_prefix(error, ".payload");
     if (!is_slug(json_get_string(payload, "slug")))
         return error_set(error, "invalid_request",

@@ -18,6 +18,11 @@ static const struct field configure_fields[] = {{"model", FIELD_STRING, false},
                                                 {"instructions", FIELD_STRING, false},
                                                 {"tools", FIELD_ARRAY, false},
                                                 {0}};
+const struct field stream_event_processor_fields[] = {{"slug", FIELD_ID, true},
+                                                      {"url", FIELD_STRING, false},
+                                                      {"path", FIELD_STRING, false},
+                                                      {"includeChildren", FIELD_BOOLEAN, false},
+                                                      {0}};
 
 const cJSON *stream_event_text(const cJSON *event, const char *key)
 {
@@ -43,13 +48,18 @@ static bool check_payload(const cJSON *payload, const struct field *fields, stru
     return fields_check(payload, fields, error);
 }
 
-static bool check_for_thread(const char *type, const cJSON *payload, struct error *error)
+static bool check_known_type(const char *type, const cJSON *payload, bool is_for_thread,
+                             struct error *error)
 {
-    if (text_equal(type, STREAM_EVENT_DEPLOYED) || text_equal(type, STREAM_EVENT_REMOVED))
+    bool is_of_processor =
+        text_equal(type, STREAM_EVENT_DEPLOYED) || text_equal(type, STREAM_EVENT_REMOVED);
+    if (is_of_processor && is_for_thread)
         return error_set(error, "invalid_request",
                          ".type: goes to /threads, with this thread's path in its payload");
     const struct field *fields = NULL;
-    if (text_equal(type, STREAM_EVENT_CONFIGURE))
+    if (!is_for_thread)
+        fields = is_of_processor ? stream_event_processor_fields : NULL;
+    else if (text_equal(type, STREAM_EVENT_CONFIGURE))
         fields = configure_fields;
     else if (text_equal(type, STREAM_EVENT_MESSAGE) && !cJSON_IsString(payload))
         fields = message_fields;
@@ -97,7 +107,7 @@ cJSON *stream_event_parse(const cJSON *json, bool is_for_thread, struct error *e
     if (strncmp(type, RECORD_PREFIX, strlen(RECORD_PREFIX)) == 0)
         error_set(error, "invalid_request",
                   ".type: only the gateway writes " RECORD_PREFIX " types");
-    else if (!is_for_thread || check_for_thread(type, json_get(json, "payload"), error))
+    else if (check_known_type(type, json_get(json, "payload"), is_for_thread, error))
         fields_copy(&event, json, event_fields);
     return event;
 }

@@ -2,6 +2,7 @@
  * The last is the gateway's own, and counts the processors that led to it. */
 #pragma once
 
+#include "agui/fields.h"
 #include "base/json.h"
 
 enum {
@@ -14,6 +15,8 @@ enum {
 #define STREAM_EVENT_CONFIGURE "configure"
 #define STREAM_EVENT_DEPLOYED "processor-deployed"
 #define STREAM_EVENT_REMOVED "processor-removed"
+
+extern const struct field stream_event_processor_fields[]; /* the payload of the last two */
 
 /* These return what the caller frees, or NULL with the code `invalid_request` and a message that
  * starts with the path of the member at fault. The first takes one event, or other JSON as a

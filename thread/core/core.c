@@ -28,8 +28,9 @@ struct core *core_create(struct state *state, struct position position, const st
     core->token = memory_copy_string(token);
     core->now_ms = now_ms;
     core->signal_depth = core->turn_depth = state->causation_depth;
-    int64_t expiry_ms = expiry_earliest_ms(state);
-    core->reminds_parent = expiry_ms != CORE_NO_DEADLINE && expiry_ms <= now_ms;
+    /* The root keeps the deadlines of its members' approvals, and is due only once it has heard of
+     * one. Format 1 has journals in which it never did. */
+    core->reminds_parent = expiry_earliest_ms(state) != CORE_NO_DEADLINE;
     choose_agent(core);
     if (state->turn.model.running_offset && state->turn.upstream_run_id)
         upstream_recover(core);

@@ -80,8 +80,8 @@ static void admit_answer(struct core *core, const struct signal *signal,
 }
 
 /* For the payload of the next record. They are kept only if they will be sent on. */
-static void add_forwarded(cJSON *payload, const struct core *core, const char *agent_name,
-                          const struct signal *signal)
+static void keep_forwarded_props(cJSON *payload, const struct core *core, const char *agent_name,
+                                 const struct signal *signal)
 {
     const struct agent *agent = agent_find(core->agents, agent_name);
     if (!agent || !agent_forwards(agent) || !signal->forwarded)
@@ -140,7 +140,7 @@ static void queue_messages(struct core *core, const struct signal *signal,
     json_set_string(payload, "agent", judgement->agent);
     json_set_string(payload, "runId", signal->run_id);
     json_set_string(payload, "parentRunId", signal->parent_run_id);
-    add_forwarded(payload, core, judgement->agent, signal);
+    keep_forwarded_props(payload, core, judgement->agent, signal);
     json_set_string(payload, "traceparent", signal->traceparent);
     if (!judgement->starts_turn)
         json_set_boolean(payload, "held", true);
@@ -197,7 +197,7 @@ static void record_acceptance(struct core *core, const struct signal *signal,
     if (speaks_for_client(signal) && continues) {
         json_set_boolean(payload, "joinsTurn", true);
         json_set_string(payload, "parentRunId", signal->parent_run_id);
-        add_forwarded(payload, core, core->state->turn.agent, signal);
+        keep_forwarded_props(payload, core, core->state->turn.agent, signal);
         /* An approver who posts nothing but the answer leaves the page's tools as they are. */
         json_set_boolean(payload, "replacesClient", signal->tools || signal->context);
     }

@@ -202,13 +202,18 @@ static int64_t count_queued_after(const struct judgement *judgement, const struc
     return (int64_t)count - (judgement->rewind_id != NULL);
 }
 
-/* An agent that is closed to the sender is as good as absent. A parent may ask any member. */
+/* A parent may ask any member. */
+static bool may_ask(const struct agent *agent, const struct signal *signal)
+{
+    return signal_is_letter(signal) || agent_is_open_to(agent, &signal->sender);
+}
+
+/* An agent that is closed to the sender is as good as absent. */
 static const struct agent *find_agent(const struct list *agents, const char *name,
                                       const struct signal *signal)
 {
     const struct agent *agent = agent_find(agents, name);
-    return agent && (signal_is_letter(signal) || agent_is_open_to(agent, &signal->sender)) ? agent
-                                                                                           : NULL;
+    return agent && may_ask(agent, signal) ? agent : NULL;
 }
 
 /* A turn that waits for someone is not busy, and an edit takes the place of what is running. */
@@ -342,8 +347,8 @@ void judge(struct judgement *judgement, const struct state *state, const struct 
     judgement->starts_turn |= judgement->content_count > 0;
     if (judgement->starts_turn || judgement->messages.count)
         judge_queue(judgement, state, agents, signal);
-    if (judgement->resumes_turn &&
-        agent_find(agents, state->turn.agent) != find_agent(agents, state->turn.agent, signal))
+    const struct agent *agent = agent_find(agents, state->turn.agent);
+    if (judgement->resumes_turn && agent && !may_ask(agent, signal))
         error_set(&verdict->refusal, "forbidden", "only an operator may repeat this turn");
     check_counts(judgement, &verdict->refusal);
 

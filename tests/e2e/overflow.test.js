@@ -141,10 +141,58 @@ test('a result that a content filter refused does not fail the next turn', async
   assert.deepEqual(codesOf(second), ['message_left_out']);
 });
 
+test('half a summary does not take the place of the conversation', async (t) => {
+  const desk = await startDesk(t, { agent: { compaction: { after: '1KiB', keepTurns: 1 } } });
+  await chat(desk, long('one', 2000), 'Noted.');
+
+  const run = desk.client.say('Hi');
+  assert.ok(isSummary(await desk.model.answer('The user wrote about', { reason: 'length' })));
+  const request = await desk.model.answer('Hello.');
+  await run.endsIn('success');
+
+  assert.deepEqual(request.conversation, [
+    `user: ${long('one', 2000)}`, 'assistant: Noted.', 'user: Hi',
+  ]);
+});
+
+const withSpare = ({ model }) => ({
+  model: { fallback: { api: 'openai-chat', url: model.url, name: 'spare' } },
+});
+
+for (const [name, refusal, answering] of [
+  ['gets the whole prompt before anything is cut', null, 'spare'],
+  ['that overflows too gets a cut one', [400, TOO_LONG], 'spare'],
+  ['that fails leaves a cut prompt to the first model', [401, { error: 'No key.' }], 'mock'],
+]) {
+  test(`a fallback ${name}`, async (t) => {
+    const { client, model } = await startDesk(t, withSpare);
+    const run = client.say(long('paste', 54_000));
+    (await model.next()).respond(400, TOO_LONG);
+    if (refusal) (await model.next()).respond(...refusal);
+    const request = await model.answer('Read.');
+    await run.endsIn('success');
+
+    assert.equal(model.requests[1].body.model, 'spare');
+    assert.equal(textOf(model.requests[1]), textOf(model.requests[0]));
+    assert.equal(request.body.model, answering);
+    assert.equal(textOf(request).includes('bytes are left out'), refusal !== null);
+    assert.equal(codesOf(run).includes('context_shortened'), refusal !== null);
+  });
+}
+
+test('models that overflow and fail in turn do not hand the prompt back for ever', async (t) => {
+  const { client, model } = await startDesk(t, withSpare);
+  const run = client.say(long('paste', 54_000));
+  (await model.next()).respond(400, TOO_LONG);
+  for (let count = 0; count < 3; count++) (await model.next()).respond(401, { error: 'No key.' });
+
+  await run.failsWith('model_error');
+  const asked = model.requests.map(({ body }) => body.model);
+  assert.deepEqual(asked, ['mock', 'spare', 'mock', 'spare']);
+});
+
 test('a prompt that cannot be made to fit goes to the fallback, or fails by name', async (t) => {
-  const desk = await startDesk(t, ({ model }) => ({
-    model: { fallback: { api: 'openai-chat', url: model.url, name: 'spare' } },
-  }));
+  const desk = await startDesk(t, withSpare);
   const client = new Client(desk.gateway, THREAD, { messages: [user('u1', 'Hi')] });
   const run = client.run();
 

@@ -161,6 +161,20 @@ static cJSON *settle_failure(struct core *core, const struct model_result *resul
     return payload;
 }
 
+/* A model is asked again at once, and the failure counts as no attempt. */
+static bool shorten(struct core *core, const struct model_result *result, bool has_fallback)
+{
+    cJSON *shortening = overflow_of_answer(core, result->overflowed, has_fallback);
+    if (!shortening)
+        return false;
+    cJSON *payload = settle_failure(core, result);
+    json_set_copy(payload, "shortens", shortening);
+    core_record(core, RECORD_MODEL_FAILED, payload);
+    overflow_report(core, shortening);
+    json_free(shortening);
+    return true;
+}
+
 static void fail(struct core *core, const struct model_result *result)
 {
     const struct turn *turn = &core->state->turn;
@@ -172,6 +186,8 @@ static void fail(struct core *core, const struct model_result *result)
         !(model->fallback && retry_is_far_off(&model->retry, result->retry_after_ms)))
         retry_ms = retry_next_ms(&model->retry, attempt_count, turn->model.first_started_ms,
                                  core->now_ms, result->retry_after_ms);
+    if (retry_ms == RETRY_NONE && model && shorten(core, result, model->fallback != NULL))
+        return;
 
     cJSON *payload = settle_failure(core, result);
     if (retry_ms == RETRY_NONE && model && model->fallback) {
@@ -185,20 +201,6 @@ static void fail(struct core *core, const struct model_result *result)
         turn_fail(core, &result->error);
     else
         core_report_retry(core, "model", NULL, attempt_count, result->error.message, retry_ms);
-}
-
-/* The same model is asked again at once, and its refusal counts as no attempt. */
-static bool make_room(struct core *core, const struct model_result *result)
-{
-    cJSON *room = overflow_of_answer(core);
-    if (!room)
-        return false;
-    cJSON *payload = settle_failure(core, result);
-    json_set_copy(payload, "makesRoom", room);
-    core_record(core, RECORD_MODEL_FAILED, payload);
-    overflow_report(core, room);
-    json_free(room);
-    return true;
 }
 
 void answer_recover(struct core *core)
@@ -260,7 +262,9 @@ void core_model_output(struct core *core, const struct model_output *output, int
         continue_call(core, output);
         break;
     case MODEL_NOTICE:
-        core_report_omission(core, output->code, output->text, output->message_id);
+        /* Clients have no message for a summary or another note of the gateway's. */
+        core_report_omission(core, output->code, output->text,
+                             find(core, output->message_id) ? output->message_id : NULL);
         break;
     case MODEL_ANSWER_DATA:
         json_replace(&core->answer_data, output->data);
@@ -305,8 +309,7 @@ void core_model_finished(struct core *core, const struct model_result *result, i
     core->now_ms = now_ms;
     const struct message *answer = find(core, core->state->turn.answer_id);
     if (result->failed) {
-        if (!result->overflowed || !make_room(core, result))
-            fail(core, result);
+        fail(core, result);
     } else if (answer && answer->calls.count) {
         core_record(core, RECORD_MODEL_FINISHED, settle(core, KEEP_ALL, &result->usage));
         calls_plan(core, find(core, core->state->turn.answer_id));

@@ -45,7 +45,7 @@ static struct split choose_split(const struct core *core, bool has_overflowed)
 bool compaction_could_help(const struct core *core, size_t prompt_bytes)
 {
     const struct turn *turn = &core->state->turn;
-    if (turn->has_compacted || turn->is_closing || turn->room.wants_summary)
+    if (turn->has_compacted || turn->is_closing || turn->shortening.wants_summary)
         return false;
     struct split split = choose_split(core, true);
     return split.last && split.bytes - split.kept_bytes >= prompt_bytes / 10;
@@ -55,7 +55,7 @@ static bool prepare(const struct core *core, const struct task *task, struct tas
 {
     (void)task;
     const struct agent *agent = core_agent(core);
-    if (!agent || (!agent->compaction.after_bytes && !core->state->turn.room.wants_summary))
+    if (!agent || (!agent->compaction.after_bytes && !core->state->turn.shortening.wants_summary))
         return false;
     call->model = agent->compaction.model.client
                       ? &agent->compaction.model
@@ -90,10 +90,12 @@ bool compaction_prepare(struct core *core)
     }
     const struct turn *turn = &state->turn;
     int64_t after_bytes = core_agent(core)->compaction.after_bytes;
-    if (turn->has_compacted || turn->model.count > 0 || (!after_bytes && !turn->room.wants_summary))
+    if (turn->has_compacted || turn->model.count > 0 ||
+        (!after_bytes && !turn->shortening.wants_summary))
         return true;
-    struct split split = choose_split(core, turn->room.wants_summary);
-    bool is_due = split.last && (turn->room.wants_summary || (int64_t)split.bytes > after_bytes);
+    struct split split = choose_split(core, turn->shortening.wants_summary);
+    bool is_due =
+        split.last && (turn->shortening.wants_summary || (int64_t)split.bytes > after_bytes);
     if (is_due)
         tasks_run(core, TASK_COMPACT, split.last->id);
     return !is_due;

@@ -165,22 +165,35 @@ static bool raise_questions(struct state *state, const cJSON *payload, bool reop
     return true;
 }
 
+static void fall_back(struct turn *turn, const char *code)
+{
+    if (text_equal(code, "context_overflow")) {
+        turn->shortening.fell_back = true;
+        turn->shortening.overflowed_depth = turn->fallback_depth;
+    }
+    turn->fallback_depth++;
+    turn->model = (struct attempts){0};
+}
+
+static void shorten(struct turn *turn, const cJSON *how)
+{
+    struct shortening *shortening = &turn->shortening;
+    shortening->wants_summary = json_get_boolean(how, "summary", false);
+    shortening->prompt_bytes = json_get_integer(how, "bytes", shortening->prompt_bytes);
+    if (json_get_boolean(how, "returns", false))
+        turn->fallback_depth = shortening->overflowed_depth;
+    turn->model = (struct attempts){0};
+}
+
 bool fold_model_failed(struct state *state, const cJSON *payload)
 {
     struct turn *turn = &state->turn;
     fold_fail_attempt(&turn->model, payload);
     turn->model.count -= json_get_boolean(payload, "unsent", false);
-    if (json_get_boolean(payload, "fallsBack", false)) {
-        turn->fallback_depth++;
-        turn->model = (struct attempts){0};
-        turn->room = (struct room){0};
-    }
-    const cJSON *room = json_get(payload, "makesRoom");
-    if (room) {
-        turn->model = (struct attempts){0};
-        turn->room.wants_summary = json_get_boolean(room, "summary", false);
-        turn->room.prompt_bytes = json_get_integer(room, "bytes", turn->room.prompt_bytes);
-    }
+    if (json_get_boolean(payload, "fallsBack", false))
+        fall_back(turn, json_get_string(payload, "code"));
+    if (json_get(payload, "shortens"))
+        shorten(turn, json_get(payload, "shortens"));
     if (!settle_attempt(state, payload) || !turn->outcome)
         return false;
     if (!json_get(payload, "interrupts"))

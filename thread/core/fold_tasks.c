@@ -160,10 +160,10 @@ bool fold_task_failed(struct state *state, const cJSON *payload)
     if (!task)
         return false;
     fold_fail_attempt(&task->attempts, payload);
-    const cJSON *room = json_get(payload, "makesRoom");
-    if (room) {
+    const cJSON *shortening = json_get(payload, "shortens");
+    if (shortening) {
         task->attempts.count = 1;
-        state->turn.room.summary_bytes = json_get_integer(room, "bytes", 0);
+        state->turn.shortening.summary_bytes = json_get_integer(shortening, "bytes", 0);
     }
     return true;
 }

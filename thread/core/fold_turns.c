@@ -92,7 +92,7 @@ bool fold_turn_resumed(struct state *state, const cJSON *payload)
     state->turn.outcome->status = TURN_OPEN;
     state->turn.model = (struct attempts){0};
     state->turn.fallback_depth = 0;
-    state->turn.room = (struct room){0};
+    state->turn.shortening = (struct shortening){0};
     state->turn.is_closing = false;
     fold_forget_rejections(&state->turn);
     json_replace(&state->turn.listed, NULL);

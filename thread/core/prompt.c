@@ -209,8 +209,8 @@ void prompt_build(struct prompt *prompt, const struct state *state, const struct
     prompt->forbids_tools = state->turn.is_closing;
     prompt->output = state->turn.is_closing ? NULL : agent->output;
     add_messages(prompt, state);
-    if (state->turn.room.prompt_bytes)
-        prompt_size_limit(prompt, (size_t)state->turn.room.prompt_bytes);
+    if (state->turn.shortening.prompt_bytes)
+        prompt_size_limit(prompt, (size_t)state->turn.shortening.prompt_bytes);
 
     LIST_EACH (const struct agent_tool, tool, &agent->tools)
         add_tool(prompt, tool->name, tool->description, tool->parameters);

@@ -207,7 +207,10 @@ static size_t choose_piece_bytes(const struct prompt *prompt, size_t limit_bytes
     size_t fitting = PIECE_BYTES_MIN;
     for (size_t failing = limit_bytes + 1; fitting + 1 < failing;) {
         size_t middle = fitting + (failing - fitting) / 2;
-        *(total_within(prompt, middle) <= limit_bytes ? &fitting : &failing) = middle;
+        if (total_within(prompt, middle) <= limit_bytes)
+            fitting = middle;
+        else
+            failing = middle;
     }
     return fitting;
 }

@@ -69,7 +69,7 @@ void prompt_build_summary(struct prompt *prompt, const struct state *state,
         if (text_equal(message->id, through_id))
             break;
     }
-    if (state->turn.room.summary_bytes)
-        prompt_size_limit(prompt, (size_t)state->turn.room.summary_bytes);
+    if (state->turn.shortening.summary_bytes)
+        prompt_size_limit(prompt, (size_t)state->turn.shortening.summary_bytes);
     join_paragraphs(prompt);
 }

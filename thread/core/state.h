@@ -91,10 +91,12 @@ struct question {
 };
 
 /* What a turn does about prompts that were too large for its model. A size of 0 is no limit. */
-struct room {
+struct shortening {
     bool wants_summary;
     int64_t prompt_bytes;
     int64_t summary_bytes; /* of the request for that */
+    bool fell_back;        /* for that reason, from the model at `overflowed_depth` */
+    int64_t overflowed_depth;
 };
 
 struct turn {
@@ -114,7 +116,7 @@ struct turn {
     cJSON *listed;         /* by the subject of each TASK_LIST: whether it succeeded */
     cJSON *tool_names;     /* that the configuration narrowed it to as it began, or NULL */
     int64_t fallback_depth;
-    struct room room;
+    struct shortening shortening;
     struct message *withheld; /* an answer that is neither accepted nor rejected yet */
     struct list rejections;
     int steps; /* model answers so far */

@@ -26,7 +26,7 @@ struct core {
     struct agent tailored;
 
     bool paused;
-    bool reminds_parent; /* of a deadline that has passed */
+    bool reminds_parent; /* of an approval's deadline */
 
     bool announces;
     char *announced_id; /* of the interrupt whose announcement is on its way, or NULL */
@@ -140,10 +140,10 @@ void resources_tidy(struct core *core);
 bool compaction_could_help(const struct core *core, size_t prompt_bytes);
 
 /* overflow.c. The first two return how the next attempt asks for less, for the caller to free; or
- * NULL if nothing is left to take away. The third tells clients of what the first returned. */
-cJSON *overflow_of_answer(const struct core *core);
+ * NULL if that is no help, or not yet. The third tells clients of what the first returned. */
+cJSON *overflow_of_answer(const struct core *core, bool overflowed, bool has_fallback);
 cJSON *overflow_of_summary(const struct core *core, const struct task *task);
-void overflow_report(struct core *core, const cJSON *room);
+void overflow_report(struct core *core, const cJSON *shortening);
 
 /* guard.c */
 bool guard_prepare(struct core *core, const struct call *call);

@@ -92,7 +92,7 @@ static int64_t choose_retry_ms(const struct core *core, const struct task *task,
                                const struct tool_result *result)
 {
     struct task_call call = {0};
-    if (result->outcome == TOOL_REFUSED || result->outcome == TOOL_OVERFLOWED ||
+    if (result->outcome == TOOL_REFUSED || result->outcome == TOOL_TOO_LARGE ||
         !types[task->kind]->prepare(core, task, &call) ||
         (call.is_optional && retry_is_far_off(call.retry, result->retry_after_ms)))
         return RETRY_NONE;
@@ -102,8 +102,8 @@ static int64_t choose_retry_ms(const struct core *core, const struct task *task,
 
 static void fail(struct core *core, const struct task *task, const struct tool_result *result)
 {
-    cJSON *room = result->outcome == TOOL_OVERFLOWED ? overflow_of_summary(core, task) : NULL;
-    int64_t retry_ms = room ? core->now_ms : choose_retry_ms(core, task, result);
+    cJSON *shortening = result->outcome == TOOL_TOO_LARGE ? overflow_of_summary(core, task) : NULL;
+    int64_t retry_ms = shortening ? core->now_ms : choose_retry_ms(core, task, result);
     if (retry_ms == RETRY_NONE) {
         conclude(core, task, NULL, result->text);
         return;
@@ -113,10 +113,10 @@ static void fail(struct core *core, const struct task *task, const struct tool_r
     cJSON *payload = cJSON_CreateObject();
     json_set_string(payload, "message", result->text);
     json_set_integer(payload, "retryAtMs", retry_ms);
-    json_set(payload, "makesRoom", room);
+    json_set(payload, "shortens", shortening);
     record(core, RECORD_TASK_FAILED, task, payload);
     /* What the operator's own services say of a failure is not for clients. */
-    if (is_step(task) && !room)
+    if (is_step(task) && !shortening)
         core_report_retry(core, kind, task->subject, task->attempts.count, NULL, retry_ms);
 }
 

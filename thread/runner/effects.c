@@ -295,8 +295,10 @@ static void on_summary_finished(void *context, const struct model_result *answer
     if (answer->failed)
         result = (struct tool_result){answer->retryable ? TOOL_FAILED : TOOL_REFUSED,
                                       answer->error.message, answer->retry_after_ms};
+    else if (answer->incomplete) /* half a summary would lose the rest for good */
+        result = (struct tool_result){TOOL_REFUSED, answer->error.message, RETRY_NONE};
     if (answer->overflowed)
-        result.outcome = TOOL_OVERFLOWED;
+        result.outcome = TOOL_TOO_LARGE;
     finish_task(effect, &result, &answer->usage);
 }
 

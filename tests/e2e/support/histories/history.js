@@ -7,7 +7,7 @@ import { Tab } from '../copilotkit.js';
 import { ORDER_SCHEMA } from '../desk.js';
 import { GEMINI, STAND_INS } from '../providers/gemini.js';
 import { PROVIDERS } from '../providers/index.js';
-import { signatureMark, startProvider } from '../providers/provider.js';
+import { signatureMark, startProvider, TOO_LONG } from '../providers/provider.js';
 import { BIG_TEXT, PLAIN_ATTACHMENTS } from './samples.js';
 
 const REFUSALS_SHOWN = 4;
@@ -91,6 +91,7 @@ export class History {
     this.script = { replies, down, after };
     this.answer = `Answer ${this.mark()}.`;
     this.accepted = [];
+    this.requestCounts = this.servers.map(({ requests }) => requests.length);
     this.runs = [];
   }
 
@@ -129,9 +130,15 @@ export class History {
     this.assertNonePassedOver();
   }
 
+  /** The one reason to pass over a provider that is up is that its window was too small. */
   assertNonePassedOver() {
     for (const { place, wanted } of this.accepted) {
-      assert.equal(place, wanted, `${this.chain[wanted].name} was up, but a fallback answered.`);
+      assert.ok(place >= wanted, `${this.chain[place].name} was down, but answered.`);
+      for (let passed = wanted; passed < place; passed++) {
+        const requests = this.servers[passed].requests.slice(this.requestCounts[passed]);
+        const overflowed = requests.some(({ refusal }) => refusal?.rule === TOO_LONG);
+        assert.ok(overflowed, `${this.chain[passed].name} was up, but a fallback answered.`);
+      }
     }
   }
 

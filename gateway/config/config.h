@@ -21,7 +21,7 @@ struct config {
     char *listen_host; /* without the brackets of an IPv6 address */
     int listen_port;
     bool reuses_port;
-    char *redis_url; /* NULL asks for a private Redis */
+    char *redis_url;       /* NULL asks for a private Redis */
     int64_t replica_count; /* or REPLICAS_ALL */
     char *data_directory;
     char *static_directory; /* may be NULL */

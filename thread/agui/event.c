@@ -97,3 +97,11 @@ cJSON *event_to_json(const struct event *event)
     buffer_free(&text);
     return json;
 }
+
+cJSON *event_make_notice(const char *code, const char *message)
+{
+    cJSON *notice = cJSON_CreateObject();
+    json_set_string(notice, "code", code);
+    json_set_string(notice, "message", message);
+    return notice;
+}

@@ -55,3 +55,6 @@ bool event_read(struct event *event, const cJSON *json);
 
 /* The caller frees the result. */
 cJSON *event_to_json(const struct event *event);
+
+/* The value of an EVENT_NOTICE_NAME event, for the caller to add to and free. */
+cJSON *event_make_notice(const char *code, const char *message);

@@ -80,7 +80,7 @@ void core_withdraw(struct core *core)
     core_record(core, RECORD_MODEL_FAILED, payload);
 }
 
-static void consider(int64_t *deadline_ms, bool applies, int64_t time_ms)
+void core_consider_deadline(int64_t *deadline_ms, bool applies, int64_t time_ms)
 {
     if (applies && (*deadline_ms == CORE_NO_DEADLINE || time_ms < *deadline_ms))
         *deadline_ms = time_ms;
@@ -96,19 +96,20 @@ int64_t core_deadline_ms(const struct core *core)
     const struct turn *turn = &core->state->turn;
     int64_t deadline_ms = CORE_NO_DEADLINE;
     LIST_EACH (const struct task, task, &core->state->tasks)
-        consider(&deadline_ms, !core->paused && awaits_retry(&task->attempts),
-                 task->attempts.next_ms);
+        core_consider_deadline(&deadline_ms, !core->paused && awaits_retry(&task->attempts),
+                               task->attempts.next_ms);
     if (core->paused || state_turn_status(core->state) != TURN_OPEN)
         return deadline_ms;
     int64_t announce_ms = announce_deadline_ms(core), quiet_ms = turn_deadline_ms(core);
-    consider(&deadline_ms, announce_ms != CORE_NO_DEADLINE, announce_ms);
-    consider(&deadline_ms, quiet_ms != CORE_NO_DEADLINE, quiet_ms);
-    consider(&deadline_ms, awaits_retry(&turn->model), turn->model.next_ms);
+    core_consider_deadline(&deadline_ms, announce_ms != CORE_NO_DEADLINE, announce_ms);
+    core_consider_deadline(&deadline_ms, quiet_ms != CORE_NO_DEADLINE, quiet_ms);
+    core_consider_deadline(&deadline_ms, awaits_retry(&turn->model), turn->model.next_ms);
     int64_t expiry_ms = core_expiry_ms(core);
-    consider(&deadline_ms, expiry_ms != CORE_NO_DEADLINE, expiry_ms);
+    core_consider_deadline(&deadline_ms, expiry_ms != CORE_NO_DEADLINE, expiry_ms);
     LIST_EACH (const struct call, call, &turn->calls)
-        consider(&deadline_ms, call->status == CALL_ALLOWED && awaits_retry(&call->attempts),
-                 call->attempts.next_ms);
+        core_consider_deadline(&deadline_ms,
+                               call->status == CALL_ALLOWED && awaits_retry(&call->attempts),
+                               call->attempts.next_ms);
     return deadline_ms;
 }
 
@@ -156,9 +157,7 @@ void core_event(struct core *core, const struct event *event)
 
 void core_notice(struct core *core, const char *code, const char *message)
 {
-    cJSON *value = cJSON_CreateObject();
-    json_set_string(value, "code", code);
-    json_set_string(value, "message", message);
+    cJSON *value = event_make_notice(code, message);
     core_event(core, &(struct event){EVENT_CUSTOM, .text = EVENT_NOTICE_NAME, .value = value});
     json_free(value);
 }

@@ -4,12 +4,6 @@
  */
 #include "core/compose/compose.h"
 
-static void lower_to(int64_t *earliest_ms, int64_t deadline_ms)
-{
-    if (deadline_ms && (*earliest_ms == CORE_NO_DEADLINE || deadline_ms < *earliest_ms))
-        *earliest_ms = deadline_ms;
-}
-
 static int64_t deadline_of(const struct relay *relay)
 {
     return json_get_integer(relay->ask, "deadlineMs", 0);
@@ -19,10 +13,14 @@ int64_t expiry_earliest_ms(const struct state *state)
 {
     int64_t earliest_ms = CORE_NO_DEADLINE;
     LIST_EACH (const struct call, call, &state->turn.calls)
-        lower_to(&earliest_ms, call->status == CALL_AWAITS_APPROVAL ? call->deadline_ms : 0);
+        core_consider_deadline(&earliest_ms,
+                               call->status == CALL_AWAITS_APPROVAL && call->deadline_ms,
+                               call->deadline_ms);
     LIST_EACH (const struct child, child, &state->family.children) {
-        LIST_EACH (const struct relay, relay, &child->relays)
-            lower_to(&earliest_ms, deadline_of(relay));
+        LIST_EACH (const struct relay, relay, &child->relays) {
+            int64_t deadline_ms = deadline_of(relay);
+            core_consider_deadline(&earliest_ms, deadline_ms != 0, deadline_ms);
+        }
     }
     return earliest_ms;
 }

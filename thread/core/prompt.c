@@ -39,7 +39,7 @@ static size_t build_system(struct buffer *system, const struct state *state,
 {
     struct buffer client = {0};
     LIST_EACH (const struct message, message, &state->transcript.messages) {
-        if (message->role == ROLE_SYSTEM || message->role == ROLE_DEVELOPER)
+        if (message_is_instruction(message))
             text_add_paragraph(&client, buffer_string(&message->text));
     }
     JSON_EACH (item, json_get(state->turn.client, "context")) {

@@ -50,6 +50,9 @@ void core_notice(struct core *core, const char *code, const char *message);
 void core_show_text(struct core *core, const struct message *answer);            /* all at once */
 void core_mark_cut(struct core *core, const char *message_id, const cJSON *cut); /* takes NULL */
 
+/* Lowers `*deadline_ms`, which may be CORE_NO_DEADLINE, to `time_ms` if that applies. */
+void core_consider_deadline(int64_t *deadline_ms, bool applies, int64_t time_ms);
+
 /* Wakes a thread at rest for a signal of this type that brings nothing else. */
 void core_wake(struct core *core, const char *type);
 

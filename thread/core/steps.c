@@ -53,9 +53,7 @@ void core_report_retry(struct core *core, const char *kind, const char *subject,
 void core_report_omission(struct core *core, const char *code, const char *message,
                           const char *message_id)
 {
-    cJSON *omission = cJSON_CreateObject();
-    json_set_string(omission, "code", code);
-    json_set_string(omission, "message", message);
+    cJSON *omission = event_make_notice(code, message);
     json_set_string(omission, "messageId", message_id);
     char *key = state_omission_key(core->state, omission);
     if (!table_get(&core->state->omissions, key)) {

@@ -2,6 +2,7 @@
 
 #include <stdlib.h>
 
+#include "agui/event.h"
 #include "base/memory.h"
 #include "base/text.h"
 
@@ -54,9 +55,7 @@ bool verdict_read(struct verdict *verdict, const cJSON *json, const char *ticket
 void verdict_add_notice(struct verdict *verdict, const struct error *error,
                         const char *interrupt_id)
 {
-    cJSON *notice = cJSON_CreateObject();
-    json_set_string(notice, "code", error->code);
-    json_set_string(notice, "message", error->message);
+    cJSON *notice = event_make_notice(error->code, error->message);
     json_set_string(notice, "interruptId", interrupt_id);
     if (!verdict->notices)
         verdict->notices = cJSON_CreateArray();

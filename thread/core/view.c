@@ -112,9 +112,8 @@ static void send_newest(struct view *view, const struct list *messages, enum mes
                    form);
     finish(view);
 
-    cJSON *notice = cJSON_CreateObject();
-    json_set_string(notice, "code", "snapshot_cut");
-    json_set_string(notice, "message", "earlier messages were left out (limits.snapshotSize)");
+    cJSON *notice =
+        event_make_notice("snapshot_cut", "earlier messages were left out (limits.snapshotSize)");
     json_set_string(notice, "before", oldest ? oldest->id : NULL);
     send_event(view, &(struct event){EVENT_CUSTOM, .text = EVENT_NOTICE_NAME, .value = notice});
     json_free(notice);
@@ -227,9 +226,7 @@ static void send_last_snapshot(struct view *view, const struct state *state)
 
 static void send_state_cut(struct view *view)
 {
-    cJSON *notice = cJSON_CreateObject();
-    json_set_string(notice, "code", "state_cut");
-    json_set_string(notice, "message", "the state was left out (limits.snapshotSize)");
+    cJSON *notice = event_make_notice("state_cut", "the state was left out (limits.snapshotSize)");
     send_event(view, &(struct event){EVENT_CUSTOM, .text = EVENT_NOTICE_NAME, .value = notice});
     json_free(notice);
 }
@@ -287,9 +284,7 @@ static cJSON *make_outcome(const struct state *state, const cJSON *interrupts, b
 static void send_last_turn(struct view *view, const struct outcome *outcome)
 {
     char *code = memory_format("turn_%s", outcome_status_name(outcome->status));
-    cJSON *notice = cJSON_CreateObject();
-    json_set_string(notice, "code", code);
-    json_set_string(notice, "message", outcome->message);
+    cJSON *notice = event_make_notice(code, outcome->message);
     json_set(notice, "lastTurn", outcome_to_json(outcome));
     send_event(view, &(struct event){EVENT_CUSTOM, .text = EVENT_NOTICE_NAME, .value = notice});
     json_free(notice);

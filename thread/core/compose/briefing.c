@@ -112,7 +112,7 @@ static cJSON *list_history(const struct state *state, bool is_whole)
     size_t index = 0, end = is_whole ? find_request(state) : 0;
     LIST_EACH (const struct message, message, &state->transcript.messages) {
         bool is_said = index++ < end && !message_is_aside(message);
-        if (is_said || message->role == ROLE_SYSTEM || message->role == ROLE_DEVELOPER)
+        if (is_said || message_is_instruction(message))
             json_append(messages, message_to_json(message, MESSAGE_SHOWN));
     }
     return messages;

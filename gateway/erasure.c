@@ -6,7 +6,7 @@
 #include "base/log.h"
 #include "base/memory.h"
 #include "base/timer.h"
-#include "store/redis.h"
+#include "redis/redis.h"
 
 enum {
     /* The pause doubles, so that a gateway that is killed early in each run gets its turn too. */

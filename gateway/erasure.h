@@ -5,7 +5,7 @@
 
 #include <uv.h>
 
-#include "store/redis_address.h"
+#include "redis/redis_address.h"
 
 struct erasure;
 

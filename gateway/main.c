@@ -9,12 +9,12 @@
 #include "base/memory.h"
 #include "base/random.h"
 #include "base/table.h"
-#include "core/agent.h"
+#include "core/agent/agent.h"
+#include "effect/tool/mcp/mcp.h"
 #include "gateway/config/config.h"
 #include "gateway/http/files.h"
 #include "gateway/private_redis.h"
 #include "gateway/routes/routes.h"
-#include "tool/mcp.h"
 
 enum {
     EXIT_USAGE = 2,
@@ -102,7 +102,7 @@ static void drain(struct gateway *gateway, int64_t grace_ms)
 {
     gateway->stage = STAGE_DRAINING;
     uv_timer_stop(&gateway->timer);
-    runner_drain(gateway->routes.runner, grace_ms, on_drained, gateway);
+    node_drain(gateway->routes.node, grace_ms, on_drained, gateway);
 }
 
 static void on_delay_over(uv_timer_t *timer)
@@ -161,17 +161,16 @@ static bool start(struct gateway *gateway, struct error *error)
     if (!gateway->server)
         return false;
 
-    struct runner_settings runner = {&gateway->address,
-                                     config->replica_count,
-                                     &config->agents,
-                                     config->events_retention_ms,
-                                     config->threads_retention_ms,
-                                     config->webhook,
-                                     &config->processors,
-                                     print_banner,
-                                     gateway};
-    gateway->routes =
-        (struct routes){runner_start(&gateway->loop, &runner), .agents = &config->agents};
+    struct node_settings node = {&gateway->address,
+                                 config->replica_count,
+                                 &config->agents,
+                                 config->events_retention_ms,
+                                 config->threads_retention_ms,
+                                 config->webhook,
+                                 &config->processors,
+                                 print_banner,
+                                 gateway};
+    gateway->routes = (struct routes){node_start(&gateway->loop, &node), .agents = &config->agents};
     return true;
 }
 
@@ -179,7 +178,7 @@ static void stop(struct gateway *gateway)
 {
     if (gateway->server) {
         http_server_stop(gateway->server);
-        runner_stop(gateway->routes.runner);
+        node_stop(gateway->routes.node);
     }
     LIST_EACH (const struct agent, agent, &gateway->config->agents)
         LIST_EACH (const struct agent_server, server, &agent->servers)

@@ -4,7 +4,7 @@
 
 #include <stdint.h>
 
-#include "core/sender.h"
+#include "core/state/sender.h"
 
 struct auth_cache;
 

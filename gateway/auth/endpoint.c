@@ -26,7 +26,7 @@ struct auth_endpoint {
     bool failing;       /* and the operator has been told */
 };
 
-struct call {
+struct auth_call {
     struct auth_endpoint *endpoint;
     char *credentials;
     struct http_transfer *transfer; /* NULL once it has ended */
@@ -35,7 +35,7 @@ struct call {
 };
 
 struct auth_wait {
-    struct call *call;
+    struct auth_call *call;
     auth_callback *done;
     void *context;
 };
@@ -60,7 +60,7 @@ void auth_endpoint_free(struct auth_endpoint *endpoint)
 }
 
 /* Tells whoever still waits, and frees the call. Its transfer must have ended. */
-static void conclude(struct call *call, const struct auth_verdict *verdict)
+static void conclude(struct auth_call *call, const struct auth_verdict *verdict)
 {
     call->transfer = NULL;
     table_remove(&call->endpoint->calls, call->credentials);
@@ -75,7 +75,7 @@ static void conclude(struct call *call, const struct auth_verdict *verdict)
     free(call);
 }
 
-static void fail(struct call *call, int status, const char *cause)
+static void fail(struct auth_call *call, int status, const char *cause)
 {
     if (!call->endpoint->failing)
         log_warning("auth.url is failing (status %d): %s", status, cause);
@@ -96,7 +96,7 @@ static char *read_id(const cJSON *value)
     return NULL;
 }
 
-static void judge(struct call *call)
+static void judge(struct auth_call *call)
 {
     static const char *const keys[] = {"user", "sub", "id"};
     struct error ignored;
@@ -121,7 +121,7 @@ static void judge(struct call *call)
 
 static void on_data(void *context, int status, const char *bytes, size_t length)
 {
-    struct call *call = context;
+    struct auth_call *call = context;
     if (!http_status_is_success(status))
         return;
     if (call->answer.length + length <= ANSWER_BYTES_MAX) {
@@ -147,8 +147,8 @@ static void on_finished(void *context, const struct http_result *result)
         fail(context, status, result->failure ? result->failure : "expected 2xx, 401 or 403");
 }
 
-static struct call *start_call(struct auth_endpoint *endpoint, const char *credentials,
-                               const char *authorization, const char *cookie)
+static struct auth_call *start_call(struct auth_endpoint *endpoint, const char *credentials,
+                                    const char *authorization, const char *cookie)
 {
     cJSON *headers = cJSON_CreateObject();
     http_headers_set(headers, "Accept", "application/json");
@@ -159,7 +159,7 @@ static struct call *start_call(struct auth_endpoint *endpoint, const char *crede
     struct http_request request = {"GET", endpoint->settings->url, headers,
                                    .timeout_ms = endpoint->settings->url_timeout_ms};
 
-    struct call *call = memory_allocate(sizeof *call);
+    struct auth_call *call = memory_allocate(sizeof *call);
     call->endpoint = endpoint;
     call->credentials = memory_copy_string(credentials);
     call->transfer = http_transfer_start(endpoint->client, &request,
@@ -169,7 +169,7 @@ static struct call *start_call(struct auth_endpoint *endpoint, const char *crede
     return call;
 }
 
-static struct auth_wait *join(struct call *call, auth_callback *done, void *context)
+static struct auth_wait *join(struct auth_call *call, auth_callback *done, void *context)
 {
     struct auth_wait *wait = memory_allocate(sizeof *wait);
     *wait = (struct auth_wait){call, done, context};
@@ -202,7 +202,7 @@ struct auth_wait *auth_endpoint_ask(struct auth_endpoint *endpoint, const char *
 
     char *credentials = digest_credentials(authorization, cookie);
     const struct sender *known = auth_cache_find(endpoint->cache, credentials, clock_steady_ms());
-    struct call *call = table_get(&endpoint->calls, credentials);
+    struct auth_call *call = table_get(&endpoint->calls, credentials);
     if (!known && !call && endpoint->calls.count < CALLS_MAX)
         call = start_call(endpoint, credentials, authorization, cookie);
     free(credentials);
@@ -219,7 +219,7 @@ struct auth_wait *auth_endpoint_ask(struct auth_endpoint *endpoint, const char *
 
 void auth_wait_cancel(struct auth_wait *wait)
 {
-    struct call *call = wait->call;
+    struct auth_call *call = wait->call;
     list_remove(&call->waits, wait);
     free(wait);
     if (call->transfer && call->waits.count == 0) {

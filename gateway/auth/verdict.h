@@ -3,7 +3,7 @@
 
 #include <stdint.h>
 
-#include "core/sender.h"
+#include "core/state/sender.h"
 
 enum {
     AUTH_USER_BYTES_MAX = 1024

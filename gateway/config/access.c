@@ -2,7 +2,7 @@
 
 #include "base/table.h"
 #include "base/text.h"
-#include "core/agent.h"
+#include "core/agent/agent.h"
 
 /* What stands between an agent and a member. Each can take the place of those before it. */
 enum barrier {

@@ -5,6 +5,8 @@
 
 #include "base/memory.h"
 #include "base/text.h"
+#include "effect/tool/tool.h"
+#include "effect/upstream/upstream.h"
 #include "gateway/config/access.h"
 #include "gateway/config/behaviour.h"
 #include "gateway/config/hooks.h"
@@ -15,8 +17,6 @@
 #include "gateway/config/tools.h"
 #include "gateway/config/upstream.h"
 #include "gateway/config/values.h"
-#include "tool/tool.h"
-#include "upstream/upstream.h"
 
 #define AGENT(field) offsetof(struct agent, field)
 

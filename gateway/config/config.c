@@ -6,6 +6,7 @@
 
 #include "base/http_trust.h"
 #include "base/memory.h"
+#include "effect/tool/tool.h"
 #include "gateway/config/agents.h"
 #include "gateway/config/auth.h"
 #include "gateway/config/document.h"
@@ -17,9 +18,8 @@
 #include "gateway/config/processors.h"
 #include "gateway/config/tools.h"
 #include "gateway/config/values.h"
-#include "store/redis_address.h"
-#include "store/replicas.h"
-#include "tool/tool.h"
+#include "redis/redis_address.h"
+#include "redis/replicas.h"
 
 enum {
     LISTEN_PORT_DEFAULT = 9081,

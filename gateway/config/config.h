@@ -5,7 +5,7 @@
 
 #include "base/error.h"
 #include "base/list.h"
-#include "core/processor.h"
+#include "core/stream/processor.h"
 #include "gateway/auth/auth_settings.h"
 
 enum config_action {

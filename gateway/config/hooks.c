@@ -4,9 +4,9 @@
 
 #include "base/memory.h"
 #include "base/text.h"
-#include "core/agent.h"
+#include "core/agent/agent.h"
+#include "effect/tool/http_tool.h"
 #include "gateway/config/values.h"
-#include "tool/http_tool.h"
 
 struct draft {
     struct http_tool_settings http;

@@ -5,9 +5,9 @@
 #include <string.h>
 
 #include "base/memory.h"
+#include "effect/tool/mcp/mcp.h"
 #include "gateway/config/policy.h"
 #include "gateway/config/tools.h"
-#include "tool/mcp.h"
 
 /* It starts with the server's policy, as CONFIG_POLICY_KEYS needs. */
 struct draft {

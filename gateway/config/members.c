@@ -6,7 +6,7 @@
 #include "base/memory.h"
 #include "base/table.h"
 #include "base/text.h"
-#include "core/agent.h"
+#include "core/agent/agent.h"
 #include "gateway/config/plans.h"
 
 struct check {

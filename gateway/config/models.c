@@ -4,12 +4,12 @@
 
 #include "base/memory.h"
 #include "base/text.h"
-#include "core/agent.h"
+#include "core/agent/agent.h"
+#include "effect/model/anthropic/anthropic.h"
+#include "effect/model/openai/openai_chat.h"
+#include "effect/model/openai/openai_responses.h"
+#include "effect/model/script.h"
 #include "gateway/config/values.h"
-#include "model/anthropic/anthropic.h"
-#include "model/openai/openai_chat.h"
-#include "model/openai/openai_responses.h"
-#include "model/script.h"
 
 #define HTTP(field) offsetof(struct http_model_settings, field)
 

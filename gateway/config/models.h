@@ -1,7 +1,7 @@
 /* A `model`: the APIs, and the keys of each. */
 #pragma once
 
-#include "core/agent.h"
+#include "core/agent/agent.h"
 #include "gateway/config/setting.h"
 
 /* struct agent_model. Call config_free_model(), also after a failure. */

@@ -1,8 +1,8 @@
 #include "gateway/config/openapi.h"
 
+#include "effect/tool/openapi/openapi_tool.h"
 #include "gateway/config/document.h"
 #include "gateway/config/values.h"
-#include "tool/openapi_tool.h"
 
 /* ${NAME} in this file is the service's own text, and stays. */
 static bool read_document(const struct config_node *node, void *field, struct error *error)

@@ -5,7 +5,7 @@
 #include "base/limits.h"
 #include "base/memory.h"
 #include "base/text.h"
-#include "core/compose/plan.h"
+#include "core/state/plan.h"
 #include "gateway/config/values.h"
 
 enum {

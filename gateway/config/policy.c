@@ -5,7 +5,7 @@
 
 #include "base/memory.h"
 #include "base/text.h"
-#include "tool/tool.h"
+#include "effect/tool/tool.h"
 
 bool config_read_approval(const struct config_node *node, void *target, struct error *error)
 {

@@ -1,7 +1,7 @@
 /* What every kind of tool has: who approves and guards a call, and how it is retried. */
 #pragma once
 
-#include "core/agent.h"
+#include "core/agent/agent.h"
 #include "gateway/config/hooks.h"
 #include "gateway/config/values.h"
 

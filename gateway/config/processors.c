@@ -5,7 +5,7 @@
 
 #include "base/http_url.h"
 #include "base/memory.h"
-#include "core/stream_path.h"
+#include "core/stream/stream_path.h"
 #include "gateway/config/values.h"
 
 static bool read_url(const struct config_node *node, void *field, struct error *error)

@@ -1,7 +1,7 @@
 /* The keys `streams` and `processors`, which share a struct processor_settings. */
 #pragma once
 
-#include "core/processor.h"
+#include "core/stream/processor.h"
 #include "gateway/config/setting.h"
 
 setting_reader config_read_streams;

@@ -10,11 +10,11 @@
 #include "base/log.h"
 #include "base/memory.h"
 #include "base/text.h"
+#include "effect/tool/skill_files.h"
+#include "effect/tool/skill_tool.h"
 #include "gateway/config/document.h"
 #include "gateway/config/file.h"
 #include "gateway/config/policy.h"
-#include "tool/skill_files.h"
-#include "tool/skill_tool.h"
 
 #define DESCRIPTION_KEY "description"
 

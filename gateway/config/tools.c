@@ -4,10 +4,10 @@
 #include <strings.h>
 
 #include "base/memory.h"
+#include "effect/tool/fixed_tool.h"
+#include "effect/tool/http_tool.h"
 #include "gateway/config/openapi.h"
 #include "gateway/config/policy.h"
-#include "tool/fixed_tool.h"
-#include "tool/http_tool.h"
 
 #define HTTP(field) offsetof(struct http_tool_settings, field)
 

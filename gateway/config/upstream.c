@@ -1,8 +1,8 @@
 #include "gateway/config/upstream.h"
 
-#include "core/agent.h"
+#include "core/agent/agent.h"
+#include "effect/upstream/upstream.h"
 #include "gateway/config/values.h"
-#include "upstream/upstream.h"
 
 #define UPSTREAM(field) offsetof(struct upstream_settings, field)
 

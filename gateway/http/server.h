@@ -17,7 +17,7 @@
 #include "base/error.h"
 #include "base/json.h"
 #include "base/list.h"
-#include "core/sender.h"
+#include "core/state/sender.h"
 #include "gateway/auth/auth_settings.h"
 
 struct http_server;

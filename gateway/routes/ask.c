@@ -65,7 +65,7 @@ static void respond_if_settled(struct request *request, const struct state *stat
     request_respond(request, 200, body);
 }
 
-static void on_judged(struct request *request, const struct thread_sight *sight,
+static void on_judged(struct request *request, const struct thread_reading *reading,
                       const struct signal *signal, const struct verdict *verdict)
 {
     (void)signal;
@@ -73,7 +73,7 @@ static void on_judged(struct request *request, const struct thread_sight *sight,
     if (verdict->kind != VERDICT_REFUSED && verdict->message_id) {
         request->data = memory_copy_string(verdict->message_id);
         request_watch_credentials(request);
-        respond_if_settled(request, sight->state);
+        respond_if_settled(request, reading->state);
         return;
     }
     if (verdict->kind != VERDICT_REFUSED)
@@ -81,11 +81,11 @@ static void on_judged(struct request *request, const struct thread_sight *sight,
     request_fail(request, &error);
 }
 
-static void on_entry(struct request *request, const struct thread_sight *sight,
+static void on_entry(struct request *request, const struct thread_reading *reading,
                      const struct entry *entry)
 {
     if (entry->kind == ENTRY_RECORD)
-        respond_if_settled(request, sight->state);
+        respond_if_settled(request, reading->state);
 }
 
 #define DERIVED_PREFIX "ask:"
@@ -158,7 +158,7 @@ void handle_ask(struct request *request)
     struct signal *signal = body ? parse_question(request, body, agent, &error) : NULL;
     json_free(body);
     if (signal)
-        request_visit(request, signal, NULL, &steps);
+        request_open_thread(request, signal, NULL, &steps);
     else
         request_fail(request, &error);
 }

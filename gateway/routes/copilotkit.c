@@ -43,10 +43,10 @@ void handle_info(struct request *request)
     request_respond(request, 200, info);
 }
 
-static void on_stop_judged(struct request *request, const struct thread_sight *sight,
+static void on_stop_judged(struct request *request, const struct thread_reading *reading,
                            const struct signal *signal, const struct verdict *verdict)
 {
-    (void)sight;
+    (void)reading;
     (void)signal;
     cJSON *body = cJSON_CreateObject();
     json_set_boolean(body, "stopped", verdict->kind == VERDICT_ACCEPTED);
@@ -64,7 +64,7 @@ void handle_stop(struct request *request)
         json_set_string(body, "type", "stop");
     struct signal *signal = body ? signal_parse(body, &error) : NULL;
     if (signal)
-        request_visit(request, signal, NULL, &steps);
+        request_open_thread(request, signal, NULL, &steps);
     else
         request_fail(request, &error);
 }

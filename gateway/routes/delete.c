@@ -1,9 +1,9 @@
 /* Deleting a thread. Its descendants go first, since nothing else knows of them. */
 #include "base/memory.h"
 #include "base/text.h"
-#include "core/record.h"
+#include "core/state/record.h"
 #include "gateway/routes/handlers.h"
-#include "store/purge.h"
+#include "log/purge.h"
 
 static void stop_and_delete(struct request *request);
 
@@ -15,9 +15,8 @@ static void on_deleted(void *context, const struct store_reply *reply)
 
 static void delete_thread(struct request *request, const char *epoch, const char *owner)
 {
-    request_await_store(request,
-                        store_delete(runner_store(request->routes->runner), request->thread_id,
-                                     epoch, owner, on_deleted, request));
+    request_await_store(request, store_delete(node_store(request->routes->node), request->thread_id,
+                                              epoch, owner, on_deleted, request));
 }
 
 static void forget_purge(void *work)
@@ -39,8 +38,7 @@ static void on_purged(void *context, bool has_succeeded)
 static void delete_descendants(struct request *request, const struct list *ids)
 {
     *(size_t *)request->data = ids->count;
-    struct purge *purge =
-        purge_start(runner_store(request->routes->runner), ids, on_purged, request);
+    struct purge *purge = purge_start(node_store(request->routes->node), ids, on_purged, request);
     request_leave_work(request);
     request->work = purge;
     request->leave_work = forget_purge;
@@ -48,33 +46,33 @@ static void delete_descendants(struct request *request, const struct list *ids)
         request_fail_for_store(request);
 }
 
-static void delete_family(struct request *request, const struct thread_sight *sight)
+static void delete_family(struct request *request, const struct thread_reading *reading)
 {
-    const struct list *ids = &sight->state->family.descendant_ids;
+    const struct list *ids = &reading->state->family.descendant_ids;
     const size_t *deleted_count = request->data;
     if (ids->count > *deleted_count)
         delete_descendants(request, ids);
     else /* another user's thread may take this id between the check of access and the deletion */
-        delete_thread(request, sight->place->epoch, sight->state->owner);
+        delete_thread(request, reading->place->epoch, reading->state->owner);
 }
 
-static void delete_if_tidy(struct request *request, const struct thread_sight *sight)
+static void delete_if_tidy(struct request *request, const struct thread_reading *reading)
 {
-    const struct family *family = &sight->state->family;
-    if (!state_holds_resources(sight->state) && !family_count_active(family) &&
-        family->letters.count == 0)
-        delete_family(request, sight);
+    const struct family *family = &reading->state->family;
+    if (!state_holds_resources(reading->state) && !family_count_active(family) &&
+        family->outbox.count == 0)
+        delete_family(request, reading);
 }
 
-static void on_stopped(struct request *request, const struct thread_sight *sight,
+static void on_stopped(struct request *request, const struct thread_reading *reading,
                        const struct signal *signal, const struct verdict *verdict)
 {
     (void)signal;
     (void)verdict;
-    delete_if_tidy(request, sight);
+    delete_if_tidy(request, reading);
 }
 
-static void on_entry(struct request *request, const struct thread_sight *sight,
+static void on_entry(struct request *request, const struct thread_reading *reading,
                      const struct entry *entry)
 {
     const char *type = entry->kind == ENTRY_RECORD ? json_get_string(entry->json, "type") : NULL;
@@ -82,7 +80,7 @@ static void on_entry(struct request *request, const struct thread_sight *sight,
         request_leave_work(request);
         stop_and_delete(request);
     } else {
-        delete_if_tidy(request, sight);
+        delete_if_tidy(request, reading);
     }
 }
 
@@ -102,12 +100,12 @@ static void stop_and_delete(struct request *request)
     struct error error;
     /* A child takes no stop, but an operator may have to remove one whose parent is lost. */
     if (family_is_child_id(request->thread_id) && request->sender->is_operator) {
-        request_visit(request, NULL, NULL, &steps);
+        request_open_thread(request, NULL, NULL, &steps);
         return;
     }
     cJSON *stop = cJSON_CreateObject();
     json_set_string(stop, "type", "stop");
-    request_visit(request, signal_parse(stop, &error), NULL, &steps);
+    request_open_thread(request, signal_parse(stop, &error), NULL, &steps);
 }
 
 void handle_delete(struct request *request)

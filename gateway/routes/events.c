@@ -57,24 +57,25 @@ static bool parse_id(struct group *group, const char *id)
             group->kind == GROUP_ENTRY);
 }
 
-static void on_seen(struct request *request, const struct thread_sight *sight)
+static void on_seen(struct request *request, const struct thread_reading *reading)
 {
     struct group *group = request->data;
-    if (!sight->resumed)
-        *group = (struct group){*sight->place, .kind = group->kind ? GROUP_RETURN : GROUP_CATCH_UP};
+    if (!reading->resumed)
+        *group =
+            (struct group){*reading->place, .kind = group->kind ? GROUP_RETURN : GROUP_CATCH_UP};
     request_open_stream(request, send_event);
     if (group->kind != GROUP_ENTRY)
-        view_start_watch(request->view, sight->state, group->kind == GROUP_RETURN);
+        view_start_watch(request->view, reading->state, group->kind == GROUP_RETURN);
     else if (group->place.position.index == 0)
-        view_follow_record(request->view, sight->state);
+        view_follow_record(request->view, reading->state);
 }
 
-static void on_entry(struct request *request, const struct thread_sight *sight,
+static void on_entry(struct request *request, const struct thread_reading *reading,
                      const struct entry *entry)
 {
     struct group *group = request->data;
-    *group = (struct group){*sight->place, .kind = GROUP_ENTRY};
-    view_follow(request->view, sight->state, entry);
+    *group = (struct group){*reading->place, .kind = GROUP_ENTRY};
+    view_follow(request->view, reading->state, entry);
 }
 
 void handle_events(struct request *request)
@@ -83,5 +84,5 @@ void handle_events(struct request *request)
     struct group *group = memory_allocate(sizeof *group);
     request->data = group;
     bool resumes = parse_id(group, input_last_event_id(request));
-    request_visit(request, NULL, resumes ? &group->place : NULL, &steps);
+    request_open_thread(request, NULL, resumes ? &group->place : NULL, &steps);
 }

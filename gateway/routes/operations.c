@@ -1,7 +1,7 @@
 /* For operators and their tools: health, metrics, the console and the API's description. */
 #include "base/metrics.h"
 #include "gateway/routes/handlers.h"
-#include "store/probe.h"
+#include "log/probe.h"
 
 static const char console_page[] = {
 #include "embedded/console.html.inc"
@@ -56,7 +56,7 @@ void handle_readiness(struct request *request)
         return;
     }
     request->leave_work = forget_probe;
-    request->work = probe_ask(runner_probe(request->routes->runner), on_probed, request);
+    request->work = probe_ask(node_probe(request->routes->node), on_probed, request);
 }
 
 void handle_metrics(struct request *request)

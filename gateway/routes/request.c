@@ -6,8 +6,8 @@
 
 #include "base/memory.h"
 #include "base/text.h"
-#include "runner/lookout.h"
-#include "runner/suggestion.h"
+#include "node/member_watch.h"
+#include "node/suggestion.h"
 
 static const struct {
     const char *code;
@@ -107,32 +107,32 @@ bool request_take_reply(struct request *request, const struct store_reply *reply
 
 bool request_require_store(struct request *request)
 {
-    if (runner_is_ready(request->routes->runner, request->thread_id))
+    if (node_is_ready(request->routes->node, request->thread_id))
         return true;
     request_fail_for_store(request);
     return false;
 }
 
-static void on_arrived(void *context, const struct thread_sight *sight, const struct signal *signal,
-                       const struct verdict *verdict)
+static void on_arrived(void *context, const struct thread_reading *reading,
+                       const struct signal *signal, const struct verdict *verdict)
 {
     struct request *request = context;
     struct error error;
-    if (!state_check_access(sight->state, request->sender, &error))
+    if (!state_check_access(reading->state, request->sender, &error))
         request_fail(request, &error);
     else if (signal)
-        request->steps->judged(request, sight, signal, verdict);
+        request->steps->judged(request, reading, signal, verdict);
     else
-        request->steps->seen(request, sight);
+        request->steps->seen(request, reading);
 }
 
-static void on_entry(void *context, const struct thread_sight *sight, const struct entry *entry)
+static void on_entry(void *context, const struct thread_reading *reading, const struct entry *entry)
 {
     struct request *request = context;
     struct error error;
     /* The thread may have been created by someone else since the request came. */
-    if (state_check_access(sight->state, request->sender, &error))
-        request->steps->entry(request, sight, entry);
+    if (state_check_access(reading->state, request->sender, &error))
+        request->steps->entry(request, reading, entry);
     else
         request_fail(request, &error);
 }
@@ -147,9 +147,9 @@ static void on_failure(void *context, const struct error *error)
         request_fail(request, error);
 }
 
-static void leave_visit(void *work)
+static void leave_thread(void *work)
 {
-    visit_leave(work);
+    thread_request_leave(work);
 }
 
 static void leave_suggestion(void *work)
@@ -166,8 +166,8 @@ static void sign(struct request *request, struct signal *signal)
     signal_sign(signal, request->sender, http_header(request->exchange, "traceparent"));
 }
 
-void request_visit(struct request *request, struct signal *signal,
-                   const struct thread_place *resume, const struct request_steps *steps)
+void request_open_thread(struct request *request, struct signal *signal,
+                         const struct thread_place *resume, const struct request_steps *steps)
 {
     struct error error;
     sign(request, signal);
@@ -181,9 +181,10 @@ void request_visit(struct request *request, struct signal *signal,
         return;
     }
     request->steps = steps;
-    request->leave_work = leave_visit;
-    request->work = visit_start(request->routes->runner, request->thread_id, signal, resume,
-                                (struct visit_listener){on_arrived, on_entry, on_failure, request});
+    request->leave_work = leave_thread;
+    request->work = thread_request_start(
+        request->routes->node, request->thread_id, signal, resume,
+        (struct thread_request_listener){on_arrived, on_entry, on_failure, request});
 }
 
 void request_suggest(struct request *request, const struct agent *agent, struct signal *signal,
@@ -192,20 +193,20 @@ void request_suggest(struct request *request, const struct agent *agent, struct 
     sign(request, signal);
     request->steps = steps;
     request->leave_work = leave_suggestion;
-    request->work =
-        suggestion_start(request->routes->runner, agent, signal,
-                         (struct visit_listener){on_arrived, on_entry, on_failure, request});
+    request->work = suggestion_start(
+        request->routes->node, agent, signal,
+        (struct thread_request_listener){on_arrived, on_entry, on_failure, request});
 }
 
 static void *watch_member(void *context, const char *thread_id)
 {
     const struct request *request = context;
-    return lookout_start(request->routes->runner, thread_id, request->view);
+    return member_watch_start(request->routes->node, thread_id, request->view);
 }
 
 static void unwatch_member(void *watch)
 {
-    lookout_leave(watch);
+    member_watch_leave(watch);
 }
 
 /* Not a 401, which many clients answer by sending the request again. */
@@ -231,7 +232,8 @@ void request_open_stream(struct request *request, view_sink *sink)
     if (!sink)
         return;
     request->view = view_create(request->thread_id, sink, request);
-    view_watch_members(request->view, (struct cast_watcher){watch_member, unwatch_member, request});
+    view_watch_members(request->view,
+                       (struct member_view_watcher){watch_member, unwatch_member, request});
 }
 
 void request_respond(struct request *request, unsigned status, cJSON *json)

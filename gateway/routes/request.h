@@ -2,21 +2,21 @@
  * client leaves, and a function that finishes it is the last to be given it. */
 #pragma once
 
-#include "core/agent.h"
-#include "core/view.h"
+#include "core/agent/agent.h"
 #include "gateway/routes/routes.h"
-#include "runner/visit.h"
-#include "store/store.h"
+#include "log/store.h"
+#include "node/thread_request.h"
+#include "view/view.h"
 
 struct request;
 
-/* What a route does once it has reached its thread; see runner/visit.h. It is `judged` if it
+/* What a route does once it has reached its thread; see node/thread_request.h. It is `judged` if it
  * brought a signal and `seen` if not. Unless that finishes the request, `entry` follows. */
 struct request_steps {
-    void (*seen)(struct request *request, const struct thread_sight *sight);
-    void (*judged)(struct request *request, const struct thread_sight *sight,
+    void (*seen)(struct request *request, const struct thread_reading *reading);
+    void (*judged)(struct request *request, const struct thread_reading *reading,
                    const struct signal *signal, const struct verdict *verdict);
-    void (*entry)(struct request *request, const struct thread_sight *sight,
+    void (*entry)(struct request *request, const struct thread_reading *reading,
                   const struct entry *entry);
     void (*unreadable)(struct request *request); /* for an operator; may be NULL */
 };
@@ -33,7 +33,7 @@ struct request {
     cJSON *body;  /* in place of the exchange's, until it is parsed; or NULL */
     cJSON *query; /* the same for a request that came in another's body */
     const struct request_steps *steps;
-    void *work; /* what it waits for, such as a visit; or NULL */
+    void *work; /* what it waits for, such as a thread request; or NULL */
     void (*leave_work)(void *work);
     struct view *view; /* of a response that has become a stream */
     void *data;        /* the route's own, released with free() */
@@ -60,10 +60,10 @@ bool request_require_store(struct request *request);
  * user. Fails with the code `forbidden`. */
 bool ask_check_thread_id(const struct request *request, struct error *error);
 
-/* Visits `request->thread_id`. Takes `signal` over; it and `resume` may be NULL. The steps run only
+/* Opens `request->thread_id`. Takes `signal` over; it and `resume` may be NULL. The steps run only
  * while the thread is open to the sender. */
-void request_visit(struct request *request, struct signal *signal,
-                   const struct thread_place *resume, const struct request_steps *steps);
+void request_open_thread(struct request *request, struct signal *signal,
+                         const struct thread_place *resume, const struct request_steps *steps);
 
 /* The same for a run that is not stored. */
 void request_suggest(struct request *request, const struct agent *agent, struct signal *signal,

@@ -6,7 +6,7 @@
 #include "agui/fields.h"
 #include "base/memory.h"
 #include "base/text.h"
-#include "core/stream_path.h"
+#include "core/stream/stream_path.h"
 #include "gateway/http/query.h"
 #include "gateway/routes/handlers.h"
 

@@ -2,11 +2,11 @@
 #pragma once
 
 #include "gateway/http/server.h"
-#include "runner/runner.h"
+#include "node/node.h"
 
 /* What routes work with, all borrowed. */
 struct routes {
-    struct runner *runner;
+    struct node *node;
     const struct list *agents;
     bool leaving; /* the node is about to drain, so /readyz fails */
 };

@@ -10,7 +10,7 @@ static void send_event(void *context, const char *json, size_t length)
     http_stream_send(request->exchange, NULL, json, length);
 }
 
-static void on_judged(struct request *request, const struct thread_sight *sight,
+static void on_judged(struct request *request, const struct thread_reading *reading,
                       const struct signal *signal, const struct verdict *verdict)
 {
     if (verdict->kind == VERDICT_REFUSED) {
@@ -19,14 +19,14 @@ static void on_judged(struct request *request, const struct thread_sight *sight,
     }
     metrics_add(METRIC_RUNS, verdict_name(verdict->kind), 1);
     request_open_stream(request, send_event);
-    if (view_start_run(request->view, sight->state, signal, verdict))
+    if (view_start_run(request->view, reading->state, signal, verdict))
         request_end_stream(request);
 }
 
-static void on_entry(struct request *request, const struct thread_sight *sight,
+static void on_entry(struct request *request, const struct thread_reading *reading,
                      const struct entry *entry)
 {
-    if (view_follow(request->view, sight->state, entry))
+    if (view_follow(request->view, reading->state, entry))
         request_end_stream(request);
 }
 
@@ -49,7 +49,7 @@ static void start(struct request *request, enum run_mode mode, bool suggests)
     if (suggests)
         request_suggest(request, agent, signal, &steps);
     else
-        request_visit(request, signal, NULL, &steps);
+        request_open_thread(request, signal, NULL, &steps);
 }
 
 void handle_run(struct request *request)

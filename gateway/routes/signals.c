@@ -4,10 +4,10 @@
 #include "gateway/routes/handlers.h"
 
 /* A verdict is stored together with its first consequences, so a stopped turn has ended by now. */
-static void on_judged(struct request *request, const struct thread_sight *sight,
+static void on_judged(struct request *request, const struct thread_reading *reading,
                       const struct signal *signal, const struct verdict *verdict)
 {
-    (void)sight;
+    (void)reading;
     (void)signal;
     if (text_equal(verdict->refusal.code, "queue_full")) {
         request_fail(request, &verdict->refusal);
@@ -55,7 +55,7 @@ void handle_signal(struct request *request)
     cJSON *body = fits ? input_parse_body(request, &error) : NULL;
     struct signal *signal = body ? parse_signal(body, &error) : NULL;
     if (signal)
-        request_visit(request, signal, NULL, &steps);
+        request_open_thread(request, signal, NULL, &steps);
     else
         request_fail(request, &error);
 }

@@ -3,11 +3,11 @@
 #include <sys/param.h>
 
 #include "base/text.h"
-#include "core/stream_path.h"
+#include "core/stream/stream_path.h"
 #include "gateway/routes/handlers.h"
-#include "runner/roster.h"
-#include "store/paths.h"
-#include "store/streams.h"
+#include "log/paths.h"
+#include "log/streams.h"
+#include "node/stream/processor_lookup.h"
 
 enum {
     PAGE_LENGTH_MAX = 200
@@ -53,7 +53,7 @@ void handle_paths(struct request *request)
         return;
     }
     request->leave_work = forget_paths;
-    request->work = paths_list(store_shards(runner_store(request->routes->runner)),
+    request->work = paths_list(store_shards(node_store(request->routes->node)),
                                request->stream_path, input_query(request, "cursor"),
                                (size_t)MIN(limit, PAGE_LENGTH_MAX), on_paths, request);
     if (!request->work)
@@ -113,10 +113,10 @@ static void forget_cursors(void *work)
     streams_forget(work);
 }
 
-static void on_roster(void *context, cJSON *definitions)
+static void on_lookup(void *context, cJSON *definitions)
 {
     struct request *request = context;
-    struct store *store = runner_store(request->routes->runner);
+    struct store *store = node_store(request->routes->node);
     json_free(request->body);
     request->body = definitions;
     request->leave_work = forget_cursors;
@@ -128,15 +128,16 @@ static void on_roster(void *context, cJSON *definitions)
         request_fail_for_store(request);
 }
 
-static void forget_roster(void *work)
+static void forget_lookup(void *work)
 {
-    roster_forget(work);
+    processor_lookup_forget(work);
 }
 
 void handle_processors(struct request *request)
 {
-    request->leave_work = forget_roster;
-    request->work = roster_read(request->routes->runner, request->stream_path, on_roster, request);
+    request->leave_work = forget_lookup;
+    request->work =
+        processor_lookup_read(request->routes->node, request->stream_path, on_lookup, request);
     if (!request->work)
         request_fail_for_store(request);
 }

@@ -6,11 +6,11 @@
 #include "agui/fields.h"
 #include "base/memory.h"
 #include "base/text.h"
-#include "core/stream_event.h"
-#include "core/stream_path.h"
+#include "core/stream/stream_event.h"
+#include "core/stream/stream_path.h"
 #include "gateway/routes/handlers.h"
-#include "runner/appending.h"
-#include "runner/tail.h"
+#include "node/stream/appending.h"
+#include "node/stream/tail.h"
 
 static void on_appended(void *context, const struct list *records, const struct error *error)
 {
@@ -63,7 +63,7 @@ void handle_append(struct request *request)
     cJSON *events = parse_events(request, &error);
     request->leave_work = leave_appending;
     if (events)
-        request->work = appending_start(request->routes->runner, request->stream_path, events,
+        request->work = appending_start(request->routes->node, request->stream_path, events,
                                         request->sender, false, on_appended, request, &error);
     json_free(events);
     if (!request->work)
@@ -131,6 +131,6 @@ void handle_stream(struct request *request)
     }
     request->leave_work = leave_tail;
     request->work =
-        tail_start(request->routes->runner, &range,
+        tail_start(request->routes->node, &range,
                    (struct tail_listener){on_opened, on_event, is_busy, on_ended, request});
 }

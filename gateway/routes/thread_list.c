@@ -1,7 +1,7 @@
 /* The list of threads as CopilotKit reads it, and what can be done to a row. */
 #include "base/text.h"
 #include "gateway/routes/handlers.h"
-#include "store/catalog.h"
+#include "log/catalog.h"
 
 enum {
     PAGE_LENGTH_DEFAULT = 100,
@@ -61,21 +61,21 @@ void handle_list(struct request *request)
         request_fail(request, &error);
         return;
     }
-    struct shards *shards = store_shards(runner_store(request->routes->runner));
+    struct shards *shards = store_shards(node_store(request->routes->node));
     request->work = catalog_read(shards, &query, request_respond_with_result, request);
     request->leave_work = forget_page;
     if (!request->work)
         request_fail_for_store(request);
 }
 
-static void on_described(struct request *request, const struct thread_sight *sight,
+static void on_described(struct request *request, const struct thread_reading *reading,
                          const struct signal *signal, const struct verdict *verdict)
 {
     (void)signal;
     if (verdict->kind == VERDICT_REFUSED)
         request_fail(request, &verdict->refusal);
     else
-        request_respond(request, 200, state_row(sight->state, request->thread_id));
+        request_respond(request, 200, state_row(reading->state, request->thread_id));
 }
 
 static void describe(struct request *request, bool archives)
@@ -89,7 +89,7 @@ static void describe(struct request *request, bool archives)
         json_set_boolean(body, "archived", true);
     struct signal *signal = body ? signal_parse_description(body, &error) : NULL;
     if (signal)
-        request_visit(request, signal, NULL, &steps);
+        request_open_thread(request, signal, NULL, &steps);
     else
         request_fail(request, &error);
 }

@@ -4,7 +4,7 @@
 #include "base/limits.h"
 #include "base/text.h"
 #include "gateway/routes/handlers.h"
-#include "store/store.h"
+#include "log/store.h"
 
 enum {
     JOURNAL_PAGE_LENGTH = 1000
@@ -18,9 +18,9 @@ static cJSON *messages_to_json(const struct list *messages, size_t first, size_t
     return array;
 }
 
-static void send_thread(struct request *request, const struct thread_sight *sight)
+static void send_thread(struct request *request, const struct thread_reading *reading)
 {
-    const struct state *state = sight->state;
+    const struct state *state = reading->state;
     cJSON *body = cJSON_CreateObject();
     json_set_string(body, "threadId", request->thread_id);
     json_set_string(body, "status", state_status(state));
@@ -66,11 +66,11 @@ static cJSON *make_page(const struct request *request, const struct list *messag
     return page;
 }
 
-static void send_messages(struct request *request, const struct thread_sight *sight)
+static void send_messages(struct request *request, const struct thread_reading *reading)
 {
     struct list messages = {0};
     struct error error;
-    state_list_messages(sight->state, &messages);
+    state_list_messages(reading->state, &messages);
     cJSON *page = make_page(request, &messages, &error);
     list_free(&messages);
     if (page)
@@ -79,9 +79,9 @@ static void send_messages(struct request *request, const struct thread_sight *si
         request_fail(request, &error);
 }
 
-static void send_state(struct request *request, const struct thread_sight *sight)
+static void send_state(struct request *request, const struct thread_reading *reading)
 {
-    const cJSON *state = sight->state->transcript.state;
+    const cJSON *state = reading->state->transcript.state;
     cJSON *body = cJSON_CreateObject();
     json_set(body, "state", state ? json_copy(state) : cJSON_CreateObject());
     request_respond(request, 200, body);
@@ -90,19 +90,19 @@ static void send_state(struct request *request, const struct thread_sight *sight
 void handle_thread(struct request *request)
 {
     static const struct request_steps steps = {.seen = send_thread};
-    request_visit(request, NULL, NULL, &steps);
+    request_open_thread(request, NULL, NULL, &steps);
 }
 
 void handle_messages(struct request *request)
 {
     static const struct request_steps steps = {.seen = send_messages};
-    request_visit(request, NULL, NULL, &steps);
+    request_open_thread(request, NULL, NULL, &steps);
 }
 
 void handle_state(struct request *request)
 {
     static const struct request_steps steps = {.seen = send_state};
-    request_visit(request, NULL, NULL, &steps);
+    request_open_thread(request, NULL, NULL, &steps);
 }
 
 /* A record that cannot be read is a null, so that a damaged journal can still be inspected. */
@@ -132,7 +132,7 @@ void handle_journal(struct request *request)
         request_fail(request, &error);
         return;
     }
-    request_await_store(request, store_read_journal(runner_store(request->routes->runner),
-                                                    request->thread_id, after_offset,
-                                                    JOURNAL_PAGE_LENGTH, on_journal, request));
+    request_await_store(request,
+                        store_read_journal(node_store(request->routes->node), request->thread_id,
+                                           after_offset, JOURNAL_PAGE_LENGTH, on_journal, request));
 }

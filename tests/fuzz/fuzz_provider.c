@@ -7,11 +7,11 @@
 #include "base/limits.h"
 #include "base/memory.h"
 #include "base/text.h"
-#include "model/anthropic/anthropic.h"
-#include "model/failure.h"
-#include "model/fit/negotiation.h"
-#include "model/openai/openai_chat.h"
-#include "model/openai/openai_responses.h"
+#include "effect/model/anthropic/anthropic.h"
+#include "effect/model/failure.h"
+#include "effect/model/fit/negotiation.h"
+#include "effect/model/openai/openai_chat.h"
+#include "effect/model/openai/openai_responses.h"
 #include "support/fuzz.h"
 
 enum {

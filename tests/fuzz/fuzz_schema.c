@@ -3,7 +3,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "base/schema.h"
+#include "schema/schema.h"
 #include "support/fuzz.h"
 
 enum verdict {

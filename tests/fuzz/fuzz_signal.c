@@ -4,7 +4,7 @@
 #include <string.h>
 
 #include "base/text.h"
-#include "core/signal.h"
+#include "core/signal/signal.h"
 #include "support/fuzz.h"
 
 static void write_meaning(struct buffer *output, const struct signal *signal)

@@ -9,8 +9,8 @@
 #include "base/memory.h"
 #include "base/text.h"
 #include "core/core.h"
-#include "core/view.h"
 #include "support/fuzz.h"
+#include "view/view.h"
 
 enum {
     NOW_MS = 1000000

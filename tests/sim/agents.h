@@ -2,7 +2,7 @@
  */
 #pragma once
 
-#include "core/agent.h"
+#include "core/agent/agent.h"
 
 #define AGENTS_CLIENT_TOOL "paint"
 

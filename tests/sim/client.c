@@ -5,9 +5,9 @@
 #include "agents.h"
 #include "agui/intake.h"
 #include "check.h"
-#include "core/view.h"
 #include "mirror.h"
 #include "node.h"
+#include "view/view.h"
 
 enum {
     CLIENT_COUNT = 4
@@ -25,7 +25,7 @@ static struct client {
 } clients[CLIENT_COUNT];
 
 /* Follows a member for one response. */
-struct lookout {
+struct member_watch {
     struct client *client;
     const char *thread_id;
     struct mirror *mirror;
@@ -154,7 +154,7 @@ static const cJSON *find_held(const struct client *client, const char *member_id
 }
 
 /* A composite is shown through its members. */
-static void check_member_held(const struct lookout *lookout, const struct state *state)
+static void check_member_held(const struct member_watch *member_watch, const struct state *state)
 {
     const struct list *messages = &state->transcript.messages;
     for (size_t index = messages->count; index-- > 0 && !state->turn.plan;) {
@@ -163,45 +163,47 @@ static void check_member_held(const struct lookout *lookout, const struct state 
             return;
         if (message->role != ROLE_ASSISTANT || !message->text.length)
             continue;
-        const cJSON *held = find_held(lookout->client, lookout->thread_id, message->id);
+        const cJSON *held = find_held(member_watch->client, member_watch->thread_id, message->id);
         SIM_CHECK(CHECK_CONVERGENCE, sim_is(held, "content", message->text.data),
-                  "%s holds %s, and %s has \"%s\" as %s.", lookout->client->name, sim_print(held),
-                  lookout->thread_id, message->text.data, message->id);
+                  "%s holds %s, and %s has \"%s\" as %s.", member_watch->client->name,
+                  sim_print(held), member_watch->thread_id, message->text.data, message->id);
         sim_count("member's text shown");
     }
 }
 
 /* Until a member has heard that it is to go on, its thread shows an ending that no longer stands.
  */
-static bool is_outdated(const struct lookout *lookout, const struct state *state)
+static bool is_outdated(const struct member_watch *member_watch, const struct state *state)
 {
     const struct family *parents = &store_open(state->family.parent.id)->state.family;
-    const struct child *child = family_find_child(parents, lookout->thread_id);
+    const struct child *child = family_find_child(parents, member_watch->thread_id);
     return !child || !table_get(&state->signals, child->opening_id);
 }
 
 static void on_member_entry(void *context, const struct state *state, const struct stored *stored)
 {
-    const struct lookout *lookout = context;
-    struct client *client = lookout->client;
-    view_follow_member(client->view, lookout->thread_id, state, stored ? &stored->entry : NULL);
+    const struct member_watch *member_watch = context;
+    struct client *client = member_watch->client;
+    view_follow_member(client->view, member_watch->thread_id, state,
+                       stored ? &stored->entry : NULL);
     if (client->events_left && state_turn_status(state) != TURN_NONE &&
-        !is_outdated(lookout, state))
-        check_member_held(lookout, state);
+        !is_outdated(member_watch, state))
+        check_member_held(member_watch, state);
     after_events(client, false);
 }
 
 static void *watch_member(void *context, const char *thread_id)
 {
     const struct store *store = store_open(thread_id);
-    struct lookout *lookout = sim_allocate(sizeof *lookout);
-    *lookout = (struct lookout){context, store->id, mirror_open(store, on_member_entry, lookout)};
-    return lookout;
+    struct member_watch *member_watch = sim_allocate(sizeof *member_watch);
+    *member_watch = (struct member_watch){context, store->id,
+                                          mirror_open(store, on_member_entry, member_watch)};
+    return member_watch;
 }
 
 static void unwatch_member(void *watch)
 {
-    mirror_close(((struct lookout *)watch)->mirror);
+    mirror_close(((struct member_watch *)watch)->mirror);
 }
 
 static void open_response(struct client *client)
@@ -209,7 +211,8 @@ static void open_response(struct client *client)
     client->awaited = NULL;
     client->events_left = sim_trouble(10) ? sim_below(12) : SIZE_MAX;
     client->view = view_create(SIM_THREAD_ID, on_event, client);
-    view_watch_members(client->view, (struct cast_watcher){watch_member, unwatch_member, client});
+    view_watch_members(client->view,
+                       (struct member_view_watcher){watch_member, unwatch_member, client});
     client->intake = intake_create("client", on_valid_event, client);
     if (seen->awake && family_count_active(&seen->family))
         sim_count("response opened amid members");

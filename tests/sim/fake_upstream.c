@@ -5,7 +5,7 @@
 #include "agents.h"
 #include "agui/intake.h"
 #include "attempt.h"
-#include "core/upstream_input.h"
+#include "core/agent/upstream/upstream_input.h"
 #include "replica.h"
 #include "sim.h"
 

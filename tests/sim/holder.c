@@ -4,9 +4,9 @@
 #include <stdlib.h>
 
 #include "agents.h"
-#include "courier.h"
 #include "portrait.h"
 #include "reader.h"
+#include "signal_sender.h"
 #include "sim.h"
 
 enum {
@@ -34,7 +34,7 @@ static void cancel_all(struct holder *holder)
 
 static bool is_wanted(const struct attempt *attempt)
 {
-    if (attempt->performer == &fake_task || attempt->performer == &courier)
+    if (attempt->performer == &fake_task || attempt->performer == &sender)
         return fake_task_of(attempt) != NULL;
     if (!attempt->call_id)
         return !attempt->offset || attempt->state->turn.model.running_offset == attempt->offset;
@@ -143,7 +143,7 @@ static bool start_attempts(struct holder *holder)
               (struct attempt){.offset = turn->model.running_offset, .text = ""});
     LIST_EACH (const struct task, task, &holder->state.tasks) {
         if (is_new(holder, &task->attempts))
-            start(holder, task->kind == TASK_SEND ? &courier : &fake_task,
+            start(holder, task->kind == TASK_SEND ? &sender : &fake_task,
                   (struct attempt){.offset = task->attempts.running_offset});
     }
     LIST_EACH (const struct call, call, &turn->calls) {

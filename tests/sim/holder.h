@@ -1,4 +1,4 @@
-/* One lease on a thread. It drives the real core as thread/runner/holder.c and effects.c do, but
+/* One lease on a thread. It drives the real core as thread/node/holder.c and effects.c do, but
  * moves only when it is told to. Functions that return a bool say whether they did anything. */
 #pragma once
 

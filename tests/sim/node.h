@@ -2,7 +2,7 @@
  * returns false if there is none. */
 #pragma once
 
-#include "core/judge.h"
+#include "core/signal/judge.h"
 #include "store.h"
 
 void node_begin(void);

@@ -138,9 +138,9 @@ static void write_family(struct buffer *text, const struct family *family)
         LIST_EACH (const struct relay, relay, &child->relays)
             write_text(text, json_get_string(json_get(relay->ask, "interrupt"), "id"));
     }
-    LIST_EACH (const struct letter, letter, &family->letters) {
-        begin_line(text, "\nletter", letter->thread_id);
-        write_json(text, json_get(letter->signal, "id"));
+    LIST_EACH (const struct outgoing, outgoing, &family->outbox) {
+        begin_line(text, "\nletter", outgoing->thread_id);
+        write_json(text, json_get(outgoing->signal, "id"));
     }
 }
 
@@ -148,7 +148,7 @@ void portrait_write(struct buffer *text, const struct state *state)
 {
     buffer_truncate(text, 0);
     begin_line(text, "thread", state->owner);
-    NUMBERS(text, state->offset, state->awake, state->woken_offset, state->rested_ms, state->cue,
+    NUMBERS(text, state->offset, state->awake, state->woken_offset, state->rested_ms, state->update,
             state->turn_was_open, state->disordered, state->was_disordered,
             state->listing.archived);
     write_text(text, state->listing.name);

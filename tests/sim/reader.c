@@ -26,10 +26,10 @@ void reader_take_verdict(struct delivery *delivery, const struct verdict *verdic
         if (sim_is(notice, "code", "already_answered"))
             sim_count("answer lost to an earlier one");
     }
-    if (!signal_is_letter(request->signal))
+    if (!signal_is_internal(request->signal))
         TELL_CHECKS(verdict, request, verdict);
     else if (verdict->kind == VERDICT_REPEAT)
-        sim_count("letter repeated");
+        sim_count("signal repeated");
     request->was_accepted |= verdict->kind == VERDICT_ACCEPTED;
     delivery->is_judged = true;
     if (verdict->kind == VERDICT_REFUSED)
@@ -99,8 +99,7 @@ void reader_check_rest(void)
         const struct state *state = &store->state;
         SIM_CHECK(CHECK_SIGNALS, !store_next_signal(store), "%s never judges a signal.", store->id);
         SIM_CHECK(CHECK_REST,
-                  !state->awake && !state_has_running_attempt(state) &&
-                      !state->family.letters.count,
+                  !state->awake && !state_has_running_attempt(state) && !state->family.outbox.count,
                   "%s has work, and no node will come for it.", store->id);
         if (store->checked_count == store->log.count)
             continue;

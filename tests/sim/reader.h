@@ -2,7 +2,7 @@
 #pragma once
 
 #include "attempt.h"
-#include "core/verdict.h"
+#include "core/signal/verdict.h"
 #include "store.h"
 
 /* The fold of the clients' thread. */

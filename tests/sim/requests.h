@@ -1,7 +1,7 @@
 /* What clients ask for: runs that grow from what a client holds, and signals that scripts post. */
 #pragma once
 
-#include "core/signal.h"
+#include "core/signal/signal.h"
 #include "replica.h"
 
 /* Lasts until the seed ends, and may reach the gateway any number of times. */

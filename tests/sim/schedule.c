@@ -3,11 +3,11 @@
 #include "agents.h"
 #include "check.h"
 #include "client.h"
-#include "courier.h"
 #include "mirror.h"
 #include "node.h"
 #include "reader.h"
 #include "requests.h"
+#include "signal_sender.h"
 #include "store.h"
 
 enum {
@@ -36,12 +36,12 @@ static const struct action {
     {node_advance_attempt, 40, false},
     {node_sweep, 30, false},
     {client_deliver_request, 30, false},
-    {courier_deliver, 30, false},
+    {signal_sender_deliver, 30, false},
     {mirror_advance, 60, false},
     {pass_time, 6, true},
     {client_send_request, 8, true},
     {client_repeat_request, 2, true},
-    {courier_repeat, 3, true},
+    {signal_sender_repeat, 3, true},
     {client_disconnect, 1, true},
     {node_lose_packet, 3, true},
     {node_crash, 1, true},
@@ -129,7 +129,7 @@ void schedule_run(void)
     client_end();
     requests_end();
     node_end();
-    courier_end();
+    signal_sender_end();
     store_end();
     reader_end();
     agents_end();

@@ -1,7 +1,7 @@
 /* What Redis keeps of a thread, under the rules of the scripts in thread/store/scripts. */
 #pragma once
 
-#include "core/state.h"
+#include "core/state/state.h"
 #include "requests.h"
 
 enum {

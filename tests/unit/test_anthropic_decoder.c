@@ -1,7 +1,7 @@
 #include <string.h>
 
-#include "model/anthropic/anthropic.h"
-#include "model/blocks.h"
+#include "effect/model/anthropic/anthropic.h"
+#include "effect/model/blocks.h"
 #include "support/decoding.h"
 #include "support/test.h"
 

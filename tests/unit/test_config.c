@@ -5,9 +5,9 @@
 #include <string.h>
 #include <unistd.h>
 
-#include "core/agent.h"
+#include "core/agent/agent.h"
+#include "effect/tool/tool.h"
 #include "gateway/config/config.h"
-#include "tool/tool.h"
 
 #define FLAGS(...) ((char *[]){"agui-gateway", __VA_ARGS__, NULL})
 

@@ -8,7 +8,7 @@
 
 #include "base/limits.h"
 #include "base/memory.h"
-#include "core/agent.h"
+#include "core/agent/agent.h"
 #include "gateway/config/config.h"
 
 #define SECRET "hunter2-hunter2-hunter2-hunter2-hunter2"

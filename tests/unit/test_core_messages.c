@@ -1,6 +1,6 @@
 /* What a request brings to a thread: history, new messages, edits, state, signals. */
 #include "base/limits.h"
-#include "core/prompt.h"
+#include "core/agent/model/prompt.h"
 #include "support/trace.h"
 
 static void answer(const char *text)

@@ -3,11 +3,11 @@
 
 #include "base/limits.h"
 #include "base/memory.h"
+#include "effect/tool/fixed_tool.h"
+#include "effect/tool/http_tool.h"
+#include "effect/tool/url_template.h"
 #include "support/loopback.h"
 #include "support/test.h"
-#include "tool/fixed_tool.h"
-#include "tool/http_tool.h"
-#include "tool/url_template.h"
 
 struct report {
     int count;

@@ -3,7 +3,7 @@
 #include <string.h>
 
 #include "base/memory.h"
-#include "model/failure.h"
+#include "effect/model/failure.h"
 #include "support/test.h"
 
 #define SAYS(message) "{'error':{'message':'" message "'}}"

@@ -1,8 +1,8 @@
 /* How a history is made to suit each provider. */
 #include <string.h>
 
-#include "model/openai/openai_chat.h"
-#include "model/openai/openai_responses.h"
+#include "effect/model/openai/openai_chat.h"
+#include "effect/model/openai/openai_responses.h"
 #include "support/asking.h"
 #include "support/test.h"
 

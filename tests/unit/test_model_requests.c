@@ -2,10 +2,10 @@
 #include <string.h>
 
 #include "base/memory.h"
-#include "model/anthropic/anthropic.h"
-#include "model/openai/openai_chat.h"
-#include "model/openai/openai_responses.h"
-#include "model/request.h"
+#include "effect/model/anthropic/anthropic.h"
+#include "effect/model/openai/openai_chat.h"
+#include "effect/model/openai/openai_responses.h"
+#include "effect/model/request.h"
 #include "support/asking.h"
 #include "support/test.h"
 

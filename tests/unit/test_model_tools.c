@@ -3,7 +3,7 @@
 #include <string.h>
 
 #include "base/memory.h"
-#include "model/openai/openai_chat.h"
+#include "effect/model/openai/openai_chat.h"
 #include "support/asking.h"
 #include "support/test.h"
 

@@ -2,7 +2,7 @@
 #include <string.h>
 
 #include "base/memory.h"
-#include "model/openai/openai_chat.h"
+#include "effect/model/openai/openai_chat.h"
 #include "support/loopback.h"
 #include "support/test.h"
 

@@ -1,7 +1,7 @@
 #include <string.h>
 
 #include "base/limits.h"
-#include "model/openai/openai_chat.h"
+#include "effect/model/openai/openai_chat.h"
 #include "support/decoding.h"
 #include "support/test.h"
 

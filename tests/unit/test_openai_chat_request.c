@@ -1,4 +1,4 @@
-#include "model/openai/openai_chat.h"
+#include "effect/model/openai/openai_chat.h"
 #include "support/asking.h"
 #include "support/test.h"
 

@@ -1,4 +1,4 @@
-#include "model/openai/openai_responses.h"
+#include "effect/model/openai/openai_responses.h"
 #include "support/decoding.h"
 #include "support/test.h"
 

@@ -6,7 +6,7 @@
 
 #include "base/memory.h"
 #include "gateway/private_redis.h"
-#include "store/redis.h"
+#include "redis/redis.h"
 #include "support/test.h"
 
 static uv_loop_t loop;

@@ -2,7 +2,7 @@
 #include <string.h>
 
 #include "base/memory.h"
-#include "store/redis_address.h"
+#include "redis/redis_address.h"
 #include "support/test.h"
 
 static const char *or_dash(const char *text)

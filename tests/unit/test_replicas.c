@@ -1,6 +1,6 @@
 #include "support/test.h"
 
-#include "store/replicas.h"
+#include "redis/replicas.h"
 
 enum {
     PATIENCE_MS = REPLICAS_PATIENCE_MS

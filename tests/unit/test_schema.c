@@ -4,8 +4,8 @@
 #include <string.h>
 
 #include "base/memory.h"
-#include "base/schema.h"
 #include "base/text.h"
+#include "schema/schema.h"
 
 /* Frees both. `message` is NULL if the value should fit. */
 static void expect_outcome(cJSON *document, cJSON *value, const char *message)

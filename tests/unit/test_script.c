@@ -4,9 +4,9 @@
 #include <string.h>
 
 #include "base/memory.h"
-#include "core/agent.h"
+#include "core/agent/agent.h"
+#include "effect/model/script.h"
 #include "gateway/config/config.h"
-#include "model/script.h"
 
 /* One call to a model. Its trace has a | after each piece, and a <mark> where the kind changes. */
 struct run {

@@ -5,9 +5,9 @@
 #include "base/limits.h"
 #include "base/memory.h"
 #include "base/sse.h"
+#include "effect/upstream/upstream.h"
 #include "support/loopback.h"
 #include "support/test.h"
-#include "upstream/upstream.h"
 
 #define OPEN_STREAM "HTTP/1.1 200 OK\r\n\r\n"
 #define LONG_STREAM "HTTP/1.1 200 OK\r\nContent-Length: 9999\r\n\r\n"

@@ -5,7 +5,7 @@
 
 #include "base/memory.h"
 #include "base/text.h"
-#include "core/compose/compose.h"
+#include "core/agent/plan/compose.h"
 
 const char *core_call_arguments(const struct tool_call *call)
 {

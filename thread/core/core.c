@@ -8,13 +8,13 @@
 #include "agui/items.h"
 #include "base/memory.h"
 #include "base/timestamp.h"
+#include "core/agent/overrides.h"
 #include "core/step.h"
-#include "core/tailoring.h"
 
 static void choose_agent(struct core *core)
 {
     const struct agent *agent = agent_find(core->agents, core->state->turn.agent);
-    core->agent = tailoring_apply(&core->tailored, agent, core->agents, core->state);
+    core->agent = overrides_apply(&core->overridden, agent, core->agents, core->state);
 }
 
 struct core *core_create(struct state *state, struct position position, const struct list *agents,
@@ -45,7 +45,7 @@ struct core *core_create(struct state *state, struct position position, const st
 void core_free(struct core *core)
 {
     upstream_forget(core);
-    tailoring_release(&core->tailored);
+    overrides_release(&core->overridden);
     batch_free(&core->batch);
     free(core->token);
     free(core->announced_id);

@@ -5,9 +5,9 @@
  * lease's token, so the same inputs always give the same log. */
 #pragma once
 
-#include "core/agent.h"
+#include "core/agent/agent.h"
 #include "core/report.h"
-#include "core/state.h"
+#include "core/state/state.h"
 
 enum {
     CORE_ANSWER_BYTES_MAX = 8 * 1024 * 1024,
@@ -69,7 +69,8 @@ void core_tick(struct core *core, int64_t now_ms);
 int64_t core_expiry_ms(const struct core *core);
 void core_expire(struct core *core, int64_t heard_ms, int64_t now_ms);
 
-/* Keeps no more deadlines and starts nothing but letters, for a holder that is about to leave. */
+/* Keeps no more deadlines and starts nothing but its outbox, for a holder that is about to leave.
+ */
 void core_pause(struct core *core);
 
 /* Takes back the running attempt of a model or an upstream agent, which was never sent. */

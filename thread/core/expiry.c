@@ -2,7 +2,7 @@
  * late it is judged, so nothing expires while an earlier signal may still wait. Answers come to the
  * client's thread, which therefore keeps the time for its members too, and orders them to expire.
  */
-#include "core/compose/compose.h"
+#include "core/agent/plan/compose.h"
 
 static int64_t deadline_of(const struct relay *relay)
 {

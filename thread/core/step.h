@@ -1,11 +1,11 @@
 /* What the parts of the core share. Nothing outside this folder includes it. */
 #pragma once
 
-#include "core/agent.h"
+#include "core/agent/agent.h"
+#include "core/agent/model/toolbox.h"
 #include "core/core.h"
-#include "core/judge.h"
-#include "core/record.h"
-#include "core/toolbox.h"
+#include "core/signal/judge.h"
+#include "core/state/record.h"
 
 struct core {
     struct state *state;
@@ -23,7 +23,7 @@ struct core {
     int64_t signal_depth;      /* the causation depth of the latest signal */
     int64_t turn_depth;        /* and of the latest that was more than a note */
     const struct agent *agent; /* the turn's, which may be the next */
-    struct agent tailored;
+    struct agent overridden;
 
     bool paused;
     bool reminds_parent; /* of an approval's deadline */

@@ -3,7 +3,7 @@
 #include <stdlib.h>
 
 #include "base/memory.h"
-#include "core/compose/compose.h"
+#include "core/agent/plan/compose.h"
 
 static const struct task_type *const types[] = {
     [TASK_LIST] = &catalog_task,  [TASK_COMPACT] = &compaction_task, [TASK_GUARD] = &guard_task,

@@ -3,7 +3,7 @@
 
 #include "base/memory.h"
 #include "base/text.h"
-#include "core/compose/compose.h"
+#include "core/agent/plan/compose.h"
 
 enum {
     DEBOUNCE_PERIODS_MAX = 10 /* after which a turn starts however many messages still come */
@@ -225,5 +225,5 @@ void turn_advance(struct core *core)
         advance_turns(core);
     resources_tidy(core);
     parent_report(core);
-    letters_send(core);
+    outbox_send(core);
 }

@@ -4,8 +4,8 @@
 
 #include "agents.h"
 #include "checks.h"
-#include "core/prompt.h"
-#include "core/upstream_input.h"
+#include "core/agent/model/prompt.h"
+#include "core/agent/upstream/upstream_input.h"
 #include "interrupt.h"
 #include "reader.h"
 

@@ -1,7 +1,7 @@
 /* Puts a prompt to a model that has no provider behind it. JSON has ' for ". */
 #pragma once
 
-#include "model/fit/negotiation.h"
+#include "effect/model/fit/negotiation.h"
 
 /* Set `api`, and any of the settings and the prompt's plain members. */
 struct asking {

@@ -1,7 +1,7 @@
 /* Runs response bodies through the decoder of an API. Bodies and summaries have ' for ". */
 #pragma once
 
-#include "model/api.h"
+#include "effect/model/api.h"
 
 #define EVENT(json) "data: " json "\n\n"
 

@@ -4,9 +4,9 @@
 #include <string.h>
 
 #include "base/memory.h"
-#include "core/prompt.h"
-#include "core/record.h"
-#include "core/upstream_input.h"
+#include "core/agent/model/prompt.h"
+#include "core/agent/upstream/upstream_input.h"
+#include "core/state/record.h"
 
 static struct {
     struct agent agent;

@@ -7,7 +7,7 @@
  * `sender`. */
 #pragma once
 
-#include "core/agent.h"
+#include "core/agent/agent.h"
 #include "core/core.h"
 #include "test.h"
 

@@ -1,0 +1,102 @@
+/* A conversation that has grown too long gets a summary of its older turns, for the model alone. */
+#include <stdlib.h>
+#include <string.h>
+
+#include "core/agent/model/prompt_size.h"
+#include "core/step.h"
+
+/* The conversation since the last summary, in the part to summarise and the part to keep. */
+struct split {
+    const struct message *last; /* of the first part, or NULL if that is empty */
+    size_t bytes;
+    size_t kept_bytes;
+};
+
+/* The cut is before a question, so it parts no call from its result. After an overflow, earlier
+ * turns are kept only while they leave half of the conversation to be summarised. */
+static struct split choose_split(const struct core *core, bool has_overflowed)
+{
+    const struct state *state = core->state;
+    const struct list *messages = &state->transcript.messages;
+    int kept_turns = core_agent(core)->compaction.kept_turns;
+    int turns_left = kept_turns ? kept_turns : AGENT_KEPT_TURNS_DEFAULT;
+    size_t first = prompt_first_position(state), bytes = 0;
+    struct split split = {0};
+    for (size_t index = first; index < messages->count; index++)
+        split.bytes += prompt_size_of_message(messages->items[index]);
+
+    for (size_t index = messages->count; turns_left && index-- > first;) {
+        const struct message *message = messages->items[index];
+        bytes += prompt_size_of_message(message);
+        bool is_earlier = index < state->turn.first_position;
+        if (is_earlier ? message->role != ROLE_USER : index != state->turn.first_position)
+            continue;
+        if (has_overflowed && split.last && bytes > split.bytes / 2)
+            break;
+        split.last = index > first ? messages->items[index - 1] : NULL;
+        split.kept_bytes = bytes;
+        turns_left--;
+    }
+    if ((turns_left && !has_overflowed) || split.kept_bytes == split.bytes)
+        split.last = NULL;
+    return split;
+}
+
+bool compaction_could_help(const struct core *core, size_t prompt_bytes)
+{
+    const struct turn *turn = &core->state->turn;
+    if (turn->has_compacted || turn->is_closing || turn->shortening.wants_summary)
+        return false;
+    struct split split = choose_split(core, true);
+    return split.last && split.bytes - split.kept_bytes >= prompt_bytes / 10;
+}
+
+static bool prepare(const struct core *core, const struct task *task, struct task_call *call)
+{
+    (void)task;
+    const struct agent *agent = core_agent(core);
+    if (!agent || (!agent->compaction.after_bytes && !core->state->turn.shortening.wants_summary))
+        return false;
+    call->model = agent->compaction.model.client
+                      ? &agent->compaction.model
+                      : agent_model_at(agent, core->state->turn.fallback_depth);
+    call->retry = &call->model->retry;
+    call->is_optional = true;
+    return true;
+}
+
+/* Without a summary the turn goes on with the whole conversation, and the next one tries again. */
+static void finish(struct core *core, const struct task *task, const char *result,
+                   const char *problem)
+{
+    cJSON *payload = cJSON_CreateObject();
+    if (result && result[strspn(result, " \t\r\n")])
+        json_set_string(payload, "summary", result);
+    else
+        json_set_string(payload, "error", result ? "the summary is empty" : problem);
+    tasks_finish(core, task, payload);
+}
+
+const struct task_type compaction_task = {prepare, .finish = finish};
+
+bool compaction_prepare(struct core *core)
+{
+    const struct state *state = core->state;
+    LIST_EACH (const struct task, task, &state->tasks) {
+        if (task->kind == TASK_COMPACT) {
+            tasks_run(core, TASK_COMPACT, task->subject);
+            return state->turn.has_compacted;
+        }
+    }
+    const struct turn *turn = &state->turn;
+    int64_t after_bytes = core_agent(core)->compaction.after_bytes;
+    if (turn->has_compacted || turn->model.count > 0 ||
+        (!after_bytes && !turn->shortening.wants_summary))
+        return true;
+    struct split split = choose_split(core, turn->shortening.wants_summary);
+    bool is_due =
+        split.last && (turn->shortening.wants_summary || (int64_t)split.bytes > after_bytes);
+    if (is_due)
+        tasks_run(core, TASK_COMPACT, split.last->id);
+    return !is_due;
+}

@@ -1,0 +1,34 @@
+/* The tools that the gateway runs in a turn: the agent's own, and those that its servers listed. */
+#pragma once
+
+#include "core/agent/agent.h"
+#include "core/state/state.h"
+
+/* Borrows from the configuration and the state. */
+struct toolbox_tool {
+    const struct agent_tool *policy; /* its approval, retries and resource */
+    const struct tool *tool;         /* may be NULL, as in its policy */
+    const struct agent_hook *guard;  /* may be NULL */
+    const cJSON *listing;            /* its entry in a server's catalogue, or NULL */
+};
+
+/* Both return false if there is no such tool. `agent` may be NULL. */
+bool toolbox_find(struct toolbox_tool *found, const struct state *state, const struct agent *agent,
+                  const char *name);
+bool toolbox_find_for_call(struct toolbox_tool *found, const struct state *state,
+                           const struct agent *agent, const char *call_id);
+
+/* Whether a call with these arguments is known to be safe to make again after it may have acted. */
+bool toolbox_may_repeat(const struct toolbox_tool *tool, const char *arguments);
+
+/* Fails as schema_check() does. A server enforces a schema that we cannot use. */
+bool toolbox_check_arguments(const struct toolbox_tool *tool, const cJSON *arguments,
+                             struct error *error);
+
+/* What the server listed for this turn, or NULL. */
+const cJSON *toolbox_catalog(const struct state *state, const struct agent *agent,
+                             const struct agent_server *server);
+
+/* `AGENT/NAME`, for the caller to free. */
+char *toolbox_subject(const struct agent *agent, const char *name);
+const char *toolbox_name_in(const char *subject); /* borrows its NAME */

@@ -1,0 +1,54 @@
+/* Sending a signal to another thread is a task, whose subject is that thread. It is tried until the
+ * thread has judged the signal, and ends in an error only if that has refused it. */
+#include "base/text.h"
+#include "core/agent/plan/compose.h"
+
+static bool prepare(const struct core *core, const struct task *task, struct task_call *call)
+{
+    static const struct retry_policy for_ever = {INT32_MAX, 100, 2, 30000, 0};
+    (void)core;
+    *call = (struct task_call){&for_ever, .recipient_id = task->subject};
+    return true;
+}
+
+static void describe(const struct core *core, const struct task *task, cJSON *body)
+{
+    const struct state *state = core->state;
+    cJSON *owner = cJSON_CreateObject();
+    json_set_string(owner, "user", state->owner);
+    if (!state->owner)
+        json_set_boolean(owner, "operator", true);
+    json_set(body, "sender", owner);
+    json_set_string(body, "traceparent", state->turn.traceparent);
+    JSON_EACH (member, family_find_outgoing(&state->family, task->subject)->signal)
+        json_set_copy(body, member->string, member);
+    if (text_equal(json_get_string(body, "type"), "start")) {
+        json_set_string(body, "id", task->subject);
+        json_set_string(body, "runId", task->subject);
+        briefing_write(core, family_find_child(&state->family, task->subject), body);
+    } else if (json_get(body, "order") && !text_equal(json_get_string(body, "order"), "stop")) {
+        briefing_add_client(state, body);
+    }
+}
+
+static void finish(struct core *core, const struct task *task, const char *result,
+                   const char *problem)
+{
+    cJSON *payload = cJSON_CreateObject();
+    json_set_string(payload, "error", problem);
+    tasks_finish(core, task, payload);
+    if (!result)
+        children_lose(core, task->subject, problem);
+    if (core->state->family.parent.is_gone && state_turn_status(core->state) == TURN_OPEN) {
+        core_wake(core, "stop");
+        turn_stop(core, false);
+    }
+}
+
+const struct task_type sending_task = {prepare, describe, finish};
+
+void outbox_send(struct core *core)
+{
+    LIST_EACH (const struct outgoing, outgoing, &core->state->family.outbox)
+        tasks_run(core, TASK_SEND, outgoing->thread_id);
+}

@@ -1,0 +1,113 @@
+/* A child's side: what it tells its parent. */
+#include <stdlib.h>
+
+#include "base/text.h"
+#include "core/agent/plan/compose.h"
+
+/* A child has ended only when nothing that it started is left. */
+static const char *choose_status(const struct state *state)
+{
+    if (state->awake)
+        return "running";
+    if (state_turn_status(state) == TURN_OPEN || state_holds_resources(state) ||
+        family_count_active(&state->family))
+        return "resting";
+    return outcome_has_answer(state_turn_status(state)) ? "succeeded" : "failed";
+}
+
+/* With its tool's parameters, the root can refuse edited arguments at once. One that is open again
+ * because its answer could not be delivered says why. */
+static cJSON *list_asks(const struct core *core)
+{
+    cJSON *asks = family_list_asks(core->state);
+    for (cJSON *ask = asks->child; ask; ask = ask->next) {
+        if (core->state->turn.set_back) {
+            json_set_string(ask, "code", core->state->turn.outcome->code);
+            json_set_string(ask, "message", core->state->turn.outcome->message);
+        }
+        struct toolbox_tool tool;
+        if (toolbox_find_for_call(&tool, core->state, core_agent(core),
+                                  json_get_string(json_get(ask, "interrupt"), "toolCallId")))
+            json_set_copy(ask, "parameters",
+                          tool.listing ? json_get(tool.listing, "parameters")
+                                       : tool.policy->parameters);
+    }
+    return asks;
+}
+
+static void add_answer(cJSON *report, const struct state *state)
+{
+    const struct message *answer = NULL, *message;
+    for (size_t index = family_answer_position(state);
+         (message = list_at(&state->transcript.messages, index)); index++) {
+        if (message->role == ROLE_ASSISTANT && message->text.length)
+            answer = message;
+    }
+    const cJSON *result = state->turn.result;
+    char *printed = result && !answer ? json_print(result) : NULL;
+    json_set_string(report, "text", answer ? answer->text.data : printed ? printed : "");
+    json_set_string(report, "messageId", answer ? answer->id : NULL);
+    json_set_copy(report, "output", result);
+    json_set_copy(report, "cut", state->turn.cut);
+    if (family_has_own_state(state)) {
+        json_set_copy(report, "state", state->transcript.state);
+        json_set_copy(report, "givenState", state->family.parent.given_state);
+    }
+    free(printed);
+}
+
+static void add_failure(cJSON *report, const struct outcome *outcome)
+{
+    json_set_string(report, "code", outcome ? outcome->code : "stopped");
+    json_set_string(report, "text", outcome ? outcome->message : "It was stopped before it began.");
+    if (!outcome)
+        json_set_boolean(report, "lost", true);
+}
+
+static void add_news(cJSON *report, const struct family *family)
+{
+    cJSON *ids = cJSON_CreateArray();
+    for (size_t index = family->parent.reported_descendant_count;
+         index < family->descendant_ids.count; index++)
+        json_append(ids, cJSON_CreateString(family->descendant_ids.items[index]));
+    json_set_copy(report, "usage", family->parent.unreported_usage);
+    json_set_copy(report, "descendants", json_is_empty(ids) ? NULL : ids);
+    json_free(ids);
+}
+
+/* A parent takes it that a child is running, from its start and from each order on. */
+static bool is_known(const struct parent *parent, const char *status, const cJSON *asks)
+{
+    const cJSON *last = parent->report, *last_asks = json_get(last, "asks");
+    if (!text_equal(json_get_string(last, "heard"), parent->heard_id))
+        return text_equal(status, "running") && !last_asks && json_is_empty(asks);
+    return text_equal(status, json_get_string(last, "status")) &&
+           (last_asks ? json_equal(last_asks, asks) : json_is_empty(asks));
+}
+
+void parent_report(struct core *core)
+{
+    const struct state *state = core->state;
+    const struct parent *parent = &state->family.parent;
+    if (!parent->id || parent->is_gone)
+        return;
+    const char *status = choose_status(state);
+    cJSON *asks = list_asks(core);
+    if (!is_known(parent, status, asks) || core->reminds_parent) {
+        core->reminds_parent = false;
+        cJSON *report = cJSON_CreateObject();
+        char *id = core_make_id(core, "rep");
+        json_set_string(report, "id", id);
+        free(id);
+        add_news(report, &state->family);
+        json_set_string(report, "heard", parent->heard_id);
+        json_set_string(report, "status", status);
+        json_set_copy(report, "asks", json_is_empty(asks) ? NULL : asks);
+        if (text_equal(status, "succeeded"))
+            add_answer(report, state);
+        else if (text_equal(status, "failed"))
+            add_failure(report, state->turn.outcome);
+        core_record(core, RECORD_REPORTED, report);
+    }
+    json_free(asks);
+}

@@ -1,0 +1,248 @@
+/* Takes an upstream agent's events into the thread. They are valid as one run, but a client's run
+ * may span several, start in the middle of one, and hold messages that the agent has never seen. */
+#include <assert.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "agui/apply.h"
+#include "agui/items.h"
+#include "agui/usage.h"
+#include "base/text.h"
+#include "core/agent/upstream/pause.h"
+#include "core/step.h"
+
+static void replace_id(struct core *core, cJSON *json, const char *key)
+{
+    char *id = core_make_id(core, "msg");
+    json_set_string(json, key, id);
+    free(id);
+}
+
+/* The message that an event adds to, if it exists. */
+static const struct message *target_of(const struct transcript *transcript,
+                                       const struct event *event)
+{
+    const struct message *caller = transcript_find_caller(transcript, event->id);
+    switch (event->type) {
+    case EVENT_TOOL_CALL_START:
+        return caller ? caller
+                      : transcript_find(transcript, event->owner_id ? event->owner_id : event->id);
+    case EVENT_TOOL_CALL_ARGS:
+    case EVENT_TOOL_CALL_END:
+        return caller;
+    case EVENT_REASONING_ENCRYPTED_VALUE:
+        return caller ? caller : transcript_find(transcript, event->id);
+    case EVENT_TEXT_MESSAGE_START:
+    case EVENT_TEXT_MESSAGE_CONTENT:
+    case EVENT_TEXT_MESSAGE_END:
+    case EVENT_REASONING_START:
+    case EVENT_REASONING_MESSAGE_START:
+    case EVENT_REASONING_MESSAGE_CONTENT:
+    case EVENT_REASONING_MESSAGE_END:
+    case EVENT_REASONING_END:
+    case EVENT_ACTIVITY_DELTA:
+        return transcript_find(transcript, event->id);
+    default:
+        return NULL;
+    }
+}
+
+static const char *subagent_of(const struct message *message)
+{
+    return json_get_string(message->extra, "subagentRunId");
+}
+
+/* A call that starts again stays in its message, and clients refuse one with another owner. */
+static bool changes_owner(const struct transcript *transcript, const struct event *event)
+{
+    if (event->type != EVENT_TOOL_CALL_START)
+        return false;
+    const struct message *caller = transcript_find_caller(transcript, event->id);
+    const struct message *named = transcript_find(transcript, event->owner_id);
+    return caller && named && !text_equal(subagent_of(caller), subagent_of(named));
+}
+
+/* Returns a copy of the event that every client can take, or NULL if it is fine as it is. */
+static cJSON *mend(struct core *core, const struct event *event)
+{
+    const struct transcript *transcript = &core->state->transcript;
+    const struct message *target = target_of(transcript, event);
+    const char *subagent_id = json_get_string(event->json, "subagentRunId");
+    const char *parent_id = json_get_string(event->json, "parentSubagentRunId");
+    const struct message *namesake = transcript_find(transcript, event->id);
+
+    /* Some agents give a result the id of the message that made the call. */
+    bool id_taken = event->type == EVENT_TOOL_CALL_RESULT && namesake &&
+                    !text_equal(namesake->tool_call_id, event->owner_id);
+    bool cannot_call = event->type == EVENT_TOOL_CALL_START && target &&
+                       !transcript_find_call(transcript, event->id) &&
+                       (target->role == ROLE_ASSISTANT ? target->calls.count >= MESSAGE_CALLS_MAX
+                                                       : namesake != NULL);
+    bool misattributed = subagent_id && target && !text_equal(subagent_id, subagent_of(target));
+    bool misplaced = changes_owner(transcript, event);
+    bool parent_gone = parent_id && !items_has_subagent(transcript, parent_id);
+    if (!id_taken && !cannot_call && !misattributed && !misplaced && !parent_gone)
+        return NULL;
+
+    cJSON *json = json_copy(event->json);
+    if (id_taken || cannot_call)
+        replace_id(core, json, id_taken ? "messageId" : "parentMessageId");
+    if (misattributed)
+        json_remove(json, "subagentRunId");
+    if (misplaced)
+        json_remove(json, "parentMessageId");
+    if (parent_gone)
+        json_remove(json, "parentSubagentRunId");
+    return json;
+}
+
+/* A client's run may announce a subagent only once. Its events keep their attribution. */
+static bool is_repeated_subagent(const struct core *core, const struct event *event)
+{
+    if (event->type == EVENT_SUBAGENT_STARTED)
+        return table_get(&core->state->subagent_ids, event->id) != NULL;
+    return (event->type == EVENT_SUBAGENT_FINISHED || event->type == EVENT_SUBAGENT_ERROR) &&
+           !items_has_subagent(&core->state->transcript, event->id);
+}
+
+static bool adds_messages(const struct transcript *transcript, const cJSON *messages)
+{
+    JSON_EACH (message, messages) {
+        if (!transcript_find(transcript, json_get_string(message, "id")))
+            return true;
+    }
+    return false;
+}
+
+/* Emits a snapshot of the transcript, without the message `except_id` and with those `added`. */
+static void emit_snapshot(struct core *core, const char *except_id, const cJSON *added)
+{
+    const struct transcript *transcript = &core->state->transcript;
+    cJSON *messages = cJSON_CreateArray();
+    LIST_EACH (const struct message, message, &transcript->messages) {
+        if (!text_equal(message->id, except_id))
+            json_append(messages, message_to_json(message, MESSAGE_SHOWN));
+    }
+    JSON_EACH (message, added) {
+        if (!transcript_find(transcript, json_get_string(message, "id")))
+            json_append(messages, json_copy(message));
+    }
+    core_event(core, &(struct event){EVENT_MESSAGES_SNAPSHOT, .value = messages});
+    json_free(messages);
+}
+
+static void retire_stand_ins(struct core *core)
+{
+    const struct transcript *transcript = &core->state->transcript;
+    LIST_EACH (const struct question, question, &core->state->questions) {
+        const struct message *stand_in = transcript_find(transcript, question->stand_in_id);
+        if (stand_in && transcript_find_result(transcript, stand_in->tool_call_id, stand_in->id))
+            emit_snapshot(core, question->stand_in_id, NULL);
+    }
+}
+
+/* Any snapshot moves such a result behind its call. Unless all clients get one at once, those that
+ * join later hold another order than the thread. */
+static bool follows_its_result(const struct transcript *transcript, const struct event *event)
+{
+    if (event->type != EVENT_TOOL_CALL_START || transcript_find_call(transcript, event->id))
+        return false;
+    LIST_EACH (const struct message, message, &transcript->messages) {
+        if (text_equal(message->tool_call_id, event->id))
+            return true;
+    }
+    return false;
+}
+
+static void hold_pause_event(struct core *core, const cJSON *json)
+{
+    if (!core->pause_events)
+        core->pause_events = cJSON_CreateArray();
+    json_append(core->pause_events, json_copy(json));
+    char *printed = json_print(json);
+    core->answer_bytes += strlen(printed);
+    free(printed);
+}
+
+static void take(struct core *core, struct event event)
+{
+    if (is_repeated_subagent(core, &event) || shared_state_hold_event(core, &event))
+        return;
+    cJSON *mended = mend(core, &event);
+    if (mended)
+        event_read(&event, mended);
+
+    bool is_late_call = follows_its_result(&core->state->transcript, &event);
+    struct error error;
+    if (state_apply_event(core->state, &event, &error))
+        batch_add_event(&core->batch, &event);
+    else
+        core_notice(core, error.code, error.message);
+    if (is_late_call)
+        emit_snapshot(core, NULL, NULL);
+    if (event.type == EVENT_TOOL_CALL_RESULT || event.type == EVENT_MESSAGES_SNAPSHOT)
+        retire_stand_ins(core);
+    json_free(mended);
+}
+
+static void add_metadata(struct core *core, const char *key, const cJSON *value)
+{
+    if (!core->upstream_metadata)
+        core->upstream_metadata = cJSON_CreateObject();
+    json_set_copy(core->upstream_metadata, key, value);
+}
+
+/* A client's run has started before the agent's, so all of this goes on its closing event. */
+static void take_metadata(struct core *core, const cJSON *envelope)
+{
+    const cJSON *parent = json_get(envelope, "parentRunId");
+    if (parent && !text_equal(parent->valuestring, core->state->turn.parent_run_id))
+        add_metadata(core, "agui-gateway.parentRunId", parent);
+    JSON_EACH (member, json_get(envelope, "metadata"))
+        add_metadata(core, member->string, member);
+}
+
+static void take_envelope(struct core *core, const cJSON *json)
+{
+    bool starts = text_equal(json_get_string(json, "type"), "RUN_STARTED");
+    if (starts) {
+        json_replace(&core->upstream_metadata, NULL);
+        json_replace(&core->pause_events, NULL);
+    }
+    take_metadata(core, json);
+    if (starts) {
+        upstream_close_items(core); /* that a failed run before it has left open */
+        if (core->state->questions.count && !core->state->answers_delivered)
+            core_record(core, RECORD_ANSWERS_DELIVERED, cJSON_CreateObject());
+        const cJSON *messages = json_get(json_get(json, "input"), "messages");
+        if (adds_messages(&core->state->transcript, messages))
+            emit_snapshot(core, NULL, messages);
+        return;
+    }
+    /* The response may go on to another run, so only its end says which of these counts. */
+    json_replace(&core->upstream_ending, json);
+    JSON_EACH (entry, json_get(json, "usage"))
+        usage_add(&core->upstream_usage, entry);
+}
+
+void core_upstream_event(struct core *core, const cJSON *json, int64_t now_ms)
+{
+    assert(core->state->turn.model.running_offset);
+    core->now_ms = now_ms;
+    size_t length_before = core->batch.lines.length;
+    struct event event;
+    if (!event_read(&event, json))
+        take_envelope(core, json);
+    else if (event.type == EVENT_CUSTOM && text_equal(event.text, PAUSE_EVENT_NAME))
+        hold_pause_event(core, json);
+    else
+        take(core, event);
+
+    core->answer_bytes += core->batch.lines.length - length_before;
+    if (core->answer_bytes > CORE_UPSTREAM_BYTES_MAX) {
+        struct upstream_result result = {.failed = true, .sent = true};
+        error_set(&result.error, "upstream_malformed", "the agent's answer is longer than %d bytes",
+                  CORE_UPSTREAM_BYTES_MAX);
+        core_upstream_finished(core, &result, now_ms);
+    }
+}

@@ -1,0 +1,66 @@
+/* What a signal would bring to a thread. Judging changes nothing, so a node can also use it to see
+ * that a request is only a reconnect, and answer without writing. */
+#pragma once
+
+#include "core/agent/agent.h"
+#include "core/signal/signal.h"
+#include "core/signal/verdict.h"
+#include "core/state/state.h"
+
+enum {
+    JUDGE_NEW_MESSAGES_MAX = 100,       /* in one request */
+    JUDGE_HISTORY_MESSAGES_MAX = 20000, /* in the first */
+};
+
+/* Apart from its verdict and `pause_id`, it borrows from the signal, the state and the
+ * configuration. */
+struct judgement {
+    struct verdict verdict;
+    const char *agent;          /* for a new turn */
+    struct list answers;        /* struct answer: those that win */
+    struct list results;        /* struct message: those of awaited client tools */
+    struct list history;        /* struct message: to be kept but never acted on */
+    struct list messages;       /* struct message: to be queued */
+    struct list events;         /* cJSON: appended ones that are new */
+    size_t content_count;       /* of the messages among those, or 1 for a signal that is one */
+    const char *rewind_id;      /* the first message to go, for an edit or a regeneration */
+    struct answer pause_answer; /* which may be among `answers` */
+    char *pause_id;             /* its own */
+    bool starts_turn;
+    bool steers;     /* the open turn, in place of that */
+    bool interrupts; /* the open turn, before that */
+    bool stops;
+    bool resumes_turn;
+    bool regenerates;
+};
+
+void judge(struct judgement *judgement, const struct state *state, const struct list *agents,
+           const struct signal *signal);
+void judgement_free(struct judgement *judgement);
+
+/* The call that waits for this interrupt, or NULL. */
+struct call *judge_find_interrupt(const struct state *state, const char *interrupt_id);
+
+/* Whether a valid answer lets the tool run. */
+bool judge_approves(const struct answer *answer);
+
+/* Fills `verdict.offsets` for the signal's events, if each is either in the journal or among the
+ * `offsets` of the judgement's new ones. */
+void judge_list_offsets(struct judgement *judgement, const struct state *state,
+                        const struct signal *signal, const int64_t *offsets);
+void judge_events(struct judgement *judgement, const struct state *state, const struct list *agents,
+                  const struct signal *signal);
+
+/* The parts of judge() that look at a run's messages, and at a run that asks for work. */
+void judge_messages(struct judgement *judgement, const struct state *state,
+                    const struct signal *signal);
+void judge_work(struct judgement *judgement, const struct state *state,
+                const struct signal *signal);
+void judge_regeneration(struct judgement *judgement, const struct state *state,
+                        const char *question_id);
+
+/* judge_family.c. The first returns false for a repeat, and also if it fills `refusal`. */
+bool judge_is_new_internal(const struct state *state, const struct signal *signal,
+                           struct error *refusal);
+void judge_order(struct judgement *judgement, const struct state *state,
+                 const struct signal *signal);

@@ -1,0 +1,152 @@
+/* What the messages of a run ask for. */
+#include "base/memory.h"
+#include "core/agent/upstream/pause.h"
+#include "core/signal/judge.h"
+
+/* The message that a request ends with, if it is the user's. Instructions, and the reasoning and
+ * activity that a client keeps from an attempt that failed, do not count. */
+static struct message *last_question(const struct signal *signal)
+{
+    for (size_t index = signal->messages.count; index-- > 0;) {
+        struct message *message = signal->messages.items[index];
+        if (message->role == ROLE_USER)
+            return message;
+        if (message->role == ROLE_ASSISTANT || message->role == ROLE_TOOL)
+            break;
+    }
+    return NULL;
+}
+
+static void judge_import(struct judgement *judgement, const struct signal *signal)
+{
+    const struct message *question = last_question(signal);
+    LIST_EACH (struct message, message, &signal->messages) {
+        judgement->starts_turn |= message == question;
+        if (!judgement->starts_turn)
+            list_append(&judgement->history, message);
+        else if (message == question || message_is_instruction(message))
+            list_append(&judgement->messages, message);
+    }
+}
+
+/* For a request that ends with a user message whose id the thread knows. */
+static void judge_known(struct judgement *judgement, const struct state *state,
+                        const struct signal *signal, struct message *question)
+{
+    const struct message *known = transcript_find(&state->transcript, question->id);
+    if (!known)
+        known = state_find_queued(state, question->id);
+    if (!known || known->role != ROLE_USER)
+        return;
+
+    if (message_same_content(known, question)) {
+        judgement->verdict.message_id = memory_copy_string(question->id);
+        judgement->resumes_turn =
+            !judgement->starts_turn && state_turn_status(state) == TURN_FAILED &&
+            table_get(&state->outcome_of_message, question->id) == state->turn.outcome &&
+            !table_get(&state->run_ids, signal->run_id);
+    } else if (!state_was_delivered(state, signal->run_id, question)) {
+        /* The exception is a late retry of a request that an edit has overtaken. */
+        list_append(&judgement->messages, question);
+        judgement->rewind_id = question->id;
+        judgement->starts_turn = true;
+    }
+}
+
+void judge_messages(struct judgement *judgement, const struct state *state,
+                    const struct signal *signal)
+{
+    if (state->message_ids.count == 0 && state_turn_status(state) == TURN_NONE) {
+        judge_import(judgement, signal);
+        return;
+    }
+    LIST_EACH (struct message, message, &signal->messages) {
+        bool wanted = message->role == ROLE_USER || message_is_instruction(message);
+        if (wanted && !table_get(&state->message_ids, message->id) &&
+            !transcript_find(&state->transcript, message->id)) {
+            list_append(&judgement->messages, message);
+            judgement->starts_turn |= message->role == ROLE_USER;
+        }
+    }
+    struct message *question = last_question(signal);
+    if (question && table_get(&state->message_ids, question->id))
+        judge_known(judgement, state, signal, question);
+
+    bool idle = state_turn_status(state) != TURN_OPEN && state->queue.count == 0;
+    if (idle && !judgement->starts_turn) {
+        judgement->history = judgement->messages;
+        judgement->messages = (struct list){0};
+    }
+}
+
+static bool ends_with_result(const struct signal *signal)
+{
+    for (size_t index = signal->messages.count; index-- > 0;) {
+        const struct message *message = signal->messages.items[index];
+        if (!message_is_aside(message))
+            return message->role == ROLE_TOOL;
+    }
+    return false;
+}
+
+static bool holds_conversation(const struct state *state, const struct signal *signal)
+{
+    struct table held = {0};
+    LIST_EACH (const struct message, message, &signal->messages)
+        table_add(&held, message->id);
+    struct list messages = {0};
+    state_list_messages(state, &messages);
+    bool holds = true;
+    LIST_EACH (const struct message, message, &messages)
+        holds &= message_is_aside(message) || table_get(&held, message->id);
+    list_free(&messages);
+    table_free(&held);
+    return holds;
+}
+
+/* What a server's tool did is not undone by asking again, so the answer is kept up to there. */
+void judge_regeneration(struct judgement *judgement, const struct state *state,
+                        const char *question_id)
+{
+    const struct list *messages = &state->transcript.messages;
+    size_t index = list_index(messages, transcript_find(&state->transcript, question_id));
+    if (index == SIZE_MAX || state->queue.count || !state->turn.outcome ||
+        table_get(&state->outcome_of_message, question_id) != state->turn.outcome)
+        return;
+
+    size_t keep_count = index + 1;
+    for (const struct message *message; (message = list_at(messages, ++index));) {
+        bool is_arrival = table_get(&state->outcome_of_message, message->id) != NULL;
+        if (is_arrival && message->role == ROLE_USER)
+            return;
+        if (is_arrival ||
+            (message->role == ROLE_TOOL &&
+             (index == keep_count || !table_get(&state->client_call_ids, message->tool_call_id))))
+            keep_count = index + 1;
+    }
+    const struct message *first_dropped = list_at(messages, keep_count);
+    judgement->rewind_id = first_dropped ? first_dropped->id : NULL;
+    judgement->regenerates = true;
+    judgement->resumes_turn = true;
+}
+
+/* An upstream agent that pauses in its own tool without an interrupt is resumed by a plain run. */
+static bool awaits_only_undeclared(const struct state *state)
+{
+    LIST_EACH (const struct call, call, &state->turn.calls) {
+        if (state_is_client_call(state, call->id))
+            return false;
+    }
+    return !state->awake && !state_has_open_interrupt(state);
+}
+
+void judge_work(struct judgement *judgement, const struct state *state, const struct signal *signal)
+{
+    bool is_open = state_turn_status(state) == TURN_OPEN;
+    if ((is_open && !awaits_only_undeclared(state)) || table_get(&state->run_ids, signal->run_id) ||
+        signal->answers.count || (ends_with_result(signal) && !pause_has_answer(signal)))
+        return;
+    if (judgement->verdict.message_id && !is_open)
+        judge_regeneration(judgement, state, judgement->verdict.message_id);
+    judgement->starts_turn = !judgement->regenerates && holds_conversation(state, signal);
+}

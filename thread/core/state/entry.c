@@ -1,0 +1,126 @@
+#include "core/state/entry.h"
+
+#include <assert.h>
+#include <string.h>
+
+#include "base/text.h"
+
+enum {
+    POSITION_DIGITS_MAX = 15 /* what Lua's numbers hold exactly */
+};
+
+int position_compare(struct position left, struct position right)
+{
+    if (left.offset != right.offset)
+        return left.offset < right.offset ? -1 : 1;
+    return (left.index > right.index) - (left.index < right.index);
+}
+
+static const char *parse_count(int64_t *count, const char *text)
+{
+    const char *first = text;
+    for (*count = 0; *text >= '0' && *text <= '9'; text++) {
+        if (text - first == POSITION_DIGITS_MAX)
+            return NULL;
+        *count = *count * 10 + (*text - '0');
+    }
+    return text > first ? text : NULL;
+}
+
+void position_write(struct buffer *text, struct position position)
+{
+    buffer_append_integer(text, position.offset);
+    buffer_append_byte(text, '-');
+    buffer_append_integer(text, position.index);
+}
+
+const char *position_parse(struct position *position, const char *text)
+{
+    text = parse_count(&position->offset, text);
+    return text && *text == '-' ? parse_count(&position->index, text + 1) : NULL;
+}
+
+bool entry_parse(struct entry *entry, const char **cursor)
+{
+    const char *line = *cursor;
+    const char *end = strchr(line, '\n');
+    if (!end || !strchr("rev", line[0]) || line[1] != ' ')
+        return false;
+    *entry = (struct entry){.kind = (enum entry_kind)line[0]};
+    const char *rest = position_parse(&entry->position, line + 2);
+    if (!rest || *rest != ' ')
+        return false;
+
+    struct error error;
+    entry->bytes = rest + 1;
+    entry->length = (size_t)(end - entry->bytes);
+    entry->json = json_parse_stored(entry->bytes, entry->length, &error);
+    if (!entry->json || (entry->kind == ENTRY_EVENT && !event_read(&entry->event, entry->json))) {
+        json_free(entry->json);
+        return false;
+    }
+    *cursor = end + 1;
+    return true;
+}
+
+static void begin_line(struct batch *batch, enum entry_kind kind)
+{
+    if (kind == ENTRY_RECORD)
+        batch->position = (struct position){batch->position.offset + 1, 0};
+    else
+        batch->position.index++;
+    buffer_truncate(&batch->delta_id, 0);
+    buffer_append(&batch->lines, (char[]){(char)kind, ' '}, 2);
+    position_write(&batch->lines, batch->position);
+    buffer_append_byte(&batch->lines, ' ');
+}
+
+void batch_add(struct batch *batch, enum entry_kind kind, const cJSON *json)
+{
+    begin_line(batch, kind);
+    json_write(&batch->lines, json);
+    buffer_append_byte(&batch->lines, '\n');
+}
+
+/* Reopens the string that ends the last line, and continues it. */
+static void merge_delta(struct buffer *lines, const char *text)
+{
+    size_t seam = lines->length - strlen("\"}\n");
+    assert(lines->data[seam] == '"');
+    buffer_truncate(lines, seam);
+    json_write_string(lines, text);
+    memmove(lines->data + seam, lines->data + seam + 1, lines->length - seam - 1);
+    buffer_truncate(lines, lines->length - 1);
+    buffer_append_string(lines, "}\n");
+}
+
+void batch_add_event(struct batch *batch, const struct event *event)
+{
+    bool merges = event_is_delta(event) && !event->json;
+    if (merges && batch->delta_id.length && event->type == batch->delta_type &&
+        text_equal(event->id, batch->delta_id.data)) {
+        merge_delta(&batch->lines, event->text);
+        return;
+    }
+    begin_line(batch, ENTRY_EVENT);
+    event_write(&batch->lines, event);
+    buffer_append_byte(&batch->lines, '\n');
+    if (merges) {
+        batch->delta_type = event->type;
+        buffer_append_string(&batch->delta_id, event->id);
+    }
+}
+
+void batch_take(struct batch *batch, struct buffer *lines)
+{
+    assert(!lines->data);
+    *lines = batch->lines;
+    batch->lines = (struct buffer){0};
+    buffer_free(&batch->delta_id);
+}
+
+void batch_free(struct batch *batch)
+{
+    buffer_free(&batch->lines);
+    buffer_free(&batch->delta_id);
+}

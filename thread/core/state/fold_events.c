@@ -1,0 +1,53 @@
+/* What the events that were appended from outside do to the state. */
+#include <stdlib.h>
+#include <string.h>
+
+#include "base/memory.h"
+#include "base/text.h"
+#include "core/state/fold.h"
+#include "core/state/record.h"
+#include "core/stream/stream_event.h"
+
+static void configure(struct state *state, const cJSON *payload)
+{
+    static const char *const keys[] = {"model", "instructions", "tools"};
+    if (!state->configuration)
+        state->configuration = cJSON_CreateObject();
+    for (size_t index = 0; index < COUNT_OF(keys); index++)
+        json_set_copy(state->configuration, keys[index], json_member(payload, keys[index]));
+}
+
+void fold_event(struct state *state, const cJSON *record)
+{
+    const char *type = json_get_string(record, "type");
+    const char *key = json_get_string(record, "idempotencyKey");
+    if (key && !table_get(&state->event_offsets, key)) {
+        int64_t *offset = memory_allocate(sizeof *offset);
+        *offset = state->offset;
+        table_put(&state->event_offsets, key, offset);
+    }
+    const char *text = cJSON_GetStringValue(stream_event_text(record, "text"));
+    if (text && text_equal(type, STREAM_EVENT_CONTEXT))
+        list_append(&state->contexts, memory_copy_string(text));
+    else if (text_equal(type, STREAM_EVENT_CONFIGURE))
+        configure(state, json_get(record, "payload"));
+}
+
+void fold_drop_used_contexts(struct state *state)
+{
+    for (; state->used_context_count > 0; state->used_context_count--)
+        free(list_remove_at(&state->contexts, 0));
+}
+
+void fold_free_events(struct state *state)
+{
+    list_free_all(&state->contexts);
+    table_free_all(&state->event_offsets, free);
+    json_free(state->configuration);
+}
+
+bool state_is_turn_record(const char *type)
+{
+    return strncmp(type, RECORD_PREFIX, strlen(RECORD_PREFIX)) == 0 &&
+           !text_equal(type, RECORD_SIGNAL_ACCEPTED) && !text_equal(type, RECORD_RESTED);
+}

@@ -1,0 +1,152 @@
+/* What the records of turns do to the state. */
+#include "base/memory.h"
+#include "base/text.h"
+#include "core/state/fold.h"
+
+void fold_join_turn(struct state *state, const char *run_id, const char *parent_run_id)
+{
+    if (!run_id)
+        return;
+    memory_replace_string(&state->turn.parent_run_id, parent_run_id);
+    list_append(&state->turn.run_ids, memory_copy_string(run_id));
+    table_remove(&state->ended_run_ids, run_id);
+    state->turn.has_new_run = true;
+}
+
+static void take_arrival(struct state *state, size_t index, bool sets_client)
+{
+    struct turn *turn = &state->turn;
+    struct arrival *arrival = list_remove_at(&state->queue, index);
+    LIST_EACH (struct message, message, &arrival->messages) {
+        table_put(&state->outcome_of_message, message->id, turn->outcome);
+        transcript_put(&state->transcript, message);
+    }
+    list_free(&arrival->messages);
+    if (sets_client) {
+        json_replace(&turn->client, arrival->client);
+        if (!arrival->held)
+            turn->forwarded_offset = arrival->offset;
+        memory_replace_string(&turn->traceparent, arrival->traceparent);
+    }
+    if (!arrival->held)
+        fold_join_turn(state, arrival->run_id, arrival->parent_run_id);
+    state_free_arrival(arrival);
+}
+
+static void reorder_if_due(struct state *state)
+{
+    if (state->disordered)
+        state->update = UPDATE_REORDER;
+    state->was_disordered |= state->disordered;
+    state->disordered = false;
+}
+
+bool fold_turn_started(struct state *state, const cJSON *payload)
+{
+    size_t count = (size_t)json_get_integer(payload, "arrivals", 0);
+    if (count > state->queue.count || state_turn_status(state) == TURN_OPEN)
+        return false;
+    struct turn *turn = &state->turn;
+    state_clear_turn(turn);
+    turn->agent = memory_copy_string(json_get_string(payload, "agent"));
+    turn->started_ms = json_get_integer(payload, "startedAtMs", 0);
+    turn->outcome = memory_allocate(sizeof *turn->outcome);
+    turn->outcome->status = TURN_OPEN;
+    list_append(&state->outcomes, turn->outcome);
+    state->turn_was_open = true;
+    fold_family_at_start(state);
+
+    turn->tool_names = json_copy(json_get(state->configuration, "tools"));
+    turn->first_position = state->transcript.messages.count;
+    for (; count > 0; count--)
+        take_arrival(state, 0, true);
+    reorder_if_due(state);
+    return turn->agent != NULL;
+}
+
+bool fold_turn_steered(struct state *state, const cJSON *payload)
+{
+    (void)payload;
+    if (state_turn_status(state) != TURN_OPEN)
+        return false;
+    size_t index = 0;
+    for (const struct arrival *arrival; (arrival = list_at(&state->queue, index));) {
+        if (!arrival->steers || arrival->held) {
+            index++;
+            continue;
+        }
+        state->disordered |= index > 0;
+        take_arrival(state, index, arrival->run_id != NULL);
+    }
+    reorder_if_due(state);
+    return true;
+}
+
+bool fold_turn_resumed(struct state *state, const cJSON *payload)
+{
+    if (state_turn_status(state) == TURN_NONE || state_turn_status(state) == TURN_OPEN)
+        return false;
+    if (json_get_boolean(payload, "regenerates", false))
+        state->turn.steps = 0;
+    state->turn.started_ms = json_get_integer(payload, "startedAtMs", 0);
+    state->turn.outcome->status = TURN_OPEN;
+    state->turn.model = (struct attempts){0};
+    state->turn.fallback_depth = 0;
+    state->turn.shortening = (struct shortening){0};
+    state->turn.is_closing = false;
+    fold_forget_rejections(&state->turn);
+    json_replace(&state->turn.listed, NULL);
+    fold_family_at_resumption(state);
+    return true;
+}
+
+static void drop_work(struct state *state)
+{
+    state_clear_calls(&state->turn);
+    fold_drop_turn_tasks(state);
+    message_free(state->turn.withheld);
+    state->turn.withheld = NULL;
+}
+
+static void hold_queue(struct state *state)
+{
+    LIST_EACH (struct arrival, arrival, &state->queue) {
+        arrival->held = true;
+        if (arrival->run_id)
+            table_add(&state->ended_run_ids, arrival->run_id);
+    }
+}
+
+bool fold_turn_closing(struct state *state, const cJSON *payload)
+{
+    (void)payload;
+    drop_work(state);
+    hold_queue(state);
+    fold_forget_rejections(&state->turn);
+    state->turn.is_closing = true;
+    state->turn.model = (struct attempts){0};
+    return state_turn_status(state) == TURN_OPEN;
+}
+
+bool fold_turn_ended(struct state *state, const cJSON *payload)
+{
+    if (state_turn_status(state) != TURN_OPEN)
+        return false;
+    struct outcome *outcome = state->turn.outcome;
+    outcome->status = outcome_status_parse(json_get_string(payload, "outcome"));
+    memory_replace_string(&outcome->code, json_get_string(payload, "code"));
+    memory_replace_string(&outcome->message, json_get_string(payload, "message"));
+
+    bool is_typed = outcome->status == TURN_COMPLETED && !state->turn.upstream_run_id;
+    json_replace(&outcome->output, is_typed ? state->turn.result : NULL);
+    LIST_EACH (struct resource, resource, &state->resources)
+        resource->is_spent = true;
+    drop_work(state);
+    fold_drop_used_contexts(state);
+    fold_abandon_questions(state);
+    LIST_EACH (const char, run_id, &state->turn.run_ids)
+        table_add(&state->ended_run_ids, run_id);
+    if (json_get_boolean(payload, "holdsQueue", false))
+        hold_queue(state);
+    return true;
+}

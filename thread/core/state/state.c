@@ -1,0 +1,307 @@
+#include "core/state/state.h"
+
+#include <inttypes.h>
+#include <stdlib.h>
+
+#include "agui/apply.h"
+#include "base/memory.h"
+#include "base/text.h"
+#include "core/state/fold.h"
+
+bool state_apply_event(struct state *state, const struct event *event, struct error *error)
+{
+    if (event->type == EVENT_SUBAGENT_STARTED) {
+        table_add(&state->subagent_ids, event->id);
+        if (!state->subagents)
+            state->subagents = cJSON_CreateArray();
+        json_append(state->subagents, cJSON_CreateString(event->id));
+    }
+    return apply_event(&state->transcript, event, error);
+}
+
+bool state_apply(struct state *state, const struct entry *entry)
+{
+    if (entry->kind == ENTRY_RECORD)
+        return state_apply_record(state, entry->json);
+    struct error error;
+    if (entry->kind == ENTRY_EVENT)
+        state_apply_event(state, &entry->event, &error);
+    return true;
+}
+
+bool state_load(struct state *state, const char *lines)
+{
+    while (*lines) {
+        struct entry entry;
+        if (!entry_parse(&entry, &lines))
+            return false;
+        bool applied = state_apply(state, &entry);
+        json_free(entry.json);
+        if (!applied)
+            return false;
+    }
+    return true;
+}
+
+bool state_check_access(const struct state *state, const struct sender *sender, struct error *error)
+{
+    return sender->is_operator || state->offset == 0 ||
+           (state->owner && text_equal(state->owner, sender->user)) ||
+           error_set(error, "forbidden", "this thread belongs to someone else");
+}
+
+const char *state_status(const struct state *state)
+{
+    if (state->awake)
+        return "running";
+    return state_turn_status(state) == TURN_OPEN ? "waiting" : "idle";
+}
+
+cJSON *state_row(const struct state *state, const char *thread_id)
+{
+    cJSON *row = listing_to_json(&state->listing, thread_id);
+    json_set_string(row, "status", state_status(state));
+    json_set(row, "lastTurn", outcome_to_json(state->turn.outcome));
+    json_set_string(row, "owner", state->owner);
+    json_set(row, "interrupts", state_has_open_interrupt(state) ? state_interrupts(state) : NULL);
+    return row;
+}
+
+const char *state_upstream_thread_id(const struct state *state, const char *thread_id)
+{
+    return state->upstream_thread_id ? state->upstream_thread_id : thread_id;
+}
+
+/* What concerns no message is news in each turn. */
+char *state_omission_key(const struct state *state, const cJSON *omission)
+{
+    char *printed = json_print(omission);
+    char *key = memory_format("%zu%s", json_get(omission, "messageId") ? 0 : state->outcomes.count,
+                              printed);
+    free(printed);
+    return key;
+}
+
+enum turn_status state_turn_status(const struct state *state)
+{
+    return state->turn.outcome ? state->turn.outcome->status : TURN_NONE;
+}
+
+struct call *state_find_call(const struct state *state, const char *id)
+{
+    LIST_EACH (struct call, call, &state->turn.calls) {
+        if (text_equal(call->id, id))
+            return call;
+    }
+    return NULL;
+}
+
+struct message *state_find_queued(const struct state *state, const char *id)
+{
+    LIST_EACH (const struct arrival, arrival, &state->queue) {
+        LIST_EACH (struct message, message, &arrival->messages) {
+            if (text_equal(message->id, id))
+                return message;
+        }
+    }
+    return NULL;
+}
+
+const cJSON *state_find_client_tool(const struct state *state, const char *name)
+{
+    JSON_EACH (tool, json_get(state->turn.client, "tools")) {
+        if (text_equal(json_get_string(tool, "name"), name))
+            return tool;
+    }
+    return NULL;
+}
+
+bool state_is_client_call(const struct state *state, const char *call_id)
+{
+    const struct tool_call *call = transcript_find_call(&state->transcript, call_id);
+    return call && state_find_client_tool(state, call->name);
+}
+
+static struct question *find_question(const struct state *state, const char *key, const char *value)
+{
+    LIST_EACH (struct question, question, &state->questions) {
+        if (!question->abandoned && text_equal(json_get_string(question->interrupt, key), value))
+            return question;
+    }
+    return NULL;
+}
+
+struct question *state_find_question(const struct state *state, const char *interrupt_id)
+{
+    return find_question(state, "id", interrupt_id);
+}
+
+struct question *state_find_question_of_call(const struct state *state, const char *call_id)
+{
+    return find_question(state, "toolCallId", call_id);
+}
+
+bool state_has_questions(const struct state *state)
+{
+    const struct question *first = list_at(&state->questions, 0);
+    return first && !first->abandoned;
+}
+
+bool state_has_open_interrupt(const struct state *state)
+{
+    LIST_EACH (const struct question, question, &state->questions) {
+        if (!question->answer)
+            return true;
+    }
+    return state_count_calls(state, CALL_AWAITS_APPROVAL) || family_count_relays(&state->family);
+}
+
+bool state_can_stop(const struct state *state)
+{
+    return state_turn_status(state) == TURN_OPEN || family_count_active(&state->family);
+}
+
+bool state_is_tidy(const struct state *state)
+{
+    return !state_can_stop(state) && !state_holds_resources(state) &&
+           state->family.outbox.count == 0;
+}
+
+size_t state_count_calls(const struct state *state, enum call_status status)
+{
+    size_t count = 0;
+    LIST_EACH (const struct call, call, &state->turn.calls)
+        count += call->status == status;
+    return count;
+}
+
+bool state_has_running_attempt(const struct state *state)
+{
+    LIST_EACH (const struct call, call, &state->turn.calls) {
+        if (call->attempts.running_offset)
+            return true;
+    }
+    LIST_EACH (const struct task, task, &state->tasks) {
+        if (task->attempts.running_offset)
+            return true;
+    }
+    return state->turn.model.running_offset != 0;
+}
+
+bool state_has_intent_after(const struct state *state, int64_t offset)
+{
+    LIST_EACH (const struct call, call, &state->turn.calls) {
+        if (call->attempts.running_offset > offset)
+            return true;
+    }
+    LIST_EACH (const struct task, task, &state->tasks) {
+        if (task->attempts.running_offset > offset)
+            return true;
+    }
+    return state->turn.upstream_run_id && state->turn.model.running_offset > offset;
+}
+
+/* The content goes in as its FNV-1a hash, so that the set stays small. */
+static char *delivery_key(const char *run_id, const struct message *message)
+{
+    struct buffer content = {0};
+    buffer_append_string(&content, buffer_string(&message->text));
+    json_write(&content, message->parts);
+    uint64_t hash = 0xcbf29ce484222325;
+    for (size_t index = 0; index < content.length; index++)
+        hash = (hash ^ (unsigned char)content.data[index]) * 0x100000001b3;
+    buffer_free(&content);
+    return memory_format("%" PRIx64 "\xff%s\xff%s", hash, run_id, message->id);
+}
+
+void state_note_delivery(struct state *state, const char *run_id, const struct message *message)
+{
+    char *key = delivery_key(run_id, message);
+    table_add(&state->deliveries, key);
+    free(key);
+}
+
+bool state_was_delivered(const struct state *state, const char *run_id,
+                         const struct message *message)
+{
+    char *key = delivery_key(run_id, message);
+    bool delivered = table_get(&state->deliveries, key) != NULL;
+    free(key);
+    return delivered;
+}
+
+void state_note_answer(struct state *state, const char *run_id, const char *interrupt_id)
+{
+    char *key = run_id ? memory_format("%s\xff%s", run_id, interrupt_id) : NULL;
+    if (key)
+        table_add(&state->deliveries, key);
+    free(key);
+}
+
+bool state_was_answered(const struct state *state, const char *run_id, const char *interrupt_id)
+{
+    char *key = run_id ? memory_format("%s\xff%s", run_id, interrupt_id) : NULL;
+    bool answered = key && table_get(&state->deliveries, key);
+    free(key);
+    return answered;
+}
+
+void state_list_messages(const struct state *state, struct list *messages)
+{
+    LIST_EACH (struct message, message, &state->transcript.messages)
+        list_append(messages, message);
+    LIST_EACH (const struct child, child, &state->family.children) {
+        LIST_EACH (const struct relay, relay, &child->relays) {
+            if (relay->call && !state->awake)
+                list_append(messages, relay->call);
+        }
+    }
+    state_list_queued(state, messages);
+}
+
+void state_list_queued(const struct state *state, struct list *messages)
+{
+    LIST_EACH (const struct arrival, arrival, &state->queue) {
+        LIST_EACH (struct message, message, &arrival->messages)
+            list_append(messages, message);
+    }
+}
+
+cJSON *state_interrupts(const struct state *state)
+{
+    cJSON *asks = family_list_asks(state), *interrupts = cJSON_CreateArray();
+    JSON_EACH (ask, asks)
+        json_append(interrupts, json_copy(json_get(ask, "interrupt")));
+    json_free(asks);
+    return interrupts;
+}
+
+cJSON *state_pending_call_ids(const struct state *state)
+{
+    cJSON *ids = cJSON_CreateArray();
+    LIST_EACH (const struct call, call, &state->turn.calls) {
+        if (call->status == CALL_AWAITS_CLIENT)
+            json_append(ids, cJSON_CreateString(call->id));
+    }
+    return ids;
+}
+
+static void lower_to(int64_t *offset, const struct attempts *attempts)
+{
+    if (attempts->running_offset && attempts->running_offset < *offset)
+        *offset = attempts->running_offset;
+}
+
+/* Each running attempt has a step open, which only its event shows. */
+int64_t state_settled_offset(const struct state *state)
+{
+    int64_t offset = state->offset;
+    lower_to(&offset, &state->turn.model);
+    LIST_EACH (const struct call, call, &state->turn.calls)
+        lower_to(&offset, &call->attempts);
+    LIST_EACH (const struct task, task, &state->tasks) {
+        if (task->kind < TASK_OPEN)
+            lower_to(&offset, &task->attempts);
+    }
+    return offset;
+}

@@ -1,0 +1,7 @@
+/* Anthropic's Messages API. */
+#pragma once
+
+#include "effect/model/api.h"
+
+extern const struct model_api anthropic_api;
+extern const struct model_dialect anthropic_dialect;

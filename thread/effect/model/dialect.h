@@ -1,0 +1,67 @@
+/* What an API implements to stand behind effect/model/decoder.h, which splits the body into JSON
+ * chunks and judges how it ended. Only this folder includes it. */
+#pragma once
+
+#include "effect/model/decoder.h"
+#include "effect/model/ending.h"
+#include "effect/model/failure.h"
+
+enum model_body_form {
+    FORM_UNKNOWN,
+    FORM_STREAM,
+    FORM_DOCUMENT,
+};
+
+/* A dialect's own struct has this as its first member. */
+struct model_decoder {
+    const struct model_dialect *dialect;
+    model_decoder_output *output;
+    void *context;
+    const struct list *secrets;
+
+    enum model_body_form form;
+    size_t body_bytes;
+    struct sse_reader *reader;
+    struct buffer document;
+    bool flushing; /* the body is over, so JSON that does not parse was cut */
+    bool has_text;
+    struct model_refusal refusal;
+    enum model_ending ending;
+    char *reason; /* that ending in the provider's words, or NULL */
+
+    /* The dialect sets these. */
+    bool has_calls;
+    bool done; /* the stream's last event has come */
+    struct model_result result;
+};
+
+struct model_dialect {
+    size_t size;          /* of its struct, which starts as zeros */
+    bool may_omit_reason; /* `[DONE]` alone ends an answer that looks whole */
+
+    void (*start)(struct model_decoder *decoder); /* may be NULL */
+    void (*read)(struct model_decoder *decoder, const cJSON *chunk);
+
+    /* True if no call stops short: each has a name, and arguments that are JSON. */
+    bool (*calls_are_whole)(const struct model_decoder *decoder);
+
+    /* For an answer that ended of its own accord: gives `{}` to each call that has no arguments.
+     * Returns false if a call never got a name. */
+    bool (*close_calls)(struct model_decoder *decoder);
+
+    /* Gives the last output of a good answer that is not empty. May be NULL. */
+    void (*conclude)(struct model_decoder *decoder);
+
+    /* Frees what its struct points to. */
+    void (*free)(struct model_decoder *decoder);
+};
+
+/* Reports text or reasoning. Returns false if `text` is NULL or empty. */
+bool model_decoder_report(struct model_decoder *decoder, enum model_output_kind kind,
+                          const char *text);
+
+/* Notes why the answer ended, in the words of any API. NULL and "" say nothing. */
+void model_decoder_end(struct model_decoder *decoder, const char *reason);
+
+/* If `chunk` reports an error, fails the result and returns true. */
+bool model_decoder_take_error(struct model_decoder *decoder, const cJSON *chunk);

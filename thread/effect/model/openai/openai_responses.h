@@ -1,0 +1,7 @@
+/* OpenAI's Responses API, used without state on the provider's side. */
+#pragma once
+
+#include "effect/model/api.h"
+
+extern const struct model_api openai_responses_api;
+extern const struct model_dialect openai_responses_dialect;

@@ -1,0 +1,135 @@
+#include "effect/tool/openapi/openapi_offer.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+#include "base/memory.h"
+#include "base/text.h"
+
+enum {
+    PROSE_BYTES_MAX = 1024 /* of one text from the document, which may be a whole manual */
+};
+
+/* Appends what the document says under `heading` and `description`. */
+static void write_prose(struct buffer *text, const cJSON *part, const char *heading)
+{
+    const char *pieces[] = {json_get_string(part, heading), json_get_string(part, "description")};
+    for (size_t index = 0; index < COUNT_OF(pieces); index++) {
+        const char *piece = pieces[index];
+        if (!piece || !*piece)
+            continue;
+        size_t length = text_fit(piece, PROSE_BYTES_MAX);
+        buffer_format(text, "%s%.*s%s", text->length ? "\n" : "", (int)length, piece,
+                      piece[length] ? "..." : "");
+    }
+}
+
+static cJSON *make_alternative(const struct openapi_operation *operation)
+{
+    struct buffer text = {0};
+    buffer_format(&text, "The input of %s.", operation->name);
+    write_prose(&text, operation->definition, "summary");
+    cJSON *alternative = json_copy(operation->input);
+    json_set_string(alternative, "description", text.data);
+    buffer_free(&text);
+    return alternative;
+}
+
+/* Providers refuse alternatives at the top, so they stand under `input`. */
+static cJSON *make_choice(const struct list *operations)
+{
+    cJSON *root = cJSON_CreateObject();
+    json_set_string(root, "type", "object");
+    cJSON *properties = cJSON_AddObjectToObject(root, "properties");
+    cJSON *choice = cJSON_AddObjectToObject(properties, "operation");
+    json_set_string(choice, "type", "string");
+    cJSON *names = cJSON_AddArrayToObject(choice, "enum");
+    cJSON *inputs = cJSON_AddArrayToObject(cJSON_AddObjectToObject(properties, "input"), "anyOf");
+    LIST_EACH (const struct openapi_operation, operation, operations) {
+        json_append(names, cJSON_CreateString(operation->name));
+        json_append(inputs, make_alternative(operation));
+    }
+    json_append(cJSON_AddArrayToObject(root, "required"), cJSON_CreateString("operation"));
+    json_set_boolean(root, "additionalProperties", false);
+    return root;
+}
+
+static cJSON *make_rule(const struct openapi_operation *operation)
+{
+    cJSON *rule = cJSON_CreateObject();
+    cJSON *condition = cJSON_AddObjectToObject(cJSON_AddObjectToObject(rule, "if"), "properties");
+    json_set_string(cJSON_AddObjectToObject(condition, "operation"), "const", operation->name);
+    cJSON *then = cJSON_AddObjectToObject(rule, "then");
+    json_set_copy(cJSON_AddObjectToObject(then, "properties"), "input", operation->input);
+    if (!json_is_empty(json_get(operation->input, "required")))
+        json_append(cJSON_AddArrayToObject(then, "required"), cJSON_CreateString("input"));
+    return rule;
+}
+
+/* The core checks a call against this before it asks a person or a guard about it. */
+static struct schema *compile_choice(const cJSON *parameters, const struct list *operations,
+                                     struct error *error)
+{
+    cJSON *strict = json_copy(parameters);
+    json_set((cJSON *)json_get(strict, "properties"), "input", cJSON_CreateObject());
+    cJSON *rules = cJSON_AddArrayToObject(strict, "allOf");
+    LIST_EACH (const struct openapi_operation, operation, operations)
+        json_append(rules, make_rule(operation));
+    struct schema *schema = schema_compile(strict, error);
+    json_free(strict);
+    return schema;
+}
+
+/* A schema's error gives a place in `strict`, which no one has written. */
+static bool blame_operation(const struct list *operations, struct error *error)
+{
+    static const char start[] = "$.allOf[", inner[] = "].then.properties.input";
+    if (strncmp(error->message, start, strlen(start)) != 0)
+        return false;
+    char *rest;
+    const struct openapi_operation *operation =
+        list_at(operations, strtoul(error->message + strlen(start), &rest, 10));
+    if (!operation || strncmp(rest, inner, strlen(inner)) != 0)
+        return false;
+    return error_set(error, error->code, "%s: $%s", operation->name, rest + strlen(inner));
+}
+
+static void choose_repeats(struct agent_tool *target, const struct list *operations)
+{
+    cJSON *reading = target->reading_operations = cJSON_CreateObject();
+    LIST_EACH (const struct openapi_operation, operation, operations) {
+        if (strcmp(operation->method, "GET") == 0)
+            json_set_boolean(reading, operation->name, true);
+    }
+    /* A call of the only operation does not name it. */
+    if (operations->count == 1)
+        target->repeat = json_is_empty(reading) ? REPEAT_NEVER : REPEAT_ALWAYS;
+    else
+        target->repeat = REPEAT_IF_READING;
+}
+
+bool openapi_offer(struct agent_tool *target, const struct list *operations,
+                   struct openapi_schemas *schemas, struct error *error)
+{
+    const struct openapi_operation *only = operations->count == 1 ? list_at(operations, 0) : NULL;
+    struct buffer text = {0};
+    buffer_append_string(&text, target->description);
+    if (!text.length && only)
+        write_prose(&text, only->definition, "summary");
+    if (!text.length)
+        write_prose(&text, json_get(schemas->document, "info"), "title");
+    if (!only)
+        buffer_format(&text, "%sChoose an operation, and pass the input that it takes.",
+                      text.length ? "\n" : "");
+    memory_replace_string(&target->description, buffer_string(&text));
+    buffer_free(&text);
+
+    choose_repeats(target, operations);
+    json_free(target->parameters);
+    target->parameters = only ? json_copy(only->input) : make_choice(operations);
+    if (!openapi_schemas_define(schemas, target->parameters, error))
+        return false;
+    target->schema = only ? schema_compile(target->parameters, error)
+                          : compile_choice(target->parameters, operations, error);
+    return target->schema || blame_operation(operations, error);
+}

@@ -1,0 +1,21 @@
+#include "effect/tool/tool.h"
+
+#include "effect/tool/kind.h"
+
+struct tool_attempt *tool_start(const struct tool *tool, uv_loop_t *loop, struct http_client *http,
+                                const struct tool_request *request, tool_finished *finished,
+                                void *context)
+{
+    return tool->kind->start(tool, loop, http, request, finished, context);
+}
+
+void tool_cancel(struct tool_attempt *attempt)
+{
+    attempt->cancel(attempt);
+}
+
+void tool_free(struct tool *tool)
+{
+    if (tool)
+        tool->kind->free(tool);
+}

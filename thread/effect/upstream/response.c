@@ -1,0 +1,217 @@
+#include "effect/upstream/response.h"
+
+#include <inttypes.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "base/charset.h"
+#include "base/limits.h"
+#include "base/memory.h"
+#include "base/secrets.h"
+#include "base/sse.h"
+#include "base/text.h"
+
+enum {
+    HEAD_BYTES_MAX = 64 * 1024,
+    QUOTE_BYTES_MAX = 400,
+};
+
+static const char white_space[] = " \t\r\n";
+
+struct response {
+    const struct list *secrets;
+    struct sse_reader *reader;
+    struct intake *intake;
+    struct buffer head; /* the start of the body, until it has shown itself to be a stream */
+    char *media_type;
+    bool is_stream;
+    bool ending; /* what is read now was cut off by the end of the body */
+    bool malformed;
+    struct error error; /* why it is malformed */
+};
+
+struct response *response_create(const struct list *secrets, const char *id_prefix,
+                                 intake_sink *sink, void *context)
+{
+    struct response *response = memory_allocate(sizeof *response);
+    response->secrets = secrets;
+    response->reader = sse_reader_create();
+    response->intake = intake_create(id_prefix, sink, context);
+    return response;
+}
+
+void response_free(struct response *response)
+{
+    if (!response)
+        return;
+    sse_reader_free(response->reader);
+    intake_free(response->intake);
+    buffer_free(&response->head);
+    free(response->media_type);
+    free(response);
+}
+
+void response_set_media_type(struct response *response, char *media_type)
+{
+    free(response->media_type);
+    response->media_type = media_type;
+}
+
+/* Servers keep a connection alive with empty data, and some end as model providers do. */
+static bool is_filler(const struct sse_event *event)
+{
+    static const char done[] = "[DONE]";
+    const char *rest = event->data + strspn(event->data, white_space);
+    if (strncmp(rest, done, strlen(done)) == 0)
+        rest += strlen(done);
+    return rest + strspn(rest, white_space) == event->data + event->data_length;
+}
+
+static bool take_event(struct response *response, const struct sse_event *event)
+{
+    response->is_stream = true;
+    buffer_free(&response->head);
+    if (is_filler(event))
+        return true;
+    cJSON *json = json_parse_request(event->data, event->data_length, &response->error);
+    if (!json && text_equal(response->error.code, "request_too_large"))
+        return error_prefix(&response->error, "the agent sent an event in which ");
+    if (!json)
+        return response->ending ||
+               error_prefix(&response->error, "the agent sent an event that is not JSON: ");
+    bool accepted = intake_feed(response->intake, json, &response->error);
+    json_free(json);
+    return accepted;
+}
+
+static bool read_events(struct response *response, const char *bytes, size_t length)
+{
+    const char *end = bytes + length;
+    struct sse_event event;
+    enum sse_status status;
+    while ((status = sse_reader_next(response->reader, &bytes, end, &event)) == SSE_EVENT) {
+        if (!take_event(response, &event))
+            return false;
+    }
+    return status == SSE_EXHAUSTED || error_set(&response->error, "upstream_malformed",
+                                                "the agent sent an event of more than %" PRId64
+                                                " bytes (limits.modelEventSize)",
+                                                limits.model_event_bytes);
+}
+
+bool response_feed(struct response *response, int status, const char *bytes, size_t length)
+{
+    if (!response->is_stream && response->head.length < HEAD_BYTES_MAX)
+        buffer_append(&response->head, bytes, length);
+    if (!http_status_is_success(status))
+        return response->head.length < HEAD_BYTES_MAX;
+    response->malformed = !read_events(response, bytes, length);
+    return !response->malformed;
+}
+
+bool response_is_complete(const struct response *response)
+{
+    return intake_has_failed(response->intake) ||
+           (!response->malformed && intake_is_complete(response->intake));
+}
+
+/* Any text is legal SSE, but a stream starts with a comment or a known field, or a piece of one. */
+static bool is_other_format(const struct response *response)
+{
+    static const char *const openings[] = {":", "data:", "event:", "id:", "retry:"};
+    const char *start = buffer_string(&response->head);
+    start += strspn(start, "\xEF\xBB\xBF");
+    start += strspn(start, white_space);
+    size_t available = response->head.length - (size_t)(start - buffer_string(&response->head));
+    for (size_t index = 0; index < COUNT_OF(openings); index++) {
+        size_t length = strlen(openings[index]);
+        if (memcmp(start, openings[index], length < available ? length : available) == 0)
+            return false;
+    }
+    return true;
+}
+
+static void fail_quoting(const struct response *response, const char *code, const char *text,
+                         struct upstream_result *result)
+{
+    struct buffer quote = {0};
+    secrets_redact(response->secrets, text, &quote, QUOTE_BYTES_MAX);
+    error_set(&result->error, code, "%s", buffer_string(&quote));
+    buffer_free(&quote);
+}
+
+/* JSON is written afresh, so that escapes cannot hide a secret. */
+static void fail_quoting_body(const struct response *response, const char *code,
+                              struct upstream_result *result)
+{
+    struct error ignored;
+    struct buffer text = {0};
+    charset_quote(&text, response->media_type, buffer_string(&response->head),
+                  response->head.length);
+    cJSON *json = json_parse_text(buffer_string(&text), &ignored);
+    if (json) {
+        buffer_truncate(&text, 0);
+        json_write(&text, json);
+    }
+    fail_quoting(response, code, buffer_string(&text), result);
+    json_free(json);
+    buffer_free(&text);
+}
+
+static void judge_status(const struct response *response, const struct http_result *http,
+                         struct upstream_result *result)
+{
+    result->transient = http->transient;
+    if (result->transient)
+        result->retry_after_ms = http->retry_after_ms;
+    bool is_unavailable = result->transient || http_status_is_transient(http->status);
+    fail_quoting_body(response, is_unavailable ? "upstream_unavailable" : "upstream_error", result);
+    error_prefix(&result->error, "the agent answered with HTTP status %d%s", http->status,
+                 response->head.length ? ": " : "");
+}
+
+static void judge_stream(const struct response *response, const char *failure, bool timed_out,
+                         struct upstream_result *result)
+{
+    if (is_other_format(response)) {
+        fail_quoting_body(response, "upstream_malformed", result);
+        error_prefix(&result->error,
+                     "the agent's response is not a stream of server-sent events: ");
+    } else if (response->malformed) {
+        fail_quoting(response, "upstream_malformed", response->error.message, result);
+    } else {
+        result->transient = true;
+        error_set(&result->error, timed_out ? "upstream_unavailable" : "upstream_truncated",
+                  "the agent's response ended before RUN_FINISHED or RUN_ERROR%s%s",
+                  failure ? ": " : "", failure ? failure : "");
+    }
+}
+
+struct upstream_result response_finish(struct response *response, const struct http_result *http,
+                                       bool timed_out)
+{
+    /* Clients accept a last event that lacks its blank line, so there are agents that send one. */
+    if (!http->failure && !response->malformed && http_status_is_success(http->status)) {
+        response->ending = true;
+        response->malformed = !read_events(response, "\n\n", 2);
+    }
+    struct upstream_result result = {
+        .failed = !response_is_complete(response),
+        .sent = http->sent,
+        .retry_after_ms = RETRY_NONE,
+    };
+    if (!result.failed)
+        return result;
+
+    if (http_status_is_success(http->status)) {
+        judge_stream(response, http->failure, timed_out, &result);
+    } else if (http->status) {
+        judge_status(response, http, &result);
+    } else {
+        result.transient = true;
+        error_set(&result.error, "upstream_unavailable", "the agent %s: %s",
+                  http->sent ? "did not answer" : "could not be reached",
+                  http->failure ? http->failure : "it sent no status");
+    }
+    return result;
+}

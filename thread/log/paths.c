@@ -1,0 +1,138 @@
+#include "log/paths.h"
+
+#include <inttypes.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "base/memory.h"
+
+enum {
+    CHANGES_PER_PARTITION_MAX = 64
+};
+
+struct partition_read {
+    struct paths_query *query;
+    unsigned partition;
+};
+
+struct paths_query {
+    struct paths_cursor *cursor; /* NULL for a list */
+    size_t limit;
+    struct list paths;
+    unsigned awaited_count;
+    bool has_more;
+    bool is_whole;
+    paths_answered *answered;
+    void *context;
+    struct partition_read questions[PARTITION_COUNT];
+};
+
+static int compare(const void *left, const void *right)
+{
+    return strcmp(*(char *const *)left, *(char *const *)right);
+}
+
+static void finish(struct paths_query *query)
+{
+    struct list page = query->paths;
+    if (page.count)
+        qsort(page.items, page.count, sizeof *page.items, compare);
+    if (!query->cursor && page.count > query->limit)
+        page.count = query->limit;
+    if (query->answered)
+        query->answered(query->context, &page, query->has_more || page.count < query->paths.count,
+                        query->is_whole);
+    list_free_all(&query->paths);
+    free(query);
+}
+
+static void on_reply(void *context, const redisReply *reply)
+{
+    const struct partition_read *read = context;
+    struct paths_query *query = read->query;
+    size_t width = query->cursor ? 2 : 1; /* with a score */
+    query->is_whole &= reply && reply->type == REDIS_REPLY_ARRAY;
+    for (size_t index = 0; reply && query->answered && index < reply->elements; index += width) {
+        list_append(&query->paths, memory_copy_string(reply->element[index]->str));
+        if (query->cursor)
+            query->cursor->scores[read->partition] =
+                (int64_t)strtod(reply->element[index + 1]->str, NULL);
+    }
+    query->has_more |= reply && reply->elements == query->limit * width;
+    if (--query->awaited_count == 0)
+        finish(query);
+}
+
+static void ask(struct paths_query *query, struct shards *shards, unsigned partition,
+                const char *from, const char *to)
+{
+    struct redis_command command = {0};
+    redis_command_add(&command, query->cursor ? "ZRANGEBYSCORE" : "ZRANGEBYLEX");
+    keys_add(&command, partition, query->cursor ? "changes" : "paths", NULL);
+    redis_command_add(&command, from);
+    redis_command_add(&command, to);
+    if (query->cursor)
+        redis_command_add(&command, "WITHSCORES");
+    redis_command_add(&command, "LIMIT");
+    redis_command_add_integer(&command, 0);
+    redis_command_add_integer(&command, (int64_t)query->limit);
+    query->questions[partition] = (struct partition_read){query, partition};
+    bool sent = shards_send(shards, partition, &command, on_reply, &query->questions[partition]);
+    query->awaited_count += sent;
+    query->is_whole &= sent;
+    redis_command_free(&command);
+}
+
+static struct paths_query *create(struct paths_cursor *cursor, size_t limit,
+                                  paths_answered *answered, void *context)
+{
+    struct paths_query *query = memory_allocate(sizeof *query);
+    *query = (struct paths_query){cursor, limit, .is_whole = true, .answered = answered,
+                                  .context = context};
+    return query;
+}
+
+static struct paths_query *keep_if_asked(struct paths_query *query)
+{
+    if (query->awaited_count)
+        return query;
+    free(query);
+    return NULL;
+}
+
+struct paths_query *paths_list(struct shards *shards, const char *ancestor, const char *after,
+                               size_t limit, paths_answered *answered, void *context)
+{
+    struct paths_query *query = create(NULL, limit, answered, context);
+    const char *stem = ancestor[1] ? ancestor : "";
+    char *from = memory_format("(%s/", stem);
+    char *to = memory_format("(%s0", stem); /* the byte after the slash */
+    if (after && strcmp(after, from + 1) > 0) {
+        free(from);
+        /* A tilde sorts after every byte of an encoded path. */
+        from = memory_format("(%s%s", after, after[strlen(after) - 1] == '/' ? "~" : "");
+    }
+    for (unsigned partition = 0; partition < PARTITION_COUNT; partition++)
+        ask(query, shards, partition, from, to);
+    free(from);
+    free(to);
+    return keep_if_asked(query);
+}
+
+struct paths_query *paths_changed(struct shards *shards, struct paths_cursor *cursor,
+                                  paths_answered *answered, void *context)
+{
+    struct paths_query *query = create(cursor, CHANGES_PER_PARTITION_MAX, answered, context);
+    for (unsigned partition = 0; partition < PARTITION_COUNT; partition++) {
+        char *from = memory_format("(%" PRId64, cursor->scores[partition]);
+        ask(query, shards, partition, from, "+inf");
+        free(from);
+    }
+    return keep_if_asked(query);
+}
+
+void paths_forget(struct paths_query *query)
+{
+    if (query)
+        query->answered = NULL;
+}

@@ -1,0 +1,63 @@
+#include "log/scripts.h"
+
+#include <stdio.h>
+#include <string.h>
+
+#include <openssl/sha.h>
+
+static const char signal_source[] = {
+#include "embedded/signal.lua.inc"
+};
+static const char claim_source[] = {
+#include "embedded/claim.lua.inc"
+};
+static const char commit_source[] = {
+#include "embedded/commit.lua.inc"
+};
+static const char append_source[] = {
+#include "embedded/append.lua.inc"
+};
+static const char read_source[] = {
+#include "embedded/read.lua.inc"
+};
+static const char journal_source[] = {
+#include "embedded/journal.lua.inc"
+};
+static const char delete_source[] = {
+#include "embedded/delete.lua.inc"
+};
+static const char set_aside_source[] = {
+#include "embedded/set_aside.lua.inc"
+};
+static const char probe_source[] = {
+#include "embedded/probe.lua.inc"
+};
+static const char stream_source[] = {
+#include "embedded/stream.lua.inc"
+};
+
+static const char *const sources[SCRIPT_COUNT] = {
+    [SCRIPT_SIGNAL] = signal_source, [SCRIPT_CLAIM] = claim_source,
+    [SCRIPT_COMMIT] = commit_source, [SCRIPT_APPEND] = append_source,
+    [SCRIPT_READ] = read_source,     [SCRIPT_JOURNAL] = journal_source,
+    [SCRIPT_DELETE] = delete_source, [SCRIPT_SET_ASIDE] = set_aside_source,
+    [SCRIPT_PROBE] = probe_source,   [SCRIPT_STREAM] = stream_source,
+};
+
+static const char *digest_of(enum script script)
+{
+    static char digests[SCRIPT_COUNT][2 * SHA_DIGEST_LENGTH + 1];
+    if (digests[script][0])
+        return digests[script];
+    unsigned char digest[SHA_DIGEST_LENGTH];
+    SHA1((const unsigned char *)sources[script], strlen(sources[script]), digest);
+    for (size_t index = 0; index < sizeof digest; index++)
+        snprintf(digests[script] + 2 * index, 3, "%02x", digest[index]);
+    return digests[script];
+}
+
+void scripts_add_call(struct redis_command *command, enum script script, bool with_source)
+{
+    redis_command_add(command, with_source ? "EVAL" : "EVALSHA");
+    redis_command_add(command, with_source ? sources[script] : digest_of(script));
+}

@@ -1,0 +1,21 @@
+/* The Lua scripts of the folder `lua`, as they were embedded. */
+#pragma once
+
+#include "redis/redis.h"
+
+enum script {
+    SCRIPT_SIGNAL,
+    SCRIPT_CLAIM,
+    SCRIPT_COMMIT,
+    SCRIPT_APPEND,
+    SCRIPT_READ,
+    SCRIPT_JOURNAL,
+    SCRIPT_DELETE,
+    SCRIPT_SET_ASIDE,
+    SCRIPT_PROBE,
+    SCRIPT_STREAM,
+    SCRIPT_COUNT,
+};
+
+/* Starts a command that runs the script. Without its source, Redis may answer NOSCRIPT. */
+void scripts_add_call(struct redis_command *command, enum script script, bool with_source);

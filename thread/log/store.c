@@ -1,0 +1,406 @@
+#include "log/store.h"
+
+#include <inttypes.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "base/clock.h"
+#include "base/limits.h"
+#include "base/log.h"
+#include "base/memory.h"
+#include "base/metrics.h"
+#include "base/text.h"
+#include "log/history.h"
+#include "log/keys.h"
+#include "log/scripts.h"
+
+enum {
+    COMPLAINT_INTERVAL_MS = 10000,
+    REPLY_ITEM_COUNT = 11,
+};
+
+static const char *const status_names[] = {
+    [STORE_CLAIMED] = "claimed",     [STORE_HELD] = "held",         [STORE_KEPT] = "kept",
+    [STORE_RELEASED] = "released",   [STORE_FENCED] = "fenced",     [STORE_WHOLE] = "whole",
+    [STORE_CONTINUED] = "continued", [STORE_REPLAYED] = "replayed", [STORE_DELETED] = "deleted",
+    [STORE_FULL] = "full",           [STORE_NEWER] = "newer"};
+
+static const char *const action_names[] = {[STORE_APPEND] = "append",
+                                           [STORE_RENEW] = "renew",
+                                           [STORE_SLEEP] = "sleep",
+                                           [STORE_REST] = "rest",
+                                           [STORE_EXPIRE] = "expire"};
+
+struct store {
+    const struct redis_address *address;
+    struct shards *shards;
+    int64_t quiet_until_ms;
+};
+
+struct store_request {
+    struct store *store;
+    enum script script;
+    char *thread_id;
+    unsigned partition;
+    struct redis_command arguments; /* kept in case Redis does not know the script */
+    size_t takeover_offset;         /* in those, of the 1 that lets a claim take over; or 0 */
+    bool has_intent;
+    struct store_reply result;
+    char *epoch, *last_lines; /* of the result, while the first lines are read */
+    store_answered *answered;
+    void *context;
+    uint64_t sent_ns;
+};
+
+void store_complain(struct store *store, const char *problem)
+{
+    if (clock_steady_ms() < store->quiet_until_ms)
+        return;
+    store->quiet_until_ms = clock_steady_ms() + COMPLAINT_INTERVAL_MS;
+    log_warning("Redis at %s refused a script: %s", store->address->label, problem);
+}
+
+struct store *store_open(uv_loop_t *loop, const struct redis_address *address,
+                         int64_t replica_count)
+{
+    struct store *store = memory_allocate(sizeof *store);
+    store->address = address;
+    store->shards = shards_open(loop, address, replica_count);
+    return store;
+}
+
+void store_close(struct store *store)
+{
+    shards_close(store->shards);
+    free(store);
+}
+
+struct shards *store_shards(const struct store *store)
+{
+    return store->shards;
+}
+
+const struct redis_address *store_address(const struct store *store)
+{
+    return store->address;
+}
+
+static void free_request(struct store_request *request)
+{
+    LIST_EACH (struct store_signal, signal, &request->result.signals) {
+        free(signal->id);
+        free(signal->ticket);
+        free(signal->json);
+        free(signal);
+    }
+    list_free(&request->result.signals);
+    list_free_all(&request->result.forwarded);
+    redis_command_free(&request->arguments);
+    free(request->thread_id);
+    free(request->epoch);
+    free(request->last_lines);
+    free(request);
+}
+
+/* The shape is the scripts' own, so only the outermost level is checked. */
+static void read_reply(struct store_reply *result, const redisReply *reply)
+{
+    if (reply->type != REDIS_REPLY_ARRAY || reply->elements != REPLY_ITEM_COUNT)
+        return;
+    for (size_t status = 0; status < COUNT_OF(status_names); status++) {
+        if (text_equal(reply->element[0]->str, status_names[status]))
+            result->status = (enum store_status)status;
+    }
+    result->epoch = reply->element[1]->str;
+    position_parse(&result->position, reply->element[2]->str);
+    result->lines = reply->element[3]->str;
+    for (size_t index = 0; index < reply->element[4]->elements; index++) {
+        redisReply **fields = reply->element[4]->element[index]->element;
+        struct store_signal *signal = memory_allocate(sizeof *signal);
+        *signal = (struct store_signal){memory_copy_string(fields[0]->str),
+                                        memory_copy_string(fields[1]->str),
+                                        memory_copy_string(fields[2]->str), strlen(fields[2]->str)};
+        list_append(&result->signals, signal);
+    }
+    result->has_signals = reply->element[5]->integer > 0;
+    result->had_lease = reply->element[6]->integer > 0;
+    result->digest = strtoull(reply->element[7]->str, NULL, 16);
+    result->listener_count = reply->element[8]->integer;
+    for (size_t index = 0; index < reply->element[10]->elements; index++)
+        list_append(&result->forwarded,
+                    memory_copy_string(reply->element[10]->element[index]->str));
+}
+
+static bool send_script(struct store_request *request, bool with_source);
+
+static void finish(struct store_request *request)
+{
+    if (request->answered)
+        request->answered(request->context, &request->result);
+    free_request(request);
+}
+
+static void on_replicas(void *context, bool is_replicated)
+{
+    struct store_request *request = context;
+    request->result.epoch = request->result.lines = ""; /* they went with Redis's reply */
+    if (!is_replicated) {
+        request->result.status = STORE_FAILED;
+        request->result.problem = "too few of its replicas answer WAIT (waitReplicas)";
+    }
+    finish(request);
+}
+
+static void on_history(void *context, struct buffer *lines)
+{
+    struct store_request *request = context;
+    if (lines) {
+        buffer_append_string(lines, request->last_lines);
+        request->result.lines = lines->data;
+    } else {
+        request->result.status = STORE_FAILED;
+    }
+    finish(request);
+}
+
+static void read_history(struct store_request *request, int64_t count)
+{
+    request->result.epoch = request->epoch = memory_copy_string(request->result.epoch);
+    request->last_lines = memory_copy_string(request->result.lines);
+    history_read(request->store->shards, request->thread_id, request->epoch, count, on_history,
+                 request);
+}
+
+/* WAIT covers all that came before this connection's last write, and a commit of these kinds has
+ * renewed its lease. */
+static bool needs_replicas(const struct store_request *request)
+{
+    const struct store_reply *result = &request->result;
+    if (request->script == SCRIPT_DELETE)
+        return result->status == STORE_DELETED;
+    return result->status == STORE_KEPT && (request->has_intent || result->signals.count);
+}
+
+static void on_reply(void *context, const redisReply *reply)
+{
+    struct store_request *request = context;
+    struct store *store = request->store;
+    struct store_reply *result = &request->result;
+    if (reply && redis_is_error(reply, "NOSCRIPT")) {
+        if (send_script(request, true))
+            return;
+    } else if (reply && request->takeover_offset && redis_is_error(reply, "TRYAGAIN")) {
+        /* No holder can renew while its slot moves, so a lease that runs out says nothing. */
+        request->arguments.encoded.data[request->takeover_offset] = '0';
+        request->takeover_offset = 0;
+        if (send_script(request, false))
+            return;
+    } else if (reply && reply->type == REDIS_REPLY_ERROR) {
+        result->problem = reply->str;
+        store_complain(store, reply->str);
+    } else if (reply) {
+        metrics_observe(METRIC_STORE_LATENCY, (double)(uv_hrtime() - request->sent_ns) / 1e9);
+        read_reply(result, reply);
+        result->has_replicas = shards_has_replicas(store->shards);
+    }
+
+    if (result->has_replicas && needs_replicas(request))
+        shards_await_replicas(store->shards, on_replicas, request);
+    else if (reply && result->status != STORE_FAILED && reply->element[9]->integer > 0)
+        read_history(request, reply->element[9]->integer);
+    else
+        finish(request);
+}
+
+static bool send_script(struct store_request *request, bool with_source)
+{
+    struct redis_command command = {.goes_stale = request->takeover_offset > 0};
+    scripts_add_call(&command, request->script, with_source);
+    redis_command_add_all(&command, &request->arguments);
+    bool sent =
+        shards_send(request->store->shards, request->partition, &command, on_reply, request);
+    redis_command_free(&command);
+    return sent;
+}
+
+static struct store_request *begin(struct store *store, enum script script, const char *thread_id,
+                                   const char *owner, store_answered *answered, void *context)
+{
+    struct store_request *request = memory_allocate(sizeof *request);
+    *request = (struct store_request){store,
+                                      script,
+                                      memory_copy_string(thread_id),
+                                      partition_of(thread_id),
+                                      .answered = answered,
+                                      .context = context};
+    redis_command_add_integer(&request->arguments, KEYS_PER_THREAD);
+    keys_add_thread(&request->arguments, thread_id, owner);
+    redis_command_add(&request->arguments, thread_id);
+    return request;
+}
+
+static struct store_request *submit(struct store_request *request)
+{
+    request->sent_ns = uv_hrtime();
+    if (send_script(request, false))
+        return request;
+    free_request(request);
+    return NULL;
+}
+
+static void add_claim(struct store_request *request, const struct store_claim *claim)
+{
+    struct redis_command *arguments = &request->arguments;
+    char *channel = keys_node_channel(request->store->address, request->partition, claim->node_id);
+    redis_command_add(arguments, claim->token);
+    redis_command_add(arguments, channel);
+    free(channel);
+    redis_command_add_integer(arguments, STORE_LEASE_MS);
+    redis_command_add_integer(arguments, claim->takes_over);
+    if (claim->takes_over)
+        request->takeover_offset = arguments->encoded.length - strlen("1\r\n");
+}
+
+static void add_position(struct redis_command *arguments, struct position position)
+{
+    struct buffer text = {0};
+    position_write(&text, position);
+    redis_command_add(arguments, text.data);
+    buffer_free(&text);
+}
+
+void store_add_head(struct redis_command *arguments, struct position position, uint64_t digest,
+                    const char *token)
+{
+    static struct buffer head;
+    buffer_truncate(&head, 0);
+    position_write(&head, position);
+    buffer_append_byte(&head, '-');
+    buffer_append_hexadecimal(&head, digest);
+    buffer_append_byte(&head, '-');
+    buffer_append_string(&head, token);
+    redis_command_add_bytes(arguments, head.data, head.length);
+}
+
+struct store_request *store_signal(struct store *store, const char *thread_id,
+                                   const struct store_claim *claim, const char *ticket,
+                                   const char *json, store_answered *answered, void *context)
+{
+    if (shards_objection(store->shards, partition_of(thread_id)))
+        return NULL;
+    struct store_request *request = begin(store, SCRIPT_SIGNAL, thread_id, NULL, answered, context);
+    add_claim(request, claim);
+    redis_command_add(&request->arguments, ticket);
+    redis_command_add(&request->arguments, json);
+    redis_command_add_integer(&request->arguments, limits.queued_signals);
+    return submit(request);
+}
+
+struct store_request *store_claim(struct store *store, const char *thread_id,
+                                  const struct store_claim *claim, bool must_be_due,
+                                  store_answered *answered, void *context)
+{
+    struct store_request *request = begin(store, SCRIPT_CLAIM, thread_id, NULL, answered, context);
+    add_claim(request, claim);
+    redis_command_add_integer(&request->arguments, must_be_due);
+    return submit(request);
+}
+
+struct store_request *store_set_aside(struct store *store, const char *thread_id, const char *token)
+{
+    struct store_request *request = begin(store, SCRIPT_SET_ASIDE, thread_id, NULL, NULL, NULL);
+    redis_command_add(&request->arguments, token);
+    redis_command_add_integer(&request->arguments, STORE_SET_ASIDE_MS);
+    return submit(request);
+}
+
+struct store_request *store_probe(struct store *store, const char *thread_id, const char *node_id,
+                                  store_answered *answered, void *context)
+{
+    struct store_request *request = begin(store, SCRIPT_PROBE, thread_id, NULL, answered, context);
+    char *thread_channel = keys_thread_channel(store->address, thread_id);
+    char *node_channel = keys_node_channel(store->address, request->partition, node_id);
+    redis_command_add(&request->arguments, thread_channel);
+    redis_command_add(&request->arguments, node_channel);
+    free(thread_channel);
+    free(node_channel);
+    request->has_intent = true; /* so that the replicas are asked */
+    return submit(request);
+}
+
+struct store_request *store_commit(struct store *store, const char *thread_id,
+                                   const struct store_commit *commit, store_answered *answered,
+                                   void *context)
+{
+    struct store_request *request =
+        begin(store, SCRIPT_COMMIT, thread_id, commit->owner, answered, context);
+    struct redis_command *arguments = &request->arguments;
+    char batch[96];
+    snprintf(batch, sizeof batch, "%s-%" PRId64, commit->token, commit->number);
+    char *channel = keys_thread_channel(store->address, thread_id);
+    request->has_intent = commit->has_intent;
+
+    redis_command_add(arguments, commit->token);
+    redis_command_add(arguments, batch);
+    store_add_head(arguments, commit->from, commit->from_digest, commit->token);
+    store_add_head(arguments, commit->to, commit->digest, commit->token);
+    add_position(arguments, (struct position){commit->settled_offset, 0});
+    redis_command_add_bytes(arguments, buffer_string(&commit->lines), commit->lines.length);
+    redis_command_add(arguments, channel);
+    redis_command_add(arguments, action_names[commit->action]);
+    redis_command_add_integer(arguments, STORE_LEASE_MS);
+    redis_command_add_integer(arguments, commit->wait_ms);
+    redis_command_add_integer(arguments, commit->retention_ms);
+    redis_command_add(arguments, commit->row ? commit->updated_at : "");
+    redis_command_add(arguments, commit->row ? commit->row : "");
+    redis_command_add_integer(arguments, commit->is_waiting);
+    redis_command_add_integer(arguments, commit->has_processors);
+    redis_command_add_integer(arguments, (int64_t)commit->forwarded.count);
+    LIST_EACH (const char, change, &commit->forwarded)
+        redis_command_add(arguments, change);
+    LIST_EACH (const char, id, &commit->signal_ids)
+        redis_command_add(arguments, id);
+    free(channel);
+    return submit(request);
+}
+
+struct store_request *store_delete(struct store *store, const char *thread_id, const char *epoch,
+                                   const char *owner, store_answered *answered, void *context)
+{
+    struct store_request *request =
+        begin(store, SCRIPT_DELETE, thread_id, owner, answered, context);
+    char *channel = keys_thread_channel(store->address, thread_id);
+    redis_command_add(&request->arguments, channel);
+    redis_command_add(&request->arguments, epoch ? epoch : "*");
+    free(channel);
+    return submit(request);
+}
+
+struct store_request *store_read(struct store *store, const char *thread_id,
+                                 enum store_status wanted, const char *epoch,
+                                 struct position position, store_answered *answered, void *context)
+{
+    struct store_request *request = begin(store, SCRIPT_READ, thread_id, NULL, answered, context);
+    redis_command_add(&request->arguments, status_names[wanted]);
+    redis_command_add(&request->arguments, epoch);
+    add_position(&request->arguments, position);
+    return submit(request);
+}
+
+struct store_request *store_read_journal(struct store *store, const char *thread_id,
+                                         int64_t after_offset, int64_t limit,
+                                         store_answered *answered, void *context)
+{
+    struct store_request *request =
+        begin(store, SCRIPT_JOURNAL, thread_id, NULL, answered, context);
+    redis_command_add_integer(&request->arguments, after_offset + 1);
+    redis_command_add_integer(&request->arguments, limit);
+    return submit(request);
+}
+
+void store_forget(struct store_request *request)
+{
+    if (request)
+        request->answered = NULL;
+}

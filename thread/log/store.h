@@ -1,0 +1,150 @@
+/* Threads in Redis. Each operation is one atomic script, in the folder `lua`. */
+#pragma once
+
+#include "base/list.h"
+#include "core/state/entry.h"
+#include "redis/shards.h"
+
+enum {
+    STORE_LEASE_MS = 3000,
+    STORE_SET_ASIDE_MS = 0, /* a deadline that no other thread has */
+};
+
+#define STORE_NEWER_MESSAGE "the thread is stored in the format of a later release of the gateway"
+
+enum store_status {
+    STORE_FAILED, /* Redis was lost or refused; the script may or may not have run */
+    STORE_CLAIMED,
+    STORE_HELD,     /* by someone else */
+    STORE_KEPT,     /* the batch is stored, and the lease goes on */
+    STORE_RELEASED, /* the batch is stored, and the lease has ended */
+    STORE_FENCED,   /* the lease was lost, and nothing was stored */
+    STORE_FULL,     /* too many signals wait */
+    STORE_DELETED,
+    STORE_NEWER,     /* the thread has a later release's format, and was left alone */
+    STORE_WHOLE,     /* the lines rebuild the present state */
+    STORE_CONTINUED, /* the lines are all that follows the reader's position */
+    STORE_REPLAYED,  /* the lines rebuild the state at the reader's position, and all after it */
+};
+
+struct store_signal {
+    char *id;
+    char *ticket;
+    char *json;
+    size_t length;
+};
+
+/* Borrowed for the callback. After STORE_FAILED it has only the status and the problem. */
+struct store_reply {
+    enum store_status status;
+    const char *problem; /* why it has failed; NULL if the connection was lost */
+    const char *epoch;   /* differs between threads that had the same id; empty if there is none */
+    struct position position;
+    uint64_t digest;        /* as the last commit gave it */
+    const char *lines;      /* see core/state/entry.h; a claim gets the whole */
+    struct list signals;    /* struct store_signal: for the holder, the first of those that wait */
+    struct list forwarded;  /* for a claim: the pairs of core/state/forwarded.h */
+    bool has_signals;       /* for a reader */
+    int64_t listener_count; /* connections that a commit was published to */
+    bool had_lease;         /* so a claim was a takeover */
+    bool has_replicas;      /* which may lack the signals that a claim finds */
+};
+
+struct store_claim {
+    const char *token;
+    const char *node_id; /* whose channel is sent the thread's id when a signal comes */
+    bool takes_over;     /* a lease that has run out */
+};
+
+/* What a commit does with the lease. It is never released while a signal waits. */
+enum store_action {
+    STORE_APPEND, /* nothing, and the signals are not looked at */
+    STORE_RENEW,
+    STORE_SLEEP,  /* release it */
+    STORE_REST,   /* release it, and keep the events for `retention_ms` */
+    STORE_EXPIRE, /* delete the thread */
+};
+
+/* Sending the same commit again is safe. */
+struct store_commit {
+    const char *token;
+    int64_t number; /* differs between the commits of one lease */
+    struct position from;
+    struct position to;
+    uint64_t from_digest; /* of the log up to those two */
+    uint64_t digest;
+    int64_t settled_offset;
+    struct buffer lines;
+    struct list signal_ids; /* of the signals that the lines judge */
+    struct list forwarded;  /* the changes of core/state/forwarded.h */
+    char *updated_at;       /* with `row`, if the thread's row in the list has changed; or NULL */
+    char *row;
+    bool is_waiting;
+    bool has_processors; /* or may have, so new records make its journal due */
+    bool has_intent;     /* to act on the outside; it must come with STORE_RENEW */
+    const char *owner;   /* may be NULL */
+    enum store_action action;
+    int64_t wait_ms; /* until a released thread is due; negative for never */
+    int64_t retention_ms;
+};
+
+struct store;
+struct store_request;
+
+typedef void store_answered(void *context, const struct store_reply *reply);
+
+/* Borrows `address`. A deletion, and a commit that has an intent or finds signals, fail unless
+ * `replica_count` replicas have confirmed them. That may be REPLICAS_ALL. */
+struct store *store_open(uv_loop_t *loop, const struct redis_address *address,
+                         int64_t replica_count);
+
+/* Unanswered requests fail before it returns. */
+void store_close(struct store *store);
+
+struct shards *store_shards(const struct store *store);
+const struct redis_address *store_address(const struct store *store);
+
+/* Logs a script's error, but not many in a row. */
+void store_complain(struct store *store, const char *problem);
+
+/* These copy their arguments, and call back once, later. They return NULL instead, and do nothing,
+ * while the thread's server is away, and for a signal also while shards_objection() has one. */
+struct store_request *store_signal(struct store *store, const char *thread_id,
+                                   const struct store_claim *claim, const char *ticket,
+                                   const char *json, store_answered *answered, void *context);
+struct store_request *store_claim(struct store *store, const char *thread_id,
+                                  const struct store_claim *claim, bool must_be_due,
+                                  store_answered *answered, void *context);
+struct store_request *store_commit(struct store *store, const char *thread_id,
+                                   const struct store_commit *commit, store_answered *answered,
+                                   void *context);
+
+/* Ends the lease of a thread that cannot be read, and leaves it due at STORE_SET_ASIDE_MS. */
+struct store_request *store_set_aside(struct store *store, const char *thread_id,
+                                      const char *token);
+
+/* Fails if a run of a thread with that id would, and changes nothing. */
+struct store_request *store_probe(struct store *store, const char *thread_id, const char *node_id,
+                                  store_answered *answered, void *context);
+
+/* Leaves a thread alone unless it has this epoch, or `epoch` is NULL. `owner` may be NULL. */
+struct store_request *store_delete(struct store *store, const char *thread_id, const char *epoch,
+                                   const char *owner, store_answered *answered, void *context);
+
+/* In place of STORE_CONTINUED or STORE_REPLAYED, a reader gets STORE_WHOLE if Redis no longer has
+ * all that follows its position. */
+struct store_request *store_read(struct store *store, const char *thread_id,
+                                 enum store_status wanted, const char *epoch,
+                                 struct position position, store_answered *answered, void *context);
+
+/* The lines are records alone, and the status is STORE_CONTINUED. */
+struct store_request *store_read_journal(struct store *store, const char *thread_id,
+                                         int64_t after_offset, int64_t limit,
+                                         store_answered *answered, void *context);
+
+/* Adds a value of the key `head`, which names the end of the log and who may extend it. */
+void store_add_head(struct redis_command *arguments, struct position position, uint64_t digest,
+                    const char *token);
+
+/* Cancels the callback of an unanswered request, but not the script. Takes NULL. */
+void store_forget(struct store_request *request);

@@ -1,7 +1,0 @@
-/* Anthropic's Messages API. */
-#pragma once
-
-#include "model/api.h"
-
-extern const struct model_api anthropic_api;
-extern const struct model_dialect anthropic_dialect;

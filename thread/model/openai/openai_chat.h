@@ -1,7 +1,0 @@
-/* OpenAI's Chat Completions API, and the many servers that imitate it. */
-#pragma once
-
-#include "model/api.h"
-
-extern const struct model_api openai_chat_api;
-extern const struct model_dialect openai_chat_dialect;

@@ -1,7 +1,0 @@
-/* OpenAI's Responses API, used without state on the provider's side. */
-#pragma once
-
-#include "model/api.h"
-
-extern const struct model_api openai_responses_api;
-extern const struct model_dialect openai_responses_dialect;

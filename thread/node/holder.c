@@ -1,0 +1,406 @@
+#include "node/holder.h"
+
+#include <stdio.h>
+#include <stdlib.h>
+
+#include "base/clock.h"
+#include "base/log.h"
+#include "base/memory.h"
+#include "base/metrics.h"
+#include "base/timer.h"
+#include "core/state/forwarded.h"
+#include "core/stream/stream_path.h"
+#include "log/appender.h"
+#include "log/purge.h"
+#include "log/sweep.h"
+#include "node/effects.h"
+#include "node/mirror.h"
+#include "node/observer.h"
+#include "node/stream/dispatch.h"
+
+enum {
+    RENEW_INTERVAL_MS = STORE_LEASE_MS / 3,
+    /* A script is much cheaper when Redis has just run it, so renewals go in groups. */
+    RENEW_GROUP_MS = 50,
+    RESEND_INTERVAL_MS = 100,
+    /* A shorter wait is spent holding the thread, since a sweep would be late for it. */
+    SLEEP_MS_MIN = 2000,
+    /* Past this, the model is not read until Redis has caught up. */
+    UNSTORED_BYTES_MAX = 256 * 1024,
+};
+
+struct holder {
+    uv_timer_t timer;
+    struct node *node;
+    char *thread_id;
+    char *path; /* of its journal, if that may have processors; or NULL */
+    char *token;
+    struct state state;
+    struct core *core;
+    struct effects *effects;
+    struct list signal_ids; /* judged since the last commit was made */
+    bool woken;
+    bool stirred;
+    bool has_changed;   /* since its last step */
+    int64_t renewed_ms; /* when the last request that extended the lease was sent */
+
+    struct store_commit commit; /* the last one made */
+    bool unconfirmed;           /* it must be sent until Redis answers */
+    bool awaits_answer;
+    struct store_request *request; /* unless the appender has it */
+    struct append *append;
+    struct thread_place place; /* before the commit */
+    bool has_listeners;        /* on other nodes */
+    int64_t sent_ms;
+
+    struct purge *purge; /* of its descendants, for a thread that has expired */
+    size_t purged_count;
+};
+
+static void clear_commit(struct store_commit *commit)
+{
+    buffer_free(&commit->lines);
+    list_free_all(&commit->signal_ids);
+    list_free_all(&commit->forwarded);
+    memory_replace_string(&commit->updated_at, NULL);
+    memory_replace_string(&commit->row, NULL);
+}
+
+void holder_drop(struct holder *holder)
+{
+    table_remove(&holder->node->holders, holder->thread_id);
+    metrics_add(METRIC_HELD_THREADS, NULL, -1);
+    store_forget(holder->request);
+    purge_forget(holder->purge);
+    append_free(holder->append);
+    effects_free(holder->effects);
+    if (holder->stirred)
+        soon_remove(holder->node->stirred, holder);
+    core_free(holder->core);
+    state_free(&holder->state);
+    clear_commit(&holder->commit);
+    list_free_all(&holder->signal_ids);
+    free(holder->thread_id);
+    free(holder->path);
+    free(holder->token);
+    timer_close(&holder->timer);
+}
+
+static void stir(struct holder *holder)
+{
+    if (!holder->stirred)
+        soon_add(holder->node->stirred, holder);
+    holder->stirred = true;
+}
+
+static void on_timer(uv_timer_t *timer)
+{
+    struct holder *holder = timer->data;
+    holder->has_changed = true;
+    stir(holder);
+}
+
+/* A timer that ends too early does no harm, so it is not moved for every token. */
+static void wait_for(struct holder *holder, int64_t delay_ms)
+{
+    uint64_t wait_ms = delay_ms > 0 ? (uint64_t)delay_ms : 0;
+    if (!uv_is_active((uv_handle_t *)&holder->timer) ||
+        uv_timer_get_due_in(&holder->timer) > wait_ms + 1)
+        uv_timer_start(&holder->timer, on_timer, wait_ms, 0);
+}
+
+/* Whatever else happens in this pass of the loop, or before Redis answers, joins the same batch. */
+static void on_change(void *context)
+{
+    struct holder *holder = context;
+    if (core_batch(holder->core)->lines.length > UNSTORED_BYTES_MAX)
+        effects_pause(holder->effects, true);
+    holder->has_changed = true;
+    if (!holder->unconfirmed)
+        stir(holder);
+}
+
+void holder_wake(struct holder *holder)
+{
+    holder->woken = true;
+    on_change(holder);
+}
+
+void holder_leave(struct holder *holder)
+{
+    core_pause(holder->core);
+    effects_withdraw(holder->effects);
+    if (holder->node->abandoning)
+        effects_cancel_all(holder->effects);
+    on_change(holder);
+}
+
+static void take_signals(struct holder *holder, const struct store_reply *reply)
+{
+    LIST_EACH (const struct store_signal, signal, &reply->signals) {
+        core_signal(holder->core, signal->ticket, signal->json, signal->length, clock_wall_ms());
+        list_append(&holder->signal_ids, memory_copy_string(signal->id));
+    }
+    effects_cancel_stale(holder->effects);
+}
+
+static void confirm(struct holder *holder)
+{
+    mirror_tell(holder->node, holder->thread_id, &holder->place,
+                buffer_string(&holder->commit.lines));
+    holder->unconfirmed = false;
+    holder->place.position = holder->commit.to;
+    holder->place.digest = holder->commit.digest;
+    clear_commit(&holder->commit);
+}
+
+static void on_commit(void *context, const struct store_reply *reply)
+{
+    struct holder *holder = context;
+    holder->request = NULL;
+    holder->awaits_answer = false;
+    if (reply->status == STORE_FAILED) {
+        wait_for(holder, RESEND_INTERVAL_MS);
+        return;
+    }
+    if (reply->status != STORE_FENCED && reply->status != STORE_NEWER)
+        observer_read(holder->thread_id, &holder->commit.lines);
+    if (holder->path && holder->commit.to.offset > holder->commit.from.offset)
+        dispatch_start(holder->node, holder->path);
+    if (reply->status != STORE_KEPT) {
+        if (reply->status == STORE_FENCED)
+            log_warning("thread %s: this node has lost its lease", holder->thread_id);
+        holder_drop(holder);
+        return;
+    }
+
+    holder->has_listeners = reply->listener_count > mirror_listens(holder->node, holder->thread_id);
+    confirm(holder);
+    if (holder->commit.action != STORE_APPEND) {
+        holder->renewed_ms = holder->sent_ms;
+        int64_t now_ms = clock_wall_ms();
+        if (reply->signals.count == 0)
+            core_expire(holder->core, now_ms - (clock_steady_ms() - holder->sent_ms), now_ms);
+    }
+    take_signals(holder, reply);
+    stir(holder);
+}
+
+static void send_commit(struct holder *holder)
+{
+    holder->sent_ms = clock_steady_ms();
+    holder->request =
+        store_commit(holder->node->store, holder->thread_id, &holder->commit, on_commit, holder);
+    holder->awaits_answer = holder->request != NULL;
+    if (!holder->request)
+        wait_for(holder, RESEND_INTERVAL_MS);
+}
+
+static void on_append(void *context, bool is_stored)
+{
+    struct holder *holder = context;
+    holder->awaits_answer = false;
+    if (is_stored)
+        confirm(holder);
+    /* An event changes no deadline and starts nothing. */
+    if (!is_stored || holder->has_changed)
+        stir(holder);
+}
+
+static bool append(struct holder *holder)
+{
+    struct buffer news = {0};
+    if (holder->has_listeners) {
+        thread_place_write(&news, &holder->place);
+        buffer_append_byte(&news, '\n');
+        buffer_append(&news, holder->commit.lines.data, holder->commit.lines.length);
+    }
+    holder->awaits_answer = append_send(holder->append, &holder->commit, news.data);
+    buffer_free(&news);
+    return holder->awaits_answer;
+}
+
+static void make_commit(struct holder *holder, enum store_action action, int64_t wait_ms)
+{
+    struct batch *batch = core_batch(holder->core);
+    struct store_commit *commit = &holder->commit;
+    commit->has_intent =
+        action == STORE_RENEW && state_has_intent_after(&holder->state, commit->to.offset);
+    commit->number++;
+    commit->from = commit->to;
+    commit->from_digest = commit->digest;
+    commit->to = batch->position;
+    commit->settled_offset = state_settled_offset(&holder->state);
+    batch_take(batch, &commit->lines);
+    commit->digest = thread_place_digest(commit->digest, commit->lines.data, commit->lines.length);
+    if (commit->lines.length > UNSTORED_BYTES_MAX)
+        effects_pause(holder->effects, false);
+    commit->signal_ids = holder->signal_ids;
+    forwarded_take_changes(&holder->state, &commit->forwarded);
+    if (holder->state.listing.changed_offset > commit->from.offset &&
+        !holder->state.family.parent.id) {
+        cJSON *row = state_row(&holder->state, holder->thread_id);
+        commit->updated_at = memory_copy_string(holder->state.listing.updated_at);
+        commit->row = json_print(row);
+        commit->is_waiting = state_has_open_interrupt(&holder->state);
+        json_free(row);
+    }
+    commit->owner = holder->state.owner;
+    commit->retention_ms = holder->node->settings.events_retention_ms;
+    commit->action = action;
+    commit->wait_ms = wait_ms;
+
+    holder->signal_ids = (struct list){0};
+    holder->woken = false;
+    holder->unconfirmed = true;
+    if (action != STORE_APPEND || commit->forwarded.count || !append(holder))
+        send_commit(holder);
+}
+
+/* Brings the core up to now, and returns how long it can wait. */
+static int64_t tick(struct holder *holder)
+{
+    int64_t now_ms = clock_wall_ms();
+    int64_t deadline_ms = core_deadline_ms(holder->core);
+    if (deadline_ms != CORE_NO_DEADLINE && deadline_ms <= now_ms) {
+        core_tick(holder->core, now_ms);
+        deadline_ms = core_deadline_ms(holder->core);
+    }
+    return deadline_ms == CORE_NO_DEADLINE ? INT64_MAX : deadline_ms - now_ms;
+}
+
+static void on_purged(void *context, bool has_succeeded)
+{
+    struct holder *holder = context;
+    holder->purge = NULL;
+    if (has_succeeded)
+        on_change(holder);
+    else
+        holder->purged_count = 0;
+}
+
+static void expire(struct holder *holder)
+{
+    const struct list *ids = &holder->state.family.descendant_ids;
+    if (holder->purged_count == ids->count) {
+        make_commit(holder, STORE_EXPIRE, 0);
+        return;
+    }
+    holder->purge = purge_start(holder->node->store, ids, on_purged, holder);
+    holder->purged_count = holder->purge ? ids->count : 0;
+    wait_for(holder, RENEW_INTERVAL_MS);
+}
+
+static void release(struct holder *holder, int64_t idle_ms)
+{
+    const struct state *state = &holder->state;
+    const struct node *node = holder->node;
+    int64_t retention_ms = node->settings.threads_retention_ms;
+    int64_t wait_ms = idle_ms == INT64_MAX ? -1 : idle_ms;
+    /* A child lasts as long as its parent. A thread whose every signal was refused never began. */
+    const struct parent *parent = &state->family.parent;
+    bool is_unwanted = parent->is_gone || state->offset == 0;
+    bool can_expire = state_is_tidy(state) && (is_unwanted || (!parent->id && retention_ms));
+    if (can_expire)
+        wait_ms = is_unwanted ? 0 : state->rested_ms + retention_ms - clock_wall_ms();
+    /* A core that is paused has no deadlines, so the next holder must work them out. */
+    if (node->draining && !state_is_tidy(state))
+        wait_ms = 0;
+    bool has_time = !node->abandoning || state->family.descendant_ids.count == 0;
+    if (can_expire && wait_ms <= 0 && has_time)
+        expire(holder);
+    else
+        make_commit(holder, state->awake ? STORE_SLEEP : STORE_REST,
+                    can_expire && wait_ms < 0 ? 0 : wait_ms);
+}
+
+/* An approval expires only once it is known that no answer waits. */
+static bool must_look_for_signals(const struct holder *holder)
+{
+    int64_t expiry_ms = core_expiry_ms(holder->core);
+    return holder->woken || holder->signal_ids.count ||
+           (expiry_ms != CORE_NO_DEADLINE && expiry_ms <= clock_wall_ms());
+}
+
+void holder_step(void *item)
+{
+    struct holder *holder = item;
+    holder->stirred = false;
+    if (holder->unconfirmed) {
+        if (!holder->awaits_answer)
+            send_commit(holder);
+        return;
+    }
+    bool abandons = holder->node->abandoning;
+    if (!abandons && clock_steady_ms() - holder->renewed_ms < STORE_LEASE_MS)
+        effects_start(holder->effects, holder->commit.to.offset);
+    int64_t idle_ms = tick(holder);
+    int64_t renew_ms = holder->renewed_ms + RENEW_INTERVAL_MS;
+    int64_t renew_in_ms = renew_ms - renew_ms % RENEW_GROUP_MS - clock_steady_ms();
+    bool is_busy = state_has_running_attempt(&holder->state) || effects_is_busy(holder->effects) ||
+                   holder->purge;
+
+    holder->has_changed = false;
+    if (abandons || (!is_busy && idle_ms >= SLEEP_MS_MIN)) {
+        release(holder, idle_ms);
+    } else if (renew_in_ms <= 0 || must_look_for_signals(holder) ||
+               state_has_intent_after(&holder->state, holder->commit.to.offset)) {
+        make_commit(holder, STORE_RENEW, 0);
+    } else {
+        wait_for(holder, idle_ms < renew_in_ms ? idle_ms : renew_in_ms);
+        if (core_batch(holder->core)->lines.length)
+            make_commit(holder, STORE_APPEND, 0);
+    }
+}
+
+void holder_start(struct node *node, const char *thread_id, const char *token, int64_t sent_ms,
+                  const struct store_reply *claim)
+{
+    struct holder *former = table_get(&node->holders, thread_id);
+    if (former)
+        holder_drop(former);
+
+    struct holder *holder = memory_allocate(sizeof *holder);
+    if (!state_load(&holder->state, claim->lines) ||
+        holder->state.offset != claim->position.offset) {
+        log_warning("thread %s: its journal is damaged, or from a later release", thread_id);
+        store_set_aside(node->store, thread_id, token);
+        sweep_ignore(node->sweep, thread_id, STORE_SET_ASIDE_MS);
+        state_free(&holder->state);
+        free(holder);
+        return;
+    }
+    forwarded_restore(&holder->state, &claim->forwarded);
+    timer_open(&holder->timer, node->loop, holder);
+    holder->node = node;
+    holder->thread_id = memory_copy_string(thread_id);
+    holder->token = memory_copy_string(token);
+    holder->renewed_ms = sent_ms;
+    holder->commit = (struct store_commit){
+        .token = holder->token, .to = claim->position, .digest = claim->digest};
+    holder->path = stream_path_of_thread(thread_id);
+    holder->commit.has_processors = processor_is_possible(node->settings.processors, holder->path);
+    if (!holder->commit.has_processors)
+        memory_replace_string(&holder->path, NULL);
+    holder->place = (struct thread_place){.position = claim->position, .digest = claim->digest};
+    snprintf(holder->place.epoch, sizeof holder->place.epoch, "%s", claim->epoch);
+    holder->append = append_create(node->appender, thread_id, on_append, holder);
+    holder->core =
+        core_create(&holder->state, claim->position, node->settings.agents, token, clock_wall_ms());
+    holder->effects =
+        effects_create(node, holder->thread_id, holder->core, &holder->state, on_change, holder);
+    table_put(&node->holders, thread_id, holder);
+    metrics_add(METRIC_HELD_THREADS, NULL, 1);
+    metrics_add(METRIC_TAKEOVERS, NULL, claim->had_lease);
+    if (node->settings.webhook)
+        core_enable_announcements(holder->core);
+    if (node->draining)
+        holder_leave(holder);
+
+    /* Only the signals that a commit finds are known to be on the replicas. */
+    if (claim->has_replicas)
+        holder->woken = true;
+    else
+        take_signals(holder, claim);
+    stir(holder);
+}

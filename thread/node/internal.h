@@ -1,0 +1,56 @@
+/* What the parts of the node share. Nothing outside this folder includes it. */
+#pragma once
+
+#include "base/http_client.h"
+#include "base/random.h"
+#include "base/soon.h"
+#include "base/table.h"
+#include "log/store.h"
+#include "node/node.h"
+#include "redis/feed.h"
+
+struct node {
+    uv_loop_t *loop;
+    struct node_settings settings;
+    struct store *store;
+    struct appender *appender;
+    struct feed *feed;
+    struct sweep *sweep;
+    struct probe *probe;
+    struct http_client *http;
+    struct tool *signal_sender;
+    char node_id[RANDOM_TOKEN_BYTES];
+    struct list wakes; /* struct feed_subscription: one, or in a cluster one for each partition */
+    bool announced;
+    struct table holders;            /* by thread id */
+    struct soon *stirred;            /* the holders that have something to do */
+    struct table dispatches;         /* by path */
+    struct table processor_requests; /* int64_t, by slug */
+    struct table mirrors;            /* by thread id: the first of its mirrors */
+    int64_t model_call_count;
+    struct list starved; /* struct effects: those whose model call waits for a place */
+    size_t submission_count;
+    int64_t quiet_until_ms; /* about threads of a later release */
+    bool draining;
+    bool abandoning; /* the grace is over */
+    uv_timer_t drain_timer;
+    int64_t grace_until_ms;
+    void (*drained)(void *context);
+    void *drained_context;
+};
+
+/* Whether this node may take a lease of the partition that has run out. */
+bool node_may_take_over(const struct node *node, unsigned partition);
+
+/* A signal on its way to the store. */
+struct submission;
+
+/* Stores a signal, and takes the thread on if it is free. `answered` runs once, later. Returns NULL
+ * instead while Redis is away. */
+struct submission *node_submit(struct node *node, const char *thread_id, const char *ticket,
+                               const char *json,
+                               void (*answered)(void *context, enum store_status status),
+                               void *context);
+
+/* Cancels the callback, but not the signal. Takes NULL. */
+void node_forget(struct submission *submission);

@@ -1,0 +1,71 @@
+#include "node/member_watch.h"
+
+#include <stdlib.h>
+
+#include "base/memory.h"
+#include "base/timer.h"
+#include "node/mirror.h"
+
+enum {
+    RETRY_INTERVAL_MS = 1000
+};
+
+struct member_watch {
+    uv_timer_t timer;
+    struct node *node;
+    char *thread_id;
+    struct view *view;
+    struct mirror_watch *watch; /* NULL between tries */
+    const struct state *state;
+};
+
+static void on_entry(void *context, const struct entry *entry)
+{
+    const struct member_watch *member_watch = context;
+    view_follow_member(member_watch->view, member_watch->thread_id, member_watch->state, entry);
+}
+
+static void on_ready(void *context, const struct thread_reading *reading)
+{
+    struct member_watch *member_watch = context;
+    member_watch->state = reading->state;
+    on_entry(member_watch, NULL);
+}
+
+static void watch(uv_timer_t *timer);
+
+static void on_failure(void *context, const struct error *error)
+{
+    (void)error;
+    struct member_watch *member_watch = context;
+    mirror_unwatch(member_watch->watch);
+    member_watch->watch = NULL;
+    uv_timer_start(&member_watch->timer, watch, RETRY_INTERVAL_MS, 0);
+}
+
+static void watch(uv_timer_t *timer)
+{
+    struct member_watch *member_watch = timer->data;
+    member_watch->watch =
+        mirror_watch(member_watch->node, member_watch->thread_id, NULL,
+                     (struct mirror_listener){on_ready, on_entry, on_failure, member_watch});
+}
+
+struct member_watch *member_watch_start(struct node *node, const char *thread_id, struct view *view)
+{
+    struct member_watch *member_watch = memory_allocate(sizeof *member_watch);
+    timer_open(&member_watch->timer, node->loop, member_watch);
+    member_watch->node = node;
+    member_watch->thread_id = memory_copy_string(thread_id);
+    member_watch->view = view;
+    watch(&member_watch->timer);
+    return member_watch;
+}
+
+void member_watch_leave(struct member_watch *member_watch)
+{
+    if (member_watch->watch)
+        mirror_unwatch(member_watch->watch);
+    free(member_watch->thread_id);
+    timer_close(&member_watch->timer);
+}

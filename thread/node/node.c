@@ -1,0 +1,259 @@
+#include "node/node.h"
+
+#include <stdlib.h>
+
+#include "base/clock.h"
+#include "base/log.h"
+#include "base/memory.h"
+#include "base/random.h"
+#include "base/timer.h"
+#include "log/appender.h"
+#include "log/keys.h"
+#include "log/probe.h"
+#include "log/streams.h"
+#include "log/sweep.h"
+#include "node/holder.h"
+#include "node/internal.h"
+#include "node/mirror.h"
+#include "node/signal_sender.h"
+#include "node/stream/dispatch.h"
+
+enum {
+    DRAIN_POLL_MS = 10,
+    REPORT_INTERVAL_MS = 60000,
+    HANDOVER_MS_MAX = 2000, /* after the grace, for a Redis that is slow to answer */
+};
+
+/* Also stands for a sweep's claim, which has no signal and no callback. */
+struct submission {
+    struct node *node;
+    char *thread_id;
+    char token[RANDOM_TOKEN_BYTES];
+    int64_t sent_ms;
+    int64_t due_ms; /* as the sweep found it */
+    struct store_claim claim;
+    void (*answered)(void *context, enum store_status status);
+    void *context;
+};
+
+/* When Redis comes back every lease has run out, and their holders get time to renew them. */
+bool node_may_take_over(const struct node *node, unsigned partition)
+{
+    return shards_calm_ms(store_shards(node->store), partition) >= STORE_LEASE_MS;
+}
+
+static struct submission *prepare(struct node *node, const char *thread_id)
+{
+    struct submission *submission = memory_allocate(sizeof *submission);
+    submission->node = node;
+    node->submission_count++;
+    submission->thread_id = memory_copy_string(thread_id);
+    random_token(submission->token);
+    submission->sent_ms = clock_steady_ms();
+
+    bool settled = node_may_take_over(node, partition_of(thread_id));
+    submission->claim = (struct store_claim){submission->token, node->node_id,
+                                             settled && !table_get(&node->holders, thread_id)};
+    return submission;
+}
+
+static void discard(struct submission *submission)
+{
+    submission->node->submission_count--;
+    free(submission->thread_id);
+    free(submission);
+}
+
+static void on_wake(void *context, const char *thread_id)
+{
+    const struct node *node = context;
+    struct holder *holder = table_get(&node->holders, thread_id);
+    if (thread_id[0] == STREAMS_DUE_MARK)
+        dispatch_wake(node, thread_id + 1);
+    if (holder)
+        holder_wake(holder);
+}
+
+/* Such a thread stays due until a node of that release takes it. */
+static void ignore_newer(struct node *node, const char *thread_id, int64_t due_ms)
+{
+    sweep_ignore(node->sweep, thread_id, due_ms);
+    if (clock_steady_ms() < node->quiet_until_ms)
+        return;
+    node->quiet_until_ms = clock_steady_ms() + REPORT_INTERVAL_MS;
+    log_warning("thread %s is due, but " STORE_NEWER_MESSAGE, thread_id);
+}
+
+static void on_claim(void *context, const struct store_reply *reply)
+{
+    struct submission *submission = context;
+    if (reply->status == STORE_NEWER && !submission->answered)
+        ignore_newer(submission->node, submission->thread_id, submission->due_ms);
+    if (reply->status == STORE_CLAIMED)
+        holder_start(submission->node, submission->thread_id, submission->token,
+                     submission->sent_ms, reply);
+    if (submission->answered)
+        submission->answered(submission->context, reply->status);
+    discard(submission);
+}
+
+struct submission *node_submit(struct node *node, const char *thread_id, const char *ticket,
+                               const char *json,
+                               void (*answered)(void *context, enum store_status status),
+                               void *context)
+{
+    struct submission *submission = prepare(node, thread_id);
+    submission->answered = answered;
+    submission->context = context;
+    if (store_signal(node->store, thread_id, &submission->claim, ticket, json, on_claim,
+                     submission))
+        return submission;
+    discard(submission);
+    return NULL;
+}
+
+void node_forget(struct submission *submission)
+{
+    if (submission)
+        submission->answered = NULL;
+}
+
+static void on_due(void *context, const char *thread_id, int64_t due_ms)
+{
+    struct node *node = context;
+    if (thread_id[0] == STREAMS_DUE_MARK) {
+        dispatch_start(node, thread_id + 1);
+        return;
+    }
+    if (node->draining || table_get(&node->holders, thread_id))
+        return;
+    struct submission *submission = prepare(node, thread_id);
+    submission->due_ms = due_ms;
+    if (!store_claim(node->store, thread_id, &submission->claim, due_ms != SWEEP_NOT_DUE, on_claim,
+                     submission))
+        discard(submission);
+}
+
+static unsigned count_ready_partitions(const struct node *node)
+{
+    unsigned count = 0;
+    for (unsigned partition = 0; partition < PARTITION_COUNT; partition++)
+        count += shards_is_ready(store_shards(node->store), partition) &&
+                 feed_is_live(node->wakes.items[partition % node->wakes.count]);
+    return count;
+}
+
+bool node_is_ready(const struct node *node, const char *thread_id)
+{
+    if (!thread_id)
+        return count_ready_partitions(node) > 0;
+    return shards_is_ready(store_shards(node->store), partition_of(thread_id));
+}
+
+struct probe *node_probe(const struct node *node)
+{
+    return node->probe;
+}
+
+struct store *node_store(const struct node *node)
+{
+    return node->store;
+}
+
+static void announce(void *context)
+{
+    struct node *node = context;
+    if (node->announced || count_ready_partitions(node) < PARTITION_COUNT)
+        return;
+    node->announced = true;
+    JSON_EACH (definition, node->settings.processors->declared)
+        dispatch_start(node, json_get_string(definition, "path"));
+    node->settings.ready(node->settings.context);
+}
+
+struct node *node_start(uv_loop_t *loop, const struct node_settings *settings)
+{
+    struct node *node = memory_allocate(sizeof *node);
+    node->loop = loop;
+    node->settings = *settings;
+    timer_open(&node->drain_timer, loop, node);
+    node->stirred = soon_create(loop, holder_step);
+    node->http = http_client_create(loop);
+    node->signal_sender = signal_sender_create(node);
+    random_token(node->node_id);
+    node->store = store_open(loop, settings->address, settings->replica_count);
+    struct shards *shards = store_shards(node->store);
+    node->appender = appender_create(loop, shards, settings->address);
+    node->sweep = sweep_start(loop, shards, settings->threads_retention_ms, on_due, node);
+    node->probe = probe_open(loop, node->store, node->node_id);
+
+    bool is_sharded = settings->address->topology == REDIS_CLUSTER;
+    node->feed = feed_open(loop, shards, is_sharded, announce, node);
+    for (unsigned partition = 0; partition < (is_sharded ? PARTITION_COUNT : 1); partition++) {
+        char *channel = keys_node_channel(settings->address, partition, node->node_id);
+        struct feed_listener listener = {announce, on_wake, node};
+        list_append(&node->wakes, feed_subscribe(node->feed, partition, channel, listener));
+        free(channel);
+    }
+    return node;
+}
+
+static void for_each_holder(struct node *node, void (*visit)(struct holder *holder))
+{
+    struct list holders = {0};
+    table_values(&node->holders, &holders);
+    LIST_EACH (struct holder, holder, &holders)
+        visit(holder);
+    list_free(&holders);
+}
+
+static void on_drain_timer(uv_timer_t *timer)
+{
+    struct node *node = timer->data;
+    int64_t late_ms = clock_steady_ms() - node->grace_until_ms;
+    if (late_ms >= 0 && !node->abandoning) {
+        node->abandoning = true;
+        for_each_holder(node, holder_leave);
+    }
+    bool gives_up = late_ms >= HANDOVER_MS_MAX || (late_ms >= 0 && !node_is_ready(node, NULL));
+    if (gives_up || (node->holders.count == 0 && node->submission_count == 0)) {
+        uv_timer_stop(timer);
+        node->drained(node->drained_context);
+    }
+}
+
+void node_drain(struct node *node, int64_t grace_ms, void (*drained)(void *context), void *context)
+{
+    int64_t until_ms = clock_steady_ms() + grace_ms;
+    if (!node->draining || until_ms < node->grace_until_ms)
+        node->grace_until_ms = until_ms;
+    if (node->draining)
+        return;
+    node->draining = true;
+    node->drained = drained;
+    node->drained_context = context;
+    for_each_holder(node, holder_leave);
+    uv_timer_start(&node->drain_timer, on_drain_timer, 0, DRAIN_POLL_MS);
+}
+
+void node_stop(struct node *node)
+{
+    for_each_holder(node, holder_drop);
+    dispatch_drop_all(node);
+    mirror_drop_all(node);
+
+    LIST_EACH (struct feed_subscription, subscription, &node->wakes)
+        feed_unsubscribe(subscription);
+    list_free(&node->wakes);
+    feed_close(node->feed);
+    sweep_stop(node->sweep);
+    probe_close(node->probe);
+    appender_free(node->appender);
+    store_close(node->store);
+    http_client_free(node->http);
+    tool_free(node->signal_sender);
+    table_free(&node->holders);
+    list_free(&node->starved);
+    soon_free(node->stirred);
+    timer_close(&node->drain_timer);
+}

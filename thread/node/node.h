@@ -1,0 +1,43 @@
+/* A node's engine. It takes signals, claims the threads that need work and runs their turns. */
+#pragma once
+
+#include <uv.h>
+
+#include "base/list.h"
+#include "core/stream/processor.h"
+#include "redis/redis_address.h"
+
+struct node;
+
+/* The pointers are borrowed until the node stops. */
+struct node_settings {
+    const struct redis_address *address;
+    int64_t replica_count; /* see store_open() */
+    const struct list *agents;
+    int64_t events_retention_ms;
+    int64_t threads_retention_ms; /* 0 keeps them */
+    const struct tool *webhook;   /* told of each new approval; may be NULL */
+    const struct processor_settings *processors;
+    void (*ready)(void *context); /* runs once, when all of Redis can first be used */
+    void *context;
+};
+
+struct node *node_start(uv_loop_t *loop, const struct node_settings *settings);
+
+/* Takes on no more work, and hands each thread over as soon as it has no call in flight. Calls that
+ * outlast `grace_ms` are abandoned. `drained` runs once, later, when nothing is held. Calling it
+ * again only shortens the grace. */
+void node_drain(struct node *node, int64_t grace_ms, void (*drained)(void *context), void *context);
+
+/* Drops the turns in progress, which other nodes or the next start continue. Every request must
+ * have been left. The last of the memory goes when the loop next runs. */
+void node_stop(struct node *node);
+
+/* Whether the thread's Redis can be used; for NULL, whether that of some threads can. */
+bool node_is_ready(const struct node *node, const char *thread_id);
+
+/* For log/probe.h, which says whether a run could be stored. */
+struct probe *node_probe(const struct node *node);
+
+/* For what needs no lease: listing and deleting threads. */
+struct store *node_store(const struct node *node);

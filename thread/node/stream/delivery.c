@@ -1,0 +1,350 @@
+#include "node/stream/delivery.h"
+
+#include <inttypes.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/param.h>
+
+#include <openssl/hmac.h>
+
+#include "base/clock.h"
+#include "base/limits.h"
+#include "base/log.h"
+#include "base/memory.h"
+#include "base/text.h"
+#include "core/retry.h"
+#include "core/stream/stream_event.h"
+#include "log/streams.h"
+#include "node/stream/appending.h"
+
+enum {
+    REQUESTS_MAX = 128, /* from one node to one processor */
+    CROWDED_WAIT_MS = 2000,
+};
+
+struct delivery {
+    struct delivery_lease *lease;
+    cJSON *cursors;
+    char *slug;
+    char *url;
+    struct processor_batch batch;
+    struct buffer answer;
+    bool has_saved;         /* an earlier holder may not have seen its save reach the replicas */
+    int64_t *request_count; /* its slug's, while it counts there */
+
+    /* The step that is under way is one of these. */
+    struct streams_call *call;
+    struct http_transfer *transfer;
+    struct appending *appending;
+};
+
+struct delivery *delivery_create(struct delivery_lease *lease, cJSON *cursors, const char *slug)
+{
+    struct delivery *delivery = memory_allocate(sizeof *delivery);
+    *delivery = (struct delivery){lease, cursors, .slug = memory_copy_string(slug)};
+    if (!json_get(cursors, slug))
+        json_set(cursors, slug, cJSON_CreateObject());
+    return delivery;
+}
+
+static bool take_place(struct delivery *delivery)
+{
+    struct table *counts = &delivery->lease->node->processor_requests;
+    int64_t *count = table_get(counts, delivery->slug);
+    if (!count)
+        table_put(counts, delivery->slug, count = memory_allocate(sizeof *count));
+    if (*count == REQUESTS_MAX)
+        return false;
+    ++*count;
+    delivery->request_count = count;
+    return true;
+}
+
+static void leave_place(struct delivery *delivery)
+{
+    if (delivery->request_count && --*delivery->request_count == 0) {
+        table_remove(&delivery->lease->node->processor_requests, delivery->slug);
+        free(delivery->request_count);
+    }
+    delivery->request_count = NULL;
+}
+
+void delivery_free(struct delivery *delivery)
+{
+    leave_place(delivery);
+    streams_forget(delivery->call);
+    if (delivery->transfer)
+        http_transfer_cancel(delivery->transfer);
+    appending_leave(delivery->appending);
+    buffer_free(&delivery->answer);
+    free(delivery->slug);
+    free(delivery->url);
+    free(delivery);
+}
+
+static cJSON *cursor_of(const struct delivery *delivery)
+{
+    return (cJSON *)json_get(delivery->cursors, delivery->slug);
+}
+
+static void send_call(struct delivery *delivery, struct streams_call *call,
+                      streams_answered *answered)
+{
+    delivery->call = streams_send(call, answered, delivery);
+    delivery->lease->is_lost |= !delivery->call;
+    delivery->lease->changed(delivery->lease->context);
+}
+
+static bool take_reply(struct delivery *delivery, const struct streams_reply *reply)
+{
+    struct delivery_lease *lease = delivery->lease;
+    delivery->call = NULL;
+    lease->is_lost |= reply->status != STREAMS_OK;
+    if (reply->last_offset > lease->last_offset)
+        lease->last_offset = reply->last_offset;
+    lease->changed(lease->context);
+    return !lease->is_lost;
+}
+
+static void on_saved(void *context, const struct streams_reply *reply)
+{
+    take_reply(context, reply);
+}
+
+/* `events` may be NULL. */
+static void save(struct delivery *delivery, const cJSON *events)
+{
+    const struct delivery_lease *lease = delivery->lease;
+    struct streams_call *call = streams_begin(lease->node->store, "save", lease->path);
+    char *cursor = json_print(cursor_of(delivery));
+    streams_add(call, lease->token);
+    streams_add(call, delivery->slug);
+    streams_add(call, cursor);
+    JSON_EACH (event, events) {
+        struct error error;
+        cJSON *definition;
+        processor_check_event(lease->node->settings.processors, lease->path, event, &definition,
+                              &error);
+        streams_add_event(call, event, definition);
+        json_free(definition);
+    }
+    free(cursor);
+    /* If a failover lost an outbox that had been sent, the next answer's would be sent too. */
+    if (json_get(cursor_of(delivery), "outbox"))
+        streams_require_replicas(call);
+    delivery->has_saved = true;
+    send_call(delivery, call, on_saved);
+}
+
+static void fail(struct delivery *delivery, const char *message, int64_t retry_after_ms)
+{
+    if (!json_get(cursor_of(delivery), "failures"))
+        log_warning("processor %s on %s: %s", delivery->slug, delivery->lease->path, message);
+    processor_fail(cursor_of(delivery), message, clock_wall_ms(), retry_after_ms);
+    save(delivery, NULL);
+}
+
+/* What a stream would refuse again is dropped, or it would hold up all that follows: only a
+ * later message makes room for context. */
+static bool is_final(const struct error *error, const cJSON *event)
+{
+    return text_equal(error->code, "invalid_request") || text_equal(error->code, "unknown_agent") ||
+           text_equal(error->code, "forbidden") ||
+           (text_equal(error->code, "queue_full") &&
+            text_equal(json_get_string(event, "type"), STREAM_EVENT_CONTEXT));
+}
+
+static void on_appended(void *context, const struct list *records, const struct error *error)
+{
+    (void)records;
+    struct delivery *delivery = context;
+    cJSON *cursor = cursor_of(delivery);
+    delivery->appending = NULL;
+    cJSON *outbox = (cJSON *)json_get(cursor, "outbox");
+    if (error && !is_final(error, json_first(outbox))) {
+        fail(delivery, error->message, RETRY_NONE);
+        return;
+    }
+    cJSON_DeleteItemFromArray(outbox, 0);
+    if (json_get(cursor, "failures"))
+        json_remove(cursor, "error");
+    json_remove(cursor, "failures");
+    json_remove(cursor, "retryAtMs");
+    if (error) {
+        log_warning("processor %s on %s: an event was refused: %s", delivery->slug,
+                    delivery->lease->path, error->message);
+        json_set_string(cursor, "error", error->message);
+    }
+    /* Their keys make it safe to append the others again after a crash. */
+    if (!json_is_empty(outbox)) {
+        delivery->lease->changed(delivery->lease->context);
+        return;
+    }
+    json_remove(cursor, "outbox");
+    save(delivery, NULL);
+}
+
+static void append_next(struct delivery *delivery, const cJSON *next)
+{
+    static const struct sender sender = {.is_operator = true};
+    cJSON *events = cJSON_CreateArray();
+    cJSON *event = json_copy(next);
+    json_remove(event, "streamPath");
+    json_append(events, event);
+    struct error error;
+    /* A deleted thread must not come back through its own processor. */
+    const char *path = json_get_string(next, "streamPath");
+    delivery->appending =
+        appending_start(delivery->lease->node, path, events, &sender,
+                        text_equal(path, delivery->lease->path), on_appended, delivery, &error);
+    if (!delivery->appending)
+        on_appended(delivery, NULL, &error);
+    json_free(events);
+}
+
+static bool take_answer(struct delivery *delivery, struct error *error)
+{
+    struct delivery_lease *lease = delivery->lease;
+    const struct buffer *text = &delivery->answer;
+    cJSON *answer =
+        text->length ? json_parse_request(text->data, text->length, error) : cJSON_CreateObject();
+    if (!answer)
+        return error_prefix(error, "its answer: ");
+    char *prefix =
+        memory_format("%s-%s-%" PRId64, delivery->slug, lease->token, ++lease->request_count);
+    delivery->batch.key_prefix = prefix;
+    cJSON *own = cJSON_CreateArray();
+    cJSON *cursor = processor_advance(lease->node->settings.processors, cursor_of(delivery),
+                                      &delivery->batch, answer, own, error);
+    bool is_taken = cursor != NULL;
+    json_set(delivery->cursors, delivery->slug, cursor);
+    if (is_taken)
+        save(delivery, own);
+    json_free(own);
+    json_free(answer);
+    free(prefix);
+    return is_taken;
+}
+
+static void on_finished(void *context, const struct http_result *result)
+{
+    struct delivery *delivery = context;
+    struct error error;
+    delivery->transfer = NULL;
+    if (result->failure)
+        error_set(&error, "", "it did not answer: %s", result->failure);
+    else if (!http_status_is_success(result->status))
+        error_set(&error, "", "it answered with HTTP status %d", result->status);
+    if (result->failure || !http_status_is_success(result->status) ||
+        !take_answer(delivery, &error))
+        fail(delivery, error.message, result->retry_after_ms);
+    buffer_free(&delivery->answer);
+}
+
+static void on_data(void *context, int status, const char *bytes, size_t length)
+{
+    struct delivery *delivery = context;
+    buffer_append(&delivery->answer, bytes, length);
+    if ((int64_t)delivery->answer.length <= limits.tool_result_bytes)
+        return;
+    http_transfer_cancel(delivery->transfer);
+    on_finished(delivery, &(struct http_result){status, "it sent more than limits.toolResultSize",
+                                                .retry_after_ms = RETRY_NONE});
+}
+
+static char *sign(const char *secret, const struct buffer *body)
+{
+    int64_t seconds = clock_wall_ms() / 1000;
+    char *text = memory_format("%" PRId64 ".%s", seconds, body->data);
+    unsigned char digest[EVP_MAX_MD_SIZE];
+    unsigned length = 0;
+    HMAC(EVP_sha256(), secret, (int)strlen(secret), (unsigned char *)text, strlen(text), digest,
+         &length);
+    struct buffer header = {0};
+    buffer_format(&header, "t=%" PRId64 ",v1=", seconds);
+    for (unsigned index = 0; index < length; index++)
+        buffer_format(&header, "%02x", digest[index]);
+    free(text);
+    return buffer_take(&header);
+}
+
+/* A batch is as deep as its shallowest event. Under steady traffic most batches hold a processor's
+ * own events, so the deepest would only rise. */
+static void write_request(struct delivery *delivery, const struct list *records,
+                          struct buffer *body)
+{
+    const char *path = delivery->lease->path;
+    struct processor_batch *batch = &delivery->batch;
+    *batch = (struct processor_batch){delivery->slug, path,
+                                      json_get_integer(cursor_of(delivery), "position", 0) +
+                                          (int64_t)records->count,
+                                      .causation_depth = INT32_MAX};
+    buffer_append_string(body, "{\"streamPath\":");
+    json_write_string(body, path);
+    buffer_append_string(body, ",\"state\":");
+    json_write(body, json_get(cursor_of(delivery), "state"));
+    buffer_append_string(body, ",\"events\":[");
+    LIST_EACH (const char, text, records) {
+        struct error error;
+        cJSON *record = json_parse_stored(text, strlen(text), &error);
+        int64_t depth = json_get_integer(record, "causationDepth", 0);
+        batch->causation_depth = depth < batch->causation_depth ? depth : batch->causation_depth;
+        json_free(record);
+        buffer_append_string(body, text == records->items[0] ? "" : ",");
+        stream_event_write(body, path, text);
+    }
+    buffer_append_string(body, "]}");
+}
+
+static void on_events(void *context, const struct streams_reply *reply)
+{
+    struct delivery *delivery = context;
+    const struct node *node = delivery->lease->node;
+    delivery->lease->is_lost |= reply->items.count == 0; /* Redis has lost the stream's end */
+    if (!take_reply(delivery, reply))
+        return;
+    struct buffer body = {0};
+    write_request(delivery, &reply->items, &body);
+    char *signature = sign(node->settings.processors->secret, &body);
+    cJSON *headers = cJSON_CreateObject();
+    http_headers_set(headers, "Content-Type", "application/json");
+    http_headers_set(headers, "X-Processor-Slug", delivery->slug);
+    http_headers_set(headers, "X-Signature", signature);
+    struct http_request request = {"POST", delivery->url, headers, &body,
+                                   .timeout_ms = node->settings.processors->timeout_ms};
+    delivery->transfer = http_transfer_start(
+        node->http, &request, (struct http_listener){on_data, on_finished, delivery});
+    json_free(headers);
+    free(signature);
+    buffer_free(&body);
+}
+
+int64_t delivery_advance(struct delivery *delivery, const char *url)
+{
+    const struct delivery_lease *lease = delivery->lease;
+    const cJSON *cursor = cursor_of(delivery);
+    const cJSON *next = json_first(json_get(cursor, "outbox"));
+    int64_t position = json_get_integer(cursor, "position", 0);
+    int64_t wait_ms = json_get_integer(cursor, "retryAtMs", 0) - clock_wall_ms();
+    if (delivery->call || delivery->transfer || delivery->appending)
+        return 0;
+    leave_place(delivery);
+    if (!next && (!url || position >= lease->last_offset))
+        return INT64_MAX;
+    if (wait_ms > 0)
+        return wait_ms;
+    if (next && delivery->has_saved)
+        append_next(delivery, next);
+    else if (next)
+        save(delivery, NULL);
+    if (next)
+        return 0;
+    if (!take_place(delivery))
+        return CROWDED_WAIT_MS;
+    memory_replace_string(&delivery->url, url);
+    struct streams_call *call = streams_begin(lease->node->store, "read", lease->path);
+    streams_add_integer(call, position + 1);
+    streams_add_integer(call, MIN(lease->last_offset, position + processor_batch_length(cursor)));
+    send_call(delivery, call, on_events);
+    return 0;
+}

@@ -1,0 +1,85 @@
+#include "node/stream/processor_lookup.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+#include "base/memory.h"
+#include "core/stream/stream_path.h"
+#include "log/streams.h"
+#include "node/internal.h"
+
+struct processor_lookup {
+    struct node *node;
+    char *path;
+    char *asked_path; /* that one, and then each above it */
+    cJSON *definitions;
+    struct streams_call *call;
+    processor_lookup_found *found;
+    void *context;
+};
+
+void processor_lookup_forget(struct processor_lookup *lookup)
+{
+    if (!lookup)
+        return;
+    streams_forget(lookup->call);
+    json_free(lookup->definitions);
+    free(lookup->path);
+    free(lookup->asked_path);
+    free(lookup);
+}
+
+static void consider(struct processor_lookup *lookup, const cJSON *definition)
+{
+    const char *slug = json_get_string(definition, "slug");
+    if (slug && processor_covers(definition, lookup->path) && !json_get(lookup->definitions, slug))
+        json_set_copy(lookup->definitions, slug, definition);
+}
+
+static void on_definitions(void *context, const struct streams_reply *reply);
+
+static bool ask(struct processor_lookup *lookup)
+{
+    struct streams_call *call =
+        streams_begin(lookup->node->store, "definitions", lookup->asked_path);
+    lookup->call = streams_send(call, on_definitions, lookup);
+    return lookup->call != NULL;
+}
+
+static void on_definitions(void *context, const struct streams_reply *reply)
+{
+    struct processor_lookup *lookup = context;
+    const struct processor_settings *settings = lookup->node->settings.processors;
+    lookup->call = NULL;
+    LIST_EACH (const char, text, &reply->items) {
+        struct error error;
+        cJSON *definition = json_parse_stored(text, strlen(text), &error);
+        /* The prefixes may have changed since it was deployed. */
+        if (processor_url_is_allowed(settings, json_get_string(definition, "url")))
+            consider(lookup, definition);
+        json_free(definition);
+    }
+    char *parent = settings->url_prefixes.count ? stream_path_parent(lookup->asked_path) : NULL;
+    free(lookup->asked_path);
+    lookup->asked_path = parent;
+    bool is_read = reply->status == STREAMS_OK;
+    if (is_read && parent && ask(lookup))
+        return;
+    lookup->found(lookup->context, is_read && !parent ? json_copy(lookup->definitions) : NULL);
+    processor_lookup_forget(lookup);
+}
+
+struct processor_lookup *processor_lookup_read(struct node *node, const char *path,
+                                               processor_lookup_found *found, void *context)
+{
+    struct processor_lookup *lookup = memory_allocate(sizeof *lookup);
+    *lookup = (struct processor_lookup){
+        node,           memory_copy_string(path), memory_copy_string(path), cJSON_CreateObject(),
+        .found = found, .context = context};
+    JSON_EACH (definition, node->settings.processors->declared)
+        consider(lookup, definition);
+    if (ask(lookup))
+        return lookup;
+    processor_lookup_forget(lookup);
+    return NULL;
+}

@@ -1,0 +1,143 @@
+#include "node/suggestion.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+#include "base/clock.h"
+#include "base/memory.h"
+#include "base/timer.h"
+#include "node/effects.h"
+#include "node/gate.h"
+
+struct suggestion {
+    uv_timer_t timer;
+    struct signal *signal;
+    struct thread_request_listener listener;
+    struct gate gate;
+    struct error refusal; /* the gate's, if it has a code */
+    bool left;
+    bool arrived;
+
+    struct agent agent; /* borrows what a suggestion may use of the configured one */
+    struct list agents;
+    char token[RANDOM_TOKEN_BYTES];
+    struct state state;
+    struct core *core;
+    struct effects *effects;
+
+    /* The core runs ahead by a whole batch, and a listener needs the state at each entry. */
+    struct state shown;
+    struct thread_place place;
+};
+
+static void show(struct suggestion *suggestion, const struct entry *entry)
+{
+    const struct thread_request_listener *listener = &suggestion->listener;
+    struct thread_reading reading = {&suggestion->shown, .place = &suggestion->place};
+    struct verdict verdict;
+    state_apply(&suggestion->shown, entry);
+    if (suggestion->arrived) {
+        listener->entry(listener->context, &reading, entry);
+    } else if (entry->kind == ENTRY_VERDICT &&
+               verdict_read(&verdict, entry->json, suggestion->token)) {
+        suggestion->arrived = true;
+        listener->arrived(listener->context, &reading, suggestion->signal, &verdict);
+        verdict_free(&verdict);
+    }
+}
+
+static void end(struct suggestion *suggestion)
+{
+    core_free(suggestion->core);
+    state_free(&suggestion->state);
+    state_free(&suggestion->shown);
+    signal_free(suggestion->signal);
+    list_free(&suggestion->agents);
+    timer_close(&suggestion->timer);
+}
+
+static void on_timer(uv_timer_t *timer)
+{
+    struct suggestion *suggestion = timer->data;
+    if (!suggestion->left && suggestion->refusal.code[0])
+        suggestion->listener.failed(suggestion->listener.context, &suggestion->refusal);
+    if (!suggestion->left)
+        core_tick(suggestion->core, clock_wall_ms());
+    struct buffer lines = {0};
+    batch_take(core_batch(suggestion->core), &lines);
+    struct entry entry;
+    for (const char *cursor = buffer_string(&lines);
+         !suggestion->left && entry_parse(&entry, &cursor); json_free(entry.json))
+        show(suggestion, &entry);
+    buffer_free(&lines);
+
+    if (suggestion->left) {
+        end(suggestion);
+        return;
+    }
+    effects_start(suggestion->effects, suggestion->state.offset);
+    int64_t deadline_ms = core_deadline_ms(suggestion->core);
+    int64_t wait_ms = deadline_ms - clock_wall_ms();
+    if (deadline_ms != CORE_NO_DEADLINE)
+        uv_timer_start(timer, on_timer, wait_ms > 0 ? (uint64_t)wait_ms : 0, 0);
+}
+
+static void on_change(void *context)
+{
+    struct suggestion *suggestion = context;
+    uv_timer_start(&suggestion->timer, on_timer, 0, 0);
+}
+
+static void on_gate(void *context, const struct error *refusal)
+{
+    struct suggestion *suggestion = context;
+    if (refusal) {
+        suggestion->refusal = *refusal;
+    } else {
+        char *json = json_print(suggestion->signal->json);
+        core_signal(suggestion->core, suggestion->token, json, strlen(json), clock_wall_ms());
+        free(json);
+    }
+    on_change(suggestion);
+}
+
+struct suggestion *suggestion_start(struct node *node, const struct agent *agent,
+                                    struct signal *signal, struct thread_request_listener listener)
+{
+    struct suggestion *suggestion = memory_allocate(sizeof *suggestion);
+    timer_open(&suggestion->timer, node->loop, suggestion);
+    suggestion->signal = signal;
+    suggestion->listener = listener;
+    /* A composite needs the store, so the member that it would ask first stands in for it. */
+    char *name = agent->name;
+    while (agent->plan)
+        agent = agent_find(node->settings.agents, agent->plan->members.items[0]);
+    suggestion->agent = (struct agent){name,
+                                       .instructions = agent->instructions,
+                                       .steps_max = 1,
+                                       .model = agent->model,
+                                       .forced_tool = signal_forced_tool(signal),
+                                       .guard = agent->guard,
+                                       .guards_answer = agent->guards_answer,
+                                       .is_fleeting = true,
+                                       .upstream = agent->upstream,
+                                       .upstream_repeats = agent->upstream_repeats};
+    list_append(&suggestion->agents, &suggestion->agent);
+
+    random_token(suggestion->token);
+    suggestion->core = core_create(&suggestion->state, (struct position){0}, &suggestion->agents,
+                                   suggestion->token, clock_wall_ms());
+    /* No one has checked whose thread the request names, and an upstream agent may remember it. */
+    suggestion->effects = effects_create(node, suggestion->token, suggestion->core,
+                                         &suggestion->state, on_change, suggestion);
+    gate_ask(&suggestion->gate, node, &signal->sender, on_gate, suggestion);
+    return suggestion;
+}
+
+void suggestion_leave(struct suggestion *suggestion)
+{
+    suggestion->left = true;
+    gate_leave(&suggestion->gate);
+    effects_free(suggestion->effects);
+    on_change(suggestion);
+}

@@ -1,0 +1,201 @@
+#include "node/thread_request.h"
+
+#include <inttypes.h>
+#include <stdlib.h>
+
+#include "base/clock.h"
+#include "base/limits.h"
+#include "base/memory.h"
+#include "base/text.h"
+#include "base/timer.h"
+#include "core/signal/judge.h"
+#include "node/gate.h"
+#include "node/mirror.h"
+
+enum thread_request_stage {
+    STAGE_READING,
+    STAGE_AWAITING_VERDICT,
+    STAGE_WATCHING,
+    STAGE_FAILED,
+};
+
+struct thread_request {
+    uv_timer_t timer;
+    struct node *node;
+    char *thread_id;
+    struct signal *signal;
+    struct thread_request_listener listener;
+    enum thread_request_stage stage;
+    bool left;
+    struct mirror_watch *watch;
+    struct thread_reading reading;
+    struct gate gate;
+    struct submission *submission;
+    char ticket[RANDOM_TOKEN_BYTES];
+};
+
+static void end(struct thread_request *request)
+{
+    mirror_unwatch(request->watch);
+    gate_leave(&request->gate);
+    node_forget(request->submission);
+    signal_free(request->signal);
+    free(request->thread_id);
+    timer_close(&request->timer);
+}
+
+void thread_request_leave(struct thread_request *request)
+{
+    request->left = true;
+    if (request->stage != STAGE_READING || !request->signal)
+        end(request);
+}
+
+static void on_failure(void *context, const struct error *error)
+{
+    struct thread_request *request = context;
+    request->stage = STAGE_FAILED;
+    if (request->left)
+        end(request);
+    else
+        request->listener.failed(request->listener.context, error);
+}
+
+static void fail(struct thread_request *request, const char *message)
+{
+    struct error error;
+    error_set(&error, "store_unavailable", "%s", message);
+    on_failure(request, &error);
+}
+
+static void on_timeout(uv_timer_t *timer)
+{
+    fail(timer->data, "the thread did not answer in time; the request may still take effect");
+}
+
+static void arrive(struct thread_request *request, const struct verdict *verdict)
+{
+    struct signal *signal = request->signal;
+    request->signal = NULL;
+    request->stage = STAGE_WATCHING;
+    uv_timer_stop(&request->timer);
+    if (request->left)
+        end(request);
+    else
+        request->listener.arrived(request->listener.context, &request->reading, signal, verdict);
+    signal_free(signal);
+}
+
+static void on_submitted(void *context, enum store_status status)
+{
+    struct thread_request *request = context;
+    struct error error;
+    request->submission = NULL;
+    if (status == STORE_FULL) {
+        error_set(&error, "queue_full",
+                  "the thread already has %" PRId64 " signals waiting (limits.queuedSignals)",
+                  limits.queued_signals);
+        on_failure(request, &error);
+    } else if (status == STORE_NEWER) {
+        error_set(&error, "thread_unreadable", STORE_NEWER_MESSAGE);
+        on_failure(request, &error);
+    } else if (status == STORE_FAILED && request->stage == STAGE_AWAITING_VERDICT) {
+        fail(request, "Redis did not confirm the request, which may or may not take effect");
+    }
+}
+
+static void submit(struct thread_request *request)
+{
+    request->stage = STAGE_AWAITING_VERDICT;
+    random_token(request->ticket);
+    signal_date(request->signal, clock_wall_ms());
+    char *json = json_print(request->signal->json);
+    request->submission = node_submit(request->node, request->thread_id, request->ticket, json,
+                                      on_submitted, request);
+    free(json);
+    if (!request->submission)
+        fail(request, "Redis is unavailable");
+    else if (request->left)
+        end(request);
+}
+
+static void on_gate(void *context, const struct error *refusal)
+{
+    if (refusal)
+        on_failure(context, refusal);
+    else
+        submit(context);
+}
+
+static void pass_gate(struct thread_request *request, const struct judgement *judgement)
+{
+    struct error error;
+    /* The turn of an internal signal has passed the gate at its root. */
+    bool is_exempt = signal_is_internal(request->signal) || request->signal->type == SIGNAL_STOP;
+    if (!is_exempt && (judgement->starts_turn || judgement->resumes_turn))
+        gate_ask(&request->gate, request->node, &request->signal->sender, on_gate, request);
+    else if (is_exempt || gate_check_open(request->node, &error))
+        submit(request);
+    else
+        on_failure(request, &error);
+}
+
+static void on_ready(void *context, const struct thread_reading *reading)
+{
+    struct thread_request *request = context;
+    request->reading = *reading;
+    if (!request->signal) {
+        arrive(request, NULL);
+        return;
+    }
+    if (family_is_child_id(request->thread_id) && !signal_is_internal(request->signal)) {
+        struct error error;
+        error_set(&error, "forbidden",
+                  "ids that start with " FAMILY_ID_PREFIX " are kept for the threads of subagents, "
+                  "which can only be read");
+        on_failure(request, &error);
+        return;
+    }
+    struct judgement judgement;
+    judge(&judgement, reading->state, request->node->settings.agents, request->signal);
+
+    /* A stop or a name can overtake the acknowledgement of the message that it is meant for. */
+    enum signal_type type = request->signal->type;
+    bool may_apply = reading->has_signals && (type == SIGNAL_STOP || type == SIGNAL_DESCRIBE) &&
+                     !text_equal(judgement.verdict.refusal.code, "forbidden");
+    if (judgement.verdict.kind == VERDICT_ACCEPTED || may_apply)
+        pass_gate(request, &judgement);
+    else
+        arrive(request, &judgement.verdict);
+    judgement_free(&judgement);
+}
+
+static void on_entry(void *context, const struct entry *entry)
+{
+    struct thread_request *request = context;
+    struct verdict verdict;
+    if (request->stage == STAGE_WATCHING) {
+        request->listener.entry(request->listener.context, &request->reading, entry);
+    } else if (entry->kind == ENTRY_VERDICT &&
+               verdict_read(&verdict, entry->json, request->ticket)) {
+        arrive(request, &verdict);
+        verdict_free(&verdict);
+    }
+}
+
+struct thread_request *thread_request_start(struct node *node, const char *thread_id,
+                                            struct signal *signal,
+                                            const struct thread_place *resume,
+                                            struct thread_request_listener listener)
+{
+    struct thread_request *request = memory_allocate(sizeof *request);
+    request->node = node;
+    request->thread_id = memory_copy_string(thread_id);
+    request->signal = signal;
+    request->listener = listener;
+    request->watch = mirror_watch(
+        node, thread_id, resume, (struct mirror_listener){on_ready, on_entry, on_failure, request});
+    timer_open(&request->timer, node->loop, request);
+    uv_timer_start(&request->timer, on_timeout, THREAD_REQUEST_ARRIVAL_TIMEOUT_MS, 0);
+    return request;
+}

@@ -1,0 +1,30 @@
+// The benchmark's own programs work, and its load notices a stream that is not whole.
+import assert from 'node:assert/strict';
+import { once } from 'node:events';
+import { createServer } from 'node:http';
+
+import { measure } from '../../bench/measure.js';
+import { startSource, SYSTEMS } from '../../bench/systems.js';
+import { test } from '../support/test.js';
+
+const LOAD = { streams: 20, tokens: 3, intervalMs: 5, rampMs: 20 };
+
+for (const [name, start] of Object.entries(SYSTEMS)) {
+  test(`every token of the benchmark arrives through ${name}`, async (t) => {
+    const { whole, tokens } = await measure(await start(t, await startSource(t)), LOAD);
+    assert.deepEqual({ whole, tokens }, { whole: 20, tokens: 60 });
+  });
+}
+
+test('a stream with a token missing, repeated or out of order is not whole', async (t) => {
+  const sequences = [[0, 1, 2], [0, 2], [0, 1], [0, 1, 1, 2], [1, 0, 2], [0, 1, 2, 3]];
+  const server = createServer((request, response) => {
+    for (const number of sequences.pop()) response.write(`data: {"delta":"~${number}:1~"}\n\n`);
+    response.end('data: {"type":"RUN_FINISHED"}\n\n');
+  });
+  await once(server.listen(0, '127.0.0.1'), 'listening');
+  t.defer(() => server.close());
+
+  const system = { port: server.address().port, path: '/', processes: [] };
+  assert.equal((await measure(system, { ...LOAD, streams: sequences.length })).whole, 1);
+});

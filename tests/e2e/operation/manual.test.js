@@ -1,0 +1,103 @@
+// The commands that the README and the docs show, run by a shell as they are written.
+import assert from 'node:assert/strict';
+import { execFile } from 'node:child_process';
+import { readFileSync } from 'node:fs';
+import { join } from 'node:path';
+import { fileURLToPath } from 'node:url';
+import { promisify } from 'node:util';
+
+import { approve, Client } from '../support/client.js';
+import { startGateway } from '../support/gateway.js';
+import { startModel } from '../support/model-mock.js';
+import { test } from '../support/test.js';
+import { startTools } from '../support/tool-mock.js';
+import { DEADLINE_MS } from '../support/wait.js';
+
+function commandsOf(page, program) {
+  const text = readFileSync(new URL(`../../../${page}`, import.meta.url), 'utf8');
+  const lines = [...text.matchAll(/^```sh\n(.*?)^```/gms)].flatMap(([, code]) => code.split('\n'));
+  return lines.filter((line) => line.startsWith(`${program} `));
+}
+
+async function shell(gateway, command, cwd) {
+  const line = command.replace('localhost:9081', new URL(gateway.url).host);
+  const options = { cwd, env: { PATH: process.env.PATH }, timeout: DEADLINE_MS };
+  return (await promisify(execFile)('sh', ['-c', line], options)).stdout;
+}
+
+function eventsOf(body) {
+  return [...body.matchAll(/^data: (.*)$/gm)].map(([, json]) => JSON.parse(json));
+}
+
+test("the README's approval survives kill -9, and its journal reads as documented", async (t) => {
+  const [ask, reconnect, answer] = commandsOf('README.md', 'curl');
+  const folder = t.directory();
+  const start = () => startGateway(t, ['--demo', '--data', join(folder, 'agui-gateway-data')]);
+
+  const first = await start();
+  const { outcome } = eventsOf(await shell(first, ask)).at(-1);
+  assert.equal(outcome.type, 'interrupt');
+  await first.kill();
+
+  const second = await start();
+  const restored = eventsOf(await shell(second, reconnect));
+  assert.equal(restored[1].type, 'MESSAGES_SNAPSHOT');
+  assert.deepEqual(restored.at(-1).outcome, outcome);
+
+  const resumed = eventsOf(await shell(second, answer.replace('<id>', outcome.interrupts[0].id)));
+  assert.ok(resumed.some(({ type }) => type === 'TOOL_CALL_RESULT'));
+  assert.deepEqual(resumed.at(-1).outcome, { type: 'success' });
+
+  const [readJournal] = commandsOf('docs/architecture.md', 'redis-cli');
+  const lines = (await shell(second, readJournal, folder)).split('\n');
+  const records = lines.filter((line) => line.startsWith('{')).map((line) => JSON.parse(line));
+  assert.equal(records.at(-1).type, 'gateway.rested');
+  for (const [index, record] of records.entries()) {
+    assert.deepEqual(Object.keys(record), ['type', 'payload', 'offset', 'createdAt']);
+    assert.equal(record.offset, index + 1);
+  }
+});
+
+test("the API page's ask and signal work", async (t) => {
+  const [ask, signal] = commandsOf('docs/http-api.md', 'curl');
+  const gateway = await startGateway(t, ['--demo', '--data', t.directory()]);
+
+  assert.equal(JSON.parse(await shell(gateway, ask)).status, 'completed');
+  assert.equal(JSON.parse(await shell(gateway, signal)).verdict, 'accepted');
+  assert.equal(JSON.parse(await shell(gateway, signal)).verdict, 'repeat');
+});
+
+test("the streams page's append and read work", async (t) => {
+  const [append, read] = commandsOf('docs/streams.md', 'curl');
+  const gateway = await startGateway(t, ['--demo', '--data', t.directory()]);
+
+  const { event } = JSON.parse(await shell(gateway, append));
+
+  assert.deepEqual([event.streamPath, event.offset, event.type], ['/orders/O-7', 1, 'shipped']);
+  assert.deepEqual(eventsOf(await shell(gateway, read)), [event]);
+});
+
+test('the curl line that the gateway prints works', async (t) => {
+  const gateway = await startGateway(t, ['--demo', '--data', t.directory()]);
+  const [line] = await gateway.until('it prints the line', () => gateway.stdout.match(/curl .*\n/));
+
+  assert.equal(eventsOf(await shell(gateway, line)).at(-1).outcome.type, 'interrupt');
+});
+
+test('examples/openai.yaml cancels an order once it is approved', async (t) => {
+  const model = await startModel(t);
+  const tools = await startTools(t);
+  const config = fileURLToPath(new URL('../../../examples/openai.yaml', import.meta.url));
+  const env = { OPENAI_BASE_URL: `${model.url}/v1`, OPENAI_API_KEY: 'key', ORDERS_URL: tools.url };
+  const client = new Client(await startGateway(t, ['--config', config], env), 't1');
+
+  const asked = client.say('Cancel order O-7.');
+  await model.callTools({ id: 'c1', name: 'cancelOrder', input: { orderId: 'O-7' } });
+  const resumed = client.resume(approve((await asked.endsIn('interrupt')).interrupts[0]));
+  const call = await tools.next();
+  call.respond(200, { cancelled: true });
+  await model.answer('Done.');
+
+  await resumed.endsIn('success');
+  assert.deepEqual([call.url, call.body], ['/cancel', { orderId: 'O-7' }]);
+});

@@ -19,8 +19,8 @@ static const char *output_of(const struct state *state, const char *message_id)
     size_t index = list_index(messages, transcript_find(&state->transcript, message_id));
     while (index < messages->count && ++index < messages->count) {
         const struct message *message = messages->items[index];
-        const struct outcome *outcome = table_get(&state->outcome_of_message, message->id);
-        if (outcome && outcome != table_get(&state->outcome_of_message, message_id))
+        const struct outcome *outcome = table_get(&state->history.outcome_of_message, message->id);
+        if (outcome && outcome != table_get(&state->history.outcome_of_message, message_id))
             break;
         if (message->role == ROLE_ASSISTANT && message->text.length)
             output = message->text.data;
@@ -42,7 +42,7 @@ static void respond_with_failure(struct request *request, const struct outcome *
 static void respond_if_settled(struct request *request, const struct state *state)
 {
     const char *message_id = request->data;
-    const struct outcome *outcome = table_get(&state->outcome_of_message, message_id);
+    const struct outcome *outcome = table_get(&state->history.outcome_of_message, message_id);
     enum turn_status status = outcome ? outcome->status : TURN_CANCELLED;
     if (state_find_queued(state, message_id))
         status = state->awake || state_turn_status(state) == TURN_OPEN ? TURN_OPEN : TURN_CANCELLED;

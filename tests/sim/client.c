@@ -177,7 +177,7 @@ static bool is_outdated(const struct member_watch *member_watch, const struct st
 {
     const struct family *parents = &store_open(state->family.parent.id)->state.family;
     const struct child *child = family_find_child(parents, member_watch->thread_id);
-    return !child || !table_get(&state->signals, child->opening_id);
+    return !child || !table_get(&state->history.signals, child->opening_id);
 }
 
 static void on_member_entry(void *context, const struct state *state, const struct stored *stored)

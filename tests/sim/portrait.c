@@ -111,7 +111,7 @@ static void write_waits(struct buffer *text, const struct state *state)
         write_attempts(text, &task->attempts);
     }
     begin_line(text, "\nkept", NULL);
-    NUMBERS(text, COUNT(state->resources), COUNT(state->summaries));
+    NUMBERS(text, COUNT(state->resources), COUNT(state->history.summaries));
     begin_line(text, "\ninterrupts", NULL);
     NUMBERS(text, state->answers_delivered, state->abandoned_turns, state->interrupt_offset,
             COUNT(state->announced_ids));
@@ -168,11 +168,12 @@ void portrait_write(struct buffer *text, const struct state *state)
     write_family(text, &state->family);
 
     begin_line(text, "\noutcomes", NULL);
-    LIST_EACH (const struct outcome, outcome, &state->outcomes)
+    LIST_EACH (const struct outcome, outcome, &state->history.outcomes)
         NUMBERS(text, outcome->status);
     begin_line(text, "\nids", NULL);
-    NUMBERS(text, COUNT(state->message_ids), COUNT(state->call_ids), COUNT(state->client_call_ids),
-            COUNT(state->run_ids), COUNT(state->ended_run_ids), COUNT(state->deliveries),
-            COUNT(state->signals), COUNT(state->answers), COUNT(state->subagent_ids),
-            COUNT(state->outcome_of_message));
+    NUMBERS(text, COUNT(state->history.message_ids), COUNT(state->history.call_ids),
+            COUNT(state->history.client_call_ids), COUNT(state->history.run_ids),
+            COUNT(state->history.run_progress), COUNT(state->history.deliveries),
+            COUNT(state->history.signals), COUNT(state->history.answers),
+            COUNT(state->subagent_ids), COUNT(state->history.outcome_of_message));
 }

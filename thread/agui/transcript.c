@@ -177,6 +177,21 @@ void transcript_set_state(struct transcript *transcript, cJSON *state, bool last
     transcript->state = state;
 }
 
+void transcript_prepend(struct transcript *transcript, struct transcript *earlier)
+{
+    assert(!earlier->draft.open);
+    if (transcript->draft.changes_messages) {
+        struct list before = {0};
+        LIST_EACH (struct message, message, &earlier->messages)
+            list_append(&before, message);
+        list_prepend(&transcript->draft.messages_before, &before);
+    }
+    transcript->unloaded_count = earlier->unloaded_count;
+    list_prepend(&transcript->messages, &earlier->messages);
+    table_merge(&transcript->by_id, &earlier->by_id, NULL);
+    table_merge(&transcript->call_ids, &earlier->call_ids, NULL);
+}
+
 void transcript_open_draft(struct transcript *transcript)
 {
     transcript_discard_draft(transcript);

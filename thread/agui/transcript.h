@@ -18,7 +18,8 @@ struct draft {
 
 /* Owns all that it points to. Others may read it, and change it only through this folder. */
 struct transcript {
-    struct list messages; /* struct message */
+    size_t unloaded_count; /* of the conversation's first messages, which are not among these */
+    struct list messages;  /* struct message */
     struct table by_id;
     struct table call_ids; /* a set of all that it has had, which saves searching for others */
     struct list openers;   /* cJSON: the events that started the items now open, in order */
@@ -57,6 +58,10 @@ void transcript_rewind(struct transcript *transcript, const char *id);
 
 /* Takes `state` over. A state that is `lasting` stays when the draft is discarded. */
 void transcript_set_state(struct transcript *transcript, cJSON *state, bool lasting);
+
+/* Moves the messages of `earlier`, which has no draft and ends where this one starts, to the front.
+ */
+void transcript_prepend(struct transcript *transcript, struct transcript *earlier);
 
 void transcript_open_draft(struct transcript *transcript);
 

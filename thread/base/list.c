@@ -28,6 +28,15 @@ void list_insert(struct list *list, size_t index, void *item)
     list->count++;
 }
 
+void list_prepend(struct list *list, struct list *earlier)
+{
+    LIST_EACH (void, item, list)
+        list_append(earlier, item);
+    list_free(list);
+    *list = *earlier;
+    *earlier = (struct list){0};
+}
+
 size_t list_index(const struct list *list, const void *item)
 {
     for (size_t index = list->count; index > 0; index--)

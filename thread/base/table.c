@@ -108,6 +108,25 @@ void table_values(const struct table *table, struct list *values)
             list_append(values, entry->value);
 }
 
+void table_merge(struct table *table, struct table *other, void (*free_value)(void *value))
+{
+    bool is_swapped = other->count > table->count;
+    struct table smaller = is_swapped ? *table : *other;
+    if (is_swapped)
+        *table = *other;
+    *other = (struct table){0};
+    for (size_t index = 0; index < smaller.bucket_count; index++) {
+        for (struct table_entry *entry = smaller.buckets[index]; entry; entry = entry->next) {
+            void *rival = table_get(table, entry->key);
+            if (!rival || is_swapped)
+                table_put(table, entry->key, entry->value);
+            if (rival && free_value)
+                free_value(is_swapped ? rival : entry->value);
+        }
+    }
+    table_free(&smaller);
+}
+
 void table_free(struct table *table)
 {
     for (size_t index = 0; index < table->bucket_count; index++) {

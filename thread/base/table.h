@@ -28,6 +28,10 @@ bool table_add(struct table *table, const char *key);
 /* Appends every value to `values`, in no particular order. */
 void table_values(const struct table *table, struct list *values);
 
+/* Moves the entries of `other` here, at the cost of the smaller table. Where both have a key, the
+ * value of `other` goes to `free_value`, which may be NULL. */
+void table_merge(struct table *table, struct table *other, void (*free_value)(void *value));
+
 /* Frees the keys, not the values, and leaves the table empty. */
 void table_free(struct table *table);
 

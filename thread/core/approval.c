@@ -52,5 +52,6 @@ void approval_require(struct core *core, cJSON *payload, const struct agent_tool
 const cJSON *approval_reason(const struct state *state, const struct call *call)
 {
     const char *id = json_get_string(call->interrupt, "id");
-    return json_get(json_get(id ? table_get(&state->answers, id) : NULL, "payload"), "reason");
+    return json_get(json_get(id ? table_get(&state->history.answers, id) : NULL, "payload"),
+                    "reason");
 }

@@ -45,7 +45,7 @@ void calls_finish(struct core *core, const struct call *call, const struct messa
     bool was_running = call->attempts.running_offset != 0;
     core_finish_step(core, task_kind_name(TASK_GUARD), call->id);
     cJSON *message = message_to_json(result, MESSAGE_STORED);
-    bool usable = !table_get(&core->state->message_ids, result->id);
+    bool usable = !table_get(&core->state->history.message_ids, result->id);
     char *id = usable ? memory_copy_string(result->id) : core_make_id(core, "msg");
     json_set_string(message, "id", id);
 

@@ -9,6 +9,7 @@
 #include "base/memory.h"
 #include "base/timestamp.h"
 #include "core/agent/overrides.h"
+#include "core/need.h"
 #include "core/step.h"
 
 static void choose_agent(struct core *core)
@@ -65,6 +66,13 @@ void core_tick(struct core *core, int64_t now_ms)
     turn_advance(core);
 }
 
+bool core_needs_history(const struct core *core)
+{
+    const struct state *state = core->state;
+    return (state->awake || state->family.outbox.count) &&
+           !need_is_met_for_turn(state, core->agent);
+}
+
 void core_pause(struct core *core)
 {
     core->paused = true;
@@ -95,6 +103,8 @@ int64_t core_deadline_ms(const struct core *core)
 {
     const struct turn *turn = &core->state->turn;
     int64_t deadline_ms = CORE_NO_DEADLINE;
+    if (core_needs_history(core))
+        return deadline_ms;
     LIST_EACH (const struct task, task, &core->state->tasks)
         core_consider_deadline(&deadline_ms, !core->paused && awaits_retry(&task->attempts),
                                task->attempts.next_ms);
@@ -219,8 +229,9 @@ char *core_make_id(struct core *core, const char *prefix)
     for (;;) {
         char *id = memory_format("%s_%s_%" PRId64, prefix, core->token, ++core->id_count);
         const struct state *state = core->state;
-        if (!table_get(&state->message_ids, id) && !table_get(&state->call_ids, id) &&
-            !table_get(&state->answers, id) && !transcript_find(&state->transcript, id))
+        if (!table_get(&state->history.message_ids, id) &&
+            !table_get(&state->history.call_ids, id) && !table_get(&state->history.answers, id) &&
+            !transcript_find(&state->transcript, id))
             return id;
         free(id);
     }

@@ -69,6 +69,13 @@ void core_tick(struct core *core, int64_t now_ms);
 int64_t core_expiry_ms(const struct core *core);
 void core_expire(struct core *core, int64_t heard_ms, int64_t now_ms);
 
+/* Whether the turn waits for earlier history; see core/need.h. It goes on at the first core_tick()
+ * after that has been loaded. If it cannot be, the turn fails with this error, and so does a
+ * signal. */
+bool core_needs_history(const struct core *core);
+void core_fail_turn(struct core *core, const struct error *error, int64_t now_ms);
+void core_refuse_signal(struct core *core, const char *ticket, const struct error *error);
+
 /* Keeps no more deadlines and starts nothing but its outbox, for a holder that is about to leave.
  */
 void core_pause(struct core *core);

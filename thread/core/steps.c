@@ -56,7 +56,7 @@ void core_report_omission(struct core *core, const char *code, const char *messa
     cJSON *omission = event_make_notice(code, message);
     json_set_string(omission, "messageId", message_id);
     char *key = state_omission_key(core->state, omission);
-    if (!table_get(&core->state->omissions, key)) {
+    if (!table_get(&core->state->history.omissions, key)) {
         core_record(core, RECORD_OMITTED, json_copy(omission));
         core_event(core,
                    &(struct event){EVENT_CUSTOM, .text = EVENT_NOTICE_NAME, .value = omission});

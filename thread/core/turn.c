@@ -96,6 +96,14 @@ void turn_cancel(struct core *core, const char *code, const char *message, bool 
     end_turn(core, TURN_CANCELLED, code, message, holds_queue);
 }
 
+void core_fail_turn(struct core *core, const struct error *error, int64_t now_ms)
+{
+    core->now_ms = now_ms;
+    stop_work(core, error->code, error->message);
+    turn_fail(core, error);
+    turn_advance(core);
+}
+
 void turn_stop(struct core *core, bool wants_summary)
 {
     const struct agent *agent = core_agent(core);
@@ -184,6 +192,8 @@ static void ask_model(struct core *core)
 static bool advance_open_turn(struct core *core)
 {
     const struct state *state = core->state;
+    if (core_needs_history(core))
+        return true;
     if (state->turn.withheld)
         review_advance(core);
     if (state_turn_status(state) != TURN_OPEN)
@@ -225,5 +235,6 @@ void turn_advance(struct core *core)
         advance_turns(core);
     resources_tidy(core);
     parent_report(core);
-    outbox_send(core);
+    if (!core_needs_history(core))
+        outbox_send(core);
 }

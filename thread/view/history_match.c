@@ -16,9 +16,10 @@ enum history_match history_match_of(const struct list *held, const struct state 
             index++;
             /* A client moves its own results behind their calls in a request, but in its own list
              * only when it gets a snapshot. */
-            bool is_own_result = message->tool_call_id &&
-                                 (state->outcomes.count == 0 ||
-                                  table_get(&state->client_call_ids, message->tool_call_id));
+            bool is_own_result =
+                message->tool_call_id &&
+                (state->history.outcomes.count == 0 ||
+                 table_get(&state->history.client_call_ids, message->tool_call_id));
             if (match == MATCH_EQUAL && (is_own_result || !message_equal(message, expected)))
                 match = MATCH_IN_ORDER;
         } else if (transcript_find(&state->transcript, message->id) ||

@@ -332,8 +332,9 @@ static void send_end(struct view *view, const struct state *state, bool followed
 
 static bool follows_latest_turn(const struct state *state, const char *message_id)
 {
-    return message_id && (state_find_queued(state, message_id) ||
-                          table_get(&state->outcome_of_message, message_id) == state->turn.outcome);
+    return message_id &&
+           (state_find_queued(state, message_id) ||
+            table_get(&state->history.outcome_of_message, message_id) == state->turn.outcome);
 }
 
 bool view_start_run(struct view *view, const struct state *state, const struct signal *request,

@@ -296,6 +296,11 @@ static void send_verdict(struct core *core, const struct verdict *verdict, const
     json_free(json);
 }
 
+void core_refuse_signal(struct core *core, const char *ticket, const struct error *error)
+{
+    send_verdict(core, &(struct verdict){VERDICT_REFUSED, .refusal = *error}, ticket);
+}
+
 /* A child's turn is as deep as its parent's, and what they tell each other changes neither. */
 static void take_depth(struct core *core, const struct signal *signal,
                        const struct judgement *judgement)

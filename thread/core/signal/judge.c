@@ -83,7 +83,7 @@ static bool check_relayed(const cJSON *ask, const struct sender *sender,
 static bool explain_closed(const struct state *state, const struct answer *answer,
                            struct error *error)
 {
-    const cJSON *winner = table_get(&state->answers, answer->interrupt_id);
+    const cJSON *winner = table_get(&state->history.answers, answer->interrupt_id);
     if (!winner)
         return error_set(error, "unknown_interrupt", "this thread has no such interrupt");
     if (json_is_empty(winner))
@@ -184,7 +184,7 @@ static void judge_results(struct judgement *judgement, const struct state *state
 
 static bool check_stop(const struct state *state, const struct signal *signal, struct error *error)
 {
-    if (signal->run_id && table_get(&state->ended_run_ids, signal->run_id))
+    if (signal->run_id && history_run_has_ended(&state->history, signal->run_id))
         return error_set(error, "run_ended", "the turn of run %s has ended", signal->run_id);
     return state_can_stop(state) ||
            error_set(error, "not_running", "the thread has no turn to stop");
@@ -331,7 +331,7 @@ void judge(struct judgement *judgement, const struct state *state, const struct 
         judge_internal(judgement, state, agents, signal);
         return;
     }
-    const char *message_id = signal->id ? table_get(&state->signals, signal->id) : NULL;
+    const char *message_id = signal->id ? table_get(&state->history.signals, signal->id) : NULL;
     if (message_id && message_id[0])
         verdict->message_id = memory_copy_string(message_id);
     if (message_id || signal->mode == RUN_ONLY_CONNECTS)

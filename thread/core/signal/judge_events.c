@@ -16,7 +16,7 @@ void judge_list_offsets(struct judgement *judgement, const struct state *state,
     judgement->verdict.offsets = cJSON_CreateArray();
     JSON_EACH (event, signal->events) {
         const char *key = json_get_string(event, "idempotencyKey");
-        const int64_t *offset = key ? table_get(&state->event_offsets, key)
+        const int64_t *offset = key ? table_get(&state->history.event_offsets, key)
                                     : &offsets[list_index(&judgement->events, event)];
         assert(offset);
         json_append(judgement->verdict.offsets, cJSON_CreateNumber((double)*offset));
@@ -35,7 +35,7 @@ void judge_events(struct judgement *judgement, const struct state *state, const 
         const char *type = json_get_string(event, "type");
         const char *key = json_get_string(event, "idempotencyKey");
         const cJSON *payload = json_get(event, "payload");
-        if (key && (table_get(&state->event_offsets, key) || !table_add(&keys, key)))
+        if (key && (table_get(&state->history.event_offsets, key) || !table_add(&keys, key)))
             continue;
         list_append(&judgement->events, (void *)event);
         if (text_equal(type, STREAM_EVENT_CONFIGURE))

@@ -24,7 +24,7 @@ bool judge_is_new_internal(const struct state *state, const struct signal *signa
     if (signal->type == SIGNAL_ORDER && !text_equal(parent->id, signal->thread_id))
         return error_set(refusal, "unknown_thread", "the subagent's thread is gone");
     if (signal->type == SIGNAL_ORDER)
-        return !table_get(&state->signals, signal->id);
+        return !table_get(&state->history.signals, signal->id);
     /* The configuration has no deeper agents, but those of two nodes may make a cycle together. */
     return state->offset == 0 &&
            (json_get_integer(signal->parent, "depth", 0) <= limits.subagent_depth ||

@@ -43,8 +43,8 @@ static void judge_known(struct judgement *judgement, const struct state *state,
         judgement->verdict.message_id = memory_copy_string(question->id);
         judgement->resumes_turn =
             !judgement->starts_turn && state_turn_status(state) == TURN_FAILED &&
-            table_get(&state->outcome_of_message, question->id) == state->turn.outcome &&
-            !table_get(&state->run_ids, signal->run_id);
+            table_get(&state->history.outcome_of_message, question->id) == state->turn.outcome &&
+            !table_get(&state->history.run_ids, signal->run_id);
     } else if (!state_was_delivered(state, signal->run_id, question)) {
         /* The exception is a late retry of a request that an edit has overtaken. */
         list_append(&judgement->messages, question);
@@ -56,20 +56,20 @@ static void judge_known(struct judgement *judgement, const struct state *state,
 void judge_messages(struct judgement *judgement, const struct state *state,
                     const struct signal *signal)
 {
-    if (state->message_ids.count == 0 && state_turn_status(state) == TURN_NONE) {
+    if (!state->history.has_had_messages && state_turn_status(state) == TURN_NONE) {
         judge_import(judgement, signal);
         return;
     }
     LIST_EACH (struct message, message, &signal->messages) {
         bool wanted = message->role == ROLE_USER || message_is_instruction(message);
-        if (wanted && !table_get(&state->message_ids, message->id) &&
+        if (wanted && !table_get(&state->history.message_ids, message->id) &&
             !transcript_find(&state->transcript, message->id)) {
             list_append(&judgement->messages, message);
             judgement->starts_turn |= message->role == ROLE_USER;
         }
     }
     struct message *question = last_question(signal);
-    if (question && table_get(&state->message_ids, question->id))
+    if (question && table_get(&state->history.message_ids, question->id))
         judge_known(judgement, state, signal, question);
 
     bool idle = state_turn_status(state) != TURN_OPEN && state->queue.count == 0;
@@ -96,7 +96,7 @@ static bool holds_conversation(const struct state *state, const struct signal *s
         table_add(&held, message->id);
     struct list messages = {0};
     state_list_messages(state, &messages);
-    bool holds = true;
+    bool holds = state->transcript.unloaded_count == 0; /* any that the request names are loaded */
     LIST_EACH (const struct message, message, &messages)
         holds &= message_is_aside(message) || table_get(&held, message->id);
     list_free(&messages);
@@ -111,17 +111,17 @@ void judge_regeneration(struct judgement *judgement, const struct state *state,
     const struct list *messages = &state->transcript.messages;
     size_t index = list_index(messages, transcript_find(&state->transcript, question_id));
     if (index == SIZE_MAX || state->queue.count || !state->turn.outcome ||
-        table_get(&state->outcome_of_message, question_id) != state->turn.outcome)
+        table_get(&state->history.outcome_of_message, question_id) != state->turn.outcome)
         return;
 
     size_t keep_count = index + 1;
     for (const struct message *message; (message = list_at(messages, ++index));) {
-        bool is_arrival = table_get(&state->outcome_of_message, message->id) != NULL;
+        bool is_arrival = table_get(&state->history.outcome_of_message, message->id) != NULL;
         if (is_arrival && message->role == ROLE_USER)
             return;
-        if (is_arrival ||
-            (message->role == ROLE_TOOL &&
-             (index == keep_count || !table_get(&state->client_call_ids, message->tool_call_id))))
+        if (is_arrival || (message->role == ROLE_TOOL &&
+                           (index == keep_count ||
+                            !table_get(&state->history.client_call_ids, message->tool_call_id))))
             keep_count = index + 1;
     }
     const struct message *first_dropped = list_at(messages, keep_count);
@@ -143,8 +143,9 @@ static bool awaits_only_undeclared(const struct state *state)
 void judge_work(struct judgement *judgement, const struct state *state, const struct signal *signal)
 {
     bool is_open = state_turn_status(state) == TURN_OPEN;
-    if ((is_open && !awaits_only_undeclared(state)) || table_get(&state->run_ids, signal->run_id) ||
-        signal->answers.count || (ends_with_result(signal) && !pause_has_answer(signal)))
+    if ((is_open && !awaits_only_undeclared(state)) ||
+        table_get(&state->history.run_ids, signal->run_id) || signal->answers.count ||
+        (ends_with_result(signal) && !pause_has_answer(signal)))
         return;
     if (judgement->verdict.message_id && !is_open)
         judge_regeneration(judgement, state, judgement->verdict.message_id);

@@ -1,6 +1,7 @@
 /* What the records of signals and messages do to the state. */
 #include "core/state/fold.h"
 
+#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -15,11 +16,12 @@ struct message *fold_take_message(struct state *state, const cJSON *json)
     struct message *message = message_parse(json, MESSAGE_STORED, &error);
     if (!message)
         return NULL;
-    table_add(&state->message_ids, message->id);
+    state->history.has_had_messages = true;
+    table_add(&state->history.message_ids, message->id);
     if (!transcript_find(&state->transcript, message->id))
-        versions_note_message(&state->versions, message->id);
+        versions_note_message(&state->history.versions, message->id);
     LIST_EACH (const struct tool_call, call, &message->calls)
-        table_add(&state->call_ids, call->id);
+        table_add(&state->history.call_ids, call->id);
     return message;
 }
 
@@ -108,6 +110,21 @@ static void unqueue(struct state *state, struct message *message)
     message_free(message);
 }
 
+/* One whose last message is not loaded ends before any that is. */
+static void drop_summaries_from(struct state *state, const char *message_id)
+{
+    const struct transcript *transcript = &state->transcript;
+    size_t first = list_index(&transcript->messages, transcript_find(transcript, message_id));
+    for (size_t index = state->history.summaries.count; index-- > 0;) {
+        const struct summary *summary = state->history.summaries.items[index];
+        const struct message *last = transcript_find(transcript, summary->through_id);
+        if (last && list_index(&transcript->messages, last) < first)
+            break;
+        if (last)
+            history_drop_summary(&state->history, index);
+    }
+}
+
 static bool fold_rewound(struct state *state, const cJSON *payload)
 {
     const char *id = json_get_string(payload, "messageId");
@@ -120,10 +137,10 @@ static bool fold_rewound(struct state *state, const cJSON *payload)
     }
     if (!transcript_find(&state->transcript, id))
         return false;
+    drop_summaries_from(state, id);
     transcript_rewind(&state->transcript, id);
-    fold_drop_rewound_summaries(state);
     state->has_lost_messages = true;
-    table_remove(&state->outcome_of_message, id);
+    table_remove(&state->history.outcome_of_message, id);
     while (state->queue.count)
         state_free_arrival(list_remove_at(&state->queue, 0));
     return true;
@@ -142,7 +159,7 @@ void fold_shared_state(struct state *state, const cJSON *payload)
     if (!value)
         return;
     transcript_set_state(&state->transcript, json_copy(value), true);
-    versions_add(&state->versions, value);
+    versions_add(&state->history.versions, value);
 }
 
 static bool fold_state_replaced(struct state *state, const cJSON *payload)
@@ -150,7 +167,7 @@ static bool fold_state_replaced(struct state *state, const cJSON *payload)
     fold_shared_state(state, payload);
     const cJSON *client = json_get(payload, "fromClient");
     if (client)
-        versions_add_posted(&state->versions, json_get(client, "posted"),
+        versions_add_posted(&state->history.versions, json_get(client, "posted"),
                             json_get_boolean(client, "hasHistory", false));
     if (json_get_boolean(payload, "fromParent", false))
         json_replace(&state->family.parent.given_state, state->transcript.state);
@@ -169,10 +186,10 @@ static bool fold_signal_accepted(struct state *state, const cJSON *payload)
     const char *id = json_get_string(payload, "id");
     const char *message_id = json_get_string(payload, "messageId");
     const char *run_id = json_get_string(payload, "runId");
-    if (id && !table_get(&state->signals, id))
-        table_put(&state->signals, id, memory_copy_string(message_id ? message_id : ""));
+    if (id && !table_get(&state->history.signals, id))
+        table_put(&state->history.signals, id, memory_copy_string(message_id ? message_id : ""));
     if (run_id)
-        table_add(&state->run_ids, run_id);
+        table_add(&state->history.run_ids, run_id);
     /* A run that took an earlier message up again is no edit when it is retried after one. */
     const struct message *question = transcript_find(&state->transcript, message_id);
     if (!question)
@@ -189,7 +206,7 @@ static bool fold_signal_accepted(struct state *state, const cJSON *payload)
         json_replace(&state->turn.client, state->client);
     if (json_get(payload, "traceparent"))
         memory_replace_string(&state->turn.traceparent, json_get_string(payload, "traceparent"));
-    versions_end_run(&state->versions);
+    versions_end_run(&state->history.versions);
     state->turn.set_back = false;
     if (state->family.parent.id && id)
         memory_replace_string(&state->family.parent.heard_id, id);
@@ -276,6 +293,8 @@ bool state_apply_record(struct state *state, const cJSON *record)
     if (!type || json_get_integer(record, "offset", 0) != state->offset + 1)
         return false;
     state->offset++;
+    const char *time = json_get_string(record, "createdAt");
+    snprintf(state->record_time, sizeof state->record_time, "%s", time ? time : "");
     if (state_is_turn_record(type))
         state->causation_depth = json_get_integer(record, "causationDepth", 0);
     state->was_disordered |= state->disordered;

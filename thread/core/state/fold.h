@@ -73,7 +73,6 @@ bool fold_task_failed(struct state *state, const cJSON *payload);
 bool fold_task_finished(struct state *state, const cJSON *payload);
 void fold_drop_task(struct state *state, struct task *task); /* takes NULL */
 void fold_drop_turn_tasks(struct state *state);
-void fold_drop_rewound_summaries(struct state *state);
 void fold_free_tasks(struct state *state);
 
 /* fold_family.c */

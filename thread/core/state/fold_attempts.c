@@ -39,8 +39,8 @@ bool fold_model_started(struct state *state, const cJSON *payload)
     memory_replace_string(&turn->upstream_run_id, json_get_string(payload, "runId"));
     if (!turn->answer_id || !turn->reasoning_id)
         return turn->upstream_run_id != NULL;
-    table_add(&state->message_ids, turn->answer_id);
-    table_add(&state->message_ids, turn->reasoning_id);
+    table_add(&state->history.message_ids, turn->answer_id);
+    table_add(&state->history.message_ids, turn->reasoning_id);
     return true;
 }
 
@@ -58,7 +58,8 @@ static bool replace_tail(struct state *state, const cJSON *payload)
             list_append(&tail, message);
         valid &= message != NULL;
     }
-    transcript_replace_tail(&state->transcript, (size_t)json_get_integer(payload, "keeps", 0),
+    size_t keep_count = (size_t)json_get_integer(payload, "keeps", 0);
+    transcript_replace_tail(&state->transcript, keep_count - state->transcript.unloaded_count,
                             &tail);
     list_free(&tail);
     return valid;
@@ -85,7 +86,7 @@ static void settle_shared_state(struct state *state, const cJSON *payload)
     }
     fold_shared_state(state, payload);
     if (last_id)
-        versions_note_message(&state->versions, last_id);
+        versions_note_message(&state->history.versions, last_id);
 }
 
 /* The record takes the place of whatever the attempt streamed. */
@@ -159,8 +160,8 @@ static bool raise_questions(struct state *state, const cJSON *payload, bool reop
         question->reopened = reopened;
         list_append(&state->questions, question);
         fold_note_interrupt(state, interrupt);
-        json_free(table_get(&state->answers, id));
-        table_put(&state->answers, id, cJSON_CreateObject());
+        json_free(table_get(&state->history.answers, id));
+        table_put(&state->history.answers, id, cJSON_CreateObject());
     }
     return true;
 }
@@ -221,7 +222,7 @@ bool fold_model_finished(struct state *state, const cJSON *payload)
 bool fold_omitted(struct state *state, const cJSON *payload)
 {
     char *key = state_omission_key(state, payload);
-    table_add(&state->omissions, key);
+    table_add(&state->history.omissions, key);
     free(key);
     return true;
 }
@@ -266,7 +267,7 @@ void fold_forget_rejections(struct turn *turn)
 
 void fold_remember_answer(struct state *state, const cJSON *interrupt, const cJSON *answer)
 {
-    cJSON *winner = table_get(&state->answers, json_get_string(interrupt, "id"));
+    cJSON *winner = table_get(&state->history.answers, json_get_string(interrupt, "id"));
     json_set_copy(winner, "status", json_get(answer, "status"));
     json_set_copy(winner, "payload", json_get(answer, "payload"));
 }

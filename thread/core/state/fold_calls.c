@@ -14,7 +14,7 @@ bool fold_call_planned(struct state *state, const cJSON *payload)
     call->idempotency_key = memory_copy_string(json_get_string(payload, "idempotencyKey"));
     call->status = json_get_boolean(payload, "client", false) ? CALL_AWAITS_CLIENT : CALL_ALLOWED;
     if (call->status == CALL_AWAITS_CLIENT)
-        table_add(&state->client_call_ids, id);
+        table_add(&state->history.client_call_ids, id);
     return fold_interrupt(state, call, payload);
 }
 
@@ -23,14 +23,14 @@ bool fold_interrupt(struct state *state, struct call *call, const cJSON *payload
 {
     const cJSON *interrupt = json_get(payload, "interrupt");
     const char *interrupt_id = json_get_string(interrupt, "id");
-    if (!interrupt_id || table_get(&state->answers, interrupt_id))
+    if (!interrupt_id || table_get(&state->history.answers, interrupt_id))
         return !interrupt;
     json_replace(&call->interrupt, interrupt);
     call->status = CALL_AWAITS_APPROVAL;
     call->approved = false;
     call->deadline_ms = json_get_integer(payload, "deadlineMs", 0);
     fold_note_interrupt(state, interrupt);
-    table_put(&state->answers, interrupt_id, cJSON_CreateObject());
+    table_put(&state->history.answers, interrupt_id, cJSON_CreateObject());
     return true;
 }
 

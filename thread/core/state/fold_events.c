@@ -21,10 +21,10 @@ void fold_event(struct state *state, const cJSON *record)
 {
     const char *type = json_get_string(record, "type");
     const char *key = json_get_string(record, "idempotencyKey");
-    if (key && !table_get(&state->event_offsets, key)) {
+    if (key && !table_get(&state->history.event_offsets, key)) {
         int64_t *offset = memory_allocate(sizeof *offset);
         *offset = state->offset;
-        table_put(&state->event_offsets, key, offset);
+        table_put(&state->history.event_offsets, key, offset);
     }
     const char *text = cJSON_GetStringValue(stream_event_text(record, "text"));
     if (text && text_equal(type, STREAM_EVENT_CONTEXT))
@@ -42,7 +42,6 @@ void fold_drop_used_contexts(struct state *state)
 void fold_free_events(struct state *state)
 {
     list_free_all(&state->contexts);
-    table_free_all(&state->event_offsets, free);
     json_free(state->configuration);
 }
 

@@ -163,7 +163,7 @@ bool fold_child_ordered(struct state *state, const cJSON *payload)
         fold_remember_answer(state, json_get(relay->ask, "interrupt"), json_get(payload, "answer"));
         drop_relay(child, relay);
     } else if (text_equal(order, "expire") && asker == child) {
-        json_set_string(table_get(&state->answers, json_get_string(payload, "interruptId")),
+        json_set_string(table_get(&state->history.answers, json_get_string(payload, "interruptId")),
                         "status", "expired");
         drop_relay(child, relay);
     } else if (text_equal(order, "stop")) {
@@ -200,8 +200,9 @@ static bool replace_relays(struct state *state, struct child *child, const cJSON
 {
     drop_relays(child);
     JSON_EACH (id, json_get(payload, "expired"))
-        if (cJSON_IsString(id) && table_get(&state->answers, id->valuestring))
-            json_set_string(table_get(&state->answers, id->valuestring), "status", "expired");
+        if (cJSON_IsString(id) && table_get(&state->history.answers, id->valuestring))
+            json_set_string(table_get(&state->history.answers, id->valuestring), "status",
+                            "expired");
     JSON_EACH (ask, json_get(payload, "asks")) {
         const char *id = json_get_string(json_get(ask, "interrupt"), "id");
         if (!id)
@@ -212,9 +213,9 @@ static bool replace_relays(struct state *state, struct child *child, const cJSON
     }
     LIST_EACH (const struct relay, relay, &child->relays) {
         const char *id = json_get_string(json_get(relay->ask, "interrupt"), "id");
-        if (table_get(&state->answers, id))
+        if (table_get(&state->history.answers, id))
             continue;
-        table_put(&state->answers, id, cJSON_CreateObject());
+        table_put(&state->history.answers, id, cJSON_CreateObject());
         fold_note_interrupt(state, json_get(relay->ask, "interrupt"));
     }
     state->listing.changed_offset = state->offset;

@@ -48,11 +48,8 @@ static bool finish_compaction(struct state *state, const struct task *task, cons
 {
     const char *text = json_get_string(payload, "summary");
     state->turn.has_compacted = true;
-    if (!text)
-        return true;
-    struct summary *summary = memory_allocate(sizeof *summary);
-    *summary = (struct summary){memory_copy_string(task->subject), memory_copy_string(text)};
-    list_append(&state->summaries, summary);
+    if (text)
+        history_add_summary(&state->history, task->subject, text);
     return true;
 }
 
@@ -196,32 +193,13 @@ void fold_drop_turn_tasks(struct state *state)
     }
 }
 
-static void drop_last_summary(struct state *state)
-{
-    struct summary *summary = list_remove_at(&state->summaries, state->summaries.count - 1);
-    free(summary->through_id);
-    free(summary->text);
-    free(summary);
-}
-
-void fold_drop_rewound_summaries(struct state *state)
-{
-    const struct summary *last;
-    while ((last = list_last(&state->summaries)) &&
-           !transcript_find(&state->transcript, last->through_id))
-        drop_last_summary(state);
-}
-
 void fold_free_tasks(struct state *state)
 {
     while (state->tasks.count)
         fold_drop_task(state, list_last(&state->tasks));
     while (state->resources.count)
         drop_resource(state, list_last(&state->resources));
-    while (state->summaries.count)
-        drop_last_summary(state);
     list_free(&state->tasks);
     list_free(&state->resources);
-    list_free(&state->summaries);
     json_free(state->catalogs);
 }

@@ -9,7 +9,7 @@ void fold_join_turn(struct state *state, const char *run_id, const char *parent_
         return;
     memory_replace_string(&state->turn.parent_run_id, parent_run_id);
     list_append(&state->turn.run_ids, memory_copy_string(run_id));
-    table_remove(&state->ended_run_ids, run_id);
+    history_note_run(&state->history, run_id, false);
     state->turn.has_new_run = true;
 }
 
@@ -18,7 +18,7 @@ static void take_arrival(struct state *state, size_t index, bool sets_client)
     struct turn *turn = &state->turn;
     struct arrival *arrival = list_remove_at(&state->queue, index);
     LIST_EACH (struct message, message, &arrival->messages) {
-        table_put(&state->outcome_of_message, message->id, turn->outcome);
+        table_put(&state->history.outcome_of_message, message->id, turn->outcome);
         transcript_put(&state->transcript, message);
     }
     list_free(&arrival->messages);
@@ -48,11 +48,13 @@ bool fold_turn_started(struct state *state, const cJSON *payload)
         return false;
     struct turn *turn = &state->turn;
     state_clear_turn(turn);
+    state->history.lacks_turn = false;
+    turn->offset = state->offset;
     turn->agent = memory_copy_string(json_get_string(payload, "agent"));
     turn->started_ms = json_get_integer(payload, "startedAtMs", 0);
     turn->outcome = memory_allocate(sizeof *turn->outcome);
     turn->outcome->status = TURN_OPEN;
-    list_append(&state->outcomes, turn->outcome);
+    list_append(&state->history.outcomes, turn->outcome);
     state->turn_was_open = true;
     fold_family_at_start(state);
 
@@ -113,7 +115,7 @@ static void hold_queue(struct state *state)
     LIST_EACH (struct arrival, arrival, &state->queue) {
         arrival->held = true;
         if (arrival->run_id)
-            table_add(&state->ended_run_ids, arrival->run_id);
+            history_note_run(&state->history, arrival->run_id, true);
     }
 }
 
@@ -145,7 +147,7 @@ bool fold_turn_ended(struct state *state, const cJSON *payload)
     fold_drop_used_contexts(state);
     fold_abandon_questions(state);
     LIST_EACH (const char, run_id, &state->turn.run_ids)
-        table_add(&state->ended_run_ids, run_id);
+        history_note_run(&state->history, run_id, true);
     if (json_get_boolean(payload, "holdsQueue", false))
         hold_queue(state);
     return true;

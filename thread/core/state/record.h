@@ -2,7 +2,16 @@
  * of the stored format: add to them, but never change what one means. */
 #pragma once
 
+#include <stdbool.h>
+#include <string.h>
+
 #define RECORD_PREFIX "gateway."
+
+/* As opposed to an appended event's. `type` may be NULL. */
+static inline bool record_is_own(const char *type)
+{
+    return type && strncmp(type, RECORD_PREFIX, strlen(RECORD_PREFIX)) == 0;
+}
 
 #define RECORD_THREAD_CREATED RECORD_PREFIX "thread_created"
 #define RECORD_HISTORY_ADDED RECORD_PREFIX "history_added"

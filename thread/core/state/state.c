@@ -4,6 +4,7 @@
 #include <stdlib.h>
 
 #include "agui/apply.h"
+#include "base/hash.h"
 #include "base/memory.h"
 #include "base/text.h"
 #include "core/state/fold.h"
@@ -76,8 +77,8 @@ const char *state_upstream_thread_id(const struct state *state, const char *thre
 char *state_omission_key(const struct state *state, const cJSON *omission)
 {
     char *printed = json_print(omission);
-    char *key = memory_format("%zu%s", json_get(omission, "messageId") ? 0 : state->outcomes.count,
-                              printed);
+    char *key = memory_format("%" PRId64 "%s",
+                              json_get(omission, "messageId") ? 0 : state->turn.offset, printed);
     free(printed);
     return key;
 }
@@ -201,15 +202,13 @@ bool state_has_intent_after(const struct state *state, int64_t offset)
     return state->turn.upstream_run_id && state->turn.model.running_offset > offset;
 }
 
-/* The content goes in as its FNV-1a hash, so that the set stays small. */
+/* The content goes in as its hash, so that the set stays small. */
 static char *delivery_key(const char *run_id, const struct message *message)
 {
     struct buffer content = {0};
     buffer_append_string(&content, buffer_string(&message->text));
     json_write(&content, message->parts);
-    uint64_t hash = 0xcbf29ce484222325;
-    for (size_t index = 0; index < content.length; index++)
-        hash = (hash ^ (unsigned char)content.data[index]) * 0x100000001b3;
+    uint64_t hash = hash_bytes(HASH_START, content.data, content.length);
     buffer_free(&content);
     return memory_format("%" PRIx64 "\xff%s\xff%s", hash, run_id, message->id);
 }
@@ -217,7 +216,7 @@ static char *delivery_key(const char *run_id, const struct message *message)
 void state_note_delivery(struct state *state, const char *run_id, const struct message *message)
 {
     char *key = delivery_key(run_id, message);
-    table_add(&state->deliveries, key);
+    table_add(&state->history.deliveries, key);
     free(key);
 }
 
@@ -225,7 +224,7 @@ bool state_was_delivered(const struct state *state, const char *run_id,
                          const struct message *message)
 {
     char *key = delivery_key(run_id, message);
-    bool delivered = table_get(&state->deliveries, key) != NULL;
+    bool delivered = table_get(&state->history.deliveries, key) != NULL;
     free(key);
     return delivered;
 }
@@ -234,14 +233,14 @@ void state_note_answer(struct state *state, const char *run_id, const char *inte
 {
     char *key = run_id ? memory_format("%s\xff%s", run_id, interrupt_id) : NULL;
     if (key)
-        table_add(&state->deliveries, key);
+        table_add(&state->history.deliveries, key);
     free(key);
 }
 
 bool state_was_answered(const struct state *state, const char *run_id, const char *interrupt_id)
 {
     char *key = run_id ? memory_format("%s\xff%s", run_id, interrupt_id) : NULL;
-    bool answered = key && table_get(&state->deliveries, key);
+    bool answered = key && table_get(&state->history.deliveries, key);
     free(key);
     return answered;
 }

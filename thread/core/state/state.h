@@ -4,13 +4,14 @@
 #pragma once
 
 #include "agui/transcript.h"
+#include "base/timestamp.h"
 #include "core/state/entry.h"
 #include "core/state/family.h"
+#include "core/state/history.h"
 #include "core/state/listing.h"
 #include "core/state/outcome.h"
 #include "core/state/plan.h"
 #include "core/state/sender.h"
-#include "core/state/versions.h"
 
 /* The tries at one model answer or one tool call. */
 struct attempts {
@@ -69,11 +70,6 @@ struct resource {
     bool is_spent; /* its turn has ended */
 };
 
-struct summary {
-    char *through_id;
-    char *text;
-};
-
 /* An answer that was turned down. Only the model sees it, for the rest of the turn. */
 struct rejection {
     size_t position; /* the number of messages before it */
@@ -100,7 +96,8 @@ struct shortening {
 };
 
 struct turn {
-    struct outcome *outcome; /* one of state.outcomes; NULL before the first turn */
+    struct outcome *outcome; /* one of history.outcomes; NULL before the first turn */
+    int64_t offset;          /* of the record that started it */
     char *agent;
     cJSON *client;            /* {tools, context}, or NULL */
     int64_t forwarded_offset; /* of the record that brought its forwardedProps, if any */
@@ -155,26 +152,26 @@ enum client_update {
 };
 
 struct state {
-    int64_t offset;           /* of the last turn record */
-    char *owner;              /* NULL for a thread that only operators may use */
-    char *upstream_thread_id; /* NULL if upstream agents know it by its own id */
+    int64_t offset;                    /* of the last record */
+    char record_time[TIMESTAMP_BYTES]; /* its `createdAt` */
+    char *owner;                       /* NULL for a thread that only operators may use */
+    char *upstream_thread_id;          /* NULL if upstream agents know it by its own id */
     struct transcript transcript;
-    struct versions versions; /* of its shared state */
-    struct list queue;        /* struct arrival */
-    struct turn turn;         /* the latest */
-    cJSON *client;            /* what the last run declared */
-    struct list forwarded;    /* see core/state/forwarded.h */
+    bool omits_shared_state; /* for a reader that has no use for it */
+    struct history history;
+    struct list queue;     /* struct arrival */
+    struct turn turn;      /* the latest */
+    cJSON *client;         /* what the last run declared */
+    struct list forwarded; /* see core/state/forwarded.h */
     struct listing listing;
     struct family family;
     int64_t queued_ms;    /* when a message last came for an agent with `debounce` */
     cJSON *configuration; /* what `configure` events have set, or NULL */
     struct list contexts; /* char: from `context` events, until a turn that used them ends */
     size_t used_context_count;
-    int64_t causation_depth;    /* of the last record */
-    struct table event_offsets; /* int64_t, by idempotency key */
+    int64_t causation_depth; /* of the last record */
     struct list tasks;
     struct list resources; /* that are open */
-    struct list summaries; /* each takes in the one before */
     cJSON *catalogs;       /* by the subject of each TASK_LIST: the tools that it last gave */
     struct list questions;
     char *pause_id; /* of the latest interrupt that was a pause (core/agent/upstream/pause.h), or
@@ -200,18 +197,6 @@ struct state {
     bool disordered;        /* a UPDATE_REORDER is due, or comes with this UPDATE_REST */
     bool was_disordered;    /* ever */
     bool has_lost_messages; /* that clients were shown */
-
-    struct list outcomes;            /* struct outcome, of every turn */
-    struct table outcome_of_message; /* by the ids of the messages that started it */
-    struct table message_ids;        /* sets of all that were ever used */
-    struct table call_ids;
-    struct table client_call_ids;
-    struct table run_ids;
-    struct table ended_run_ids;
-    struct table deliveries;
-    struct table omissions; /* that clients have been told of */
-    struct table signals;   /* by id: the id of the message that it brought, or "" */
-    struct table answers;   /* by interrupt id: the answer that won, or {} */
 };
 
 /* Returns false if the entry is malformed or out of order; the state can then only be freed. */

@@ -61,38 +61,10 @@ void state_clear_questions(struct state *state)
     state->abandoned_turns = 0;
 }
 
-static void free_answer(void *answer)
-{
-    json_free(answer);
-}
-
-static void free_memories(struct state *state)
-{
-    LIST_EACH (struct outcome, outcome, &state->outcomes) {
-        free(outcome->code);
-        free(outcome->message);
-        json_free(outcome->output);
-        free(outcome);
-    }
-    list_free(&state->outcomes);
-
-    table_free(&state->outcome_of_message);
-    table_free(&state->message_ids);
-    table_free(&state->call_ids);
-    table_free(&state->client_call_ids);
-    table_free(&state->run_ids);
-    table_free(&state->ended_run_ids);
-    table_free(&state->subagent_ids);
-    table_free(&state->deliveries);
-    table_free(&state->omissions);
-    table_free_all(&state->signals, free);
-    table_free_all(&state->answers, free_answer);
-}
-
 void state_free(struct state *state)
 {
     transcript_free(&state->transcript);
-    versions_free(&state->versions);
+    history_free(&state->history);
     LIST_EACH (struct arrival, arrival, &state->queue)
         state_free_arrival(arrival);
     list_free(&state->queue);
@@ -109,7 +81,6 @@ void state_free(struct state *state)
     free(state->pause_id);
     json_free(state->run_usage);
     json_free(state->usage);
-    free_memories(state);
     fold_free_tasks(state);
     fold_free_events(state);
     fold_free_family(state);

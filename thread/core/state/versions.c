@@ -93,7 +93,7 @@ void versions_free(struct versions *versions)
 bool versions_has_history(const struct state *state, const struct list *held)
 {
     LIST_EACH (const struct message, message, held) {
-        if (!message_is_instruction(message) && table_get(&state->message_ids, message->id))
+        if (!message_is_instruction(message) && table_get(&state->history.message_ids, message->id))
             return true;
     }
     return false;
@@ -116,7 +116,7 @@ struct range {
  * only what is new; it knows what the last such request posted. */
 static struct range find_range(const struct state *state, const struct list *held)
 {
-    const struct versions *versions = &state->versions;
+    const struct versions *versions = &state->history.versions;
     struct table held_by_id = {0};
     LIST_EACH (struct message, message, held)
         table_put(&held_by_id, message->id, message);
@@ -147,7 +147,7 @@ static struct range find_range(const struct state *state, const struct list *hel
 
 static cJSON *read_version(const struct state *state, size_t number)
 {
-    const struct version *version = list_at(&state->versions.all, number);
+    const struct version *version = list_at(&state->history.versions.all, number);
     struct error error;
     return version ? json_parse_stored(version->text, strlen(version->text), &error)
                    : json_copy(state->transcript.state);
@@ -180,7 +180,7 @@ static cJSON *choose_base(const struct state *state, struct range range, const c
 cJSON *versions_merge(const struct state *state, const struct list *held, const cJSON *posted)
 {
     struct range range = find_range(state, held);
-    if (range.first < state->versions.first_kept)
+    if (range.first < state->history.versions.first_kept)
         return NULL;
     cJSON *base = choose_base(state, range, posted);
     cJSON *merged = json_merge(base, state->transcript.state, posted);

@@ -31,7 +31,7 @@ static void describe_turn(const struct state *state, cJSON *body)
         cJSON *result = describe_call(call);
         json_set_string(result, "result", buffer_string(&text));
         /* The browser wrote that one. */
-        if (table_get(&state->client_call_ids, call->id))
+        if (table_get(&state->history.client_call_ids, call->id))
             json_set_boolean(result, "fromClient", true);
         json_append(results, result);
         buffer_free(&text);

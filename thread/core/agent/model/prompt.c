@@ -38,6 +38,8 @@ static size_t build_system(struct buffer *system, const struct state *state,
                            const struct agent *agent)
 {
     struct buffer client = {0};
+    LIST_EACH (const struct message, message, &state->history.instructions)
+        text_add_paragraph(&client, buffer_string(&message->text));
     LIST_EACH (const struct message, message, &state->transcript.messages) {
         if (message_is_instruction(message))
             text_add_paragraph(&client, buffer_string(&message->text));
@@ -164,7 +166,7 @@ static void add_rejections(struct prompt *prompt, const struct turn *turn, size_
 
 size_t prompt_first_position(const struct state *state)
 {
-    const struct summary *summary = list_last(&state->summaries);
+    const struct summary *summary = list_last(&state->history.summaries);
     const struct message *last =
         transcript_find(&state->transcript, summary ? summary->through_id : NULL);
     return last ? list_index(&state->transcript.messages, last) + 1 : 0;
@@ -177,7 +179,7 @@ static void add_messages(struct prompt *prompt, const struct state *state)
     prompt->has_summary = first > 0;
     if (prompt->has_summary)
         text_add_paragraph(add_note(prompt, summary_heading,
-                                    ((struct summary *)list_last(&state->summaries))->text),
+                                    ((struct summary *)list_last(&state->history.summaries))->text),
                            "The conversation goes on from here.");
     for (size_t index = first; index < messages->count; index++) {
         struct message *message = messages->items[index];

@@ -63,7 +63,7 @@ void prompt_build_summary(struct prompt *prompt, const struct state *state,
     prompt->has_summary = index > 0;
     if (prompt->has_summary)
         buffer_format(add_paragraph(prompt), "summary so far: %s",
-                      ((const struct summary *)list_last(&state->summaries))->text);
+                      ((const struct summary *)list_last(&state->history.summaries))->text);
     for (const struct message *message; (message = list_at(messages, index)); index++) {
         write_message(prompt, message);
         if (text_equal(message->id, through_id))

@@ -109,6 +109,8 @@ static cJSON *make_question(const struct state *state, const struct child *child
 static cJSON *list_history(const struct state *state, bool is_whole)
 {
     cJSON *messages = cJSON_CreateArray();
+    LIST_EACH (const struct message, message, &state->history.instructions)
+        json_append(messages, message_to_json(message, MESSAGE_SHOWN));
     size_t index = 0, end = is_whole ? find_request(state) : 0;
     LIST_EACH (const struct message, message, &state->transcript.messages) {
         bool is_said = index++ < end && !message_is_aside(message);

@@ -95,7 +95,7 @@ static bool is_behind(const struct state *state, const struct signal *signal)
 /* The answer has no id, and a late one must not be taken for that of the agent's next question. */
 char *pause_find(const struct state *state, const struct signal *signal)
 {
-    bool is_repeat = table_get(&state->run_ids, signal->run_id) && !state->turn.set_back;
+    bool is_repeat = table_get(&state->history.run_ids, signal->run_id) && !state->turn.set_back;
     if (is_repeat || is_behind(state, signal))
         return NULL;
     const cJSON *shown = json_get(json_get(signal->forwarded, "command"), "interruptEvent");

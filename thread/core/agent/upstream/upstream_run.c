@@ -93,7 +93,7 @@ static void describe_draft(cJSON *payload, const struct transcript *transcript)
         json_append(messages, message->drafted ? message_to_json(message, MESSAGE_STORED)
                                                : cJSON_CreateString(message->id));
     }
-    json_set_integer(payload, "keeps", (int64_t)intact_count);
+    json_set_integer(payload, "keeps", (int64_t)(transcript->unloaded_count + intact_count));
     json_set(payload, "messages", messages);
     if (transcript->draft.changes_state)
         json_set_copy(payload, "state", transcript->state);
@@ -142,7 +142,7 @@ static cJSON *blank_new_reasoning(const struct state *state)
 {
     cJSON *messages = cJSON_CreateArray();
     LIST_EACH (const struct message, message, &state->transcript.messages) {
-        if (message->role != ROLE_REASONING || table_get(&state->message_ids, message->id))
+        if (message->role != ROLE_REASONING || table_get(&state->history.message_ids, message->id))
             continue;
         struct message *blank = message_create(message->id, ROLE_REASONING, "");
         json_append(messages, message_to_json(blank, MESSAGE_STORED));

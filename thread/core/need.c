@@ -1,0 +1,92 @@
+#include "core/need.h"
+
+#include "base/memory.h"
+#include "core/state/record.h"
+
+static void add(struct list *ids, const char *id)
+{
+    if (id)
+        list_append(ids, (char *)id);
+}
+
+static void add_each(struct list *ids, const cJSON *array)
+{
+    JSON_EACH (item, array)
+        add(ids, json_get_string(item, "id"));
+}
+
+void need_list_record_ids(const cJSON *record, struct list *ids)
+{
+    static const char *const strings[] = {"id", "runId", "messageId", "childId"};
+    static const char *const objects[] = {"message", "withheld", "interrupt"};
+    const cJSON *payload = json_get(record, "payload");
+    add(ids, json_get_string(record, "idempotencyKey"));
+    if (!record_is_own(json_get_string(record, "type")))
+        return;
+    for (size_t index = 0; index < COUNT_OF(strings); index++)
+        add(ids, json_get_string(payload, strings[index]));
+    for (size_t index = 0; index < COUNT_OF(objects); index++)
+        add(ids, json_get_string(json_get(payload, objects[index]), "id"));
+    add_each(ids, json_get(payload, "messages"));
+    add_each(ids, json_get(payload, "interrupts"));
+    JSON_EACH (ask, json_get(payload, "asks"))
+        add(ids, json_get_string(json_get(ask, "interrupt"), "id"));
+}
+
+void need_list_signal_ids(const struct state *state, const struct signal *signal, struct list *ids)
+{
+    if (signal->mode != RUN_ONLY_CONNECTS) {
+        add(ids, signal->id);
+        add(ids, signal->run_id);
+    }
+    if (signal->type == SIGNAL_REPORT)
+        add(ids, signal->thread_id);
+    if (signal->forwarded)
+        add(ids, state->pause_id);
+    LIST_EACH (const struct answer, answer, &signal->answers)
+        add(ids, answer->interrupt_id);
+    JSON_EACH (event, signal->events)
+        add(ids, json_get_string(event, "idempotencyKey"));
+    LIST_EACH (const struct message, message, &signal->messages) {
+        if (!table_get(&state->history.message_ids, message->id))
+            add(ids, message->id);
+    }
+}
+
+/* A state that a client posts is merged from the last message that the client holds whole. */
+bool need_is_met_for_signal(const struct state *state, const struct signal *signal)
+{
+    if (!state->history.base_offset || signal->mode == RUN_ONLY_CONNECTS ||
+        json_is_empty(signal->state))
+        return true;
+    for (size_t index = signal->messages.count; index-- > 0;) {
+        const struct message *held = signal->messages.items[index];
+        const struct message *own = transcript_find(&state->transcript, held->id);
+        if (own && !own->drafted && !message_is_aside(own) && !message_is_instruction(own) &&
+            message_same_content(own, held))
+            return true;
+    }
+    return json_equal(signal->state, state->transcript.state);
+}
+
+static bool has_question(const struct list *messages)
+{
+    for (size_t index = messages->count; index-- > 0;) {
+        if (((const struct message *)messages->items[index])->role == ROLE_USER)
+            return true;
+    }
+    return false;
+}
+
+bool need_is_met_for_turn(const struct state *state, const struct agent *agent)
+{
+    if (!state->transcript.unloaded_count || state_turn_status(state) != TURN_OPEN || !agent)
+        return true;
+    const struct plan *plan = state->turn.plan;
+    if (agent->upstream || agent->has_handoff || (plan && plan->hands_off))
+        return false;
+    if (agent->plan || plan)
+        return has_question(&state->transcript.messages);
+    const struct summary *summary = list_last(&state->history.summaries);
+    return summary && transcript_find(&state->transcript, summary->through_id);
+}

@@ -1,0 +1,237 @@
+#include "core/state/checkpoint.h"
+
+#include <assert.h>
+#include <stdio.h>
+
+#include "base/memory.h"
+#include "base/text.h"
+#include "core/state/record.h"
+
+enum field_type {
+    TYPE_STRING,
+    TYPE_JSON,
+    TYPE_INTEGER,
+    TYPE_BOOLEAN,
+};
+
+// clang-format off
+#define FIELD(key, type, member) {key, type, offsetof(struct state, member)}
+// clang-format on
+
+/* The keys are part of the stored format. A value that is empty, 0 or false is left out. */
+static const struct checkpoint_field {
+    const char *key;
+    enum field_type type;
+    size_t offset;
+} fields[] = {
+    FIELD("offset", TYPE_INTEGER, offset),
+    FIELD("owner", TYPE_STRING, owner),
+    FIELD("upstreamThreadId", TYPE_STRING, upstream_thread_id),
+    FIELD("firstAgent", TYPE_STRING, listing.agent),
+    FIELD("name", TYPE_STRING, listing.name),
+    FIELD("archived", TYPE_BOOLEAN, listing.archived),
+    FIELD("createdAt", TYPE_STRING, listing.created_at),
+    FIELD("updatedAt", TYPE_STRING, listing.updated_at),
+    FIELD("agent", TYPE_STRING, turn.agent),
+    FIELD("client", TYPE_JSON, client),
+    FIELD("configuration", TYPE_JSON, configuration),
+    FIELD("catalogs", TYPE_JSON, catalogs),
+    FIELD("usage", TYPE_JSON, usage),
+    FIELD("causationDepth", TYPE_INTEGER, causation_depth),
+    FIELD("pauseId", TYPE_STRING, pause_id),
+    FIELD("queuedAtMs", TYPE_INTEGER, queued_ms),
+    FIELD("restedAtMs", TYPE_INTEGER, rested_ms),
+    FIELD("wokenOffset", TYPE_INTEGER, woken_offset),
+    FIELD("runId", TYPE_STRING, run_id),
+    FIELD("runUsage", TYPE_JSON, run_usage),
+    FIELD("turnWasOpen", TYPE_BOOLEAN, turn_was_open),
+    FIELD("disordered", TYPE_BOOLEAN, disordered),
+    FIELD("wasDisordered", TYPE_BOOLEAN, was_disordered),
+    FIELD("hasLostMessages", TYPE_BOOLEAN, has_lost_messages),
+    FIELD("hasHadMessages", TYPE_BOOLEAN, history.has_had_messages),
+};
+
+/* A member's thread has one turn, so it would gain nothing. */
+bool checkpoint_is_possible(const struct state *state)
+{
+    return state->offset && !state->awake && state_is_tidy(state) && !state->tasks.count &&
+           !state->queue.count && !state->questions.count && !state->family.parent.id &&
+           !state->omits_shared_state;
+}
+
+static void write_field(cJSON *json, const struct checkpoint_field *field, const void *value)
+{
+    if (field->type == TYPE_STRING)
+        json_set_string(json, field->key, *(char *const *)value);
+    else if (field->type == TYPE_JSON)
+        json_set_copy(json, field->key, *(cJSON *const *)value);
+    else if (field->type == TYPE_INTEGER && *(const int64_t *)value)
+        json_set_integer(json, field->key, *(const int64_t *)value);
+    else if (field->type == TYPE_BOOLEAN && *(const bool *)value)
+        json_set_boolean(json, field->key, true);
+}
+
+static void read_field(const cJSON *json, const struct checkpoint_field *field, void *value)
+{
+    if (field->type == TYPE_STRING)
+        memory_replace_string(value, json_get_string(json, field->key));
+    else if (field->type == TYPE_JSON)
+        json_replace(value, json_get(json, field->key));
+    else if (field->type == TYPE_INTEGER)
+        *(int64_t *)value = json_get_integer(json, field->key, 0);
+    else
+        *(bool *)value = json_get_boolean(json, field->key, false);
+}
+
+static void add_instructions(cJSON *array, const struct list *messages)
+{
+    LIST_EACH (const struct message, message, messages) {
+        if (message_is_instruction(message))
+            json_append(array, message_to_json(message, MESSAGE_STORED));
+    }
+}
+
+/* What a prompt needs of the time before it. */
+static void write_context(cJSON *json, const struct state *state)
+{
+    cJSON *instructions = cJSON_AddArrayToObject(json, "instructions");
+    add_instructions(instructions, &state->history.instructions);
+    add_instructions(instructions, &state->transcript.messages);
+    cJSON *contexts = cJSON_AddArrayToObject(json, "contexts");
+    LIST_EACH (const char, text, &state->contexts)
+        json_append(contexts, cJSON_CreateString(text));
+    const struct summary *summary = list_last(&state->history.summaries);
+    json_set_string(json, "summary", summary ? summary->text : NULL);
+    json_set_string(json, "summaryThroughId", summary ? summary->through_id : NULL);
+}
+
+static bool read_context(struct state *state, const cJSON *json)
+{
+    JSON_EACH (item, json_get(json, "instructions")) {
+        struct error error;
+        struct message *message = message_parse(item, MESSAGE_STORED, &error);
+        if (!message)
+            return false;
+        list_append(&state->history.instructions, message);
+    }
+    JSON_EACH (text, json_get(json, "contexts")) {
+        if (!cJSON_IsString(text))
+            return false;
+        list_append(&state->contexts, memory_copy_string(text->valuestring));
+    }
+    const char *summary = json_get_string(json, "summary");
+    state->history.inherits_summary = summary != NULL;
+    if (summary)
+        history_add_summary(&state->history, json_get_string(json, "summaryThroughId"), summary);
+    return true;
+}
+
+void checkpoint_write(struct buffer *output, const struct state *state)
+{
+    assert(checkpoint_is_possible(state));
+    const struct transcript *transcript = &state->transcript;
+    cJSON *json = cJSON_CreateObject();
+    for (size_t index = 0; index < COUNT_OF(fields); index++)
+        write_field(json, &fields[index], (const char *)state + fields[index].offset);
+    json_set_string(json, "recordTime", state->record_time);
+    json_set_boolean(json, "hasRested", state->update == UPDATE_REST);
+    json_set_boolean(json, "hasState", transcript->state != NULL);
+    json_set_integer(json, "messageCount",
+                     (int64_t)(transcript->unloaded_count + transcript->messages.count));
+    json_set_integer(
+        json, "descendantCount",
+        (int64_t)(state->history.unloaded_descendant_count + state->family.descendant_ids.count));
+    json_set(json, "lastTurn", outcome_to_json(state->turn.outcome));
+    write_context(json, state);
+    json_write(output, json);
+    json_free(json);
+}
+
+static void read_last_turn(struct state *state, const cJSON *json)
+{
+    struct outcome *outcome = memory_allocate(sizeof *outcome);
+    *outcome = (struct outcome){outcome_status_parse(json_get_string(json, "status")),
+                                memory_copy_string(json_get_string(json, "code")),
+                                .message = memory_copy_string(json_get_string(json, "message"))};
+    list_append(&state->history.outcomes, outcome);
+    state->turn.outcome = outcome;
+    state->history.lacks_turn = true;
+}
+
+bool checkpoint_read(struct state *state, const cJSON *json, cJSON *shared_state)
+{
+    for (size_t index = 0; index < COUNT_OF(fields); index++)
+        read_field(json, &fields[index], (char *)state + fields[index].offset);
+    const char *time = json_get_string(json, "recordTime");
+    snprintf(state->record_time, sizeof state->record_time, "%s", time ? time : "");
+    state->update = json_get_boolean(json, "hasRested", false) ? UPDATE_REST : UPDATE_NONE;
+    state->history.base_offset = state->offset;
+    state->history.unloaded_descendant_count = (size_t)json_get_integer(json, "descendantCount", 0);
+    state->transcript.unloaded_count = (size_t)json_get_integer(json, "messageCount", 0);
+    if (shared_state) {
+        /*VERSIONS*/
+        transcript_set_state(&state->transcript, shared_state, true);
+    }
+    if (json_get(json, "lastTurn"))
+        read_last_turn(state, json_get(json, "lastTurn"));
+    return state->offset > 0 && read_context(state, json);
+}
+
+static bool can_apply_record(const struct state *state, const char *type, const cJSON *payload)
+{
+    const struct transcript *transcript = &state->transcript;
+    const char *message_id = json_get_string(payload, "messageId");
+    if (text_equal(type, RECORD_REWOUND) || text_equal(type, RECORD_MESSAGE_REMOVED))
+        return transcript_find(transcript, message_id) || state_find_queued(state, message_id);
+    if (text_equal(type, RECORD_MODEL_FINISHED) || text_equal(type, RECORD_MODEL_FAILED))
+        return (size_t)json_get_integer(payload, "keeps", INT64_MAX) >= transcript->unloaded_count;
+    if (text_equal(type, RECORD_CALL_PLANNED) || text_equal(type, RECORD_CALL_FINISHED))
+        return transcript_find_call(transcript, json_get_string(payload, "toolCallId"));
+    if (text_equal(type, RECORD_INTERRUPT_ANSWERED)) {
+        const cJSON *stand_in = json_first(json_get(payload, "messages"));
+        return !stand_in ||
+               transcript_find_call(transcript, json_get_string(stand_in, "toolCallId"));
+    }
+    if (text_equal(type, RECORD_CHILD_ORDERED) || text_equal(type, RECORD_CHILD_REPORTED))
+        return family_find_child(&state->family, json_get_string(payload, "childId"));
+    return !text_equal(type, RECORD_TURN_RESUMED) || !state->history.lacks_turn;
+}
+
+bool checkpoint_can_apply(const struct state *state, const struct entry *entry)
+{
+    if (!state->history.base_offset)
+        return true;
+    if (entry->kind == ENTRY_RECORD)
+        return can_apply_record(state, json_get_string(entry->json, "type"),
+                                json_get(entry->json, "payload"));
+    /* An upstream agent is sent the whole conversation, and its events may change any of it. */
+    return entry->kind != ENTRY_EVENT || !state->turn.model.running_offset ||
+           !state->turn.upstream_run_id || !state->transcript.unloaded_count;
+}
+
+/* No record since the checkpoint has changed the turn, or that record could not have been applied.
+ */
+static void take_turn(struct state *state, struct state *earlier)
+{
+    struct turn stub = state->turn;
+    state->turn = earlier->turn;
+    earlier->turn = stub;
+    list_prepend(&state->family.children, &earlier->family.children);
+}
+
+void checkpoint_prepend(struct state *state, struct state *earlier)
+{
+    assert(earlier->offset == state->history.base_offset);
+    size_t added_count = earlier->transcript.messages.count;
+    if (state->history.lacks_turn) {
+        take_turn(state, earlier);
+    } else {
+        state->turn.first_position += added_count;
+        LIST_EACH (struct rejection, rejection, &state->turn.rejections)
+            rejection->position += added_count;
+    }
+    transcript_prepend(&state->transcript, &earlier->transcript);
+    history_prepend(&state->history, &earlier->history);
+    list_prepend(&state->family.descendant_ids, &earlier->family.descendant_ids);
+    table_merge(&state->family.descendants, &earlier->family.descendants, NULL);
+}

@@ -26,7 +26,8 @@ static void finish(struct history *history, bool is_read)
 
 static void ask(struct history *history, struct redis_command *command, redis_answered *answered)
 {
-    if (!shards_send(history->shards, partition_of(history->thread_id), command, answered, history))
+    if (!shards_send_bulk(history->shards, partition_of(history->thread_id), command, answered,
+                          history))
         finish(history, false);
     redis_command_free(command);
 }

@@ -18,6 +18,8 @@ enum {
     /* Silence is counted in ticks, so that a pause of this process is not blamed on Redis. */
     WATCHDOG_TICK_MS = 1000,
     SILENT_TICKS_MAX = 5,
+    PING_TICKS = 2,
+    AUXILIARY_PING_TICKS = 10,
 };
 
 /* In order of how much each tells the operator. An outage logs only what tells more. */
@@ -40,6 +42,7 @@ struct redis {
     struct redis_socket *socket; /* NULL between attempts */
     const struct redis_endpoint *endpoint;
     unsigned address_choice;
+    bool is_auxiliary;
     bool connected;
     bool closed;
 
@@ -50,6 +53,7 @@ struct redis {
     uv_timer_t watchdog;
     int open_timers;
     int silent_ticks;
+    int idle_ticks; /* silent ones in which nothing was asked */
 
     uint64_t outage_began_ms;
     uint64_t connected_at_ms;
@@ -234,7 +238,7 @@ static void on_opened(void *context)
     ping(redis, on_first_pong);
 
     /* Not earlier: the resolver has its own deadlines, and a slow one must be able to finish. */
-    redis->silent_ticks = 0;
+    redis->silent_ticks = redis->idle_ticks = 0;
     uv_timer_start(&redis->watchdog, on_watchdog, WATCHDOG_TICK_MS, WATCHDOG_TICK_MS);
 }
 
@@ -272,14 +276,20 @@ static void on_retry(uv_timer_t *timer)
 static void on_watchdog(uv_timer_t *timer)
 {
     struct redis *redis = timer->data;
-    if (redis_socket_take_progress(redis->socket))
-        redis->silent_ticks = 0;
-    else if (++redis->silent_ticks >= SILENT_TICKS_MAX)
+    if (redis_socket_take_progress(redis->socket)) {
+        redis->silent_ticks = redis->idle_ticks = 0;
+        return;
+    }
+    bool is_idle = redis->connected && !redis->oldest;
+    redis->idle_ticks += is_idle;
+    redis->silent_ticks += !(is_idle && redis->is_auxiliary);
+    if (redis->silent_ticks >= SILENT_TICKS_MAX)
         drop(redis, TROUBLE_UNREACHABLE,
              redis->address->tls && !redis->connected
                  ? "It does not answer, so it may not speak TLS"
                  : "It does not answer");
-    else if (redis->connected && !redis->oldest)
+    else if (is_idle &&
+             redis->idle_ticks >= (redis->is_auxiliary ? AUXILIARY_PING_TICKS : PING_TICKS))
         ping(redis, NULL);
 }
 
@@ -298,6 +308,14 @@ struct redis *redis_open(uv_loop_t *loop, const struct redis_address *address,
     uv_update_time(loop);
     redis->outage_began_ms = now_ms(redis);
     uv_timer_start(&redis->retry, on_retry, 0, 0);
+    return redis;
+}
+
+struct redis *redis_open_auxiliary(uv_loop_t *loop, const struct redis_address *address,
+                                   struct redis_listener listener)
+{
+    struct redis *redis = redis_open(loop, address, listener);
+    redis->is_auxiliary = true;
     return redis;
 }
 
@@ -329,13 +347,14 @@ const struct redis_endpoint *redis_endpoint(const struct redis *redis)
 
 bool redis_is_connected(const struct redis *redis)
 {
-    return redis->connected;
+    return redis && redis->connected;
 }
 
 bool redis_send(struct redis *redis, const struct redis_command *command, redis_answered *answered,
                 void *context)
 {
-    if (redis->connected)
-        ask(redis, command, answered, context);
-    return redis->connected;
+    if (!redis_is_connected(redis))
+        return false;
+    ask(redis, command, answered, context);
+    return true;
 }

@@ -52,6 +52,11 @@ const char *redis_info_field(const char *info, const char *name);
 struct redis *redis_open(uv_loop_t *loop, const struct redis_address *address,
                          struct redis_listener listener);
 
+/* The same, for a server that another connection watches. Silence counts only while a command is
+ * unanswered, and pings are just frequent enough that nothing closes it for being idle. */
+struct redis *redis_open_auxiliary(uv_loop_t *loop, const struct redis_address *address,
+                                   struct redis_listener listener);
+
 /* Tells unanswered commands, but not the listener. The memory goes when the loop next runs. */
 void redis_close(struct redis *redis);
 
@@ -59,12 +64,13 @@ void redis_close(struct redis *redis);
  * `cause` is logged. */
 void redis_reconnect(struct redis *redis, const char *cause);
 
+/* Takes NULL. */
 bool redis_is_connected(const struct redis *redis);
 
 /* The endpoint in use, or NULL for a Unix socket. */
 const struct redis_endpoint *redis_endpoint(const struct redis *redis);
 
 /* Copies the command. Answers come in order, and `answered` may be NULL. Returns false, and never
- * calls back, while there is no connection. */
+ * calls back, while there is no connection or `redis` is NULL. */
 bool redis_send(struct redis *redis, const struct redis_command *command, redis_answered *answered,
                 void *context);

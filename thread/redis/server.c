@@ -37,13 +37,38 @@ static void on_findings(void *context, const struct survey_findings *findings)
     server->listener.changed(server->listener.context, server, true);
 }
 
+static void on_auxiliary_change(void *context)
+{
+    struct server *server = context;
+    server->listener.changed(server->listener.context, server, false);
+}
+
+static struct redis *open_auxiliary(struct server *server)
+{
+    struct redis_listener listener = {on_auxiliary_change, on_auxiliary_change, NULL, server};
+    return redis_open_auxiliary(server->loop, &server->address, listener);
+}
+
+static void close_auxiliary(struct redis **member)
+{
+    struct redis *redis = *member;
+    *member = NULL;
+    if (redis)
+        redis_close(redis);
+}
+
+/* The auxiliary connections come and go with this one, so that they follow it to a new primary. */
 static void on_commands_change(void *context)
 {
     struct server *server = context;
     server->is_usable = false;
     server->replicas.missing_since_ms = 0;
-    if (redis_is_connected(server->commands))
+    if (redis_is_connected(server->commands)) {
+        server->bulk = open_auxiliary(server);
         survey_restart(server->survey);
+    } else {
+        close_auxiliary(&server->bulk);
+    }
     server->listener.changed(server->listener.context, server, true);
 }
 
@@ -66,6 +91,7 @@ struct server *server_open(uv_loop_t *loop, const struct redis_address *address,
                            struct server_listener listener)
 {
     struct server *server = memory_allocate(sizeof *server);
+    server->loop = loop;
     server->address = *address;
     server->listener = listener;
     if (endpoint) {
@@ -97,6 +123,7 @@ void server_close(struct server *server)
     survey_close(server->survey);
     redis_close(server->subscriptions);
     redis_close(server->commands);
+    close_auxiliary(&server->bulk);
     if (server->endpoint.host) {
         list_free(&server->address.endpoints);
         free(server->address.label);

@@ -1,4 +1,4 @@
-/* A primary that holds partitions, and the two connections to it. Only store/shards.c uses it. */
+/* A primary that holds partitions, and the connections to it. Only shards.c uses it. */
 #pragma once
 
 #include "redis/redis.h"
@@ -16,11 +16,13 @@ struct server_listener {
 };
 
 struct server {
+    uv_loop_t *loop;
     struct redis_endpoint endpoint;
     struct redis_address address; /* borrows all but its label and its list from the URL's */
     struct server_listener listener;
     struct redis *commands;
     struct redis *subscriptions;
+    struct redis *bulk; /* NULL while `commands` is down */
     struct survey *survey;
     struct replicas replicas;
     bool follows_replicas; /* so their count is not configured */

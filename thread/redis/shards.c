@@ -38,6 +38,7 @@ struct routed_command {
     struct redis_command command; /* kept only in a cluster */
     int64_t redirected_ms;        /* first, or 0 */
     bool goes_stale;
+    bool is_bulk;
     redis_answered *answered;
     void *context;
 };
@@ -139,6 +140,11 @@ static void on_pushed(void *context, struct server *server, const redisReply *re
     shards->listener.pushed(shards->listener.context, server->session, reply);
 }
 
+static struct redis *connection_of(const struct server *server, bool is_bulk)
+{
+    return is_bulk ? server->bulk : server->commands;
+}
+
 static void finish(struct routed_command *routed, const redisReply *reply)
 {
     routed->shards->answering = reply ? routed->server : NULL;
@@ -167,10 +173,11 @@ static void resend(struct routed_command *routed, struct server *server, bool is
     struct redis_command asking = {0};
     redis_command_add(&asking, "ASKING");
     routed->server = server;
+    struct redis *redis = connection_of(server, routed->is_bulk);
     if (is_importing)
-        redis_send(server->commands, &asking, NULL, NULL);
+        redis_send(redis, &asking, NULL, NULL);
     redis_command_free(&asking);
-    if (!redis_send(server->commands, &routed->command, on_reply, routed))
+    if (!redis_send(redis, &routed->command, on_reply, routed))
         postpone(routed);
 }
 
@@ -213,19 +220,32 @@ static void on_reply(void *context, const redisReply *reply)
         finish(context, reply);
 }
 
-bool shards_send(struct shards *shards, unsigned partition, const struct redis_command *command,
-                 redis_answered *answered, void *context)
+static bool route(struct shards *shards, unsigned partition, bool is_bulk,
+                  const struct redis_command *command, redis_answered *answered, void *context)
 {
     struct server *server = shards->placement[partition];
-    if (!server || !server->is_usable || !redis_is_connected(server->commands))
+    if (!server || !server->is_usable || !redis_is_connected(connection_of(server, is_bulk)))
         return false;
     struct routed_command *routed = memory_allocate(sizeof *routed);
     *routed = (struct routed_command){shards, partition, server, .answered = answered,
                                       .context = context};
     routed->goes_stale = command->goes_stale;
+    routed->is_bulk = is_bulk;
     if (shards->address->topology == REDIS_CLUSTER)
         redis_command_add_all(&routed->command, command);
-    return redis_send(server->commands, command, on_reply, routed);
+    return redis_send(connection_of(server, is_bulk), command, on_reply, routed);
+}
+
+bool shards_send(struct shards *shards, unsigned partition, const struct redis_command *command,
+                 redis_answered *answered, void *context)
+{
+    return route(shards, partition, false, command, answered, context);
+}
+
+bool shards_send_bulk(struct shards *shards, unsigned partition,
+                      const struct redis_command *command, redis_answered *answered, void *context)
+{
+    return route(shards, partition, true, command, answered, context);
 }
 
 static bool is_needed(const struct shards *shards, const struct server *server)
@@ -301,7 +321,7 @@ void shards_close(struct shards *shards)
 bool shards_is_ready(const struct shards *shards, unsigned partition)
 {
     const struct server *server = shards->placement[partition];
-    return server && server->session && server->is_usable;
+    return server && server->session && server->is_usable && redis_is_connected(server->bulk);
 }
 
 const char *shards_objection(const struct shards *shards, unsigned partition)

@@ -1,5 +1,6 @@
 /* The servers that hold the partitions, whether that is one Redis, a Sentinel's primary or the
- * primaries of a cluster. Each has one connection for commands and one for subscriptions. */
+ * primaries of a cluster. Each has a connection for commands, one for subscriptions and one for
+ * bulk. */
 #pragma once
 
 #include "redis/redis.h"
@@ -25,7 +26,7 @@ void shards_listen(struct shards *shards, struct shards_listener listener);
 /* Tells unanswered commands, but not the listener. The memory goes when the loop next runs. */
 void shards_close(struct shards *shards);
 
-/* Whether both connections to the partition's server are up. */
+/* Whether all connections to the partition's server are up. */
 bool shards_is_ready(const struct shards *shards, unsigned partition);
 
 /* Why the partition's server must be given no new work although it would take it, or NULL. */
@@ -38,6 +39,11 @@ int64_t shards_calm_ms(const struct shards *shards, unsigned partition);
  * followed, so answers may come in any order. */
 bool shards_send(struct shards *shards, unsigned partition, const struct redis_command *command,
                  redis_answered *answered, void *context);
+
+/* The same on another connection, for large commands and replies, which then hold up none of the
+ * others. It keeps no order with shards_send(). It returns true while shards_is_ready() does. */
+bool shards_send_bulk(struct shards *shards, unsigned partition,
+                      const struct redis_command *command, redis_answered *answered, void *context);
 
 /* Only for a command's `answered`, with a reply. The first says whether the server that
  * answered has replicas to wait for. See replicas_await(). */

@@ -133,6 +133,7 @@ static void finish(struct http_transfer *transfer, const char *failure, bool und
         .failure = failure,
         .sent = transfer->sent,
         .undecodable = undecodable,
+        .has_etag = http_transfer_header(transfer, "ETag") != NULL,
         .transient = response_is_transient(transfer),
         .retry_after_ms = response_retry_after_ms(transfer),
     };

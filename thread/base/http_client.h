@@ -23,6 +23,14 @@ enum {
 struct http_client;
 struct http_transfer;
 
+/* For AWS's Signature Version 4, which covers the request's headers too. */
+struct http_aws_signer {
+    const char *service;
+    const char *region;
+    const char *access_key;
+    const char *secret_key;
+};
+
 struct http_request {
     const char *method;
     const char *url;
@@ -34,6 +42,9 @@ struct http_request {
 
     /* A redirected GET is often a stranger on the way to a sign-in page, so it stays by default. */
     bool get_follows_redirects;
+
+    bool borrows_body; /* it is not copied, and must stay as it is until the transfer ends */
+    const struct http_aws_signer *signer; /* may be NULL */
 };
 
 struct http_result {
@@ -43,6 +54,7 @@ struct http_result {
     bool transient;         /* its x-should-retry, or else its status, asks to be tried again */
     int64_t retry_after_ms; /* or HTTP_RETRY_AFTER_NONE */
     bool undecodable;       /* the failure lies in the body's Content-Encoding */
+    bool has_etag;
 };
 
 /* Neither callback runs inside http_transfer_start(), or once the transfer is cancelled or drained.

@@ -12,11 +12,13 @@ enum {
     RECEIVE_BUFFER_BYTES = 2 * 1024,
 };
 
-static struct curl_slist *list_headers(const cJSON *headers)
+static struct curl_slist *list_headers(const struct http_request *request)
 {
-    /* Without this, curl holds a large body back until the server invites it. */
-    struct curl_slist *lines = memory_require(curl_slist_append(NULL, "Expect:"));
-    JSON_EACH (header, headers) {
+    /* Without this, curl holds a large body back until the server invites it. But curl 7.88 would
+     * sign the line as a header, which it then does not send. */
+    struct curl_slist *lines =
+        request->signer ? NULL : memory_require(curl_slist_append(NULL, "Expect:"));
+    JSON_EACH (header, request->headers) {
         /* To curl, `Name:` removes a header and `Name;` sends an empty one. */
         const char *value = header->valuestring;
         char *line = memory_format("%s%s%s", header->string, value[0] ? ": " : ";", value);
@@ -54,10 +56,21 @@ static void set_policy(CURL *easy)
     curl_easy_setopt(easy, CURLOPT_ACCEPT_ENCODING, "identity");
 }
 
+static void set_signer(CURL *easy, const struct http_aws_signer *signer)
+{
+    char *scope = memory_format("aws:amz:%s:%s", signer->region, signer->service);
+    curl_easy_setopt(easy, CURLOPT_AWS_SIGV4, scope);
+    curl_easy_setopt(easy, CURLOPT_USERNAME, signer->access_key);
+    curl_easy_setopt(easy, CURLOPT_PASSWORD, signer->secret_key);
+    free(scope);
+}
+
 struct curl_slist *http_options_set(CURL *easy, const struct http_request *request)
 {
-    struct curl_slist *lines = list_headers(request->headers);
+    struct curl_slist *lines = list_headers(request);
     set_policy(easy);
+    if (request->signer)
+        set_signer(easy, request->signer);
     if (http_url_is_local(request->url))
         curl_easy_setopt(easy, CURLOPT_PROXY, "");
     if (request->at_most_once) {
@@ -73,7 +86,8 @@ struct curl_slist *http_options_set(CURL *easy, const struct http_request *reque
     curl_easy_setopt(easy, CURLOPT_HTTPHEADER, lines);
     if (request->body) {
         curl_easy_setopt(easy, CURLOPT_POSTFIELDSIZE_LARGE, (curl_off_t)request->body->length);
-        curl_easy_setopt(easy, CURLOPT_COPYPOSTFIELDS, buffer_string(request->body));
+        curl_easy_setopt(easy, request->borrows_body ? CURLOPT_POSTFIELDS : CURLOPT_COPYPOSTFIELDS,
+                         buffer_string(request->body));
     }
     curl_easy_setopt(easy, CURLOPT_TIMEOUT_MS, (long)request->timeout_ms);
     return lines;

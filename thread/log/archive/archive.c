@@ -248,8 +248,8 @@ struct archive *archive_open(uv_loop_t *loop, struct http_client *http,
     struct archive *archive = memory_allocate(sizeof *archive);
     archive->loop = loop;
     archive->timeout_ms = settings->timeout_ms;
-    (void)http;
-    archive->backend = archive_disk_open(loop, settings);
+    archive->backend =
+        settings->path ? archive_disk_open(loop, settings) : archive_s3_open(loop, http, settings);
     return archive;
 }
 

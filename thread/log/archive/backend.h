@@ -40,3 +40,5 @@ struct archive_backend {
 };
 
 struct archive_backend *archive_disk_open(uv_loop_t *loop, const struct archive_settings *settings);
+struct archive_backend *archive_s3_open(uv_loop_t *loop, struct http_client *http,
+                                        const struct archive_settings *settings);

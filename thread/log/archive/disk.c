@@ -76,17 +76,20 @@ static bool close_file(int *fd)
     return open_fd < 0 || close(open_fd) == 0;
 }
 
+static bool make_root(struct task *task)
+{
+    const char *path = task->disk->path;
+    int parent = -1;
+    bool is_made = close_file(&task->root) && (mkdir(path, 0700) == 0 || errno == EEXIST) &&
+                   open_folder(AT_FDCWD, path, &task->root) &&
+                   open_folder(task->root, "..", &parent) && fsync(parent) == 0;
+    return close_file(&parent) && is_made;
+}
+
 static bool mark_root(struct task *task)
 {
-    const struct disk *disk = task->disk;
-    if (task->root < 0) {
-        int parent = -1;
-        bool is_made = disk->creates_root && (mkdir(disk->path, 0700) == 0 || errno == EEXIST) &&
-                       open_folder(AT_FDCWD, disk->path, &task->root) &&
-                       open_folder(task->root, "..", &parent) && fsync(parent) == 0;
-        if (!close_file(&parent) || !is_made)
-            return false;
-    }
+    if (task->disk->creates_root && !make_root(task))
+        return false;
     task->file = openat(task->root, MARKER_NAME, O_WRONLY | O_CREAT | O_CLOEXEC, 0600);
     if (task->file < 0 || fsync(task->file) != 0 || !close_file(&task->file))
         return false;

@@ -29,7 +29,7 @@ endif()
 
 find_package(PkgConfig REQUIRED)
 pkg_check_modules(THREAD_LIBRARIES REQUIRED IMPORTED_TARGET
-                  libuv libcurl libcjson hiredis libpcre2-8 openssl)
+                  libuv libcurl libcjson hiredis libpcre2-8 libzstd openssl)
 pkg_check_modules(GATEWAY_LIBRARIES REQUIRED IMPORTED_TARGET libmicrohttpd yaml-0.1 libjwt)
 
 # Lets a source of TARGET write: static const char text[] = {#include "embedded/NAME.inc"};
@@ -51,7 +51,7 @@ target_include_directories(thread PUBLIC thread)
 target_link_libraries(thread PUBLIC PkgConfig::THREAD_LIBRARIES m)
 
 set(lua ${CMAKE_SOURCE_DIR}/thread/log/lua)
-foreach(name claim commit delete journal probe read set_aside signal)
+foreach(name archive claim commit delete probe put read seal set_aside signal)
     embed(thread ${name}.lua ${lua}/common.lua ${lua}/prelude.lua ${lua}/${name}.lua)
 endforeach()
 embed(thread append.lua ${lua}/append.lua)

@@ -84,6 +84,12 @@ static void on_entry(struct request *request, const struct thread_reading *readi
     }
 }
 
+static bool has_descendants(const struct request *request, const struct state *state)
+{
+    (void)request;
+    return state->history.unloaded_descendant_count == 0;
+}
+
 static void on_unreadable(struct request *request)
 {
     delete_thread(request, NULL, NULL);
@@ -93,9 +99,8 @@ static void on_unreadable(struct request *request)
  * resources. Of one that cannot be read, neither is known. */
 static void stop_and_delete(struct request *request)
 {
-    static const struct request_steps steps = {.seen = delete_family,
-                                               .judged = on_stopped,
-                                               .entry = on_entry,
+    static const struct request_steps steps = {has_descendants, .seen = delete_family,
+                                               .judged = on_stopped, .entry = on_entry,
                                                .unreadable = on_unreadable};
     struct error error;
     /* A child takes no stop, but an operator may have to remove one whose parent is lost. */

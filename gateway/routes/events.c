@@ -80,7 +80,8 @@ static void on_entry(struct request *request, const struct thread_reading *readi
 
 void handle_events(struct request *request)
 {
-    static const struct request_steps steps = {.seen = on_seen, .entry = on_entry};
+    static const struct request_steps steps = {request_has_conversation, .seen = on_seen,
+                                               .entry = on_entry};
     struct group *group = memory_allocate(sizeof *group);
     request->data = group;
     bool resumes = parse_id(group, input_last_event_id(request));

@@ -6,7 +6,7 @@
 
 #include "base/memory.h"
 #include "base/text.h"
-#include "node/member_watch.h"
+#include "node/mirror/member_watch.h"
 #include "node/suggestion.h"
 
 static const struct {
@@ -159,43 +159,60 @@ static void leave_suggestion(void *work)
 
 static void sign(struct request *request, struct signal *signal)
 {
-    http_annotate(request->exchange, "threadId", request->thread_id);
     if (!signal)
         return;
     http_annotate(request->exchange, "runId", signal->run_id);
     signal_sign(signal, request->sender, http_header(request->exchange, "traceparent"));
 }
 
+bool request_check_thread(struct request *request)
+{
+    struct error error;
+    http_annotate(request->exchange, "threadId", request->thread_id);
+    if (ask_check_thread_id(request, &error))
+        return request_require_store(request);
+    request_fail(request, &error);
+    return false;
+}
+
+bool request_has_conversation(const struct request *request, const struct state *state)
+{
+    (void)request;
+    return state->transcript.unloaded_count == 0;
+}
+
+static bool has_enough(void *context, const struct state *state)
+{
+    const struct request *request = context;
+    return request->steps->has_enough(request, state);
+}
+
 void request_open_thread(struct request *request, struct signal *signal,
                          const struct thread_place *resume, const struct request_steps *steps)
 {
-    struct error error;
     sign(request, signal);
-    if (!ask_check_thread_id(request, &error)) {
-        signal_free(signal);
-        request_fail(request, &error);
-        return;
-    }
-    if (!request_require_store(request)) {
+    if (!request_check_thread(request)) {
         signal_free(signal);
         return;
     }
     request->steps = steps;
     request->leave_work = leave_thread;
     request->work = thread_request_start(
-        request->routes->node, request->thread_id, signal, resume,
-        (struct thread_request_listener){on_arrived, on_entry, on_failure, request});
+        request->routes->node, request->thread_id, signal, resume, request->sender,
+        (struct thread_request_listener){on_arrived, on_entry, on_failure, request,
+                                         steps->has_enough ? has_enough : NULL});
 }
 
 void request_suggest(struct request *request, const struct agent *agent, struct signal *signal,
                      const struct request_steps *steps)
 {
+    http_annotate(request->exchange, "threadId", request->thread_id);
     sign(request, signal);
     request->steps = steps;
     request->leave_work = leave_suggestion;
     request->work = suggestion_start(
         request->routes->node, agent, signal,
-        (struct thread_request_listener){on_arrived, on_entry, on_failure, request});
+        (struct thread_request_listener){on_arrived, on_entry, on_failure, request, NULL});
 }
 
 static void *watch_member(void *context, const char *thread_id)

@@ -13,6 +13,9 @@ struct request;
 /* What a route does once it has reached its thread; see node/thread_request.h. It is `judged` if it
  * brought a signal and `seen` if not. Unless that finishes the request, `entry` follows. */
 struct request_steps {
+    /* Whether a state has as much history as the route needs. NULL if it needs none. */
+    bool (*has_enough)(const struct request *request, const struct state *state);
+
     void (*seen)(struct request *request, const struct thread_reading *reading);
     void (*judged)(struct request *request, const struct thread_reading *reading,
                    const struct signal *signal, const struct verdict *verdict);
@@ -60,6 +63,9 @@ bool request_require_store(struct request *request);
  * user. Fails with the code `forbidden`. */
 bool ask_check_thread_id(const struct request *request, struct error *error);
 
+/* Fails the request and returns false unless its thread may be read, as far as can be told here. */
+bool request_check_thread(struct request *request);
+
 /* Opens `request->thread_id`. Takes `signal` over; it and `resume` may be NULL. The steps run only
  * while the thread is open to the sender. */
 void request_open_thread(struct request *request, struct signal *signal,
@@ -68,6 +74,9 @@ void request_open_thread(struct request *request, struct signal *signal,
 /* The same for a run that is not stored. */
 void request_suggest(struct request *request, const struct agent *agent, struct signal *signal,
                      const struct request_steps *steps);
+
+/* A `has_enough` for a route that sends snapshots. */
+bool request_has_conversation(const struct request *request, const struct state *state);
 
 void request_leave_work(struct request *request);
 

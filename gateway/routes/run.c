@@ -32,7 +32,8 @@ static void on_entry(struct request *request, const struct thread_reading *readi
 
 static void start(struct request *request, enum run_mode mode, bool suggests)
 {
-    static const struct request_steps steps = {.judged = on_judged, .entry = on_entry};
+    static const struct request_steps steps = {request_has_conversation, .judged = on_judged,
+                                               .entry = on_entry};
     struct error error;
     const struct agent *agent = request_agent(request, &error);
     cJSON *input = agent ? input_parse_body(request, &error) : NULL;

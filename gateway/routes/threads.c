@@ -1,10 +1,12 @@
 /* What a thread holds now. An unknown thread is an empty one. */
 #include <string.h>
+#include <sys/param.h>
 
 #include "base/limits.h"
 #include "base/text.h"
 #include "gateway/routes/handlers.h"
-#include "log/store.h"
+#include "log/journal.h"
+#include "node/status.h"
 
 enum {
     JOURNAL_PAGE_LENGTH = 1000
@@ -18,9 +20,14 @@ static cJSON *messages_to_json(const struct list *messages, size_t first, size_t
     return array;
 }
 
-static void send_thread(struct request *request, const struct thread_reading *reading)
+static void on_status(void *context, const struct state *state, const struct error *error)
 {
-    const struct state *state = reading->state;
+    struct request *request = context;
+    request->work = NULL;
+    if (error) {
+        request_fail(request, error);
+        return;
+    }
     cJSON *body = cJSON_CreateObject();
     json_set_string(body, "threadId", request->thread_id);
     json_set_string(body, "status", state_status(state));
@@ -87,15 +94,25 @@ static void send_state(struct request *request, const struct thread_reading *rea
     request_respond(request, 200, body);
 }
 
+static void forget_status(void *work)
+{
+    status_forget(work);
+}
+
 void handle_thread(struct request *request)
 {
-    static const struct request_steps steps = {.seen = send_thread};
-    request_open_thread(request, NULL, NULL, &steps);
+    if (!request_check_thread(request))
+        return;
+    request->leave_work = forget_status;
+    request->work =
+        status_read(request->routes->node, request->thread_id, request->sender, on_status, request);
+    if (!request->work)
+        request_fail_for_store(request);
 }
 
 void handle_messages(struct request *request)
 {
-    static const struct request_steps steps = {.seen = send_messages};
+    static const struct request_steps steps = {request_has_conversation, .seen = send_messages};
     request_open_thread(request, NULL, NULL, &steps);
 }
 
@@ -106,33 +123,43 @@ void handle_state(struct request *request)
 }
 
 /* A record that cannot be read is a null, so that a damaged journal can still be inspected. */
-static void on_journal(void *context, const struct store_reply *reply)
+static void on_journal(void *context, const struct list *records, int64_t last_offset,
+                       const struct error *error)
 {
+    (void)last_offset;
     struct request *request = context;
-    if (!request_take_reply(request, reply))
+    request->work = NULL;
+    if (error) {
+        request_fail(request, error);
         return;
-    cJSON *records = cJSON_CreateArray();
-    for (const char *cursor = reply->lines; *cursor;) {
-        struct entry entry;
-        bool is_read = entry_parse(&entry, &cursor);
-        json_append(records, is_read ? entry.json : cJSON_CreateNull());
-        if (!is_read)
-            cursor = strchr(cursor, '\n') + 1;
     }
-    cJSON *result = cJSON_CreateObject();
-    json_set(result, "records", records);
+    cJSON *result = cJSON_CreateObject(), *array = cJSON_AddArrayToObject(result, "records");
+    LIST_EACH (const char, text, records) {
+        struct error ignored;
+        cJSON *record = json_parse_stored(text, strlen(text), &ignored);
+        json_append(array, record ? record : cJSON_CreateNull());
+    }
     request_respond(request, 200, result);
+}
+
+static void forget_journal(void *work)
+{
+    journal_forget(work);
 }
 
 void handle_journal(struct request *request)
 {
     struct error error;
-    int64_t after_offset = 0;
-    if (!input_query_integer(request, "afterOffset", 0, &after_offset, &error)) {
+    struct journal_range range = {.bytes_max = (size_t)limits.snapshot_bytes, .skips_gaps = true};
+    if (!input_query_integer(request, "afterOffset", 0, &range.after_offset, &error)) {
         request_fail(request, &error);
         return;
     }
-    request_await_store(request,
-                        store_read_journal(node_store(request->routes->node), request->thread_id,
-                                           after_offset, JOURNAL_PAGE_LENGTH, on_journal, request));
+    range.through_offset =
+        MIN(range.after_offset, INT64_MAX - JOURNAL_PAGE_LENGTH) + JOURNAL_PAGE_LENGTH;
+    request->leave_work = forget_journal;
+    request->work = journal_read(node_store(request->routes->node), request->thread_id, range,
+                                 on_journal, request);
+    if (!request->work)
+        request_fail_for_store(request);
 }

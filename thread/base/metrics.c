@@ -30,6 +30,8 @@ static const struct description {
     [METRIC_WAITS] = {"waits_total", "counter", "kind",
                       "Waits begun for approvals and client tools."},
     [METRIC_TAKEOVERS] = {"takeovers_total", "counter", NULL, "Leases taken from a lost holder."},
+    [METRIC_ARCHIVINGS] = {"archivings_total", "counter", "outcome",
+                           "Moves of a thread to the archive."},
     [METRIC_RETRIES] = {"retries_total", "counter", "kind", "Failed attempts to be made again."},
     [METRIC_CONNECTIONS] = {"connections", "gauge", NULL, "Open client connections."},
     [METRIC_HELD_THREADS] = {"held_threads", "gauge", NULL, "Threads whose lease this node holds."},

@@ -14,6 +14,7 @@ enum metric {
     METRIC_TOKENS,   /* kind */
     METRIC_WAITS,    /* kind */
     METRIC_TAKEOVERS,
+    METRIC_ARCHIVINGS,  /* outcome */
     METRIC_RETRIES,     /* kind */
     METRIC_CONNECTIONS, /* a gauge, like the next two */
     METRIC_HELD_THREADS,

@@ -11,6 +11,7 @@
 #include "log/scripts.h"
 
 enum {
+    EVENT_BYTES_MAX = 2048, /* a larger one must count towards the marks of log/head.h */
     /* So that one call does not keep Redis from others. */
     CALL_APPENDS_MAX = 128,
     CALL_BYTES_MAX = 256 * 1024,
@@ -154,7 +155,8 @@ static struct append_group *find_room(struct appender *appender, unsigned partit
 
 static bool is_one_event(const struct store_commit *commit)
 {
-    return commit->action == STORE_APPEND && commit->to.offset == commit->from.offset &&
+    return commit->action == STORE_APPEND && !commit->has_raw &&
+           commit->lines.length <= EVENT_BYTES_MAX && commit->to.offset == commit->from.offset &&
            commit->to.index == commit->from.index + 1 && commit->lines.data[0] == ENTRY_EVENT;
 }
 

@@ -25,9 +25,10 @@ void keys_add_absent(struct redis_command *command, unsigned partition)
 
 void keys_add_thread(struct redis_command *command, const char *thread_id, const char *owner)
 {
-    static const char *const own_kinds[] = {"meta",    "head",    "journal",  "events",
-                                            "signals", "cursors", "forwarded"};
-    static const char *const shared_kinds[] = {"due", "threads", "waiting", "paths", "changes"};
+    static const char *const own_kinds[] = {"meta",    "head",      "journal", "events", "signals",
+                                            "cursors", "forwarded", "objects", "ids"};
+    static const char *const shared_kinds[] = {"due",   "threads", "waiting",
+                                               "paths", "changes", "resting"};
     unsigned partition = partition_of(thread_id);
     for (size_t index = 0; index < COUNT_OF(own_kinds); index++)
         keys_add(command, partition, own_kinds[index], thread_id);

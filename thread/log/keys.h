@@ -5,7 +5,7 @@
 #include "redis/redis.h"
 
 enum {
-    KEYS_PER_THREAD = 14,
+    KEYS_PER_THREAD = 17,
     KEYS_PER_STREAM = 9,
 };
 

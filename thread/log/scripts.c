@@ -20,8 +20,14 @@ static const char append_source[] = {
 static const char read_source[] = {
 #include "embedded/read.lua.inc"
 };
-static const char journal_source[] = {
-#include "embedded/journal.lua.inc"
+static const char put_source[] = {
+#include "embedded/put.lua.inc"
+};
+static const char seal_source[] = {
+#include "embedded/seal.lua.inc"
+};
+static const char archive_source[] = {
+#include "embedded/archive.lua.inc"
 };
 static const char delete_source[] = {
 #include "embedded/delete.lua.inc"
@@ -39,7 +45,8 @@ static const char stream_source[] = {
 static const char *const sources[SCRIPT_COUNT] = {
     [SCRIPT_SIGNAL] = signal_source, [SCRIPT_CLAIM] = claim_source,
     [SCRIPT_COMMIT] = commit_source, [SCRIPT_APPEND] = append_source,
-    [SCRIPT_READ] = read_source,     [SCRIPT_JOURNAL] = journal_source,
+    [SCRIPT_READ] = read_source,     [SCRIPT_PUT] = put_source,
+    [SCRIPT_SEAL] = seal_source,     [SCRIPT_ARCHIVE] = archive_source,
     [SCRIPT_DELETE] = delete_source, [SCRIPT_SET_ASIDE] = set_aside_source,
     [SCRIPT_PROBE] = probe_source,   [SCRIPT_STREAM] = stream_source,
 };

@@ -11,20 +11,17 @@
 #include "base/memory.h"
 #include "base/metrics.h"
 #include "base/text.h"
-#include "log/history.h"
 #include "log/keys.h"
-#include "log/scripts.h"
 
 enum {
     COMPLAINT_INTERVAL_MS = 10000,
-    REPLY_ITEM_COUNT = 11,
+    REPLY_ITEM_COUNT = 6,
 };
 
 static const char *const status_names[] = {
-    [STORE_CLAIMED] = "claimed",     [STORE_HELD] = "held",         [STORE_KEPT] = "kept",
-    [STORE_RELEASED] = "released",   [STORE_FENCED] = "fenced",     [STORE_WHOLE] = "whole",
-    [STORE_CONTINUED] = "continued", [STORE_REPLAYED] = "replayed", [STORE_DELETED] = "deleted",
-    [STORE_FULL] = "full",           [STORE_NEWER] = "newer"};
+    [STORE_CLAIMED] = "claimed",   [STORE_HELD] = "held",     [STORE_KEPT] = "kept",
+    [STORE_RELEASED] = "released", [STORE_FENCED] = "fenced", [STORE_READ] = "read",
+    [STORE_DELETED] = "deleted",   [STORE_FULL] = "full",     [STORE_NEWER] = "newer"};
 
 static const char *const action_names[] = {[STORE_APPEND] = "append",
                                            [STORE_RENEW] = "renew",
@@ -33,6 +30,8 @@ static const char *const action_names[] = {[STORE_APPEND] = "append",
                                            [STORE_EXPIRE] = "expire"};
 
 struct store {
+    uv_loop_t *loop;
+    struct archive *archive;
     const struct redis_address *address;
     struct shards *shards;
     int64_t quiet_until_ms;
@@ -47,7 +46,7 @@ struct store_request {
     size_t takeover_offset;         /* in those, of the 1 that lets a claim take over; or 0 */
     bool has_intent;
     struct store_reply result;
-    char *epoch, *last_lines; /* of the result, while the first lines are read */
+    bool is_bulk;
     store_answered *answered;
     void *context;
     uint64_t sent_ns;
@@ -62,10 +61,10 @@ void store_complain(struct store *store, const char *problem)
 }
 
 struct store *store_open(uv_loop_t *loop, const struct redis_address *address,
-                         int64_t replica_count)
+                         int64_t replica_count, struct archive *archive)
 {
     struct store *store = memory_allocate(sizeof *store);
-    store->address = address;
+    *store = (struct store){loop, archive, .address = address};
     store->shards = shards_open(loop, address, replica_count);
     return store;
 }
@@ -74,6 +73,16 @@ void store_close(struct store *store)
 {
     shards_close(store->shards);
     free(store);
+}
+
+uv_loop_t *store_loop(const struct store *store)
+{
+    return store->loop;
+}
+
+struct archive *store_archive(const struct store *store)
+{
+    return store->archive;
 }
 
 struct shards *store_shards(const struct store *store)
@@ -86,20 +95,31 @@ const struct redis_address *store_address(const struct store *store)
     return store->address;
 }
 
+struct store_signal *store_signal_create(const char *id, const char *ticket, const char *json)
+{
+    struct store_signal *signal = memory_allocate(sizeof *signal);
+    *signal = (struct store_signal){memory_copy_string(id), memory_copy_string(ticket),
+                                    memory_copy_string(json), strlen(json)};
+    return signal;
+}
+
+void store_signal_free(struct store_signal *signal)
+{
+    free(signal->id);
+    free(signal->ticket);
+    free(signal->json);
+    free(signal);
+}
+
 static void free_request(struct store_request *request)
 {
-    LIST_EACH (struct store_signal, signal, &request->result.signals) {
-        free(signal->id);
-        free(signal->ticket);
-        free(signal->json);
-        free(signal);
-    }
+    LIST_EACH (struct store_signal, signal, &request->result.signals)
+        store_signal_free(signal);
     list_free(&request->result.signals);
     list_free_all(&request->result.forwarded);
     redis_command_free(&request->arguments);
     free(request->thread_id);
-    free(request->epoch);
-    free(request->last_lines);
+    log_head_free(&request->result.head);
     free(request);
 }
 
@@ -112,24 +132,16 @@ static void read_reply(struct store_reply *result, const redisReply *reply)
         if (text_equal(reply->element[0]->str, status_names[status]))
             result->status = (enum store_status)status;
     }
-    result->epoch = reply->element[1]->str;
-    position_parse(&result->position, reply->element[2]->str);
-    result->lines = reply->element[3]->str;
-    for (size_t index = 0; index < reply->element[4]->elements; index++) {
-        redisReply **fields = reply->element[4]->element[index]->element;
-        struct store_signal *signal = memory_allocate(sizeof *signal);
-        *signal = (struct store_signal){memory_copy_string(fields[0]->str),
-                                        memory_copy_string(fields[1]->str),
-                                        memory_copy_string(fields[2]->str), strlen(fields[2]->str)};
-        list_append(&result->signals, signal);
+    log_head_read(&result->head, reply->element[1]);
+    for (size_t index = 0; index < reply->element[2]->elements; index++) {
+        redisReply **fields = reply->element[2]->element[index]->element;
+        list_append(&result->signals,
+                    store_signal_create(fields[0]->str, fields[1]->str, fields[2]->str));
     }
-    result->has_signals = reply->element[5]->integer > 0;
-    result->had_lease = reply->element[6]->integer > 0;
-    result->digest = strtoull(reply->element[7]->str, NULL, 16);
-    result->listener_count = reply->element[8]->integer;
-    for (size_t index = 0; index < reply->element[10]->elements; index++)
-        list_append(&result->forwarded,
-                    memory_copy_string(reply->element[10]->element[index]->str));
+    result->had_lease = reply->element[3]->integer > 0;
+    result->listener_count = reply->element[4]->integer;
+    for (size_t index = 0; index < reply->element[5]->elements; index++)
+        list_append(&result->forwarded, memory_copy_string(reply->element[5]->element[index]->str));
 }
 
 static bool send_script(struct store_request *request, bool with_source);
@@ -144,32 +156,11 @@ static void finish(struct store_request *request)
 static void on_replicas(void *context, bool is_replicated)
 {
     struct store_request *request = context;
-    request->result.epoch = request->result.lines = ""; /* they went with Redis's reply */
     if (!is_replicated) {
         request->result.status = STORE_FAILED;
         request->result.problem = "too few of its replicas answer WAIT (waitReplicas)";
     }
     finish(request);
-}
-
-static void on_history(void *context, struct buffer *lines)
-{
-    struct store_request *request = context;
-    if (lines) {
-        buffer_append_string(lines, request->last_lines);
-        request->result.lines = lines->data;
-    } else {
-        request->result.status = STORE_FAILED;
-    }
-    finish(request);
-}
-
-static void read_history(struct store_request *request, int64_t count)
-{
-    request->result.epoch = request->epoch = memory_copy_string(request->result.epoch);
-    request->last_lines = memory_copy_string(request->result.lines);
-    history_read(request->store->shards, request->thread_id, request->epoch, count, on_history,
-                 request);
 }
 
 /* WAIT covers all that came before this connection's last write, and a commit of these kinds has
@@ -207,8 +198,6 @@ static void on_reply(void *context, const redisReply *reply)
 
     if (result->has_replicas && needs_replicas(request))
         shards_await_replicas(store->shards, on_replicas, request);
-    else if (reply && result->status != STORE_FAILED && reply->element[9]->integer > 0)
-        read_history(request, reply->element[9]->integer);
     else
         finish(request);
 }
@@ -218,8 +207,8 @@ static bool send_script(struct store_request *request, bool with_source)
     struct redis_command command = {.goes_stale = request->takeover_offset > 0};
     scripts_add_call(&command, request->script, with_source);
     redis_command_add_all(&command, &request->arguments);
-    bool sent =
-        shards_send(request->store->shards, request->partition, &command, on_reply, request);
+    bool sent = (request->is_bulk ? shards_send_bulk : shards_send)(
+        request->store->shards, request->partition, &command, on_reply, request);
     redis_command_free(&command);
     return sent;
 }
@@ -285,7 +274,8 @@ void store_add_head(struct redis_command *arguments, struct position position, u
 
 struct store_request *store_signal(struct store *store, const char *thread_id,
                                    const struct store_claim *claim, const char *ticket,
-                                   const char *json, store_answered *answered, void *context)
+                                   const char *json, bool ends_work, store_answered *answered,
+                                   void *context)
 {
     if (shards_objection(store->shards, partition_of(thread_id)))
         return NULL;
@@ -294,16 +284,18 @@ struct store_request *store_signal(struct store *store, const char *thread_id,
     redis_command_add(&request->arguments, ticket);
     redis_command_add(&request->arguments, json);
     redis_command_add_integer(&request->arguments, limits.queued_signals);
+    redis_command_add_integer(&request->arguments, ends_work);
     return submit(request);
 }
 
 struct store_request *store_claim(struct store *store, const char *thread_id,
-                                  const struct store_claim *claim, bool must_be_due,
+                                  const struct store_claim *claim, struct store_condition condition,
                                   store_answered *answered, void *context)
 {
     struct store_request *request = begin(store, SCRIPT_CLAIM, thread_id, NULL, answered, context);
     add_claim(request, claim);
-    redis_command_add_integer(&request->arguments, must_be_due);
+    redis_command_add_integer(&request->arguments, condition.is_due);
+    redis_command_add_integer(&request->arguments, condition.rested_ms);
     return submit(request);
 }
 
@@ -356,6 +348,8 @@ struct store_request *store_commit(struct store *store, const char *thread_id,
     redis_command_add(arguments, commit->row ? commit->row : "");
     redis_command_add_integer(arguments, commit->is_waiting);
     redis_command_add_integer(arguments, commit->has_processors);
+    redis_command_add_integer(arguments, commit->has_raw);
+    redis_command_add(arguments, commit->owner ? commit->owner : "");
     redis_command_add_integer(arguments, (int64_t)commit->forwarded.count);
     LIST_EACH (const char, change, &commit->forwarded)
         redis_command_add(arguments, change);
@@ -377,26 +371,48 @@ struct store_request *store_delete(struct store *store, const char *thread_id, c
     return submit(request);
 }
 
-struct store_request *store_read(struct store *store, const char *thread_id,
-                                 enum store_status wanted, const char *epoch,
-                                 struct position position, store_answered *answered, void *context)
+struct store_request *store_read(struct store *store, const char *thread_id, bool is_new,
+                                 store_answered *answered, void *context)
 {
     struct store_request *request = begin(store, SCRIPT_READ, thread_id, NULL, answered, context);
-    redis_command_add(&request->arguments, status_names[wanted]);
-    redis_command_add(&request->arguments, epoch);
-    add_position(&request->arguments, position);
+    redis_command_add_integer(&request->arguments, is_new);
     return submit(request);
 }
 
-struct store_request *store_read_journal(struct store *store, const char *thread_id,
-                                         int64_t after_offset, int64_t limit,
-                                         store_answered *answered, void *context)
+struct store_request *store_begin(struct store *store, enum script script, const char *thread_id,
+                                  const char *token)
 {
-    struct store_request *request =
-        begin(store, SCRIPT_JOURNAL, thread_id, NULL, answered, context);
-    redis_command_add_integer(&request->arguments, after_offset + 1);
-    redis_command_add_integer(&request->arguments, limit);
+    struct store_request *request = begin(store, script, thread_id, NULL, NULL, NULL);
+    request->is_bulk = true;
+    redis_command_add(&request->arguments, token);
+    return request;
+}
+
+struct redis_command *store_arguments(struct store_request *request)
+{
+    return &request->arguments;
+}
+
+struct store_request *store_send(struct store_request *request, store_answered *answered,
+                                 void *context)
+{
+    request->answered = answered;
+    request->context = context;
     return submit(request);
+}
+
+bool store_unavailable(struct error *error)
+{
+    return error_set(error, "store_unavailable", "Redis is unavailable");
+}
+
+bool store_check(const struct store_reply *reply, struct error *error)
+{
+    if (reply->status == STORE_NEWER)
+        return error_set(error, "thread_unreadable", STORE_NEWER_MESSAGE);
+    if (reply->status == STORE_FENCED)
+        return error_set(error, "store_unavailable", "this node has lost its lease");
+    return reply->status != STORE_FAILED || store_unavailable(error);
 }
 
 void store_forget(struct store_request *request)

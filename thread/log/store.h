@@ -2,7 +2,9 @@
 #pragma once
 
 #include "base/list.h"
-#include "core/state/entry.h"
+#include "log/archive/archive.h"
+#include "log/head.h"
+#include "log/scripts.h"
 #include "redis/shards.h"
 
 enum {
@@ -21,10 +23,8 @@ enum store_status {
     STORE_FENCED,   /* the lease was lost, and nothing was stored */
     STORE_FULL,     /* too many signals wait */
     STORE_DELETED,
-    STORE_NEWER,     /* the thread has a later release's format, and was left alone */
-    STORE_WHOLE,     /* the lines rebuild the present state */
-    STORE_CONTINUED, /* the lines are all that follows the reader's position */
-    STORE_REPLAYED,  /* the lines rebuild the state at the reader's position, and all after it */
+    STORE_NEWER, /* the thread has a later release's format, and was left alone */
+    STORE_READ,
 };
 
 struct store_signal {
@@ -34,17 +34,17 @@ struct store_signal {
     size_t length;
 };
 
+/* The first copies its strings. */
+struct store_signal *store_signal_create(const char *id, const char *ticket, const char *json);
+void store_signal_free(struct store_signal *signal);
+
 /* Borrowed for the callback. After STORE_FAILED it has only the status and the problem. */
 struct store_reply {
     enum store_status status;
-    const char *problem; /* why it has failed; NULL if the connection was lost */
-    const char *epoch;   /* differs between threads that had the same id; empty if there is none */
-    struct position position;
-    uint64_t digest;        /* as the last commit gave it */
-    const char *lines;      /* see core/state/entry.h; a claim gets the whole */
+    const char *problem;    /* why it has failed; NULL if the connection was lost */
+    struct log_head head;   /* of a claim, a read, and the scripts that seal and archive */
     struct list signals;    /* struct store_signal: for the holder, the first of those that wait */
     struct list forwarded;  /* for a claim: the pairs of core/state/forwarded.h */
-    bool has_signals;       /* for a reader */
     int64_t listener_count; /* connections that a commit was published to */
     bool had_lease;         /* so a claim was a takeover */
     bool has_replicas;      /* which may lack the signals that a claim finds */
@@ -54,6 +54,12 @@ struct store_claim {
     const char *token;
     const char *node_id; /* whose channel is sent the thread's id when a signal comes */
     bool takes_over;     /* a lease that has run out */
+};
+
+/* When a claim that brings no signal is made at all. Another node may have been first. */
+struct store_condition {
+    bool is_due;
+    int64_t rested_ms; /* at least, with something to archive; or 0 */
 };
 
 /* What a commit does with the lease. It is never released while a signal waits. */
@@ -81,6 +87,7 @@ struct store_commit {
     char *row;
     bool is_waiting;
     bool has_processors; /* or may have, so new records make its journal due */
+    bool has_raw;        /* among its events: RAW or `rawEvent`, so they go when the thread rests */
     bool has_intent;     /* to act on the outside; it must come with STORE_RENEW */
     const char *owner;   /* may be NULL */
     enum store_action action;
@@ -93,14 +100,17 @@ struct store_request;
 
 typedef void store_answered(void *context, const struct store_reply *reply);
 
-/* Borrows `address`. A deletion, and a commit that has an intent or finds signals, fail unless
- * `replica_count` replicas have confirmed them. That may be REPLICAS_ALL. */
+/* Borrows `address`, and `archive`, which may be NULL. A deletion, and a commit that has an intent
+ * or finds signals, fail unless `replica_count` replicas have confirmed them. That may be
+ * REPLICAS_ALL. */
 struct store *store_open(uv_loop_t *loop, const struct redis_address *address,
-                         int64_t replica_count);
+                         int64_t replica_count, struct archive *archive);
 
 /* Unanswered requests fail before it returns. */
 void store_close(struct store *store);
 
+uv_loop_t *store_loop(const struct store *store);
+struct archive *store_archive(const struct store *store);
 struct shards *store_shards(const struct store *store);
 const struct redis_address *store_address(const struct store *store);
 
@@ -108,12 +118,14 @@ const struct redis_address *store_address(const struct store *store);
 void store_complain(struct store *store, const char *problem);
 
 /* These copy their arguments, and call back once, later. They return NULL instead, and do nothing,
- * while the thread's server is away, and for a signal also while shards_objection() has one. */
+ * while the thread's server is away, and for a signal also while shards_objection() has one. A full
+ * Redis takes only a signal that `ends_work`. */
 struct store_request *store_signal(struct store *store, const char *thread_id,
                                    const struct store_claim *claim, const char *ticket,
-                                   const char *json, store_answered *answered, void *context);
+                                   const char *json, bool ends_work, store_answered *answered,
+                                   void *context);
 struct store_request *store_claim(struct store *store, const char *thread_id,
-                                  const struct store_claim *claim, bool must_be_due,
+                                  const struct store_claim *claim, struct store_condition condition,
                                   store_answered *answered, void *context);
 struct store_request *store_commit(struct store *store, const char *thread_id,
                                    const struct store_commit *commit, store_answered *answered,
@@ -131,16 +143,23 @@ struct store_request *store_probe(struct store *store, const char *thread_id, co
 struct store_request *store_delete(struct store *store, const char *thread_id, const char *epoch,
                                    const char *owner, store_answered *answered, void *context);
 
-/* In place of STORE_CONTINUED or STORE_REPLAYED, a reader gets STORE_WHOLE if Redis no longer has
- * all that follows its position. */
-struct store_request *store_read(struct store *store, const char *thread_id,
-                                 enum store_status wanted, const char *epoch,
-                                 struct position position, store_answered *answered, void *context);
+/* Gives the head. A reader that `is_new` to the thread's channel makes the holder publish tokens.
+ */
+struct store_request *store_read(struct store *store, const char *thread_id, bool is_new,
+                                 store_answered *answered, void *context);
 
-/* The lines are records alone, and the status is STORE_CONTINUED. */
-struct store_request *store_read_journal(struct store *store, const char *thread_id,
-                                         int64_t after_offset, int64_t limit,
-                                         store_answered *answered, void *context);
+/* For the holder's other scripts, whose first argument is its token. The rest are added to
+ * store_arguments(). They go on the connection for bulk. */
+struct store_request *store_begin(struct store *store, enum script script, const char *thread_id,
+                                  const char *token);
+struct redis_command *store_arguments(struct store_request *request);
+struct store_request *store_send(struct store_request *request, store_answered *answered,
+                                 void *context);
+
+/* Both fill `error` with a code for clients, and return false: the first unless the script has done
+ * its work. */
+bool store_check(const struct store_reply *reply, struct error *error);
+bool store_unavailable(struct error *error);
 
 /* Adds a value of the key `head`, which names the end of the log and who may extend it. */
 void store_add_head(struct redis_command *arguments, struct position position, uint64_t digest,

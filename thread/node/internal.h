@@ -6,6 +6,7 @@
 #include "base/soon.h"
 #include "base/table.h"
 #include "log/store.h"
+#include "node/copy/cache.h"
 #include "node/node.h"
 #include "redis/feed.h"
 
@@ -18,7 +19,10 @@ struct node {
     struct sweep *sweep;
     struct probe *probe;
     struct http_client *http;
+    struct archive *archive; /* NULL if there is none */
     struct tool *signal_sender;
+    struct cache *cache;
+    bool has_archive_failed;
     char node_id[RANDOM_TOKEN_BYTES];
     struct list wakes; /* struct feed_subscription: one, or in a cluster one for each partition */
     bool announced;
@@ -48,7 +52,7 @@ struct submission;
 /* Stores a signal, and takes the thread on if it is free. `answered` runs once, later. Returns NULL
  * instead while Redis is away. */
 struct submission *node_submit(struct node *node, const char *thread_id, const char *ticket,
-                               const char *json,
+                               const char *json, bool ends_work,
                                void (*answered)(void *context, enum store_status status),
                                void *context);
 

@@ -12,9 +12,9 @@
 #include "log/probe.h"
 #include "log/streams.h"
 #include "log/sweep.h"
-#include "node/holder.h"
+#include "node/holder/holder.h"
 #include "node/internal.h"
-#include "node/mirror.h"
+#include "node/mirror/mirror.h"
 #include "node/signal_sender.h"
 #include "node/stream/dispatch.h"
 
@@ -91,21 +91,21 @@ static void on_claim(void *context, const struct store_reply *reply)
         ignore_newer(submission->node, submission->thread_id, submission->due_ms);
     if (reply->status == STORE_CLAIMED)
         holder_start(submission->node, submission->thread_id, submission->token,
-                     submission->sent_ms, reply);
+                     submission->sent_ms, reply, false);
     if (submission->answered)
         submission->answered(submission->context, reply->status);
     discard(submission);
 }
 
 struct submission *node_submit(struct node *node, const char *thread_id, const char *ticket,
-                               const char *json,
+                               const char *json, bool ends_work,
                                void (*answered)(void *context, enum store_status status),
                                void *context)
 {
     struct submission *submission = prepare(node, thread_id);
     submission->answered = answered;
     submission->context = context;
-    if (store_signal(node->store, thread_id, &submission->claim, ticket, json, on_claim,
+    if (store_signal(node->store, thread_id, &submission->claim, ticket, json, ends_work, on_claim,
                      submission))
         return submission;
     discard(submission);
@@ -129,7 +129,8 @@ static void on_due(void *context, const char *thread_id, int64_t due_ms)
         return;
     struct submission *submission = prepare(node, thread_id);
     submission->due_ms = due_ms;
-    if (!store_claim(node->store, thread_id, &submission->claim, due_ms != SWEEP_NOT_DUE, on_claim,
+    if (!store_claim(node->store, thread_id, &submission->claim,
+                     (struct store_condition){.is_due = due_ms != SWEEP_NOT_DUE}, on_claim,
                      submission))
         discard(submission);
 }
@@ -181,7 +182,8 @@ struct node *node_start(uv_loop_t *loop, const struct node_settings *settings)
     node->http = http_client_create(loop);
     node->signal_sender = signal_sender_create(node);
     random_token(node->node_id);
-    node->store = store_open(loop, settings->address, settings->replica_count);
+    node->store = store_open(loop, settings->address, settings->replica_count, node->archive);
+    node->cache = cache_create(loop);
     struct shards *shards = store_shards(node->store);
     node->appender = appender_create(loop, shards, settings->address);
     node->sweep = sweep_start(loop, shards, settings->threads_retention_ms, on_due, node);
@@ -241,6 +243,7 @@ void node_stop(struct node *node)
     for_each_holder(node, holder_drop);
     dispatch_drop_all(node);
     mirror_drop_all(node);
+    cache_free(node->cache);
 
     LIST_EACH (struct feed_subscription, subscription, &node->wakes)
         feed_unsubscribe(subscription);

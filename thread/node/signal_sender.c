@@ -58,8 +58,8 @@ static struct tool_attempt *start(const struct tool *base, uv_loop_t *loop,
     struct signal_attempt *sending = memory_allocate(sizeof *sending);
     sending->base = (struct tool_attempt){cancel, finished, context};
     sending->request = thread_request_start(
-        ((const struct signal_sender *)base)->node, request->thread_id, signal, NULL,
-        (struct thread_request_listener){on_verdict, NULL, on_failure, sending});
+        ((const struct signal_sender *)base)->node, request->thread_id, signal, NULL, NULL,
+        (struct thread_request_listener){on_verdict, NULL, on_failure, .context = sending});
     return &sending->base;
 }
 

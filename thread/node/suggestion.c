@@ -6,8 +6,8 @@
 #include "base/clock.h"
 #include "base/memory.h"
 #include "base/timer.h"
-#include "node/effects.h"
 #include "node/gate.h"
+#include "node/holder/effects.h"
 
 struct suggestion {
     uv_timer_t timer;

@@ -10,7 +10,7 @@
 #include "base/timer.h"
 #include "core/signal/judge.h"
 #include "node/gate.h"
-#include "node/mirror.h"
+#include "node/mirror/mirror.h"
 
 enum thread_request_stage {
     STAGE_READING,
@@ -28,7 +28,7 @@ struct thread_request {
     enum thread_request_stage stage;
     bool left;
     struct mirror_watch *watch;
-    struct thread_reading reading;
+    const struct thread_reading *reading;
     struct gate gate;
     struct submission *submission;
     char ticket[RANDOM_TOKEN_BYTES];
@@ -82,7 +82,7 @@ static void arrive(struct thread_request *request, const struct verdict *verdict
     if (request->left)
         end(request);
     else
-        request->listener.arrived(request->listener.context, &request->reading, signal, verdict);
+        request->listener.arrived(request->listener.context, request->reading, signal, verdict);
     signal_free(signal);
 }
 
@@ -111,7 +111,7 @@ static void submit(struct thread_request *request)
     signal_date(request->signal, clock_wall_ms());
     char *json = json_print(request->signal->json);
     request->submission = node_submit(request->node, request->thread_id, request->ticket, json,
-                                      on_submitted, request);
+                                      signal_ends_work(request->signal), on_submitted, request);
     free(json);
     if (!request->submission)
         fail(request, "Redis is unavailable");
@@ -143,7 +143,7 @@ static void pass_gate(struct thread_request *request, const struct judgement *ju
 static void on_ready(void *context, const struct thread_reading *reading)
 {
     struct thread_request *request = context;
-    request->reading = *reading;
+    request->reading = reading;
     if (!request->signal) {
         arrive(request, NULL);
         return;
@@ -175,7 +175,7 @@ static void on_entry(void *context, const struct entry *entry)
     struct thread_request *request = context;
     struct verdict verdict;
     if (request->stage == STAGE_WATCHING) {
-        request->listener.entry(request->listener.context, &request->reading, entry);
+        request->listener.entry(request->listener.context, request->reading, entry);
     } else if (entry->kind == ENTRY_VERDICT &&
                verdict_read(&verdict, entry->json, request->ticket)) {
         arrive(request, &verdict);
@@ -183,9 +183,16 @@ static void on_entry(void *context, const struct entry *entry)
     }
 }
 
+static bool has_enough(void *context, const struct state *state)
+{
+    const struct thread_request *request = context;
+    return request->left || request->listener.has_enough(request->listener.context, state);
+}
+
 struct thread_request *thread_request_start(struct node *node, const char *thread_id,
                                             struct signal *signal,
                                             const struct thread_place *resume,
+                                            const struct sender *sender,
                                             struct thread_request_listener listener)
 {
     struct thread_request *request = memory_allocate(sizeof *request);
@@ -193,8 +200,11 @@ struct thread_request *thread_request_start(struct node *node, const char *threa
     request->thread_id = memory_copy_string(thread_id);
     request->signal = signal;
     request->listener = listener;
-    request->watch = mirror_watch(
-        node, thread_id, resume, (struct mirror_listener){on_ready, on_entry, on_failure, request});
+    struct mirror_options options = {resume, signal && sender ? &signal->sender : sender, signal};
+    request->watch =
+        mirror_watch(node, thread_id, options,
+                     (struct mirror_listener){listener.has_enough ? has_enough : NULL, on_ready,
+                                              on_entry, on_failure, request});
     timer_open(&request->timer, node->loop, request);
     uv_timer_start(&request->timer, on_timeout, THREAD_REQUEST_ARRIVAL_TIMEOUT_MS, 0);
     return request;

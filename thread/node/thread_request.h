@@ -28,12 +28,18 @@ struct thread_request_listener {
     void (*failed)(void *context, const struct error *error);
 
     void *context;
+
+    /* Whether a state that lacks earlier history has enough of it. May be NULL, for any will do. */
+    bool (*has_enough)(void *context, const struct state *state);
 };
 
-/* Takes `signal` over. A request may have a signal or a place to `resume` from, or neither. */
+/* Takes `signal` over. A request may have a signal or a place to `resume` from, or neither.
+ * `sender` is borrowed, and may be NULL; a thread that is surely closed to it is not even loaded.
+ */
 struct thread_request *thread_request_start(struct node *node, const char *thread_id,
                                             struct signal *signal,
                                             const struct thread_place *resume,
+                                            const struct sender *sender,
                                             struct thread_request_listener listener);
 
 /* A signal that has not been stored yet still will be. */

@@ -333,3 +333,9 @@ bool signal_is_internal(const struct signal *signal)
     return signal->type == SIGNAL_START || signal->type == SIGNAL_ORDER ||
            signal->type == SIGNAL_REPORT;
 }
+
+bool signal_ends_work(const struct signal *signal)
+{
+    return signal->type == SIGNAL_STOP || signal->type == SIGNAL_REPORT ||
+           (signal->type == SIGNAL_ORDER && signal->order == ORDER_STOP);
+}

@@ -131,11 +131,11 @@ void checkpoint_write(struct buffer *output, const struct state *state)
     assert(checkpoint_is_possible(state));
     const struct transcript *transcript = &state->transcript;
     cJSON *json = cJSON_CreateObject();
+    json_set_boolean(json, "hasState", transcript->state != NULL);
     for (size_t index = 0; index < COUNT_OF(fields); index++)
         write_field(json, &fields[index], (const char *)state + fields[index].offset);
     json_set_string(json, "recordTime", state->record_time);
     json_set_boolean(json, "hasRested", state->update == UPDATE_REST);
-    json_set_boolean(json, "hasState", transcript->state != NULL);
     json_set_integer(json, "messageCount",
                      (int64_t)(transcript->unloaded_count + transcript->messages.count));
     json_set_integer(
@@ -145,6 +145,12 @@ void checkpoint_write(struct buffer *output, const struct state *state)
     write_context(json, state);
     json_write(output, json);
     json_free(json);
+}
+
+bool checkpoint_has_shared_state(const struct buffer *json)
+{
+    static const char start[] = "{\"hasState\":true";
+    return strncmp(buffer_string(json), start, strlen(start)) == 0;
 }
 
 static void read_last_turn(struct state *state, const cJSON *json)

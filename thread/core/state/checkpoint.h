@@ -12,6 +12,9 @@ bool checkpoint_is_possible(const struct state *state);
  * ask only how the thread stands. */
 void checkpoint_write(struct buffer *output, const struct state *state);
 
+/* Whether the thread had one. It parses nothing. */
+bool checkpoint_has_shared_state(const struct buffer *json);
+
 /* Fills an empty state, and takes `shared_state` over, which may be NULL. Returns false if the JSON
  * is malformed; the state can then only be freed. */
 bool checkpoint_read(struct state *state, const cJSON *json, cJSON *shared_state);

@@ -30,6 +30,7 @@ struct entry {
 struct batch {
     struct buffer lines;
     struct position position; /* of the last entry made, in these lines or before them */
+    bool has_raw;             /* whether any event so far was RAW, or had a `rawEvent` */
     enum event_type delta_type;
     struct buffer delta_id; /* empty unless the last line is a delta */
 };

@@ -156,7 +156,7 @@ static bool fold_message_removed(struct state *state, const cJSON *payload)
 void fold_shared_state(struct state *state, const cJSON *payload)
 {
     const cJSON *value = json_member(payload, "state");
-    if (!value)
+    if (!value || state->omits_shared_state)
         return;
     transcript_set_state(&state->transcript, json_copy(value), true);
     versions_add(&state->history.versions, value);

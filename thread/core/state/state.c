@@ -44,11 +44,15 @@ bool state_load(struct state *state, const char *lines)
     return true;
 }
 
+bool state_check_owner(const char *owner, const struct sender *sender, struct error *error)
+{
+    return sender->is_operator || (owner && text_equal(owner, sender->user)) ||
+           error_set(error, "forbidden", "this thread belongs to someone else");
+}
+
 bool state_check_access(const struct state *state, const struct sender *sender, struct error *error)
 {
-    return sender->is_operator || state->offset == 0 ||
-           (state->owner && text_equal(state->owner, sender->user)) ||
-           error_set(error, "forbidden", "this thread belongs to someone else");
+    return state->offset == 0 || state_check_owner(state->owner, sender, error);
 }
 
 const char *state_status(const struct state *state)

@@ -211,7 +211,8 @@ bool state_apply_event(struct state *state, const struct event *event, struct er
 
 void state_free(struct state *state);
 
-/* Fails with the code `forbidden`. A thread that does not exist is open to all. */
+/* Both fail with the code `forbidden`. A thread that does not exist is open to all. */
+bool state_check_owner(const char *owner, const struct sender *sender, struct error *error);
 bool state_check_access(const struct state *state, const struct sender *sender,
                         struct error *error);
 

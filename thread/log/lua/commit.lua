@@ -3,32 +3,54 @@
 local token, batch, from, to, settled, lines = ARGV[2], ARGV[3], ARGV[4], ARGV[5], ARGV[6], ARGV[7]
 local channel, action, lease_ms, wait_ms = ARGV[8], ARGV[9], tonumber(ARGV[10]), tonumber(ARGV[11])
 local retention_ms, updated_at, row, is_waiting = ARGV[12], ARGV[13], ARGV[14], ARGV[15] == '1'
-local has_processors = ARGV[16] == '1'
-local FIRST_FORWARDED = 18
-local first_judged_signal = FIRST_FORWARDED + tonumber(ARGV[17])
+local has_processors, has_raw, owner = ARGV[16] == '1', ARGV[17] == '1', ARGV[18]
+local FIRST_FORWARDED = 20
+local first_judged_signal = FIRST_FORWARDED + tonumber(ARGV[19])
 
 local EVENTS_BEFORE_TRIM = 10000
+local BYTES_PER_MARK = 524288
+local RAW_RETENTION_MS = 2000 -- for readers on other nodes that are a little behind
 local FIELDS = {r = 'record', e = 'event', v = 'verdict'}
 
+local function measure(record_bytes)
+  local tail_bytes, unmarked_bytes, marks =
+    unpack(redis.call('HMGET', meta, 'tailBytes', 'unmarkedBytes', 'marks'))
+  unmarked_bytes = (unmarked_bytes or 0) + #lines
+  if unmarked_bytes >= BYTES_PER_MARK then
+    redis.call('HSET', meta, 'marks', (marks or '') .. thread.position .. ' ')
+    unmarked_bytes = 0
+  end
+  redis.call('HSET', meta, 'unmarkedBytes', unmarked_bytes)
+  if tail_bytes and record_bytes > 0 then
+    redis.call('HINCRBY', meta, 'tailBytes', record_bytes)
+  end
+end
+
 local function append()
-  redis.call('HSET', meta, 'batch', batch, 'settled', settled)
+  redis.call('HSET', meta, 'batch', batch, 'settled', settled, 'owner', owner)
+  if has_raw then
+    redis.call('HSET', meta, 'raw', 'open')
+    thread.raw = 'open'
+  end
   redis.call('SET', head, to)
-  local last_offset = split(thread.position)
+  local last_offset = offset_of(thread.position)
   take_head(to)
-  if split(thread.position) > last_offset then
+  if offset_of(thread.position) > last_offset then
     note_change(paths, changes, journal_path())
     if has_processors then
       redis.call('ZADD', due, 'LT', now_ms(), due_member(journal_path()))
     end
   end
-  local start = 1
+  local start, record_bytes = 1, 0
   while start <= #lines do
     local _, header_end, kind, id = string.find(lines, '^(%a) (%S+) ', start)
     local line_end = string.find(lines, '\n', header_end, true)
     redis.call('XADD', kind == 'r' and journal or events, id, FIELDS[kind],
       string.sub(lines, header_end + 1, line_end - 1))
+    record_bytes = record_bytes + (kind == 'r' and line_end + 1 - start or 0)
     start = line_end + 1
   end
+  measure(record_bytes)
   for index = first_judged_signal, #ARGV do
     redis.call('XDEL', signals, ARGV[index])
   end
@@ -45,12 +67,16 @@ local function expire_events()
     redis.call('HSET', meta, 'keptAfter', thread.rested_at)
   end
   redis.call('HSET', meta, 'restedAt', thread.position)
-  redis.call('PEXPIRE', events, retention_ms)
+  if thread.raw then
+    redis.call('HSET', meta, 'raw', 'ended')
+  end
+  redis.call('PEXPIRE', events, thread.raw and math.min(retention_ms, RAW_RETENTION_MS) or retention_ms)
 end
 
 if thread.lease ~= token then
   return reply(thread.batch == batch and 'released' or 'fenced')
 end
+pass_memory_limit()
 if thread.head ~= from and thread.head ~= to then
   -- Redis has lost the end of the log, so the holder is ahead of it and someone must start afresh.
   extend_lease(0)
@@ -97,4 +123,7 @@ else
 end
 redis.call('HDEL', meta, 'lease', 'leaseNode', 'leaseUntilMs')
 redis.call('DEL', signals)
+if offset_of(thread.position) > (tonumber(redis.call('HGET', meta, 'archived')) or 0) then
+  redis.call('ZADD', resting, now_ms(), thread_id)
+end
 return reply('released')

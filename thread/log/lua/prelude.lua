@@ -1,34 +1,33 @@
 -- The start of every script for a thread. Each gives the one reply that store.c reads:
--- {status, epoch, position, lines, signals, number of waiting signals, whether a lease was held,
--- digest, number of listeners, number of records left out before the lines, forwardedProps}.
+-- {status, head, signals, whether a lease was held, number of listeners, forwardedProps}.
+-- No script reads records or events, since Lua is slow with them and holds everyone up.
 --
 -- A script that fails is not rolled back, so each checks first and writes last. Redis refuses only
 -- a script's first write when it is out of memory, so that write is one that needs memory.
 
-local meta, head, journal, events, signals, cursors, forwarded, due, threads, waiting_threads,
-  paths, changes, owners_threads = unpack(KEYS)
+local meta, head, journal, events, signals, cursors, forwarded, objects, ids, due, threads,
+  waiting_threads, paths, changes, resting, owners_threads = unpack(KEYS)
 local thread_id = ARGV[1]
 
-local FORMAT = '1'
+local FORMAT = 2
 local SIGNALS_PER_REPLY = 16
 local LEASE_DOUBLINGS_MAX = 6
-local EARLY_RECORDS_MAX = 32
+local UPLOAD_MS_MAX = 600000
 
-local values = redis.call('HMGET', meta, 'format', 'epoch', 'settled', 'keptAfter', 'restedAt',
-  'lease', 'leaseNode', 'leaseUntilMs', 'batch', 'takeovers')
+local values = redis.call('HMGET', meta, 'format', 'epoch', 'restedAt', 'lease', 'leaseNode',
+  'leaseUntilMs', 'batch', 'takeovers', 'raw')
 local thread = {
-  format = values[1],
+  format = values[1] and (tonumber(values[1]) or math.huge),
   epoch = values[2] or '',
   position = '0-0',
   digest = '0',
-  settled = values[3] or '0-0',
-  kept_after = values[4] or '0-0',
-  rested_at = values[5],
-  lease = values[6],
-  lease_node = values[7],
-  lease_until_ms = tonumber(values[8]),
-  batch = values[9],
-  takeovers = tonumber(values[10]) or 0,
+  rested_at = values[3],
+  lease = values[4],
+  lease_node = values[5],
+  lease_until_ms = tonumber(values[6]),
+  batch = values[7],
+  takeovers = tonumber(values[8]) or 0,
+  raw = values[9],
 }
 
 local function take_head(text)
@@ -36,60 +35,38 @@ local function take_head(text)
   thread.head, thread.position, thread.digest = text, position or '0-0', digest or '0'
 end
 
-local function reply(status, lines, signal_list, waiting)
-  return {status, thread.epoch, thread.position, lines or '', signal_list or {}, waiting or 0,
-    thread.lease and 1 or 0, thread.digest, thread.listeners or 0, thread.omitted or 0,
-    thread.forwarded or {}}
+local function reply(status, description, signal_list)
+  return {status, description or {}, signal_list or {}, thread.lease and 1 or 0,
+    thread.listeners or 0, thread.forwarded or {}}
 end
 
-if thread.format and thread.format ~= FORMAT then
+if thread.format and thread.format > FORMAT then
   return reply('newer')
 end
 take_head(redis.call('GET', head))
 
-local function split(position)
-  local offset, index = string.match(position, '^(%d+)-(%d+)$')
-  return tonumber(offset), tonumber(index)
+local function offset_of(position)
+  return tonumber(string.match(position, '^%d+'))
 end
 
-local function precedes(left, right)
-  local left_offset, left_index = split(left)
-  local right_offset, right_index = split(right)
-  return left_offset < right_offset or (left_offset == right_offset and left_index < right_index)
+-- This write needs no memory and lets the later ones through. It is for work that a full Redis must
+-- still do: what frees memory, and what a turn that has begun needs in order to end.
+local function pass_memory_limit()
+  redis.call('HDEL', meta, 'none')
 end
 
--- The records after one position and the events after another, merged into lines in log order.
-local function read_lines(records_after, events_after)
-  local records = redis.call('XRANGE', journal, '(' .. records_after, '+')
-  local others = redis.call('XRANGE', events, '(' .. events_after, '+')
-  local lines, next_record, next_other = {}, 1, 1
-  for count = 1, #records + #others do
-    local entry, other = records[next_record], others[next_other]
-    if entry and (not other or precedes(entry[1], other[1])) then
-      next_record = next_record + 1
-    else
-      entry, next_other = other, next_other + 1
-    end
-    local id, field, json = entry[1], entry[2][1], entry[2][2]
-    lines[count] = string.sub(field, 1, 1) .. ' ' .. id .. ' ' .. json .. '\n'
+-- See head.c.
+local function describe()
+  local settled, kept_after, owner, archived, sealed, checkpoint, checkpoint_bytes, uncovered_bytes,
+    tail_bytes, marks = unpack(redis.call('HMGET', meta, 'settled', 'keptAfter', 'owner', 'archived',
+    'sealed', 'checkpoint', 'checkpointBytes', 'uncoveredBytes', 'tailBytes', 'marks'))
+  if redis.call('EXISTS', events) == 0 then
+    kept_after = thread.position
   end
-  return table.concat(lines)
-end
-
-local function is_stream(key)
-  local kind = redis.call('TYPE', key).ok
-  return kind == 'stream' or kind == 'none'
-end
-
--- Lua is slow with many entries and holds everyone up, so the caller reads a long journal's start.
-local function read_whole(events_after)
-  if not (is_stream(journal) and is_stream(events)) or
-    redis.call('XLEN', journal) ~= split(thread.position) then
-    return 'damaged\n' -- which is no entry
-  end
-  local early_count = split(events_after)
-  thread.omitted = early_count > EARLY_RECORDS_MAX and early_count or 0
-  return read_lines(thread.omitted .. '-0', events_after)
+  return {thread.epoch, thread.position, thread.digest, settled or '0-0', kept_after or '0-0', owner,
+    redis.call('XLEN', signals), tonumber(archived) or 0, tonumber(sealed) or 0,
+    tonumber(checkpoint) or 0, tonumber(checkpoint_bytes) or 0, tonumber(uncovered_bytes) or 0,
+    tonumber(tail_bytes) or -1, marks or ''}
 end
 
 local function list_signals()
@@ -103,14 +80,16 @@ end
 -- `ownersList` is `owners_threads`, except for a caller that could not read the journal.
 local function unlist()
   local listing, owners_list = unpack(redis.call('HMGET', meta, 'listing', 'ownersList'))
-  for _, list in ipairs(listing and {threads, waiting_threads, owners_list or threads} or {}) do
-    redis.call('ZREM', list, listing)
+  local start = listing and string.match(listing, '^%S+')
+  local member = start and redis.call('ZRANGEBYLEX', threads, '[' .. start, '(' .. start .. '!')[1]
+  for _, list in ipairs(member and {threads, waiting_threads, owners_list or threads} or {}) do
+    redis.call('ZREM', list, member)
   end
 end
 
 local function relist(listing, is_waiting)
   unlist()
-  redis.call('HSET', meta, 'listing', listing, 'ownersList', owners_threads)
+  redis.call('HSET', meta, 'listing', string.match(listing, '^%S+'), 'ownersList', owners_threads)
   redis.call('ZADD', threads, 0, listing)
   redis.call('ZADD', owners_threads, 0, listing)
   if is_waiting then
@@ -122,13 +101,27 @@ local function journal_path()
   return '/threads/' .. string.match(journal, ':journal:(.*)')
 end
 
+-- No thread's id starts with this byte. An upload that is under way may end after the first removal.
+local function discard_archive()
+  local archived, archiving = unpack(redis.call('HMGET', meta, 'archived', 'archiving'))
+  if archived or archiving then
+    redis.call('ZADD', due, now_ms(), '\254' .. thread.epoch)
+  end
+  if archiving then
+    redis.call('ZADD', due, now_ms() + UPLOAD_MS_MAX, '\254' .. thread.epoch .. ' again')
+  end
+end
+
 -- Readers find a gap.
 local function delete(channel)
+  pass_memory_limit()
   unlist()
+  discard_archive()
+  redis.call('ZREM', resting, thread_id)
   redis.call('ZREM', due, thread_id, due_member(journal_path()))
   redis.call('ZREM', paths, journal_path())
   redis.call('ZREM', changes, journal_path())
-  redis.call('DEL', meta, head, journal, events, signals, cursors, forwarded)
+  redis.call('DEL', meta, head, journal, events, signals, cursors, forwarded, objects, ids)
   publish(channel, '')
   return reply('deleted')
 end
@@ -148,6 +141,7 @@ local function claim()
   end
   if thread.epoch == '' then
     thread.epoch = token
+    redis.call('HSET', meta, 'tailBytes', 0)
   end
   redis.call('HSET', meta, 'format', FORMAT, 'epoch', thread.epoch, 'lease', token,
     'leaseNode', node)
@@ -157,12 +151,16 @@ local function claim()
   if thread.lease then
     redis.call('HINCRBY', meta, 'takeovers', 1)
   end
+  if thread.raw == 'ended' then
+    redis.call('DEL', events)
+    redis.call('HDEL', meta, 'raw')
+  end
   if redis.call('EXISTS', events) == 1 then
     redis.call('PERSIST', events)
   else
     redis.call('HSET', meta, 'keptAfter', thread.position)
   end
   thread.forwarded = redis.call('HGETALL', forwarded)
-  return reply('claimed', read_whole(thread.settled), list_signals())
+  return reply('claimed', describe(), list_signals())
 end
 

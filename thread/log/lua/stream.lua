@@ -7,7 +7,7 @@ local log, meta, cursors, event_keys, deployed, due, paths, changes = unpack(KEY
 local path, channel = ARGV[2], ARGV[3]
 local FIRST = 4
 
-local FORMAT = '1'
+local FORMAT = '2'
 local EVENTS_PER_READ = 100
 local BYTES_PER_READ = 1048576
 
@@ -146,7 +146,7 @@ function leased.release(seen, wait_ms)
   return reply('released')
 end
 
-if (redis.call('HGET', meta, 'format') or FORMAT) ~= FORMAT then
+if (redis.call('HGET', meta, 'format') or FORMAT) > FORMAT then
   return reply('newer')
 end
 if operations[ARGV[1]] then

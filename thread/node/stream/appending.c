@@ -92,8 +92,8 @@ static bool signal_thread(struct appending *appending, const char *thread_id, co
     struct signal *signal = signal_from_events(events, needs_thread);
     signal_sign(signal, sender, NULL);
     appending->request = thread_request_start(
-        appending->node, thread_id, signal, NULL,
-        (struct thread_request_listener){on_verdict, NULL, on_failure, appending});
+        appending->node, thread_id, signal, NULL, NULL,
+        (struct thread_request_listener){on_verdict, NULL, on_failure, .context = appending});
     return true;
 }
 

@@ -1,4 +1,4 @@
-#include "node/observer.h"
+#include "node/holder/observer.h"
 
 #include <string.h>
 

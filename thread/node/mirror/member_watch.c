@@ -1,10 +1,10 @@
-#include "node/member_watch.h"
+#include "node/mirror/member_watch.h"
 
 #include <stdlib.h>
 
 #include "base/memory.h"
 #include "base/timer.h"
-#include "node/mirror.h"
+#include "node/mirror/mirror.h"
 
 enum {
     RETRY_INTERVAL_MS = 1000
@@ -16,19 +16,20 @@ struct member_watch {
     char *thread_id;
     struct view *view;
     struct mirror_watch *watch; /* NULL between tries */
-    const struct state *state;
+    const struct thread_reading *reading;
 };
 
 static void on_entry(void *context, const struct entry *entry)
 {
     const struct member_watch *member_watch = context;
-    view_follow_member(member_watch->view, member_watch->thread_id, member_watch->state, entry);
+    view_follow_member(member_watch->view, member_watch->thread_id, member_watch->reading->state,
+                       entry);
 }
 
 static void on_ready(void *context, const struct thread_reading *reading)
 {
     struct member_watch *member_watch = context;
-    member_watch->state = reading->state;
+    member_watch->reading = reading;
     on_entry(member_watch, NULL);
 }
 
@@ -47,8 +48,8 @@ static void watch(uv_timer_t *timer)
 {
     struct member_watch *member_watch = timer->data;
     member_watch->watch =
-        mirror_watch(member_watch->node, member_watch->thread_id, NULL,
-                     (struct mirror_listener){on_ready, on_entry, on_failure, member_watch});
+        mirror_watch(member_watch->node, member_watch->thread_id, (struct mirror_options){0},
+                     (struct mirror_listener){NULL, on_ready, on_entry, on_failure, member_watch});
 }
 
 struct member_watch *member_watch_start(struct node *node, const char *thread_id, struct view *view)

@@ -1,4 +1,4 @@
-#include "node/effects.h"
+#include "node/holder/effects.h"
 
 #include <stdlib.h>
 

@@ -8,9 +8,10 @@
 struct holder;
 
 /* Takes on a thread that was claimed with `token`, in a request sent at `sent_ms` on the steady
- * clock. An unreadable thread is logged and left to other nodes. */
+ * clock. An unreadable thread is logged and left to other nodes. If the holder `archives`, it moves
+ * a thread that stays at rest to the archive. */
 void holder_start(struct node *node, const char *thread_id, const char *token, int64_t sent_ms,
-                  const struct store_reply *claim);
+                  const struct store_reply *claim, bool archives);
 
 /* For the node's queue of stirred holders. */
 void holder_step(void *item);

@@ -3,6 +3,7 @@
  * mirror. */
 #pragma once
 
+#include "core/signal/signal.h"
 #include "core/state/state.h"
 #include "node/internal.h"
 #include "node/reading.h"
@@ -11,7 +12,11 @@ struct mirror_watch;
 
 /* No callback runs inside a function of this module, and each may end any watch. */
 struct mirror_listener {
-    /* The mirror has all that was stored before the watch began. */
+    /* Whether a state that lacks earlier history has enough of it. May be NULL, for any will do. */
+    bool (*has_enough)(void *context, const struct state *state);
+
+    /* The mirror has all that was stored before the watch began. The reading lasts as long as the
+     * watch, and what it points to may be exchanged between callbacks. */
     void (*ready)(void *context, const struct thread_reading *reading);
 
     /* The state has taken in one more entry. */
@@ -23,11 +28,18 @@ struct mirror_listener {
     void *context;
 };
 
-/* `resume` may be NULL. If the log from that place is still there, the watch is ready at that place
- * instead, and is then given every later entry. */
+/* Each may be NULL. The last two are borrowed until the watch is ready. */
+struct mirror_options {
+    /* If the log from there is still kept, the watch is ready at that place instead, and is then
+     * given every later entry. */
+    const struct thread_place *resume;
+
+    const struct sender *sender; /* is refused before anything is loaded, if that can be told */
+    const struct signal *signal; /* that the state must have the history to judge */
+};
+
 struct mirror_watch *mirror_watch(struct node *node, const char *thread_id,
-                                  const struct thread_place *resume,
-                                  struct mirror_listener listener);
+                                  struct mirror_options options, struct mirror_listener listener);
 void mirror_unwatch(struct mirror_watch *watch);
 
 /* Gives the thread's mirrors a batch that this node has stored, without waiting for it to be

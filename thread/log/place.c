@@ -1,7 +1,9 @@
-#include "node/reading.h"
+#include "log/place.h"
 
 #include <stdlib.h>
 #include <string.h>
+
+#include "base/hash.h"
 
 const char *thread_place_parse(struct thread_place *place, const char *text)
 {
@@ -27,21 +29,13 @@ void thread_place_write(struct buffer *text, const struct thread_place *place)
     buffer_append_hexadecimal(text, place->digest);
 }
 
-/* FNV-1a, without its starting value. */
 uint64_t thread_place_digest(uint64_t digest, const char *lines, size_t length)
 {
-    for (size_t index = 0; index < length; index++)
-        digest = (digest ^ (unsigned char)lines[index]) * 0x100000001b3;
-    return digest;
+    return hash_bytes(digest, lines, length);
 }
 
-bool thread_place_leads_to(const struct thread_place *place, const char *lines, uint64_t digest)
+bool thread_place_equal(const struct thread_place *left, const struct thread_place *right)
 {
-    struct position position;
-    for (const char *end; (end = strchr(lines, '\n')); lines = end + 1) {
-        if (end - lines < 2 || !position_parse(&position, lines + 2) ||
-            position_compare(position, place->position) > 0)
-            break;
-    }
-    return thread_place_digest(place->digest, lines, strlen(lines)) == digest;
+    return strcmp(left->epoch, right->epoch) == 0 &&
+           position_compare(left->position, right->position) == 0 && left->digest == right->digest;
 }

@@ -1,0 +1,101 @@
+#include "log/journal.h"
+
+#include <stdlib.h>
+#include <string.h>
+#include <sys/param.h>
+
+#include "base/memory.h"
+#include "base/text.h"
+#include "log/reader.h"
+
+struct journal_read {
+    struct store *store;
+    char *thread_id;
+    struct journal_range range;
+    journal_answered *answered;
+    void *context;
+    struct store_request *request;
+    struct reader *reader;
+    int64_t last_offset;
+    struct list records;
+    size_t size_bytes;
+};
+
+void journal_forget(struct journal_read *read)
+{
+    if (!read)
+        return;
+    store_forget(read->request);
+    reader_close(read->reader);
+    list_free_all(&read->records);
+    free(read->thread_id);
+    free(read);
+}
+
+static void finish(struct journal_read *read, const struct error *error)
+{
+    struct error passing;
+    if (error && text_equal(error->code, SOURCE_CHANGED) && !store_unavailable(&passing))
+        error = &passing;
+    read->answered(read->context, error ? NULL : &read->records, read->last_offset, error);
+    journal_forget(read);
+}
+
+static void read_on(struct journal_read *read)
+{
+    struct error error;
+    if (reader_is_done(read->reader) || read->size_bytes >= read->range.bytes_max)
+        finish(read, NULL);
+    else if (!reader_next(read->reader, &error))
+        finish(read, &error);
+}
+
+static void on_lines(void *context, struct buffer *lines, const struct error *error)
+{
+    struct journal_read *read = context;
+    if (error) {
+        finish(read, error);
+        return;
+    }
+    for (const char *line = buffer_string(lines), *end;
+         read->size_bytes < read->range.bytes_max && (end = strchr(line, '\n')); line = end + 1) {
+        const char *space = memchr(line + 2, ' ', (size_t)MAX(end - line - 2, 0));
+        const char *json = space ? space + 1 : end;
+        list_append(&read->records, memory_require(strndup(json, (size_t)(end - json))));
+        read->size_bytes += (size_t)(end - json);
+    }
+    read_on(read);
+}
+
+static void on_head(void *context, const struct store_reply *reply)
+{
+    struct journal_read *read = context;
+    struct error error;
+    read->request = NULL;
+    if (!store_check(reply, &error)) {
+        finish(read, &error);
+        return;
+    }
+    read->last_offset = reply->head.place.position.offset;
+    struct position last = {MIN(read->last_offset, read->range.through_offset), 0};
+    struct source source = {read->store, read->thread_id, reply->head};
+    read->reader = reader_open(
+        &source,
+        (struct reader_range){read->range.after_offset, last, last, read->range.skips_gaps},
+        on_lines, read);
+    read_on(read);
+}
+
+struct journal_read *journal_read(struct store *store, const char *thread_id,
+                                  struct journal_range range, journal_answered *answered,
+                                  void *context)
+{
+    struct journal_read *read = memory_allocate(sizeof *read);
+    *read = (struct journal_read){store, memory_copy_string(thread_id), range, answered,
+                                  .context = context};
+    read->request = store_read(store, thread_id, false, on_head, read);
+    if (read->request)
+        return read;
+    journal_forget(read);
+    return NULL;
+}

@@ -1,0 +1,26 @@
+/* A page of a thread's records, for those who read them as a stream and fold nothing. */
+#pragma once
+
+#include "log/store.h"
+
+struct journal_range {
+    int64_t after_offset;
+    int64_t through_offset;
+    size_t bytes_max; /* the page ends with the record that reaches this */
+    bool skips_gaps;  /* see log/reader.h */
+};
+
+struct journal_read;
+
+/* Runs once, later, with the records (char) and the journal's last offset, or else with an error
+ * that has a code for clients. */
+typedef void journal_answered(void *context, const struct list *records, int64_t last_offset,
+                              const struct error *error);
+
+/* Copies its arguments. Returns NULL instead while Redis is away. */
+struct journal_read *journal_read(struct store *store, const char *thread_id,
+                                  struct journal_range range, journal_answered *answered,
+                                  void *context);
+
+/* Cancels the callback. Takes NULL. */
+void journal_forget(struct journal_read *read);

@@ -72,6 +72,7 @@ target_link_libraries(agui-gateway PRIVATE gateway)
 
 if(GATEWAY_TESTS)
     enable_testing()
+    add_subdirectory(tests/reference)
     add_subdirectory(tests/unit)
     add_subdirectory(tests/sim)
 endif()

@@ -1,7 +1,6 @@
 #include "gateway/config/access.h"
 
 #include "base/table.h"
-#include "base/text.h"
 #include "core/agent/agent.h"
 
 /* What stands between an agent and a member. Each can take the place of those before it. */
@@ -19,14 +18,6 @@ struct walk {
     struct table behind; /* those that a barrier protects, and those with a way round it */
     struct table seen;
 };
-
-bool config_read_access(const struct config_node *node, void *field, struct error *error)
-{
-    enum agent_access *access = field;
-    *access = text_equal(node->text, "users") ? AGENT_ACCESS_USERS : AGENT_ACCESS_OPERATORS;
-    return *access == AGENT_ACCESS_USERS || text_equal(node->text, "operators") ||
-           config_node_fail(node, error, "must be users or operators");
-}
 
 static enum barrier barrier_of(const struct agent *agent, const struct agent_tool *tool)
 {

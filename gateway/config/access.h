@@ -1,10 +1,7 @@
 /* Which agents users may see and ask directly. */
 #pragma once
 
-#include "gateway/config/setting.h"
-
-/* Reads an agent's `access` into an enum agent_access. */
-setting_reader config_read_access;
+#include "base/list.h"
 
 /* Sets `is_closed` on each agent that `access` keeps for operators or through which a user could
  * skip an approval or a guard. The agents must have passed config_check_members(). */

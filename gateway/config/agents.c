@@ -8,97 +8,194 @@
 #include "effect/tool/tool.h"
 #include "effect/upstream/upstream.h"
 #include "gateway/config/access.h"
-#include "gateway/config/behaviour.h"
 #include "gateway/config/hooks.h"
 #include "gateway/config/mcp.h"
 #include "gateway/config/models.h"
+#include "gateway/config/parse/values.h"
 #include "gateway/config/plans.h"
 #include "gateway/config/skills.h"
 #include "gateway/config/tools.h"
 #include "gateway/config/upstream.h"
-#include "gateway/config/values.h"
 
-#define AGENT(field) offsetof(struct agent, field)
+static bool read_schema(const struct config_node *node, cJSON **document, struct schema **schema,
+                        struct error *error)
+{
+    if (!setting_read_value(node, &config_object, document, error))
+        return false;
+    if (!*document)
+        return config_node_fail(node, error, "must be a JSON Schema");
+    *schema = schema_compile(*document, error);
+    return *schema || config_node_fail(node, error, "%s", error->message);
+}
 
-static const struct setting agent_keys[] = {
-    {"description", config_read_string, AGENT(description), false},
-    {"access", config_read_access, AGENT(access), false},
-    {"instructions", config_read_string, AGENT(instructions), false},
-    {"maxSteps", config_read_count, AGENT(steps_max), false},
-    {"whenBusy", config_read_when_busy, 0, false},
-    {"debounce", config_read_duration, AGENT(debounce_ms), false},
-    {"model", config_read_model, AGENT(model), false},
-    {"upstream", config_read_upstream, 0, false},
-    {"sequence", config_read_plan, AGENT(plan), false},
-    {"parallel", config_read_plan, AGENT(plan), false},
-    {"race", config_read_plan, AGENT(plan), false},
-    {"loop", config_read_plan, AGENT(plan), false},
-    {"route", config_read_plan, AGENT(plan), false},
-    {"each", config_read_plan, AGENT(plan), false},
-    {"output", config_read_output, 0, false},
-    {"maxRepairs", config_read_repairs, 0, false},
-    {"compaction", config_read_compaction, 0, false},
-    {"guard", config_read_guard, 0, false},
-    {"mcp", config_read_mcp, AGENT(servers), false},
-    {"resources", config_read_resources, AGENT(resources), false},
-    {"tools", config_read_tools, AGENT(tools), false},
-    {"skills", config_read_skills, 0, false},
-    {"state", config_read_state, 0, false},
+static bool read_output(const struct config_node *node, void *field, struct error *error)
+{
+    struct agent *agent = field;
+    return read_schema(node, &agent->output, &agent->output_schema, error);
+}
+
+static bool read_state(const struct config_node *node, void *field, struct error *error)
+{
+    static const char parameters[] =
+        "{\"type\":\"object\",\"required\":[\"patch\"],\"properties\":{"
+        "\"patch\":{\"type\":\"array\",\"items\":{"
+        "\"type\":\"object\",\"required\":[\"op\",\"path\"],\"properties\":{"
+        "\"op\":{\"type\":\"string\","
+        "\"enum\":[\"add\",\"remove\",\"replace\",\"move\",\"copy\",\"test\"]},"
+        "\"path\":{\"type\":\"string\"},\"from\":{\"type\":\"string\"},\"value\":{}}}}}}";
+    struct agent *agent = field;
+    cJSON *document = NULL;
+    struct buffer description = {0};
+    bool valid = read_schema(node, &document, &agent->state_schema, error);
+    buffer_append_string(
+        &description, "Edit the state that is shared with the user, with a JSON Patch (RFC 6902). "
+                      "It starts as {}, and the result must fit this JSON Schema: ");
+    json_write(&description, document);
+    valid = valid && config_tool_add(node, &agent->tools, AGENT_STATE_TOOL_NAME, description.data,
+                                     json_parse_text(parameters, error), NULL, error);
+    buffer_free(&description);
+    json_free(document);
+    return valid;
+}
+
+static const struct setting_type output = {.read = read_output, .schema = "{'type':'object'}"};
+static const struct setting_type state = {.read = read_state, .schema = "{'type':'object'}"};
+
+#define COMPACTION(field) offsetof(struct agent_compaction, field)
+
+static const struct setting compaction_keys[] = {
+    {"after", &config_size, COMPACTION(after_bytes), .absent = "when the model refuses it",
+     .help = "The size past which a conversation is summarised, as in `200KiB`."},
+    {"keepTurns", &config_count, COMPACTION(kept_turns), SETTING_BUILT_IN(AGENT_KEPT_TURNS_DEFAULT),
+     .help = "The latest turns, the present one included, that stay as they are."},
+    {"instructions", &config_filled, COMPACTION(instructions), .absent = "built in",
+     .help = "For the model that summarises."},
+    {"model", &config_model, COMPACTION(model), .absent = "the agent's",
+     .help = "The model that summarises. It takes no `fallback`."},
     {0},
 };
 
-/* What only a model can use, and why. */
-static const struct {
-    const char *key;
-    const char *reason;
-} model_only_keys[] = {
-    {"instructions", "writes its own prompt"},
-    {"tools", "runs its own tools"},
-    {"mcp", "runs its own tools"},
-    {"skills", "writes its own prompt"},
-    {"maxSteps", "takes its own steps"},
-    {"output", "gives its own result"},
-    {"maxRepairs", "gives its own result"},
-    {"compaction", "writes its own prompt"},
-    {"guard", "acts by itself"},
-    {"resources", "runs its own tools"},
-    {"state", "edits the state by itself"},
+static bool check_compaction(const struct config_node *node, void *field, struct error *error)
+{
+    const struct agent_compaction *settings = field;
+    return !settings->model.fallback ||
+           config_node_fail(config_node_member(node, "model"), error,
+                            "takes no \"fallback\": a turn goes on without its summary");
+}
+
+static const struct setting_type compaction = {
+    .keys = compaction_keys, .check = check_compaction, .schema = "{'type':'object'}"};
+
+static const struct setting_choice access_choices[] = {
+    {"users", AGENT_ACCESS_USERS},
+    {"operators", AGENT_ACCESS_OPERATORS},
+    {0},
 };
 
-static const char *const kind_keys[] = {"model", "upstream", "sequence", "parallel",
-                                        "race",  "loop",     "route",    "each"};
+static const struct setting_choice busy_choices[] = {
+    {"queue", BUSY_QUEUE},
+    {"reject", BUSY_REJECT},
+    {"interrupt", BUSY_INTERRUPT},
+    {"steer", BUSY_STEER},
+    {0},
+};
+
+#define AGENT(field) offsetof(struct agent, field)
+
+/* With the reason why an upstream agent has no use for it. */
+#define NEEDS_MODEL(why) .needs = "model", .reason = why
+
+static const struct setting agent_keys[] = {
+    {"description", &config_string, AGENT(description), .help = "What the agent is for."},
+    {"access", SETTING_TYPE(.choices = access_choices), AGENT(access),
+     .absent = "`users`, unless that [skips an approval or a guard](access.md#members)",
+     .help = "Who may see the agent and ask it directly."},
+    {"instructions", &config_string, AGENT(instructions), NEEDS_MODEL("writes its own prompt"),
+     .help = "The system prompt."},
+    {"maxSteps", &config_count, AGENT(steps_max), SETTING_BUILT_IN(AGENT_STEPS_MAX_DEFAULT),
+     NEEDS_MODEL("takes its own steps"), .help = "The most model answers in one turn."},
+    {"whenBusy", SETTING_TYPE(.choices = busy_choices), AGENT(when_busy), .preset = "queue",
+     .help = "What happens to a message that [arrives during a "
+             "turn](agents.md#control-of-a-running-turn)."},
+    {"debounce", &config_duration, AGENT(debounce_ms), .preset = "0",
+     .help = "How long a turn waits for further messages before it starts."},
+    {"model", &config_model, AGENT(model), .is_alternative = true,
+     .help = "The [model](#models) that answers."},
+    {"upstream", &config_upstream, .is_alternative = true,
+     .help =
+         "An [AG-UI server](#upstream-agents) that does the work, in place of a model and tools."},
+    {"sequence", &config_members, AGENT(plan), .is_alternative = true,
+     .help = "A list of [members](#composites) that run in order."},
+    {"parallel", &config_members, AGENT(plan), .is_alternative = true,
+     .help = "A list of members that all run at once."},
+    {"race", &config_members, AGENT(plan), .is_alternative = true,
+     .help = "A list of members that run at once, until the first succeeds."},
+    {"loop", &config_loop, AGENT(plan), .is_alternative = true,
+     .help = "Members that run in order until the last is satisfied."},
+    {"route", &config_route, AGENT(plan), .is_alternative = true,
+     .help = "One member chooses another."},
+    {"each", &config_each, AGENT(plan), .is_alternative = true,
+     .help = "One member for every item of a list."},
+    {"output", &output, NEEDS_MODEL("gives its own result"),
+     .help = "A JSON Schema for [the answer](agents.md#typed-output)."},
+    {"maxRepairs", SETTING_NUMBER(0, 20), AGENT(repairs_max), .preset = "2",
+     NEEDS_MODEL("gives its own result"),
+     .help = "How often in a turn a rejected answer is asked for again."},
+    {"compaction", &compaction, AGENT(compaction), NEEDS_MODEL("writes its own prompt"),
+     .help = "[Summarises](agents.md#long-conversations) older turns for the model."},
+    {"guard", &config_guard, NEEDS_MODEL("acts by itself"),
+     .help = "A [hook](#hooks) that is [asked](agents.md#guards) before a tool runs, and before an "
+             "answer is shown."},
+    {"mcp", &config_mcp, AGENT(servers), NEEDS_MODEL("runs its own tools"),
+     .help = "[MCP servers](mcp.md#keys) by name."},
+    {"resources", &config_resources, AGENT(resources), NEEDS_MODEL("runs its own tools"),
+     .help = "[Resources](agents.md#resources) by name, which are opened for a turn's tools."},
+    {"tools", &config_tools, AGENT(tools), NEEDS_MODEL("runs its own tools"),
+     .help = "[Tools](#tools) by name."},
+    {"skills", &config_skills, NEEDS_MODEL("writes its own prompt"),
+     .help = "A folder of [skills](tools.md#skills), each a folder with a `SKILL.md`."},
+    {"state", &state, NEEDS_MODEL("edits the state by itself"),
+     .help = "A JSON Schema for the [shared state](agents.md#shared-state), which the model may "
+             "then edit."},
+    {0},
+};
 
 static bool check_kind(const struct config_node *node, struct error *error)
 {
     const char *kind = NULL;
-    for (size_t index = 0; index < COUNT_OF(kind_keys); index++) {
-        if (!config_node_member(node, kind_keys[index]))
+    for (const struct setting *row = agent_keys; row->key; row++) {
+        if (!row->is_alternative || !config_node_member(node, row->key))
             continue;
         if (kind)
             return config_node_fail(node, error, "takes either \"%s\" or \"%s\", not both", kind,
-                                    kind_keys[index]);
-        kind = kind_keys[index];
+                                    row->key);
+        kind = row->key;
     }
-    for (size_t index = 0; kind && !text_equal(kind, "model") && index < COUNT_OF(model_only_keys);
-         index++) {
-        const struct config_node *member = config_node_member(node, model_only_keys[index].key);
-        if (member && text_equal(kind, "upstream"))
+    if (!kind)
+        return setting_check_keys(node, agent_keys, error) &&
+               config_node_fail(node, error,
+                                "needs the key \"model\" or \"upstream\", or one of sequence, "
+                                "parallel, race, loop, route and each");
+    for (const struct setting *row = agent_keys; row->key; row++) {
+        const struct config_node *member = config_node_member(node, row->key);
+        if (!member || !row->reason || text_equal(kind, row->needs))
+            continue;
+        if (text_equal(kind, "upstream"))
             return config_node_fail(member, error, "cannot go with \"upstream\": that agent %s",
-                                    model_only_keys[index].reason);
-        if (member)
-            return config_node_fail(member, error, "cannot go with \"%s\": give it to a member",
-                                    kind);
+                                    row->reason);
+        return config_node_fail(member, error, "cannot go with \"%s\": give it to a member", kind);
     }
     return true;
 }
 
-static struct agent *add_agent(struct list *agents)
+static struct agent *add_agent(struct list *agents, const char *name)
 {
     struct agent *agent = memory_allocate(sizeof *agent);
     list_append(agents, agent);
+    agent->name = memory_copy_string(name);
     agent->steps_max = AGENT_STEPS_MAX_DEFAULT;
-    agent->repairs_max = AGENT_REPAIRS_MAX_DEFAULT;
-    agent->model.retry = RETRY_POLICY_DEFAULT;
+    setting_preset(agent_keys, agent);
+    setting_preset(config_retry.keys, &agent->model.retry);
     return agent;
 }
 
@@ -122,34 +219,32 @@ static bool check_resources(const struct config_node *node, const struct agent *
 
 static bool read_agent(const struct config_node *node, void *agents, struct error *error)
 {
-    struct agent *agent = add_agent(agents);
-    if (!config_read_name(node, &agent->name, error))
-        return false;
-    if (!check_kind(node, error))
-        return false;
-    if (!setting_read(node, agent_keys, agent, error) || !check_resources(node, agent, error))
-        return false;
-    return agent->model.client || agent->upstream || agent->plan ||
-           config_node_fail(node, error,
-                            "needs the key \"model\" or \"upstream\", or one of sequence, "
-                            "parallel, race, loop, route and each");
+    struct agent *agent = add_agent(agents, node->key);
+    return check_kind(node, error) && setting_amend(node, agent_keys, agent, error) &&
+           check_resources(node, agent, error);
 }
 
-bool config_read_agents(const struct config_node *node, void *field, struct error *error)
+static bool check_agents(const struct config_node *node, void *field, struct error *error)
 {
     struct list *agents = field;
-    bool valid = setting_each(node, CONFIG_MAPPING, read_agent, agents, error) &&
-                 (agents->count || config_node_fail(node, error, "needs at least one agent")) &&
-                 config_check_members(node, agents, error);
-    if (valid)
-        config_close_agents(agents);
-    return valid;
+    if (!agents->count)
+        return config_node_fail(node, error, "needs at least one agent");
+    if (!config_check_members(node, agents, error))
+        return false;
+    config_close_agents(agents);
+    return true;
 }
+
+const struct setting_type config_agents = {
+    .values = SETTING_TYPE(.name = "agent", .keys = agent_keys, .read = read_agent),
+    .has_names = true,
+    .check = check_agents,
+    .schema = "{'type':'object','minProperties':1}",
+};
 
 bool config_add_upstream_agent(struct list *agents, const char *url, struct error *error)
 {
-    struct agent *agent = add_agent(agents);
-    agent->name = memory_copy_string("default");
+    struct agent *agent = add_agent(agents, "default");
     agent->upstream = upstream_create(&(struct upstream_settings){.url = url}, error);
     return agent->upstream || error_prefix(error, "--upstream: ");
 }

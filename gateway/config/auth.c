@@ -9,19 +9,13 @@
 #include "base/http_url.h"
 #include "base/memory.h"
 #include "base/text.h"
-#include "gateway/config/file.h"
-#include "gateway/config/values.h"
-
-enum {
-    URL_CACHE_MS_DEFAULT = 10 * 1000,
-    URL_RECHECK_MS_DEFAULT = 60 * 1000,
-    URL_TIMEOUT_MS_DEFAULT = 5 * 1000,
-};
+#include "gateway/config/parse/file.h"
+#include "gateway/config/parse/values.h"
 
 static bool read_key(const struct config_node *node, void *keys, struct error *error)
 {
     char *key = NULL;
-    bool valid = config_read_secret(node, &key, error);
+    bool valid = setting_read_value(node, &config_secret, &key, error);
     /* A key that no header can carry would lock the operator out without a word. */
     for (const char *byte = key; valid && *byte; byte++)
         valid = isgraph((unsigned char)*byte) ||
@@ -31,11 +25,6 @@ static bool read_key(const struct config_node *node, void *keys, struct error *e
     else
         free(key);
     return valid;
-}
-
-static bool read_keys(const struct config_node *node, void *keys, struct error *error)
-{
-    return setting_each(node, CONFIG_SEQUENCE, read_key, keys, error);
 }
 
 static bool read_public_key(const struct config_node *node, void *field, struct error *error)
@@ -50,21 +39,9 @@ static bool read_public_key(const struct config_node *node, void *field, struct 
     return !cause || config_node_fail(node, error, "cannot read the file: %s", strerror(cause));
 }
 
-#define AUTH(field) offsetof(struct auth_settings, field)
-
-static bool read_jwt(const struct config_node *node, void *target, struct error *error)
+static bool check_jwt(const struct config_node *node, void *target, struct error *error)
 {
-    static const struct setting keys[] = {
-        {"secret", config_read_secret, AUTH(jwt_secret), false},
-        {"publicKeyFile", read_public_key, AUTH(jwt_public_key), false},
-        {"algorithm", config_read_filled, AUTH(jwt_algorithm), false},
-        {"issuer", config_read_filled, AUTH(jwt_issuer), false},
-        {"audience", config_read_filled, AUTH(jwt_audience), false},
-        {0},
-    };
     struct auth_settings *auth = target;
-    if (!setting_read(node, keys, auth, error))
-        return false;
     if (!auth->jwt_secret == !auth->jwt_public_key)
         return config_node_fail(node, error, "needs exactly one of secret, publicKeyFile");
     if (auth->jwt_secret && !auth->jwt_algorithm)
@@ -73,48 +50,84 @@ static bool read_jwt(const struct config_node *node, void *target, struct error 
            config_node_fail(node, error, "needs the key \"algorithm\" with a public key");
 }
 
-static bool check_methods(const struct config_node *node, const struct auth_settings *auth,
-                          struct error *error)
+#define AUTH(field) offsetof(struct auth_settings, field)
+
+static const struct setting_type algorithm = {
+    .base = &config_filled,
+    .scalar = "{'enum':['HS256','HS384','HS512','RS256','RS384','RS512','ES256','ES384','ES512']}",
+};
+
+static const struct setting jwt_keys[] = {
+    {"secret", &config_secret, AUTH(jwt_secret), .is_alternative = true,
+     .help = "The shared secret of users' tokens, at least 16 bytes."},
+    {"publicKeyFile", SETTING_TYPE(.base = &config_text, .read = read_public_key),
+     AUTH(jwt_public_key), .is_alternative = true,
+     .help = "In place of `secret`: a PEM file with the signer's public key, read at start."},
+    {"algorithm", &algorithm, AUTH(jwt_algorithm), .absent = "`HS256` with a secret",
+     .help = "The only algorithm accepted: `HS256`, `HS384` or `HS512` with a secret. A public key "
+             "requires one of `RS256`, `RS384`, `RS512`, `ES256`, `ES384` and `ES512`."},
+    {"issuer", &config_filled, AUTH(jwt_issuer), .absent = "not checked",
+     .help = "What a token's `iss` must be."},
+    {"audience", &config_filled, AUTH(jwt_audience),
+     .help = "What a token's `aud` must be or contain. Without it, a token that has an `aud` is "
+             "refused."},
+    {0},
+};
+
+static const struct setting_type jwt = {
+    .keys = jwt_keys,
+    .check = check_jwt,
+    .schema = "{'dependencies':{'publicKeyFile':['algorithm']}}",
+};
+
+static const struct setting_type operator_key = {.base = &config_secret, .read = read_key};
+
+static const struct setting auth_keys[] = {
+    {"keys", SETTING_TYPE(.items = &operator_key), AUTH(keys),
+     .help = "The bearer keys of operators: at least 16 printable ASCII characters, without "
+             "spaces. `openssl rand -hex 32` makes one."},
+    {"jwt", &jwt, .help = "Accept JSON Web Tokens. `sub` is the user, and `exp` is required."},
+    {"url", SETTING_TYPE(.base = &config_url, .read = config_read_string), AUTH(url),
+     .help = "Your app's endpoint, which says [who is calling](access.md#who-is-calling). It gets "
+             "their `Authorization` and `Cookie`."},
+    {"urlCache", &config_duration, AUTH(url_cache_ms), .preset = "10s", .needs = "url",
+     .help = "How long its answer is remembered. `0` turns that off."},
+    {"urlRecheck", &config_period, AUTH(url_recheck_ms), .preset = "1m", .needs = "url",
+     .help = "How often it is [asked again](access.md#when-credentials-run-out) while a stream is "
+             "open."},
+    {"urlTimeout", &config_period, AUTH(url_timeout_ms), .preset = "5s", .needs = "url",
+     .help = "How long it may take to answer."},
+    {0},
+};
+
+static bool read_none(const struct config_node *node, void *field, struct error *error)
 {
-    if (auth->url)
-        return http_url_check(auth->url, error) || config_node_blame(node, error);
-    static const char *const url_keys[] = {"urlCache", "urlRecheck", "urlTimeout"};
-    for (size_t index = 0; index < COUNT_OF(url_keys); index++) {
-        const struct config_node *member = config_node_member(node, url_keys[index]);
-        if (member)
-            return config_node_fail(member, error, "needs \"url\" beside it");
-    }
-    return auth->keys.count || auth->jwt_algorithm ||
-           config_node_fail(node, error,
-                            "needs at least one of keys, jwt and url; to let everyone in, write "
-                            "`auth: none`");
+    struct auth_settings *auth = field;
+    auth->mode = AUTH_NONE;
+    return text_equal(node->text, "none") ||
+           config_node_fail(node, error, "must be none, or a mapping with keys, jwt or url");
 }
 
-bool config_read_auth(const struct config_node *node, void *field, struct error *error)
+static bool check_methods(const struct config_node *node, void *field, struct error *error)
 {
-    static const struct setting keys[] = {
-        {"keys", read_keys, AUTH(keys), false},
-        {"jwt", read_jwt, 0, false},
-        {"url", config_read_string, AUTH(url), false},
-        {"urlCache", config_read_duration, AUTH(url_cache_ms), false},
-        {"urlRecheck", config_read_period, AUTH(url_recheck_ms), false},
-        {"urlTimeout", config_read_period, AUTH(url_timeout_ms), false},
-        {0},
-    };
     struct auth_settings *auth = field;
-    if (node->kind == CONFIG_SCALAR) {
-        auth->mode = AUTH_NONE;
-        return text_equal(node->text, "none") ||
-               config_node_fail(node, error, "must be none, or a mapping with keys, jwt or url");
-    }
     auth->mode = AUTH_REQUIRED;
-    auth->url_cache_ms = URL_CACHE_MS_DEFAULT;
-    auth->url_recheck_ms = URL_RECHECK_MS_DEFAULT;
-    auth->url_timeout_ms = URL_TIMEOUT_MS_DEFAULT;
-    if (!setting_read(node, keys, auth, error) || !check_methods(node, auth, error))
-        return false;
-    return auth_settings_check(auth, error) || config_node_blame(node, error);
+    if (!auth->keys.count && !auth->jwt_algorithm && !auth->url)
+        return config_node_fail(
+            node, error,
+            "needs at least one of keys, jwt and url; to let everyone in, write `auth: none`");
+    return ((!auth->url || http_url_check(auth->url, error)) && auth_settings_check(auth, error)) ||
+           config_node_blame(node, error);
 }
+
+const struct setting_type config_auth = {
+    .name = "auth",
+    .keys = auth_keys,
+    .shorthand = SETTING_TYPE(.read = read_none, .scalar = "{'const':'none'}"),
+    .check = check_methods,
+    .schema = "{'type':'object','anyOf':[{'required':['keys']},{'required':['jwt']},{'required':['"
+              "url']}]}",
+};
 
 void config_free_auth(struct auth_settings *auth)
 {

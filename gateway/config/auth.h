@@ -2,10 +2,10 @@
 #pragma once
 
 #include "gateway/config/config.h"
-#include "gateway/config/setting.h"
+#include "gateway/config/parse/setting.h"
 
 /* Fills a struct auth_settings. Call config_free_auth(), also after a failure. */
-setting_reader config_read_auth;
+extern const struct setting_type config_auth;
 void config_free_auth(struct auth_settings *auth);
 
 /* Fails if other machines could reach a gateway that has no `auth`. */

@@ -9,24 +9,17 @@
 #include "effect/tool/tool.h"
 #include "gateway/config/agents.h"
 #include "gateway/config/auth.h"
-#include "gateway/config/document.h"
-#include "gateway/config/environment.h"
-#include "gateway/config/file.h"
 #include "gateway/config/flags.h"
 #include "gateway/config/front_end.h"
 #include "gateway/config/limits.h"
+#include "gateway/config/parse/document.h"
+#include "gateway/config/parse/environment.h"
+#include "gateway/config/parse/file.h"
+#include "gateway/config/parse/values.h"
 #include "gateway/config/processors.h"
 #include "gateway/config/tools.h"
-#include "gateway/config/values.h"
 #include "redis/redis_address.h"
 #include "redis/replicas.h"
-
-enum {
-    LISTEN_PORT_DEFAULT = 9081,
-    HEARTBEAT_MS_DEFAULT = 15 * 1000,
-    EVENTS_RETENTION_MS_DEFAULT = 10 * 60 * 1000,
-    DRAIN_GRACE_MS_DEFAULT = 25 * 1000,
-};
 
 static const char demo[] = {
 #include "embedded/demo.yaml.inc"
@@ -55,10 +48,9 @@ static bool read_listen(const struct config_node *node, void *target, struct err
     return true;
 }
 
-static bool read_redis(const struct config_node *node, void *field, struct error *error)
+static bool check_redis(const struct config_node *node, void *field __attribute__((unused)),
+                        struct error *error)
 {
-    if (!config_read_string(node, field, error))
-        return false;
     struct redis_address address;
     if (!redis_address_parse(&address, node->text, error))
         return config_node_fail(node, error, "%s", error->message);
@@ -70,8 +62,10 @@ static bool read_authorities(const struct config_node *node, void *target, struc
 {
     (void)target;
     char *file = NULL;
-    if (!config_read_filled(node, &file, error))
+    if (!setting_read_value(node, &config_filled, &file, error)) {
+        free(file);
         return false;
+    }
     struct buffer pem = {0};
     int cause = config_file_read(&pem, file);
     if (cause)
@@ -83,52 +77,78 @@ static bool read_authorities(const struct config_node *node, void *target, struc
     return valid;
 }
 
+static const struct setting_type address = {.read = read_listen,
+                                            .scalar = "{'type':'string','pattern':':[0-9]+$'}"};
+
 #define CONFIG(field) offsetof(struct config, field)
 
-static bool read_retention(const struct config_node *node, void *config, struct error *error)
-{
-    static const struct setting keys[] = {
-        {"events", config_read_period, CONFIG(events_retention_ms), false},
-        {"threads", config_read_period, CONFIG(threads_retention_ms), false},
-        {0},
-    };
-    return setting_read(node, keys, config, error);
-}
+static const struct setting retention_keys[] = {
+    {"events", &config_period, CONFIG(events_retention_ms), .preset = "10m",
+     .help = "How long token-by-token events are kept after a thread comes to rest. Its messages "
+             "stay."},
+    {"threads", &config_period, CONFIG(threads_retention_ms), .absent = "keep",
+     .help =
+         "An idle thread is [deleted](operation.md#retention) this long after its last activity."},
+    {0},
+};
 
-static bool read_drain(const struct config_node *node, void *config, struct error *error)
-{
-    static const struct setting keys[] = {
-        {"delay", config_read_duration, CONFIG(drain_delay_ms), false},
-        {"grace", config_read_duration, CONFIG(drain_grace_ms), false},
-        {0},
-    };
-    return setting_read(node, keys, config, error);
-}
-
-static bool read_replica_count(const struct config_node *node, void *field, struct error *error)
-{
-    return config_read_integer(node, 0, 100, field, error);
-}
+static const struct setting drain_keys[] = {
+    {"delay", &config_duration, CONFIG(drain_delay_ms), .preset = "0s",
+     .help = "After SIGTERM, how long the node still takes work while `/readyz` fails."},
+    {"grace", &config_duration, CONFIG(drain_grace_ms), .preset = "25s",
+     .help = "How long calls in flight then have to finish, before their threads are handed over "
+             "anyway."},
+    {0},
+};
 
 static const struct setting top_keys[] = {
-    {"listen", read_listen, 0, false},
-    {"reusePort", config_read_boolean, CONFIG(reuses_port), false},
-    {"redis", read_redis, CONFIG(redis_url), false},
-    {"waitReplicas", read_replica_count, CONFIG(replica_count), false},
-    {"data", config_read_filled, CONFIG(data_directory), false},
-    {"static", config_read_static, CONFIG(static_directory), false},
-    {"cors", config_read_cors, 0, false},
-    {"auth", config_read_auth, CONFIG(auth), false},
-    {"ca", read_authorities, 0, false},
-    {"limits", config_read_limits, 0, false},
-    {"heartbeat", config_read_period, CONFIG(heartbeat_ms), false},
-    {"retention", read_retention, 0, false},
-    {"drain", read_drain, 0, false},
-    {"webhook", config_read_webhook, CONFIG(webhook), false},
-    {"streams", config_read_streams, CONFIG(processors), false},
-    {"processors", config_read_processors, CONFIG(processors), false},
-    {"agents", config_read_agents, CONFIG(agents), false},
+    {"listen", &address, .preset = "127.0.0.1:9081",
+     .help = "`HOST:PORT`. An address that is not loopback needs `auth`. An IPv6 address needs "
+             "quotes: `\"[::1]:9081\"`."},
+    {"reusePort", &config_boolean, CONFIG(reuses_port), .preset = "false",
+     .help = "Lets several processes [listen on one port](deployment.md#replicas). Needs `redis`."},
+    {"redis", SETTING_TYPE(.base = &config_string, .check = check_redis), CONFIG(redis_url),
+     .absent = "a private `redis-server`",
+     .help = "The [URL](#redis-urls) of a Redis, its sentinels or its cluster."},
+    {"waitReplicas", SETTING_NUMBER(0, 100), CONFIG(replica_count),
+     .absent = "as many as the primary has",
+     .help =
+         "How many [replicas of Redis](reliability.md#replicas-of-redis) must have a signal before "
+         "it is acknowledged, and an intent before its tool starts. `0` waits for none."},
+    {"data", &config_filled, CONFIG(data_directory), .preset = "./agui-gateway-data",
+     .help = "Where the private `redis-server` keeps its data."},
+    {"static", &config_static, CONFIG(static_directory),
+     .help = "A folder with a [front end](#static-files) to serve from the same origin."},
+    {"cors", &config_cors, .absent = "none, or loopback origins without `auth`",
+     .help = "[Cross-origin requests](#cors) from browsers."},
+    {"auth", &config_auth, CONFIG(auth), .absent = "loopback only",
+     .help = "[Who may call](#access) the gateway. With `none`, everyone is an operator."},
+    {"ca", SETTING_TYPE(.base = &config_text, .read = read_authorities),
+     .help = "A PEM file of certificate authorities that [outgoing "
+             "requests](outgoing.md#private-authorities) trust besides the system's."},
+    {"limits", &config_limits,
+     .help = "[Bounds](#limits) on what comes from outside. Sizes are from `1KiB` to `256MiB`."},
+    {"heartbeat", &config_period, CONFIG(heartbeat_ms), .preset = "15s",
+     .help = "How often a quiet event stream gets a comment, so that proxies keep it open."},
+    {"retention", SETTING_TYPE(.keys = retention_keys), .help = "How long data is kept."},
+    {"drain", SETTING_TYPE(.keys = drain_keys), .help = "What SIGTERM does."},
+    {"webhook", &config_webhook, CONFIG(webhook),
+     .help = "Announces each new [approval](operation.md#approvals), at least once."},
+    {"streams", &config_streams, CONFIG(processors),
+     .help = "What all [processors](#processors) of streams share."},
+    {"processors", &config_processors, CONFIG(processors),
+     .help = "The URLs that [process streams](#processors), by slug. They need `streams.secret`."},
+    {"agents", &config_agents, CONFIG(agents),
+     .help = "[Agents](#agents) by name, required without `--upstream`. `POST /` is the one named "
+             "`default`, or the only one."},
     {0},
+};
+
+const struct setting_type config_file = {
+    .name = "file",
+    .keys = top_keys,
+    .schema = "{'type':'object','if':{'required':['processors'],'not':{'required':['streams']}},"
+              "'then':{'properties':{'processors':{'maxProperties':0}}}}",
 };
 
 static bool read_document(struct config *config, const struct config_flags *flags,
@@ -147,7 +167,7 @@ static bool read_document(struct config *config, const struct config_flags *flag
         config_node_remove(agents, "default");
 
     bool valid =
-        config_environment_expand(root, error) && setting_read(root, top_keys, config, error) &&
+        config_environment_expand(root, error) && setting_amend(root, top_keys, config, error) &&
         (config->agents.count || config_node_fail(root, error, "needs the key \"agents\""));
     config_node_free(root);
     return valid;
@@ -156,7 +176,7 @@ static bool read_document(struct config *config, const struct config_flags *flag
 static bool read_sources(struct config *config, const struct config_flags *flags,
                          struct error *error)
 {
-    if (!setting_read(flags->overrides, top_keys, config, error))
+    if (!setting_amend(flags->overrides, top_keys, config, error))
         return false;
     if (flags->upstream_url &&
         !config_add_upstream_agent(&config->agents, flags->upstream_url, error))
@@ -175,15 +195,8 @@ static bool read_sources(struct config *config, const struct config_flags *flags
 
 bool config_load(struct config *config, int argument_count, char **arguments, struct error *error)
 {
-    *config = (struct config){
-        .listen_host = memory_copy_string("127.0.0.1"),
-        .listen_port = LISTEN_PORT_DEFAULT,
-        .replica_count = REPLICAS_ALL,
-        .data_directory = memory_copy_string("./agui-gateway-data"),
-        .heartbeat_ms = HEARTBEAT_MS_DEFAULT,
-        .events_retention_ms = EVENTS_RETENTION_MS_DEFAULT,
-        .drain_grace_ms = DRAIN_GRACE_MS_DEFAULT,
-    };
+    *config = (struct config){.replica_count = REPLICAS_ALL};
+    setting_preset(top_keys, config);
     struct config_flags flags;
     bool valid = config_flags_parse(&flags, argument_count, arguments, error);
     config->action = flags.action;

@@ -38,6 +38,9 @@ struct config {
     struct list agents;   /* struct agent, with their models, tools and upstreams */
 };
 
+/* Every key of the file, as gateway/config/parse/setting.h describes them. */
+extern const struct setting_type config_file;
+
 /* What --help prints. */
 extern const char config_help[];
 

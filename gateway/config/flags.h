@@ -2,7 +2,7 @@
 #pragma once
 
 #include "gateway/config/config.h"
-#include "gateway/config/node.h"
+#include "gateway/config/parse/node.h"
 
 struct config_flags {
     enum config_action action;

@@ -4,7 +4,7 @@
 #include <errno.h>
 #include <string.h>
 
-#include "gateway/config/values.h"
+#include "gateway/config/parse/values.h"
 #include "gateway/http/files.h"
 #include "gateway/http/origin.h"
 
@@ -20,35 +20,42 @@ static bool read_origin(const struct config_node *node, void *origins, struct er
     return true;
 }
 
+static const struct setting_type origin = {.base = &config_text, .read = read_origin};
+
 static bool read_origins(const struct config_node *node, void *origins, struct error *error)
 {
     /* `origins: "*"` deserves a better answer than that it should be a list. */
     if (node->kind == CONFIG_SCALAR && strchr(node->text, '*'))
         return read_origin(node, origins, error);
-    return setting_each(node, CONFIG_SEQUENCE, read_origin, origins, error);
+    return setting_each(node, CONFIG_SEQUENCE, &origin, origins, error);
 }
 
-bool config_read_cors(const struct config_node *node, void *field, struct error *error)
+static const struct setting cors_keys[] = {
+    {"origins", SETTING_TYPE(.items = &origin, .read = read_origins),
+     offsetof(struct config, cors_origins), .required = true,
+     .help = "The origins whose pages may call the gateway."},
+    {0},
+};
+
+static bool read_cors(const struct config_node *node, void *field, struct error *error)
 {
-    static const struct setting keys[] = {
-        {"origins", read_origins, offsetof(struct config, cors_origins), true},
-        {0},
-    };
     struct config *config = field;
     config->has_cors = true;
-    return setting_read(node, keys, config, error);
+    return setting_read(node, cors_keys, config, error);
 }
 
-bool config_read_static(const struct config_node *node, void *field, struct error *error)
+static bool check_folder(const struct config_node *node, void *field __attribute__((unused)),
+                         struct error *error)
 {
-    if (!config_read_string(node, field, error))
-        return false;
     DIR *folder = opendir(node->text);
     if (!folder)
         return config_node_fail(node, error, "cannot open the folder: %s", strerror(errno));
     closedir(folder);
     return true;
 }
+
+const struct setting_type config_cors = {.keys = cors_keys, .read = read_cors};
+const struct setting_type config_static = {.base = &config_string, .check = check_folder};
 
 bool config_check_static(const struct config *config, const char *file, struct error *error)
 {

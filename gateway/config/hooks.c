@@ -3,109 +3,139 @@
 #include <stdlib.h>
 
 #include "base/memory.h"
-#include "base/text.h"
 #include "core/agent/agent.h"
 #include "effect/tool/http_tool.h"
-#include "gateway/config/values.h"
+#include "gateway/config/parse/values.h"
+
+enum check {
+    CHECK_TOOLS = 1,
+    CHECK_ANSWER = 2,
+};
 
 struct draft {
     struct http_tool_settings http;
     struct retry_policy retry;
+    int checks; /* enum check, combined */
 };
 
 #define DRAFT(field) offsetof(struct draft, field)
 
 static const struct setting hook_keys[] = {
-    {"url", config_read_text, DRAFT(http.url), true},
-    {"method", config_read_text, DRAFT(http.method), false},
-    {"headers", config_read_headers, DRAFT(http.headers), false},
-    {"timeout", config_read_period, DRAFT(http.timeout_ms), false},
-    {"retry", config_read_retry, DRAFT(retry), false},
+    {"url", &config_url, DRAFT(http.url), .required = true, .help = "Where it is asked."},
+    {"method", &config_method, DRAFT(http.method), .preset = "POST",
+     .help = "The request's method."},
+    {"headers", &config_headers, DRAFT(http.headers), .help = "More request headers."},
+    {"timeout", &config_period, DRAFT(http.timeout_ms),
+     SETTING_BUILT_IN(HTTP_TOOL_TIMEOUT_MS_DEFAULT), .help = "The limit for one attempt."},
+    {"retry", &config_retry, DRAFT(retry),
+     .help = "When and how often a failed attempt is [repeated](#retries)."},
     {0},
 };
 
-static bool create_hook(const struct config_node *node, void *field, struct error *error)
+static const struct setting_choice check_choices[] = {
+    {"tools", CHECK_TOOLS},
+    {"answer", CHECK_ANSWER},
+    {0},
+};
+
+static const struct setting_type one_check = {.choices = check_choices};
+
+static bool add_check(const struct config_node *node, void *checks, struct error *error)
 {
-    struct agent_hook *hook = field;
-    struct draft draft = {{.url = node->text}, RETRY_POLICY_DEFAULT};
-    bool is_short = node->kind == CONFIG_SCALAR;
-    bool valid = is_short || setting_apply(node, hook_keys, &draft, error);
-    draft.http.may_repeat = draft.retry.attempts_max > 1;
-    if (valid && !(hook->tool = http_tool_create(&draft.http, error)))
-        valid = is_short ? config_node_fail(node, error, "%s", error->message)
-                         : config_node_blame(node, error);
-    hook->retry = draft.retry;
-    json_free((cJSON *)draft.http.headers);
+    int check = 0;
+    bool valid = setting_read_value(node, &one_check, &check, error);
+    *(int *)checks |= check;
     return valid;
 }
 
-static bool read_hook(const struct config_node *node, const struct setting *more_keys,
-                      setting_reader *create, void *target, struct error *error)
+static const struct setting_type listed_check = {.base = &one_check, .read = add_check};
+
+static bool read_checks(const struct config_node *node, void *checks, struct error *error)
 {
-    if (node->kind == CONFIG_SCALAR)
-        return create(node, target, error);
-    return setting_read_kind(node, more_keys, &(struct setting_kind){"hook", hook_keys, create},
-                             target, error);
+    *(int *)checks = 0;
+    return setting_each(node, CONFIG_SEQUENCE, &listed_check, checks, error);
 }
 
-bool config_read_hook(const struct config_node *node, void *field, struct error *error)
+static const struct setting_type check_list = {
+    .items = &listed_check,
+    .shorthand = &one_check,
+    .if_empty = "needs tools, answer or both",
+    .read = read_checks,
+};
+
+static const struct setting guard_keys[] = {
+    {"checks", &check_list, DRAFT(checks), .preset = "[tools, answer]",
+     .help = "Only for an agent's `guard`: what it is asked about. `tools`, `answer` or a list of "
+             "them."},
+    {.include = hook_keys},
+    {0},
+};
+
+static bool create_hook(const struct config_node *node, const struct setting *keys,
+                        struct draft *draft, struct agent_hook *hook, struct error *error)
 {
-    return read_hook(node, (const struct setting[]){{0}}, create_hook, field, error);
+    bool is_short = node->kind == CONFIG_SCALAR;
+    draft->http.url = node->text;
+    setting_preset(keys, draft);
+    bool valid = is_short || setting_amend(node, keys, draft, error);
+    draft->http.may_repeat = draft->retry.attempts_max > 1;
+    if (valid && !(hook->tool = http_tool_create(&draft->http, error)))
+        valid = is_short ? config_node_fail(node, error, "%s", error->message)
+                         : config_node_blame(node, error);
+    hook->retry = draft->retry;
+    json_free((cJSON *)draft->http.headers);
+    return valid;
 }
 
-static bool read_check(const struct config_node *node, void *target, struct error *error)
+static bool read_hook(const struct config_node *node, void *field, struct error *error)
 {
-    struct agent *agent = target;
-    if (text_equal(node->text, "tools"))
-        agent->guards_tools = true;
-    else if (text_equal(node->text, "answer"))
-        agent->guards_answer = true;
-    else
-        return config_node_fail(node, error, "must be tools or answer");
-    return true;
+    return create_hook(node, hook_keys, &(struct draft){0}, field, error);
 }
 
-static bool read_checks(const struct config_node *node, void *target, struct error *error)
+static bool read_guard(const struct config_node *node, void *field, struct error *error)
 {
-    struct agent *agent = target;
-    agent->guards_tools = agent->guards_answer = false;
-    if (node->kind == CONFIG_SCALAR)
-        return read_check(node, agent, error);
-    return setting_each(node, CONFIG_SEQUENCE, read_check, agent, error) &&
-           (node->children.count || config_node_fail(node, error, "needs tools, answer or both"));
-}
-
-static bool create_guard(const struct config_node *node, void *target, struct error *error)
-{
-    struct agent *agent = target;
-    return create_hook(node, &agent->guard, error);
-}
-
-bool config_read_guard(const struct config_node *node, void *field, struct error *error)
-{
-    static const struct setting keys[] = {{"checks", read_checks, 0, false}, {0}};
     struct agent *agent = field;
-    agent->guards_tools = agent->guards_answer = true;
-    return read_hook(node, keys, create_guard, agent, error);
+    struct draft draft = {0};
+    bool valid = create_hook(node, guard_keys, &draft, &agent->guard, error);
+    agent->guards_tools = draft.checks & CHECK_TOOLS;
+    agent->guards_answer = draft.checks & CHECK_ANSWER;
+    return valid;
 }
+
+const struct setting_type config_hook = {
+    .name = "hook",
+    .keys = hook_keys,
+    .shorthand = SETTING_TYPE(.base = &config_url, .read = read_hook),
+    .read = read_hook,
+};
+
+const struct setting_type config_guard = {
+    .name = "guard",
+    .keys = guard_keys,
+    .shorthand = SETTING_TYPE(.base = &config_url, .read = read_guard),
+    .read = read_guard,
+};
+
+static const struct setting resource_keys[] = {
+    {"open", &config_hook, offsetof(struct agent_resource, open), .required = true,
+     .help = "A [hook](#hooks) that is called at the first use in a turn. It answers with an id."},
+    {"close", &config_hook, offsetof(struct agent_resource, close), .required = true,
+     .help = "A hook that is called after the turn, however that ends."},
+    {0},
+};
 
 static bool read_resource(const struct config_node *node, void *resources, struct error *error)
 {
-    static const struct setting keys[] = {
-        {"open", config_read_hook, offsetof(struct agent_resource, open), true},
-        {"close", config_read_hook, offsetof(struct agent_resource, close), true},
-        {0},
-    };
     struct agent_resource *resource = memory_allocate(sizeof *resource);
     list_append(resources, resource);
-    return config_read_name(node, &resource->name, error) &&
-           setting_read(node, keys, resource, error);
+    resource->name = memory_copy_string(node->key);
+    return setting_read(node, resource_keys, resource, error);
 }
 
-bool config_read_resources(const struct config_node *node, void *field, struct error *error)
-{
-    return setting_each(node, CONFIG_MAPPING, read_resource, field, error);
-}
+const struct setting_type config_resources = {
+    .values = SETTING_TYPE(.keys = resource_keys, .read = read_resource),
+    .has_names = true,
+};
 
 void config_free_resources(struct list *resources)
 {

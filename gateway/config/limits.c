@@ -1,99 +1,84 @@
 #include "gateway/config/limits.h"
 
-#include <ctype.h>
-#include <stdlib.h>
-
 #include "agui/fields.h"
 #include "base/limits.h"
-#include "base/memory.h"
-#include "base/text.h"
-#include "gateway/config/values.h"
+#include "gateway/config/parse/values.h"
 
 enum {
-    KIBIBYTE = 1024,
-    MEBIBYTE = 1024 * KIBIBYTE,
-    SIZE_MEBIBYTES_MAX = 256, /* Redis takes no value above 512 MiB */
-    DEPTH_MIN = 8,            /* a model's tool call is 7 levels deep */
-    ID_BYTES_MIN = 64,        /* a UUID with a prefix must fit */
-    COUNT_MAX = 100000000,
-    NESTING_MAX = 32, /* each level may wrap an output in two more of JSON */
-    FAN_OUT_MAX = 256,
+    DEPTH_MIN = 8,     /* a model's tool call is 7 levels deep */
+    ID_BYTES_MIN = 64, /* a UUID with a prefix must fit */
+    NESTING_MAX = 32,  /* each level may wrap an output in two more of JSON */
 };
 
-bool config_read_size(const struct config_node *node, void *field, struct error *error)
-{
-    static const struct {
-        const char *name;
-        int64_t size_bytes;
-    } units[] = {{"", 1}, {"KiB", KIBIBYTE}, {"MiB", MEBIBYTE}};
+static const struct setting_type large_count = {.name = "largeCount",
+                                                .range = {QUANTITY_NUMBER, 1, 100000000}};
 
-    const char *text = node->kind == CONFIG_SCALAR ? node->text : "";
-    char *unit;
-    int64_t amount = strtoll(text, &unit, 10);
-    for (size_t index = 0; isdigit((unsigned char)text[0]) && index < COUNT_OF(units); index++) {
-        int64_t unit_bytes = units[index].size_bytes;
-        if (text_equal(unit, units[index].name) &&
-            amount <= (int64_t)SIZE_MEBIBYTES_MAX * MEBIBYTE / unit_bytes &&
-            amount * unit_bytes >= KIBIBYTE) {
-            *(int64_t *)field = amount * unit_bytes;
-            return true;
-        }
-    }
-    return config_node_fail(node, error,
-                            "must be a size from 1KiB to %dMiB, as in 512KiB, 16MiB or a number "
-                            "of bytes",
-                            SIZE_MEBIBYTES_MAX);
-}
+/* The defaults are in base/limits.c, since thread/ also runs without a configuration. */
+#define LIMIT(field) offsetof(struct limits, field), .built_in = &limits.field
 
-static bool read_count(const struct config_node *node, void *field, struct error *error)
-{
-    return config_read_integer(node, 1, COUNT_MAX, field, error);
-}
-
-/* The next two end where the stored format does, so that every node can read every thread. */
-static bool read_depth(const struct config_node *node, void *field, struct error *error)
-{
-    return config_read_integer(node, DEPTH_MIN, JSON_DEPTH_MAX, field, error);
-}
-
-static bool read_id_length(const struct config_node *node, void *field, struct error *error)
-{
-    return config_read_integer(node, ID_BYTES_MIN, FIELD_ID_BYTES_MAX, field, error);
-}
-
-static bool read_nesting(const struct config_node *node, void *field, struct error *error)
-{
-    return config_read_integer(node, 1, NESTING_MAX, field, error);
-}
-
-static bool read_fan_out(const struct config_node *node, void *field, struct error *error)
-{
-    return config_read_integer(node, 1, FAN_OUT_MAX, field, error);
-}
-
-#define LIMIT(field) offsetof(struct limits, field)
-
+/* jsonDepth and idLength end where the stored format does, so that every node can read every
+ * thread. */
 static const struct setting keys[] = {
-    {"bodySize", config_read_size, LIMIT(body_bytes), false},
-    {"jsonDepth", read_depth, LIMIT(json_depth), false},
-    {"jsonValues", read_count, LIMIT(json_values), false},
-    {"idLength", read_id_length, LIMIT(id_bytes), false},
-    {"connections", read_count, LIMIT(connections), false},
-    {"requestTime", config_read_period, LIMIT(request_ms), false},
-    {"readerBacklog", config_read_size, LIMIT(backlog_bytes), false},
-    {"queuedSignals", read_count, LIMIT(queued_signals), false},
-    {"turnsPerMinute", read_count, LIMIT(turns_per_minute), false},
-    {"modelCalls", read_count, LIMIT(model_calls), false},
-    {"modelEventSize", config_read_size, LIMIT(model_event_bytes), false},
-    {"toolResultSize", config_read_size, LIMIT(tool_result_bytes), false},
-    {"snapshotSize", config_read_size, LIMIT(snapshot_bytes), false},
-    {"subagentDepth", read_nesting, LIMIT(subagent_depth), false},
-    {"fanOut", read_fan_out, LIMIT(fan_out), false},
+    {"bodySize", &config_size, LIMIT(body_bytes),
+     .help = "The body of one request. All uploads together may hold 16 times as much.",
+     .consequence = "413 `request_too_large`; for all together, 503 `overloaded`"},
+    {"jsonDepth", SETTING_NUMBER(DEPTH_MIN, JSON_DEPTH_MAX), LIMIT(json_depth),
+     .help = "Levels of JSON in a request, or in an event of a model or upstream.",
+     .consequence = "413 `request_too_large`, or the run fails"},
+    {"jsonValues", &large_count, LIMIT(json_values),
+     .help = "JSON values in one such request or event.",
+     .consequence = "413 `request_too_large`, or the run fails"},
+    {"idLength", SETTING_NUMBER(ID_BYTES_MIN, FIELD_ID_BYTES_MAX), LIMIT(id_bytes),
+     .help = "Bytes in the id that a request gives a thread, run, signal or user's message.",
+     .consequence = "400 `invalid_request`"},
+    {"connections", &large_count, LIMIT(connections), .help = "Open connections to one node.",
+     .consequence = "503 `too_many_connections`, on `/healthz` too. More than 256 beyond it wait "
+                    "in the kernel's queue"},
+    {"requestTime", &config_period, LIMIT(request_ms),
+     .help = "The time to send a whole request. It is also how long an idle connection is kept, so "
+             "set it above the load balancer's.",
+     .consequence = "408 `request_timeout`, or the connection closes"},
+    {"readerBacklog", &config_size, LIMIT(backlog_bytes),
+     .help = "Events that a client has not read yet.",
+     .consequence = "The connection closes; the client can reconnect"},
+    {"queuedSignals", &large_count, LIMIT(queued_signals),
+     .help = "One thread's queued messages and signals not yet judged.",
+     .consequence = "429 `queue_full`"},
+    {"turnsPerMinute", &large_count, LIMIT(turns_per_minute),
+     .help = "One user's new turns and suggestions on all nodes, over a minute from the first. "
+             "Operators and members are not counted, nor are stops, reconnects and answers that "
+             "bring no message.",
+     .consequence = "429 `rate_limited`"},
+    {"modelCalls", &large_count, LIMIT(model_calls),
+     .help = "Calls to models and upstreams in flight on one node.",
+     .consequence = "503 `overloaded` for a new turn. A turn in progress waits for a place"},
+    {"modelEventSize", &config_size, LIMIT(model_event_bytes),
+     .help = "One event of a model or upstream, or a model's answer that is not streamed.",
+     .consequence = "The run fails with `model_error` or `upstream_malformed`"},
+    {"toolResultSize", &config_size, LIMIT(tool_result_bytes),
+     .help = "The result of an HTTP tool.",
+     .consequence = "The model gets `tool_failed`, and is told that the tool ran and that its "
+                    "result was too large"},
+    {"snapshotSize", &config_size, LIMIT(snapshot_bytes),
+     .help = "The messages sent on a reconnect. The reference client cannot read an event above 10 "
+             "MiB.",
+     .consequence =
+         "[The newest that fit](http-api.md#long-threads), and the notice `snapshot_cut`"},
+    {"subagentDepth", SETTING_NUMBER(1, NESTING_MAX), LIMIT(subagent_depth),
+     .help = "Levels of [members](composition.md) below an agent.",
+     .consequence = "The configuration is refused"},
+    {"fanOut", SETTING_NUMBER(1, 256), LIMIT(fan_out),
+     .help =
+         "The members in a list, the items of `each`, and the agents that a model asks at once.",
+     .consequence =
+         "The configuration is refused, or the turn or call fails with `too_many_subagents`"},
     {0},
 };
 
-bool config_read_limits(const struct config_node *node, void *field __attribute__((unused)),
+static bool read_limits(const struct config_node *node, void *field __attribute__((unused)),
                         struct error *error)
 {
     return setting_read(node, keys, &limits, error);
 }
+
+const struct setting_type config_limits = {.name = "limits", .keys = keys, .read = read_limits};

@@ -6,10 +6,10 @@
 
 #include "base/memory.h"
 #include "effect/tool/mcp/mcp.h"
-#include "gateway/config/policy.h"
+#include "gateway/config/parse/values.h"
 #include "gateway/config/tools.h"
 
-/* It starts with the server's policy, as CONFIG_POLICY_KEYS needs. */
+/* It starts with the server's policy, as policy_keys needs. */
 struct draft {
     struct agent_server server;
     struct mcp_settings settings;
@@ -21,13 +21,12 @@ static bool read_command(const struct config_node *node, void *field, struct err
         return config_node_fail(node, error,
                                 "must be a list of the program and its arguments, as in "
                                 "[node, server.js]");
-    return config_read_strings(node, field, error);
+    return setting_read_value(node, &config_strings, field, error);
 }
 
-static bool read_environment(const struct config_node *node, void *field, struct error *error)
+static bool check_environment(const struct config_node *node, void *field __attribute__((unused)),
+                              struct error *error)
 {
-    if (!config_read_headers(node, field, error))
-        return false;
     /* A bad name is often a whole assignment, secret included, so it is not quoted. */
     LIST_EACH (const struct config_node, variable, &node->children)
         if (!variable->key[0] || strchr(variable->key, '='))
@@ -35,10 +34,9 @@ static bool read_environment(const struct config_node *node, void *field, struct
     return true;
 }
 
-static bool read_prefix(const struct config_node *node, void *field, struct error *error)
+static bool check_prefix(const struct config_node *node, void *field __attribute__((unused)),
+                         struct error *error)
 {
-    if (!config_read_string(node, field, error))
-        return false;
     bool valid = strlen(node->text) <= MCP_PREFIX_BYTES_MAX;
     for (const char *cursor = node->text; *cursor; cursor++)
         valid &= isalnum((unsigned char)*cursor) || *cursor == '_' || *cursor == '-';
@@ -50,60 +48,79 @@ static bool read_idempotent(const struct config_node *node, void *target, struct
 {
     struct agent_tool *tool = target;
     bool is_idempotent = false;
-    if (!config_read_boolean(node, &is_idempotent, error))
+    if (!setting_read_value(node, &config_boolean, &is_idempotent, error))
         return false;
     tool->repeat = is_idempotent ? REPEAT_ALWAYS : REPEAT_NEVER;
     return true;
 }
 
+static const struct setting policy_keys[] = {
+    {.include = config_policy_keys},
+    {"retry", &config_retry, offsetof(struct agent_tool, retry),
+     .help = "When and how often a failed attempt is [repeated](configuration.md#retries). It also "
+             "covers the listing, but makes no call [safe to repeat](#failures)."},
+    {"idempotent", SETTING_TYPE(.base = &config_boolean, .read = read_idempotent),
+     .absent = "by annotation",
+     .help = "Whether a call that may have acted is [made again](#failures)."},
+    {0},
+};
+
 static bool read_override(const struct config_node *node, void *target, struct error *error)
 {
-    static const struct setting keys[] = {
-        CONFIG_POLICY_KEYS,
-        {"idempotent", read_idempotent, 0, false},
-        {0},
-    };
     struct agent_server *server = target;
     struct agent_tool *tool = memory_allocate(sizeof *tool);
     list_append(&server->overrides, tool);
-    config_tool_initialize(tool);
-    tool->name = memory_copy_string(node->key);
+    config_tool_initialize(tool, node->key);
     tool->needs_approval = server->defaults.needs_approval;
     tool->needs_operator = server->defaults.needs_operator;
     tool->approval_timeout_ms = server->defaults.approval_timeout_ms;
     tool->retry = server->defaults.retry;
     tool->repeat = server->defaults.repeat;
-    return setting_read(node, keys, tool, error);
+    return setting_amend(node, policy_keys, tool, error);
 }
 
-static bool read_overrides(const struct config_node *node, void *server, struct error *error)
-{
-    return setting_each(node, CONFIG_MAPPING, read_override, server, error);
-}
+static const struct setting_type override = {
+    .name = "mcpTool", .keys = policy_keys, .read = read_override, .schema = "{'type':'object'}"};
+
+static const struct setting_type command = {
+    .base = &config_strings, .read = read_command, .schema = "{'minItems':1}"};
 
 #define SETTING(field) offsetof(struct draft, settings.field)
 
 static const struct setting shared_keys[] = {
-    {"timeout", config_read_period, SETTING(timeout_ms), false},
-    {"include", config_read_strings, SETTING(include), false},
-    {"exclude", config_read_strings, SETTING(exclude), false},
-    {"prefix", read_prefix, SETTING(prefix), false},
-    CONFIG_POLICY_KEYS,
-    {"idempotent", read_idempotent, 0, false},
-    {"tools", read_overrides, 0, false}, /* last, since they start from the server's policy */
+    {"timeout", &config_period, SETTING(timeout_ms), .preset = "30s",
+     .help = "For one call or one page of the list. [Progress](#long-calls) restarts it. Each step "
+             "of opening a session gets at least 10 s."},
+    {"include", &config_strings, SETTING(include), .absent = "all",
+     .help = "A list of the tools to offer, by the server's names. `*` stands for any text."},
+    {"exclude", &config_strings, SETTING(exclude), .absent = "none",
+     .help = "Tools to leave out, even if included."},
+    {"prefix", SETTING_TYPE(.base = &config_string, .check = check_prefix), SETTING(prefix),
+     .absent = "none",
+     .help = "Goes before each name that the model sees. Up to 32 letters, digits, `_` and `-`."},
+    {.include = policy_keys},
+    /* Last, since they start from the server's policy. */
+    {"tools", SETTING_TYPE(.values = &override),
+     .help = "By the server's name for a tool: its own `needsApproval`, `approvalTimeout`, "
+             "`guard`, `retry` and `idempotent`. The rest it takes from the server."},
     {0},
 };
 
 static const struct setting http_keys[] = {
-    {"url", config_read_string, SETTING(url), true},
-    {"headers", config_read_headers, SETTING(headers), false},
+    {"url", SETTING_TYPE(.base = &config_url, .read = config_read_string), SETTING(url),
+     .required = true, .help = "The Streamable HTTP endpoint."},
+    {"headers", &config_headers, SETTING(headers), .help = "Sent with each request."},
     {0},
 };
 
 static const struct setting stdio_keys[] = {
-    {"command", read_command, SETTING(command), true},
-    {"env", read_environment, SETTING(environment), false},
-    {"cwd", config_read_filled, SETTING(directory), false},
+    {"command", &command, SETTING(command), .required = true,
+     .help = "A list: a program that speaks MCP on stdio, found on the gateway's `PATH`, and its "
+             "arguments. No shell reads it."},
+    {"env", SETTING_TYPE(.base = &config_headers, .check = check_environment), SETTING(environment),
+     .help = "Variables for the program."},
+    {"cwd", &config_filled, SETTING(directory), .absent = "the gateway's",
+     .help = "The program's folder."},
     {0},
 };
 
@@ -111,8 +128,8 @@ static bool create_server(const struct config_node *node, void *target, struct e
 {
     struct draft *draft = target;
     struct agent_server *server = &draft->server;
-    if (!setting_apply(node, config_node_member(node, "url") ? http_keys : stdio_keys, draft,
-                       error))
+    if (!setting_read_own(node, config_node_member(node, "url") ? http_keys : stdio_keys, draft,
+                          error))
         return false;
     if (!(server->defaults.tool = mcp_create(&draft->settings, error)))
         return config_node_blame(node, error);
@@ -120,28 +137,18 @@ static bool create_server(const struct config_node *node, void *target, struct e
     return true;
 }
 
-static bool read_draft(const struct config_node *node, struct draft *draft, struct error *error)
-{
-    static const struct setting_kind kinds[] = {
-        {"url", http_keys, create_server},
-        {"command", stdio_keys, create_server},
-        {0},
-    };
-    if (!config_read_name(node, &draft->server.defaults.name, error))
-        return false;
-    draft->settings.name = memory_copy_string(node->key);
-    bool has_url = config_node_member(node, "url") != NULL;
-    if (has_url == (config_node_member(node, "command") != NULL))
-        return setting_fail_kind(node, NULL, shared_keys, kinds, "needs exactly one of", error);
-    return setting_read_kind(node, shared_keys, &kinds[has_url ? 0 : 1], draft, error);
-}
+static const struct setting_kind kinds[] = {
+    {"url", http_keys, .create = create_server},
+    {"command", stdio_keys, .create = create_server},
+    {0},
+};
 
 static bool read_server(const struct config_node *node, void *servers, struct error *error)
 {
-    struct draft draft = {.settings.timeout_ms = MCP_TIMEOUT_MS_DEFAULT};
-    config_tool_initialize(&draft.server.defaults);
+    struct draft draft = {.settings.name = memory_copy_string(node->key)};
+    config_tool_initialize(&draft.server.defaults, node->key);
     draft.server.defaults.repeat = REPEAT_IF_MARKED;
-    bool valid = read_draft(node, &draft, error);
+    bool valid = setting_read_kind(node, config_mcp.values, &draft, error);
     mcp_settings_free(&draft.settings);
     struct agent_server *server = memory_allocate(sizeof *server);
     *server = draft.server;
@@ -149,10 +156,11 @@ static bool read_server(const struct config_node *node, void *servers, struct er
     return valid;
 }
 
-bool config_read_mcp(const struct config_node *node, void *field, struct error *error)
-{
-    return setting_each(node, CONFIG_MAPPING, read_server, field, error);
-}
+const struct setting_type config_mcp = {
+    .values =
+        SETTING_TYPE(.name = "mcpServer", .keys = shared_keys, .kinds = kinds, .read = read_server),
+    .has_names = true,
+};
 
 void config_free_mcp(struct list *servers)
 {

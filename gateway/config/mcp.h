@@ -1,9 +1,9 @@
 /* An agent's `mcp`: the servers whose tools it may call. */
 #pragma once
 
-#include "gateway/config/setting.h"
+#include "gateway/config/parse/setting.h"
 
-setting_reader config_read_mcp; /* a list of struct agent_server */
+extern const struct setting_type config_mcp; /* a list of struct agent_server */
 
 /* Also after a failure. */
 void config_free_mcp(struct list *servers);

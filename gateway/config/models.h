@@ -2,8 +2,8 @@
 #pragma once
 
 #include "core/agent/agent.h"
-#include "gateway/config/setting.h"
+#include "gateway/config/parse/setting.h"
 
 /* struct agent_model. Call config_free_model(), also after a failure. */
-setting_reader config_read_model;
+extern const struct setting_type config_model;
 void config_free_model(struct agent_model *model);

@@ -1,8 +1,9 @@
 #include "gateway/config/openapi.h"
 
+#include "effect/tool/http_tool.h"
 #include "effect/tool/openapi/openapi_tool.h"
-#include "gateway/config/document.h"
-#include "gateway/config/values.h"
+#include "gateway/config/parse/document.h"
+#include "gateway/config/parse/values.h"
 
 /* ${NAME} in this file is the service's own text, and stays. */
 static bool read_document(const struct config_node *node, void *field, struct error *error)
@@ -18,20 +19,23 @@ static bool read_document(const struct config_node *node, void *field, struct er
     return true;
 }
 
-static bool read_operations(const struct config_node *node, void *field, struct error *error)
-{
-    return config_read_strings(node, field, error) &&
-           (node->children.count || config_node_fail(node, error, "needs at least one operation"));
-}
+static const struct setting_type operations = {.base = &config_strings,
+                                               .if_empty = "needs at least one operation"};
 
 #define OPENAPI(field) offsetof(struct openapi_tool_settings, field)
 
 const struct setting config_openapi_keys[] = {
-    {"openapi", read_document, OPENAPI(document), true},
-    {"server", config_read_text, OPENAPI(server), false},
-    {"headers", config_read_headers, OPENAPI(headers), false},
-    {"timeout", config_read_period, OPENAPI(timeout_ms), false},
-    {"operations", read_operations, OPENAPI(operations), false},
+    {"openapi", SETTING_TYPE(.base = &config_text, .read = read_document), OPENAPI(document),
+     .required = true,
+     .help = "Makes it a [whole service](tools.md#a-service-as-one-tool): the path of an OpenAPI 3 "
+             "document. It takes no `parameters`."},
+    {"server", &config_url, OPENAPI(server), .absent = "the document's first",
+     .help = "The service's base URL."},
+    {"headers", &config_headers, OPENAPI(headers), .help = "More request headers."},
+    {"timeout", &config_period, OPENAPI(timeout_ms), SETTING_BUILT_IN(HTTP_TOOL_TIMEOUT_MS_DEFAULT),
+     .help = "The limit for one attempt."},
+    {"operations", &operations, OPENAPI(operations), .absent = "all",
+     .help = "The operations to offer."},
     {0},
 };
 
@@ -42,7 +46,7 @@ bool config_create_openapi(const struct config_node *node, void *field, struct e
     if (parameters)
         return config_node_fail(parameters, error, "cannot go with \"openapi\", which gives them");
     struct openapi_tool_settings settings = {.has_resource = tool->resource != NULL};
-    bool valid = setting_apply(node, config_openapi_keys, &settings, error) &&
+    bool valid = setting_read_own(node, config_openapi_keys, &settings, error) &&
                  (openapi_tool_create(tool, &settings, error) || config_node_blame(node, error));
     json_free((cJSON *)settings.document);
     json_free((cJSON *)settings.headers);

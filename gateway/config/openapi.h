@@ -1,7 +1,7 @@
 /* The kind of tool that is a whole service, described by an OpenAPI file. */
 #pragma once
 
-#include "gateway/config/setting.h"
+#include "gateway/config/parse/setting.h"
 
 /* The parts of a struct setting_kind whose target is a struct agent_tool. */
 extern const struct setting config_openapi_keys[];

@@ -2,10 +2,13 @@
  * `each`. */
 #pragma once
 
-#include "gateway/config/setting.h"
+#include "gateway/config/parse/setting.h"
 
-/* Reads any of them into a struct plan *, which the owner frees, also after a failure. */
-setting_reader config_read_plan;
+/* struct plan *, which the owner frees, also after a failure. The first three share a type. */
+extern const struct setting_type config_members;
+extern const struct setting_type config_loop;
+extern const struct setting_type config_route;
+extern const struct setting_type config_each;
 
 /* Checks what one agent cannot tell: that its members exist, nest within the limit and without a
  * cycle, and give the fields that it needs. Sets `has_handoff`. `node` is the mapping that `agents`

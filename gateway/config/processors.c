@@ -6,7 +6,7 @@
 #include "base/http_url.h"
 #include "base/memory.h"
 #include "core/stream/stream_path.h"
-#include "gateway/config/values.h"
+#include "gateway/config/parse/values.h"
 
 static bool read_url(const struct config_node *node, void *field, struct error *error)
 {
@@ -16,36 +16,36 @@ static bool read_url(const struct config_node *node, void *field, struct error *
 }
 
 /* Without a slash after it, a host would be the prefix of other hosts. */
-static bool read_prefix(const struct config_node *node, void *prefixes, struct error *error)
+static bool read_prefix(const struct config_node *node, void *list, struct error *error)
 {
     const char *url;
     if (!read_url(node, &url, error))
         return false;
     const char *host = url + strcspn(url, ":");
-    list_append(prefixes,
+    list_append(list,
                 memory_format("%s%s", url, strchr(host + strspn(host, ":/"), '/') ? "" : "/"));
     return true;
 }
 
-static bool read_prefixes(const struct config_node *node, void *prefixes, struct error *error)
-{
-    return setting_each(node, CONFIG_SEQUENCE, read_prefix, prefixes, error);
-}
+static const struct setting_type prefixes = {
+    .items = SETTING_TYPE(.base = &config_url, .read = read_prefix),
+    .schema = "{'type':['array','null']}",
+};
 
 #define SETTING(field) offsetof(struct processor_settings, field)
 
-bool config_read_streams(const struct config_node *node, void *field, struct error *error)
-{
-    static const struct setting keys[] = {
-        {"secret", config_read_secret, SETTING(secret), true},
-        {"urlPrefixes", read_prefixes, SETTING(url_prefixes), false},
-        {"timeout", config_read_period, SETTING(timeout_ms), false},
-        {0},
-    };
-    struct processor_settings *settings = field;
-    settings->timeout_ms = PROCESSOR_TIMEOUT_MS_DEFAULT;
-    return setting_read(node, keys, settings, error);
-}
+static const struct setting streams_keys[] = {
+    {"secret", &config_secret, SETTING(secret), .required = true,
+     .help = "Signs the requests to processors. At least 16 characters."},
+    {"urlPrefixes", &prefixes, SETTING(url_prefixes), .absent = "none",
+     .help = "The URL of a processor that an event [deploys](streams.md#deploy-by-appending) must "
+             "start with one of these. A prefix without a path gets a `/`."},
+    {"timeout", &config_period, SETTING(timeout_ms), .preset = "30s",
+     .help = "How long a processor may take to answer."},
+    {0},
+};
+
+const struct setting_type config_streams = {.name = "streams", .keys = streams_keys};
 
 struct draft {
     const char *url;
@@ -62,36 +62,46 @@ static bool read_path(const struct config_node *node, void *field, struct error 
             config_node_fail(node, error, "%s", error->message));
 }
 
+#define DRAFT(field) offsetof(struct draft, field)
+
+static const struct setting processor_keys[] = {
+    {"url", SETTING_TYPE(.base = &config_url, .read = read_url), DRAFT(url), .required = true,
+     .help = "Gets a `POST` for each batch of events. It need not match `urlPrefixes`."},
+    {"path", SETTING_TYPE(.base = &config_text, .read = read_path), DRAFT(path), .required = true,
+     .help = "The stream that it processes, with percent-encoded segments."},
+    {"includeChildren", &config_boolean, DRAFT(includes_children), .preset = "false",
+     .help = "Also every stream below `path`, each with its own state and position."},
+    {0},
+};
+
 static bool read_processor(const struct config_node *node, void *declared, struct error *error)
 {
-    static const struct setting keys[] = {
-        {"url", read_url, offsetof(struct draft, url), true},
-        {"path", read_path, offsetof(struct draft, path), true},
-        {"includeChildren", config_read_boolean, offsetof(struct draft, includes_children), false},
-        {0},
-    };
     struct draft draft = {0};
-    char *slug = NULL;
-    bool valid = config_read_name(node, &slug, error) && setting_read(node, keys, &draft, error);
+    bool valid = setting_read(node, processor_keys, &draft, error);
     cJSON *definition = cJSON_CreateObject();
-    json_set_string(definition, "slug", slug);
+    json_set_string(definition, "slug", node->key);
     json_set_string(definition, "url", draft.url);
     json_set_string(definition, "path", draft.path);
     json_set_boolean(definition, "includeChildren", draft.includes_children);
     json_append(declared, definition);
     free(draft.path);
-    free(slug);
     return valid;
 }
 
-bool config_read_processors(const struct config_node *node, void *field, struct error *error)
+static bool read_processors(const struct config_node *node, void *field, struct error *error)
 {
     struct processor_settings *settings = field;
     if (node->children.count && !settings->secret)
         return config_node_fail(node, error, "needs streams.secret, which signs their requests");
     settings->declared = cJSON_CreateArray();
-    return setting_each(node, CONFIG_MAPPING, read_processor, settings->declared, error);
+    return setting_each(node, CONFIG_MAPPING, config_processors.values, settings->declared, error);
 }
+
+const struct setting_type config_processors = {
+    .values = SETTING_TYPE(.name = "processor", .keys = processor_keys, .read = read_processor),
+    .has_names = true,
+    .read = read_processors,
+};
 
 void config_free_processors(struct processor_settings *settings)
 {

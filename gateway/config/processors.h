@@ -2,10 +2,10 @@
 #pragma once
 
 #include "core/stream/processor.h"
-#include "gateway/config/setting.h"
+#include "gateway/config/parse/setting.h"
 
-setting_reader config_read_streams;
-setting_reader config_read_processors; /* after the other */
+extern const struct setting_type config_streams;
+extern const struct setting_type config_processors; /* after the other */
 
 /* Also after a failure. */
 void config_free_processors(struct processor_settings *settings);

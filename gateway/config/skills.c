@@ -12,9 +12,10 @@
 #include "base/text.h"
 #include "effect/tool/skill_files.h"
 #include "effect/tool/skill_tool.h"
-#include "gateway/config/document.h"
-#include "gateway/config/file.h"
-#include "gateway/config/policy.h"
+#include "gateway/config/parse/document.h"
+#include "gateway/config/parse/file.h"
+#include "gateway/config/parse/values.h"
+#include "gateway/config/tools.h"
 
 #define DESCRIPTION_KEY "description"
 
@@ -170,7 +171,7 @@ static void add_instructions(struct agent *agent, const struct catalogue *catalo
     agent->instructions = buffer_take(&text);
 }
 
-bool config_read_skills(const struct config_node *node, void *field, struct error *error)
+static bool read_skills(const struct config_node *node, void *field, struct error *error)
 {
     struct agent *agent = field;
     struct catalogue catalogue = {0};
@@ -187,3 +188,5 @@ bool config_read_skills(const struct config_node *node, void *field, struct erro
     json_free(catalogue.names);
     return valid;
 }
+
+const struct setting_type config_skills = {.base = &config_text, .read = read_skills};

@@ -1,11 +1,26 @@
 /* An agent's `tools`: the kinds of tool, and the keys of each. The `webhook` is a tool too. */
 #pragma once
 
-#include "gateway/config/setting.h"
+#include "core/agent/agent.h"
+#include "gateway/config/parse/setting.h"
 
 /* Appends to a struct list of struct agent_tool. Call config_free_tools(), also after a failure. */
-setting_reader config_read_tools;
+extern const struct setting_type config_tools;
 void config_free_tools(struct list *tools);
 
 /* struct tool *, which the owner of the field frees. */
-setting_reader config_read_webhook;
+extern const struct setting_type config_webhook;
+
+/* Who approves and guards a call, for a table whose target is or starts with a struct agent_tool.
+ */
+extern const struct setting config_policy_keys[];
+
+/* Gives a zeroed tool its name and defaults, and frees all that one points to. */
+void config_tool_initialize(struct agent_tool *tool, const char *name);
+void config_tool_release(struct agent_tool *tool);
+
+/* Appends a tool that a key such as `skills` brings. Takes `parameters`, a schema of our own, and
+ * `tool` over. Fails at `node` if the name is taken. */
+bool config_tool_add(const struct config_node *node, struct list *tools, const char *name,
+                     const char *description, cJSON *parameters, struct tool *tool,
+                     struct error *error);

@@ -2,44 +2,42 @@
 
 #include "core/agent/agent.h"
 #include "effect/upstream/upstream.h"
-#include "gateway/config/values.h"
+#include "gateway/config/parse/values.h"
 
-#define UPSTREAM(field) offsetof(struct upstream_settings, field)
+struct draft {
+    struct upstream_settings settings;
+    struct retry_policy retry;
+};
 
-static const struct setting request_keys[] = {
-    {"url", config_read_text, UPSTREAM(url), true},
-    {"headers", config_read_headers, UPSTREAM(headers), false},
-    {"idleTimeout", config_read_period, UPSTREAM(idle_timeout_ms), false},
+#define DRAFT(field) offsetof(struct draft, field)
+
+static const struct setting keys[] = {
+    {"url", &config_url, DRAFT(settings.url), .required = true,
+     .help = "Where the agent takes AG-UI runs."},
+    {"headers", &config_headers, DRAFT(settings.headers), .help = "More request headers."},
+    {"idleTimeout", &config_period, DRAFT(settings.idle_timeout_ms),
+     SETTING_BUILT_IN(UPSTREAM_IDLE_TIMEOUT_MS_DEFAULT),
+     .help = "The longest silence before an attempt fails."},
+    {"retry", &config_repeats, DRAFT(retry),
+     .help = "Permits [repeats](upstream.md#when-a-run-fails) of a run that may have reached the "
+             "agent, and sets their [policy](#retries). `{}` takes the defaults."},
     {0},
 };
 
-static bool create_upstream(const struct config_node *node, void *target, struct error *error)
+static bool read_upstream(const struct config_node *node, void *field, struct error *error)
 {
-    struct agent *agent = target;
-    struct upstream_settings settings = {0};
-    bool valid =
-        setting_apply(node, request_keys, &settings, error) &&
-        ((agent->upstream = upstream_create(&settings, error)) || config_node_blame(node, error));
-    json_free((cJSON *)settings.headers);
+    if (node->kind == CONFIG_SCALAR)
+        return config_node_fail(node, error, "must be a mapping, as in {url: \"http://...\"}");
+    struct agent *agent = field;
+    struct draft draft = {0};
+    bool valid = setting_read(node, keys, &draft, error) &&
+                 ((agent->upstream = upstream_create(&draft.settings, error)) ||
+                  config_node_blame(node, error));
+    agent->model.retry = draft.retry;
+    agent->upstream_repeats = config_node_member(node, "retry") != NULL;
+    json_free((cJSON *)draft.settings.headers);
     return valid;
 }
 
-static bool read_retry(const struct config_node *node, void *target, struct error *error)
-{
-    struct agent *agent = target;
-    agent->upstream_repeats = true;
-    return config_check_permits_repeats(node, error) &&
-           config_read_retry(node, &agent->model.retry, error);
-}
-
-bool config_read_upstream(const struct config_node *node, void *field, struct error *error)
-{
-    static const struct setting agent_keys[] = {
-        {"retry", read_retry, 0, false},
-        {0},
-    };
-    static const struct setting_kind kind = {"upstream", request_keys, create_upstream};
-    if (node->kind == CONFIG_SCALAR)
-        return config_node_fail(node, error, "must be a mapping, as in {url: \"http://...\"}");
-    return setting_read_kind(node, agent_keys, &kind, field, error);
-}
+const struct setting_type config_upstream = {
+    .name = "upstream", .keys = keys, .read = read_upstream};

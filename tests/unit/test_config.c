@@ -108,7 +108,13 @@ TEST(the_demo_has_the_defaults)
     const struct agent *agent = agent_find(&config.agents, "default");
     assert_string_equal(agent->model.api, "script");
     assert_int_equal(agent->steps_max, AGENT_STEPS_MAX_DEFAULT);
-    assert_int_equal(agent->model.retry.attempts_max, 3);
+    assert_int_equal(agent->repairs_max, 2);
+    const struct retry_policy *retry = &agent->model.retry, expected = RETRY_POLICY_DEFAULT;
+    assert_int_equal(retry->attempts_max, 3);
+    assert_int_equal(retry->initial_interval_ms, expected.initial_interval_ms);
+    assert_true(retry->exponentiation_factor == expected.exponentiation_factor);
+    assert_int_equal(retry->interval_max_ms, expected.interval_max_ms);
+    assert_int_equal(retry->duration_max_ms, expected.duration_max_ms);
     assert_true(agent_find_tool(agent, "cancelOrder")->needs_approval);
     assert_false(agent_find_tool(agent, "getOrder")->needs_approval);
     config_free(&config);

@@ -3,8 +3,8 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "gateway/config/document.h"
-#include "gateway/config/environment.h"
+#include "gateway/config/parse/document.h"
+#include "gateway/config/parse/environment.h"
 
 /* Returns NULL on failure. */
 static cJSON *load(const char *yaml, size_t length, struct error *error)

@@ -46,7 +46,15 @@ const EVERY_MAPPING = {
   streams: { secret: SECRET },
   processors: { counter: { url: NOWHERE, path: '/orders' } },
   agents: {
-    scripted: { model: SCRIPT, tools: { refund: { description: 'Of neither kind yet.' } } },
+    scripted: {
+      model: SCRIPT,
+      tools: {
+        refund: { result: 'done' },
+        post: { url: NOWHERE },
+        orders: { openapi: ENVIRONMENT.ORDERS_OPENAPI, server: NOWHERE },
+        ask: { agent: 'chat' },
+      },
+    },
     full: {
       model: { api: 'anthropic', url: NOWHERE, name: 'mock' },
       compaction: { after: '1KiB' },
@@ -109,7 +117,6 @@ test('in each mapping, both know the same keys and refuse any other', async (t) 
     const steps = path ? path.split('.') : [];
     for (const index of valuesAt(EVERY_MAPPING, steps).keys()) {
       const config = structuredClone(EVERY_MAPPING);
-      if (path !== 'agents.*.tools.*') config.agents.scripted.tools.refund.result = 'done';
       valuesAt(config, steps)[index].stray = 1;
 
       const { stderr } = await check(t, config);
@@ -130,12 +137,12 @@ test("the schema describes every key, and has those of the manual's tables", () 
     for (const [key, { description }] of Object.entries(properties)) assert.ok(description, key);
     return Object.keys(properties).map((key) => ['', ...path, key].join('.'));
   });
-  const manual = read('docs/configuration.md');
+  const manual = read('docs/configuration.md') + read('docs/mcp.md');
   const tables = [...manual.matchAll(/^\| Key(?: in `(.*?)`)?.*\n.*\n((?:\|.*\n)+)/gm)];
   const keys = tables.flatMap(([, parent, rows]) => {
-    const prefix = parent ? `.${parent.replace('<name>', '*')}.` : '.';
-    const cells = rows.match(/^\|.*?\|/gm).join();
-    return [...cells.matchAll(/`(.*?)`/g)].map(([, key]) => prefix + key);
+    const prefix = parent ? `.${parent}.` : '.';
+    const names = [...rows.matchAll(/^\| `(.*?)`/gm)].map(([, key]) => prefix + key);
+    return names.map((name) => name.replace(/\.<name>|\[\]/g, '.*'));
   });
 
   assert.ok(keys.includes('.limits.bodySize'));
@@ -177,6 +184,11 @@ test('both judge values alike, and a variable stands for any of them', async (t)
     [false, { streams, processors: { 'a counter': counter } }],
     [false, withTool({ result: 1, needsApproval: 'owner' })],
     [false, withTool({ result: 1, approvalTimeout: '1h' })],
+    [false, withTool({ result: 1, url: NOWHERE })],
+    [false, withTool({ result: 1, timeout: '1s' })],
+    [false, withTool({ url: NOWHERE, retry: null })],
+    [false, { agents: { a: { upstream: { url: NOWHERE }, maxSteps: 1 } } }],
+    [false, { limits: { fanOut: 257 } }],
   ];
   const named = Object.fromEntries(cases.map((entry) => [JSON.stringify(entry[1]), entry]));
 

@@ -6,7 +6,6 @@
 
 enum {
     PROCESSOR_DEPTH_MAX = 32, /* processors in a chain of events */
-    PROCESSOR_TIMEOUT_MS_DEFAULT = 30000,
 };
 
 #define PROCESSOR_EVENT_HALTED "processor-halted"

@@ -5,10 +5,6 @@
 
 #include "effect/model/model.h"
 
-enum {
-    SCRIPT_PACE_MS_DEFAULT = 20
-};
-
 struct script_tool_call {
     const char *name;
     char *arguments; /* usually JSON; NULL for {} */

@@ -4,7 +4,6 @@
 #include "effect/tool/tool.h"
 
 enum {
-    MCP_TIMEOUT_MS_DEFAULT = 30000,
     MCP_TIMEOUTS_MAX = 20, /* progress restarts a timeout, until this many would have passed */
     MCP_PREFIX_BYTES_MAX = 32,
 };

@@ -1,5 +1,5 @@
 /* Built from libyaml's events: its own tree accepts repeated keys and aliases that form a cycle. */
-#include "gateway/config/document.h"
+#include "gateway/config/parse/document.h"
 
 #include <stdlib.h>
 #include <string.h>
@@ -9,7 +9,7 @@
 #include "base/memory.h"
 #include "base/table.h"
 #include "base/text.h"
-#include "gateway/config/file.h"
+#include "gateway/config/parse/file.h"
 
 struct reader {
     const char *file;

@@ -1,7 +1,7 @@
 /* Reads YAML, and so JSON, into a tree. Aliases and merge keys are resolved, within bounds. */
 #pragma once
 
-#include "gateway/config/node.h"
+#include "gateway/config/parse/node.h"
 
 enum {
     CONFIG_TEXT_BYTES_MAX = 16 * 1024 * 1024, /* once aliases and variables are replaced */

@@ -1,4 +1,4 @@
-#include "gateway/config/node.h"
+#include "gateway/config/parse/node.h"
 
 #include <math.h>
 #include <stdarg.h>

@@ -1,4 +1,4 @@
-#include "gateway/config/environment.h"
+#include "gateway/config/parse/environment.h"
 
 #include <ctype.h>
 #include <stdlib.h>
@@ -6,7 +6,7 @@
 
 #include "base/memory.h"
 #include "base/text.h"
-#include "gateway/config/document.h"
+#include "gateway/config/parse/document.h"
 
 enum {
     DEFAULTS_DEPTH_MAX = 8

@@ -1,4 +1,4 @@
-#include "gateway/config/file.h"
+#include "gateway/config/parse/file.h"
 
 #include <errno.h>
 #include <stdio.h>

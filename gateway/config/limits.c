@@ -59,6 +59,13 @@ static const struct setting keys[] = {
      .help = "The result of an HTTP tool.",
      .consequence = "The model gets `tool_failed`, and is told that the tool ran and that its "
                     "result was too large"},
+    {"segmentSize", &config_size, LIMIT(segment_bytes),
+     .help = "A thread's newest records, which Redis keeps as plain text.",
+     .consequence = "They are [sealed](storage.md#segments) when the thread rests"},
+    {"cacheSize", &config_size, LIMIT(cache_bytes),
+     .help = "The long threads that a node keeps in memory between turns, by the size of their "
+             "records.",
+     .consequence = "The oldest is dropped, and its next turn loads it again"},
     {"snapshotSize", &config_size, LIMIT(snapshot_bytes),
      .help = "The messages sent on a reconnect. The reference client cannot read an event above 10 "
              "MiB.",

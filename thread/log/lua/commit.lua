@@ -76,7 +76,9 @@ end
 if thread.lease ~= token then
   return reply(thread.batch == batch and 'released' or 'fenced')
 end
-pass_memory_limit()
+if thread.is_stopping or lines == '' then
+  pass_memory_limit()
+end
 if thread.head ~= from and thread.head ~= to then
   -- Redis has lost the end of the log, so the holder is ahead of it and someone must start afresh.
   extend_lease(0)
@@ -121,7 +123,7 @@ if wait_ms >= 0 then
 else
   redis.call('ZREM', due, thread_id)
 end
-redis.call('HDEL', meta, 'lease', 'leaseNode', 'leaseUntilMs')
+redis.call('HDEL', meta, 'lease', 'leaseNode', 'leaseUntilMs', 'stopping')
 redis.call('DEL', signals)
 if offset_of(thread.position) > (tonumber(redis.call('HGET', meta, 'archived')) or 0) then
   redis.call('ZADD', resting, now_ms(), thread_id)

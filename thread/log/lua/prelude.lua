@@ -15,7 +15,7 @@ local LEASE_DOUBLINGS_MAX = 6
 local UPLOAD_MS_MAX = 600000
 
 local values = redis.call('HMGET', meta, 'format', 'epoch', 'restedAt', 'lease', 'leaseNode',
-  'leaseUntilMs', 'batch', 'takeovers', 'raw')
+  'leaseUntilMs', 'batch', 'takeovers', 'raw', 'stopping')
 local thread = {
   format = values[1] and (tonumber(values[1]) or math.huge),
   epoch = values[2] or '',
@@ -28,6 +28,7 @@ local thread = {
   batch = values[7],
   takeovers = tonumber(values[8]) or 0,
   raw = values[9],
+  is_stopping = values[10],
 }
 
 local function take_head(text)
@@ -50,7 +51,7 @@ local function offset_of(position)
 end
 
 -- This write needs no memory and lets the later ones through. It is for work that a full Redis must
--- still do: what frees memory, and what a turn that has begun needs in order to end.
+-- still do: what frees memory, and what stops a turn.
 local function pass_memory_limit()
   redis.call('HDEL', meta, 'none')
 end

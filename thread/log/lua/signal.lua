@@ -1,12 +1,14 @@
 -- Stores a signal, then claims the thread or wakes its holder.
 -- ARGV[6..8]: the sender's ticket, the signal, and how many may wait.
--- ARGV[9]: whether it helps to end a turn, so that even a full Redis takes it.
+-- ARGV[9]: whether it helps to end a turn, so that even a full Redis takes it, and
+-- what the holder then writes.
 
 if redis.call('XLEN', signals) >= tonumber(ARGV[8]) then
   return reply('full')
 end
 if ARGV[9] == '1' then
   pass_memory_limit()
+  redis.call('HSET', meta, 'stopping', 1)
 end
 redis.call('XADD', signals, '*', 'ticket', ARGV[6], 'signal', ARGV[7])
 local claimed = claim()

@@ -89,6 +89,9 @@ static const struct setting retention_keys[] = {
     {"threads", &config_period, CONFIG(threads_retention_ms), .absent = "keep",
      .help =
          "An idle thread is [deleted](operation.md#retention) this long after its last activity."},
+    {"streams", &config_period, CONFIG(streams_retention_ms), .absent = "keep",
+     .help = "A stream that is no thread's is [deleted](streams.md#retention) this long after its "
+             "last event."},
     {0},
 };
 

@@ -30,6 +30,7 @@ struct config {
     int64_t heartbeat_ms;
     int64_t events_retention_ms;
     int64_t threads_retention_ms; /* 0 keeps them */
+    int64_t streams_retention_ms; /* 0 keeps them */
     int64_t drain_delay_ms;
     int64_t drain_grace_ms;
     struct auth_settings auth;

@@ -166,6 +166,7 @@ static bool start(struct gateway *gateway, struct error *error)
                                  &config->agents,
                                  config->events_retention_ms,
                                  config->threads_retention_ms,
+                                 config->streams_retention_ms,
                                  config->webhook,
                                  &config->processors,
                                  print_banner,

@@ -23,6 +23,7 @@ void handle_signal(struct request *request);
 void handle_journal(struct request *request);
 void handle_append(struct request *request);
 void handle_stream(struct request *request);
+void handle_stream_delete(struct request *request);
 void handle_paths(struct request *request);
 void handle_processors(struct request *request);
 void handle_metrics(struct request *request);

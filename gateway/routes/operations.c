@@ -37,6 +37,9 @@ static void on_probed(void *context, const char *problem)
     if (problem) {
         error_set(&error, "store_unavailable", "%s", problem);
         request_fail(request, &error);
+    } else if (!node_is_upgraded(request->routes->node)) {
+        error_set(&error, "store_unavailable", "what an earlier release stored is being converted");
+        request_fail(request, &error);
     } else if (request_require_store(request)) {
         handle_health(request);
     }

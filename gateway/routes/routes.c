@@ -51,6 +51,7 @@ static const struct route {
     {"POST", "/api/streams*", handle_append, ACCESS_OPERATOR, ""},
     {"GET", "/api/streams*", handle_stream, ACCESS_OPERATOR,
      "afterOffset, beforeOffset, includeChildren, lastEventId"},
+    {"DELETE", "/api/streams*", handle_stream_delete, ACCESS_OPERATOR, ""},
     {"GET", "/api/paths*", handle_paths, ACCESS_OPERATOR, "limit, cursor"},
     {"GET", "/api/processors*", handle_processors, ACCESS_OPERATOR, ""},
     {"GET", "/metrics", handle_metrics, ACCESS_OPERATOR, ""},

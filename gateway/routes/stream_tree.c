@@ -52,10 +52,12 @@ void handle_paths(struct request *request)
         request_fail(request, &error);
         return;
     }
+    if (!request_require_store(request))
+        return;
     request->leave_work = forget_paths;
-    request->work = paths_list(store_shards(node_store(request->routes->node)),
-                               request->stream_path, input_query(request, "cursor"),
-                               (size_t)MIN(limit, PAGE_LENGTH_MAX), on_paths, request);
+    request->work = paths_list(node_store(request->routes->node), request->stream_path,
+                               input_query(request, "cursor"), (size_t)MIN(limit, PAGE_LENGTH_MAX),
+                               on_paths, request);
     if (!request->work)
         request_fail_for_store(request);
 }
@@ -135,6 +137,8 @@ static void forget_lookup(void *work)
 
 void handle_processors(struct request *request)
 {
+    if (!request_require_store(request))
+        return;
     request->leave_work = forget_lookup;
     request->work =
         processor_lookup_read(request->routes->node, request->stream_path, on_lookup, request);

@@ -1,4 +1,4 @@
-/* The two operations on a stream. */
+/* Appending to a stream, reading it and deleting it. */
 #include <inttypes.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -9,6 +9,7 @@
 #include "core/stream/stream_event.h"
 #include "core/stream/stream_path.h"
 #include "gateway/routes/handlers.h"
+#include "log/streams.h"
 #include "node/stream/appending.h"
 #include "node/stream/tail.h"
 
@@ -59,6 +60,8 @@ static cJSON *parse_events(struct request *request, struct error *error)
 
 void handle_append(struct request *request)
 {
+    if (!request_require_store(request))
+        return;
     struct error error;
     cJSON *events = parse_events(request, &error);
     request->leave_work = leave_appending;
@@ -129,8 +132,50 @@ void handle_stream(struct request *request)
         request_fail(request, &error);
         return;
     }
+    if (!request_require_store(request))
+        return;
     request->leave_work = leave_tail;
     request->work =
         tail_start(request->routes->node, &range,
                    (struct tail_listener){on_opened, on_event, is_busy, on_ended, request});
+}
+
+static void on_deleted(void *context, const struct streams_reply *reply)
+{
+    struct request *request = context;
+    struct error error;
+    request->work = NULL;
+    if (streams_check(reply, &error))
+        request_respond(request, 200, cJSON_CreateObject());
+    else
+        request_fail(request, &error);
+}
+
+static void forget_deletion(void *work)
+{
+    streams_forget(work);
+}
+
+static bool check_deletion(struct request *request, struct error *error)
+{
+    if (stream_path_is_below(request->stream_path, "/threads"))
+        return error_set(error, "invalid_request",
+                         "a journal goes with its thread, by DELETE /threads/{id}");
+    return input_check_options(request, "", error);
+}
+
+void handle_stream_delete(struct request *request)
+{
+    struct error error;
+    if (!check_deletion(request, &error)) {
+        request_fail(request, &error);
+        return;
+    }
+    if (!request_require_store(request))
+        return;
+    request->leave_work = forget_deletion;
+    request->work = streams_delete(node_store(request->routes->node), request->stream_path,
+                                   on_deleted, request);
+    if (!request->work)
+        request_fail_for_store(request);
 }

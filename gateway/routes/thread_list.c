@@ -61,8 +61,10 @@ void handle_list(struct request *request)
         request_fail(request, &error);
         return;
     }
-    struct shards *shards = store_shards(node_store(request->routes->node));
-    request->work = catalog_read(shards, &query, request_respond_with_result, request);
+    if (!request_require_store(request))
+        return;
+    request->work = catalog_read(node_store(request->routes->node), &query,
+                                 request_respond_with_result, request);
     request->leave_work = forget_page;
     if (!request->work)
         request_fail_for_store(request);

@@ -155,6 +155,8 @@ void handle_journal(struct request *request)
         request_fail(request, &error);
         return;
     }
+    if (!request_require_store(request))
+        return;
     range.through_offset =
         MIN(range.after_offset, INT64_MAX - JOURNAL_PAGE_LENGTH) + JOURNAL_PAGE_LENGTH;
     request->leave_work = forget_journal;

@@ -117,6 +117,21 @@ for (const [name, start] of [['one Redis', startRedis], ['a cluster', startClust
     assert.equal(all.filter(({ type }) => type === 'tick').length, 2 * KEY_COUNT);
   });
 
+  test(`on ${name}, a subtree is followed from another node, deleted and expired`, async (t) => {
+    const { nodes } = await startNodes(t, await start(t), { retention: { streams: '3s' } });
+    const reader = await followStream(t, nodes[1], '/shop', { includeChildren: true });
+    const paths = range(10, KEY_COUNT).map((number) => `/shop/${number}`);
+    for (const path of paths) await append(nodes[0], path, { type: 'tick' });
+    const events = await reader.until(KEY_COUNT);
+    assert.deepEqual(events.map(({ streamPath }) => streamPath).sort(), paths);
+
+    assert.equal((await nodes[0].request('DELETE', `/api/streams${paths[0]}`)).status, 200);
+    assert.deepEqual(await readStream(nodes[1], paths[0]), []);
+    await eventually('the rest to expire', async () => {
+      return (await nodes[1].read('/api/paths')).paths.length === 0;
+    });
+  });
+
   test(`on ${name}, a count ends exact while nodes and the processor are killed`, async (t) => {
     await countThroughCrashes(t, await start(t));
   });

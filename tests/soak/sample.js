@@ -6,7 +6,7 @@ import { readdirSync, readFileSync } from 'node:fs';
 const CENSUS = `
   local counts = {journal = 0, head = 0, meta = 0, listed = 0, other = 0}
   for _, key in ipairs(redis.call('KEYS', '*')) do
-    local kind = string.match(key, '^agui:{%d+}:(%a+)')
+    local kind = string.match(key, '^agui:[{%d}:]*(%a+)')
     if kind == 'journal' or kind == 'head' or kind == 'meta' then
       counts[kind] = counts[kind] + 1
     elseif kind == 'threads' or kind == 'paths' or kind == 'changes' then

@@ -2,6 +2,7 @@
 
 #include <stdlib.h>
 #include <string.h>
+#include <sys/param.h>
 
 #include "base/list.h"
 #include "base/memory.h"
@@ -11,12 +12,19 @@
 /* A member of a set is `<updatedAt>_<epoch> <row>`. The part before the space is its cursor. */
 enum {
     CURSOR_LENGTH = 45,
-    ROWS_PER_PARTITION = 8, /* in one round */
-    ROUNDS_MAX = 32,        /* bounds the search for rows that a filter seldom lets through */
+
+    /* A page is read in rounds, which bound the search for rows that a filter seldom lets through.
+     */
+    ROUNDS_MAX = 5,
+    ROWS_PER_ROUND_MAX = 4096,
+    FIRST_ROUND_ROWS_MIN = 100,
+    ROUND_GROWTH = 8,
+    CLUSTER_ROUNDS_MAX = 32,
+    CLUSTER_ROWS_PER_PART = 8,
 };
 
 struct catalog_request {
-    struct shards *shards;
+    struct store *store;
     char *agent;
     char *owner;
     bool includes_archived;
@@ -28,12 +36,13 @@ struct catalog_request {
     cJSON *rows;
     size_t row_count;
     char cursor[CURSOR_LENGTH + 1]; /* all that is later has been dealt with; empty at the start */
-    int round_count;
+    int rounds_left;
+    size_t rows_per_part; /* in this round */
 
     size_t unanswered_count;
     bool failed;
     struct list members;
-    const char *horizon; /* one of them: some partition may have unseen rows earlier than this */
+    const char *horizon; /* one of them: some part may have unseen rows earlier than this */
 };
 
 bool catalog_cursor_is_valid(const char *cursor)
@@ -120,7 +129,7 @@ static void on_members(void *context, const redisReply *reply)
             continue;
         char *member = memory_copy_string(reply->element[index]->str);
         list_append(&request->members, member);
-        if (index + 1 == ROWS_PER_PARTITION &&
+        if (index + 1 == request->rows_per_part &&
             (!request->horizon || strcmp(member, request->horizon) > 0))
             request->horizon = member;
     }
@@ -128,7 +137,7 @@ static void on_members(void *context, const redisReply *reply)
         return;
 
     bool has_room = !request->failed && request->answered && take_round(request);
-    if (!has_room || !request->horizon || request->round_count == ROUNDS_MAX) {
+    if (!has_room || !request->horizon || request->rounds_left == 0) {
         finish(request, !has_room || request->horizon);
     } else if (!start_round(request)) {
         request->failed = true;
@@ -139,33 +148,43 @@ static void on_members(void *context, const redisReply *reply)
 static bool start_round(struct catalog_request *request)
 {
     clear_round(request);
-    request->round_count++;
+    const struct redis_address *address = store_address(request->store);
+    unsigned part_count = keys_index_part_count(address);
+    request->rounds_left--;
+    if (part_count > 1)
+        request->rows_per_part = CLUSTER_ROWS_PER_PART;
+    else if (request->rows_per_part)
+        request->rows_per_part = MIN(request->rows_per_part * ROUND_GROWTH, ROWS_PER_ROUND_MAX);
+    else /* one more than the page tells whether another follows */
+        request->rows_per_part = MAX(request->limit, FIRST_ROUND_ROWS_MIN) + 1;
+
     char *start = memory_format("%s%s", request->cursor[0] ? "(" : "+", request->cursor);
-    for (unsigned partition = 0; partition < PARTITION_COUNT; partition++) {
+    for (unsigned partition = 0; partition < part_count; partition++) {
         struct redis_command command = {0};
         redis_command_add(&command, "ZREVRANGEBYLEX");
-        keys_add(&command, partition,
-                 request->only_waiting && !request->owner ? "waiting" : "threads", request->owner);
+        keys_add_index(&command, address, partition,
+                       request->only_waiting && !request->owner ? "waiting" : "threads",
+                       request->owner);
         redis_command_add(&command, start);
         redis_command_add(&command, "-");
         redis_command_add(&command, "LIMIT");
         redis_command_add_integer(&command, 0);
-        redis_command_add_integer(&command, ROWS_PER_PARTITION);
+        redis_command_add_integer(&command, (int64_t)request->rows_per_part);
         request->unanswered_count +=
-            shards_send(request->shards, partition, &command, on_members, request);
+            shards_send(store_shards(request->store), partition, &command, on_members, request);
         redis_command_free(&command);
     }
     free(start);
-    request->failed |= request->unanswered_count < PARTITION_COUNT;
+    request->failed |= request->unanswered_count < part_count;
     return request->unanswered_count > 0;
 }
 
-struct catalog_request *catalog_read(struct shards *shards, const struct catalog_query *query,
+struct catalog_request *catalog_read(struct store *store, const struct catalog_query *query,
                                      catalog_answered *answered, void *context)
 {
     struct catalog_request *request = memory_allocate(sizeof *request);
     *request = (struct catalog_request){
-        .shards = shards,
+        .store = store,
         .agent = memory_copy_string(query->agent),
         .owner = memory_copy_string(query->owner),
         .includes_archived = query->includes_archived || query->only_waiting,
@@ -174,6 +193,8 @@ struct catalog_request *catalog_read(struct shards *shards, const struct catalog
         .answered = answered,
         .context = context,
         .rows = cJSON_CreateArray(),
+        .rounds_left =
+            keys_index_part_count(store_address(store)) > 1 ? CLUSTER_ROUNDS_MAX : ROUNDS_MAX,
     };
     if (query->cursor)
         memcpy(request->cursor, query->cursor, CURSOR_LENGTH);

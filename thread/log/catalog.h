@@ -1,11 +1,11 @@
 /* Pages of the list of threads, most recently active first.
  *
- * Each partition keeps the rows of its threads in a sorted set, written with their journals, so the
- * list is never out of step. A page is a merge of the partitions' first rows. */
+ * The rows are in an index that is written with the journals, so the list is never out of step. In
+ * a cluster a page is a merge of the first rows of the index's parts. */
 #pragma once
 
 #include "base/json.h"
-#include "redis/shards.h"
+#include "log/store.h"
 
 struct catalog_query {
     const char *agent;  /* or NULL for all */
@@ -25,7 +25,7 @@ typedef void catalog_answered(void *context, cJSON *page);
 bool catalog_cursor_is_valid(const char *cursor);
 
 /* Copies the query, and calls back once, later. Returns NULL instead while Redis is away. */
-struct catalog_request *catalog_read(struct shards *shards, const struct catalog_query *query,
+struct catalog_request *catalog_read(struct store *store, const struct catalog_query *query,
                                      catalog_answered *answered, void *context);
 
 /* Cancels the callback. */

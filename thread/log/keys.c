@@ -8,14 +8,39 @@
 
 static const char unescaped[] = "-._:@";
 
+/* Frees `key`. */
+static void add_with_id(struct redis_command *command, struct buffer *key, const char *id)
+{
+    if (id) {
+        buffer_append_byte(key, ':');
+        text_percent_encode(key, id, unescaped);
+    }
+    redis_command_add_bytes(command, key->data, key->length);
+    buffer_free(key);
+}
+
 void keys_add(struct redis_command *command, unsigned partition, const char *kind, const char *id)
 {
     struct buffer key = {0};
-    buffer_format(&key, "agui:{%u}:%s%s", partition, kind, id ? ":" : "");
-    if (id)
-        text_percent_encode(&key, id, unescaped);
-    redis_command_add_bytes(command, key.data, key.length);
-    buffer_free(&key);
+    buffer_format(&key, "agui:{%u}:%s", partition, kind);
+    add_with_id(command, &key, id);
+}
+
+unsigned keys_index_part_count(const struct redis_address *address)
+{
+    return address->topology == REDIS_CLUSTER ? PARTITION_COUNT : 1;
+}
+
+void keys_add_index(struct redis_command *command, const struct redis_address *address,
+                    unsigned partition, const char *kind, const char *id)
+{
+    if (address->topology == REDIS_CLUSTER) {
+        keys_add(command, partition, kind, id);
+        return;
+    }
+    struct buffer key = {0};
+    buffer_format(&key, "agui:%s", kind);
+    add_with_id(command, &key, id);
 }
 
 void keys_add_absent(struct redis_command *command, unsigned partition)
@@ -23,7 +48,8 @@ void keys_add_absent(struct redis_command *command, unsigned partition)
     keys_add(command, partition, "absent", NULL);
 }
 
-void keys_add_thread(struct redis_command *command, const char *thread_id, const char *owner)
+void keys_add_thread(struct redis_command *command, const struct redis_address *address,
+                     const char *thread_id, const char *owner)
 {
     static const char *const own_kinds[] = {"meta",    "head",      "journal", "events", "signals",
                                             "cursors", "forwarded", "objects", "ids"};
@@ -33,8 +59,8 @@ void keys_add_thread(struct redis_command *command, const char *thread_id, const
     for (size_t index = 0; index < COUNT_OF(own_kinds); index++)
         keys_add(command, partition, own_kinds[index], thread_id);
     for (size_t index = 0; index < COUNT_OF(shared_kinds); index++)
-        keys_add(command, partition, shared_kinds[index], NULL);
-    keys_add(command, partition, "threads", owner);
+        keys_add_index(command, address, partition, shared_kinds[index], NULL);
+    keys_add_index(command, address, partition, "threads", owner);
     keys_add_absent(command, partition);
 }
 
@@ -46,7 +72,8 @@ unsigned keys_stream_partition(const char *path)
     return partition;
 }
 
-void keys_add_stream(struct redis_command *command, const char *path)
+void keys_add_stream(struct redis_command *command, const struct redis_address *address,
+                     const char *path)
 {
     static const char *const shared_kinds[] = {"due", "paths", "changes"};
     char *thread_id = stream_path_thread_id(path);
@@ -58,7 +85,7 @@ void keys_add_stream(struct redis_command *command, const char *path)
     keys_add(command, partition, "streamKeys", path);
     keys_add(command, partition, "deployed", path);
     for (size_t index = 0; index < COUNT_OF(shared_kinds); index++)
-        keys_add(command, partition, shared_kinds[index], NULL);
+        keys_add_index(command, address, partition, shared_kinds[index], NULL);
     keys_add_absent(command, partition);
     free(thread_id);
 }
@@ -94,4 +121,11 @@ char *keys_node_channel(const struct redis_address *address, unsigned partition,
     if (address->topology == REDIS_CLUSTER)
         return memory_format("agui:{%u}:node:%s", partition, node_id);
     return memory_format("agui:node:%s", node_id);
+}
+
+char *keys_changes_channel(const struct redis_address *address, unsigned partition)
+{
+    if (address->topology == REDIS_CLUSTER)
+        return memory_format("agui:{%u}:changes", partition);
+    return memory_format("agui:changes:%d", address->database);
 }

@@ -7,7 +7,8 @@
 #include "base/memory.h"
 
 enum {
-    CHANGES_PER_PARTITION_MAX = 64
+    CHANGES_PER_QUERY_MAX = 1024,
+    CLUSTER_CHANGES_PER_PART_MAX = 64,
 };
 
 struct partition_read {
@@ -63,12 +64,13 @@ static void on_reply(void *context, const redisReply *reply)
         finish(query);
 }
 
-static void ask(struct paths_query *query, struct shards *shards, unsigned partition,
+static void ask(struct paths_query *query, struct store *store, unsigned partition,
                 const char *from, const char *to)
 {
     struct redis_command command = {0};
     redis_command_add(&command, query->cursor ? "ZRANGEBYSCORE" : "ZRANGEBYLEX");
-    keys_add(&command, partition, query->cursor ? "changes" : "paths", NULL);
+    keys_add_index(&command, store_address(store), partition, query->cursor ? "changes" : "paths",
+                   NULL);
     redis_command_add(&command, from);
     redis_command_add(&command, to);
     if (query->cursor)
@@ -77,7 +79,8 @@ static void ask(struct paths_query *query, struct shards *shards, unsigned parti
     redis_command_add_integer(&command, 0);
     redis_command_add_integer(&command, (int64_t)query->limit);
     query->questions[partition] = (struct partition_read){query, partition};
-    bool sent = shards_send(shards, partition, &command, on_reply, &query->questions[partition]);
+    bool sent = shards_send(store_shards(store), partition, &command, on_reply,
+                            &query->questions[partition]);
     query->awaited_count += sent;
     query->is_whole &= sent;
     redis_command_free(&command);
@@ -100,10 +103,11 @@ static struct paths_query *keep_if_asked(struct paths_query *query)
     return NULL;
 }
 
-struct paths_query *paths_list(struct shards *shards, const char *ancestor, const char *after,
+struct paths_query *paths_list(struct store *store, const char *ancestor, const char *after,
                                size_t limit, paths_answered *answered, void *context)
 {
     struct paths_query *query = create(NULL, limit, answered, context);
+    unsigned part_count = keys_index_part_count(store_address(store));
     const char *stem = ancestor[1] ? ancestor : "";
     char *from = memory_format("(%s/", stem);
     char *to = memory_format("(%s0", stem); /* the byte after the slash */
@@ -112,20 +116,22 @@ struct paths_query *paths_list(struct shards *shards, const char *ancestor, cons
         /* A tilde sorts after every byte of an encoded path. */
         from = memory_format("(%s%s", after, after[strlen(after) - 1] == '/' ? "~" : "");
     }
-    for (unsigned partition = 0; partition < PARTITION_COUNT; partition++)
-        ask(query, shards, partition, from, to);
+    for (unsigned partition = 0; partition < part_count; partition++)
+        ask(query, store, partition, from, to);
     free(from);
     free(to);
     return keep_if_asked(query);
 }
 
-struct paths_query *paths_changed(struct shards *shards, struct paths_cursor *cursor,
+struct paths_query *paths_changed(struct store *store, struct paths_cursor *cursor,
                                   paths_answered *answered, void *context)
 {
-    struct paths_query *query = create(cursor, CHANGES_PER_PARTITION_MAX, answered, context);
-    for (unsigned partition = 0; partition < PARTITION_COUNT; partition++) {
+    unsigned part_count = keys_index_part_count(store_address(store));
+    size_t limit = part_count > 1 ? CLUSTER_CHANGES_PER_PART_MAX : CHANGES_PER_QUERY_MAX;
+    struct paths_query *query = create(cursor, limit, answered, context);
+    for (unsigned partition = 0; partition < part_count; partition++) {
         char *from = memory_format("(%" PRId64, cursor->scores[partition]);
-        ask(query, shards, partition, from, "+inf");
+        ask(query, store, partition, from, "+inf");
         free(from);
     }
     return keep_if_asked(query);

@@ -16,6 +16,7 @@ enum script {
     SCRIPT_SET_ASIDE,
     SCRIPT_PROBE,
     SCRIPT_STREAM,
+    SCRIPT_UPGRADE,
     SCRIPT_COUNT,
 };
 

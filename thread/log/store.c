@@ -224,7 +224,7 @@ static struct store_request *begin(struct store *store, enum script script, cons
                                       .answered = answered,
                                       .context = context};
     redis_command_add_integer(&request->arguments, KEYS_PER_THREAD);
-    keys_add_thread(&request->arguments, thread_id, owner);
+    keys_add_thread(&request->arguments, store->address, thread_id, owner);
     redis_command_add(&request->arguments, thread_id);
     return request;
 }

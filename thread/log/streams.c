@@ -33,7 +33,7 @@ struct streams_call *streams_begin(struct store *store, const char *operation, c
     *call = (struct streams_call){store, .partition = keys_stream_partition(path)};
     char *channel = keys_stream_channel(store_address(store), path);
     redis_command_add_integer(&call->arguments, KEYS_PER_STREAM);
-    keys_add_stream(&call->arguments, path);
+    keys_add_stream(&call->arguments, store_address(store), path);
     streams_add(call, operation);
     streams_add(call, path);
     streams_add(call, channel);
@@ -90,6 +90,7 @@ void streams_require_replicas(struct streams_call *call)
 static void free_call(struct streams_call *call)
 {
     list_free_all(&call->result.items);
+    free(call->result.epoch);
     redis_command_free(&call->arguments);
     free(call);
 }
@@ -111,7 +112,8 @@ static void read_reply(struct streams_reply *result, const redisReply *reply)
             result->status = (enum streams_status)status;
     }
     result->last_offset = strtoll(reply->element[1]->str, NULL, 10);
-    for (size_t index = 2; index < reply->elements; index++) {
+    result->epoch = memory_copy_string(reply->element[2]->str);
+    for (size_t index = 3; index < reply->elements; index++) {
         if (reply->element[index]->str)
             list_append(&result->items, memory_copy_string(reply->element[index]->str));
     }
@@ -126,7 +128,7 @@ static void on_reply(void *context, const redisReply *reply)
         return;
     if (reply && reply->type == REDIS_REPLY_ERROR)
         store_complain(call->store, reply->str);
-    else if (reply && reply->elements >= 2)
+    else if (reply && reply->elements >= 3)
         read_reply(&call->result, reply);
     struct shards *shards = store_shards(call->store);
     if (call->needs_replicas && call->result.status == STREAMS_OK && shards_has_replicas(shards))
@@ -156,6 +158,42 @@ struct streams_call *streams_send(struct streams_call *call, streams_answered *a
         return call;
     free_call(call);
     return NULL;
+}
+
+struct streams_call *streams_read(struct store *store, const char *path, int64_t from_offset,
+                                  int64_t through_offset, streams_answered *answered, void *context)
+{
+    struct streams_call *call = streams_begin(store, "read", path);
+    streams_add_integer(call, from_offset);
+    streams_add_integer(call, through_offset);
+    return streams_send(call, answered, context);
+}
+
+struct streams_call *streams_fetch(struct store *store, const char *path, const cJSON *offsets,
+                                   streams_answered *answered, void *context)
+{
+    struct streams_call *call = streams_begin(store, "fetch", path);
+    JSON_EACH (offset, offsets)
+        streams_add_integer(call, (int64_t)offset->valuedouble);
+    return streams_send(call, answered, context);
+}
+
+struct streams_call *streams_delete(struct store *store, const char *path,
+                                    streams_answered *answered, void *context)
+{
+    struct streams_call *call =
+        streams_send(streams_begin(store, "delete", path), answered, context);
+    /* Only now, since a Redis that is given no new work still takes a deletion. */
+    if (call)
+        streams_require_replicas(call);
+    return call;
+}
+
+void streams_expire(struct store *store, const char *path, int64_t retention_ms)
+{
+    struct streams_call *call = streams_begin(store, "expire", path);
+    streams_add_integer(call, retention_ms);
+    streams_send(call, NULL, NULL);
 }
 
 void streams_forget(struct streams_call *call)

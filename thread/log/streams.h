@@ -21,6 +21,7 @@ enum streams_status {
 struct streams_reply {
     enum streams_status status;
     int64_t last_offset;
+    char *epoch; /* differs between streams that had the same path; NULL if there was no answer */
     struct list items; /* char */
 };
 
@@ -28,7 +29,23 @@ struct streams_call;
 
 typedef void streams_answered(void *context, const struct streams_reply *reply);
 
-/* An operation is begun, given arguments and sent. */
+/* These two are the only way to a stream's records, which are the items of their replies. They
+ * answer as streams_send() does. The first gives one page, which may end before `through_offset`.
+ * The second takes an array of offsets, and leaves out those that the stream lacks. */
+struct streams_call *streams_read(struct store *store, const char *path, int64_t from_offset,
+                                  int64_t through_offset, streams_answered *answered,
+                                  void *context);
+struct streams_call *streams_fetch(struct store *store, const char *path, const cJSON *offsets,
+                                   streams_answered *answered, void *context);
+
+/* These two are not for journals, and work on a full Redis. The first deletes a stream with its
+ * cursors and the processors deployed on it, and answers as streams_send() does. The second does so
+ * only if it has had no event for `retention_ms`, and no processor needs it. */
+struct streams_call *streams_delete(struct store *store, const char *path,
+                                    streams_answered *answered, void *context);
+void streams_expire(struct store *store, const char *path, int64_t retention_ms);
+
+/* Any other operation is begun, given arguments and sent. */
 struct streams_call *streams_begin(struct store *store, const char *operation, const char *path);
 void streams_add(struct streams_call *call, const char *argument);
 void streams_add_integer(struct streams_call *call, int64_t argument);

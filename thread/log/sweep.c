@@ -1,7 +1,9 @@
 #include "log/sweep.h"
 
+#include <inttypes.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/param.h>
 
 #include "base/clock.h"
 #include "base/json.h"
@@ -9,35 +11,77 @@
 #include "base/table.h"
 #include "base/timer.h"
 #include "base/timestamp.h"
+#include "core/stream/stream_path.h"
 #include "log/keys.h"
+#include "log/streams.h"
 
 enum {
-    THREADS_PER_PARTITION_MAX = 16,
-    IDLE_SEARCH_INTERVAL_MS = 300000,
+    MEMBERS_PER_ROUND_MAX = 4096, /* of one index, over all its parts */
+    CLOCK_INTERVAL_MS = 5000,
+    SEARCH_INTERVAL_MS = 300000,
+    STREAM_SEARCH_PAUSE_MS_MIN = 2000,
+    STREAM_SEARCHES_PER_RETENTION = 10,
 };
 
-/* Each is asked on its own, so that a server that hangs holds up no other. */
-struct partition {
-    struct sweep *sweep;
+/* A walk through an index, from its oldest member to the end of a retention. */
+struct search {
     bool asking;
-    int64_t skip_count; /* so that threads that this node cannot take hide no others */
+    int64_t at_ms; /* when it goes on */
+    char *cursor;  /* the last that it has seen, or NULL */
+};
 
-    bool searching; /* for idle threads */
-    int64_t search_at_ms;
-    char *search_cursor; /* the last member of the list that this search has seen, or NULL */
+/* Each part of the indexes is asked on its own, so that a server that hangs holds up no other. */
+struct part {
+    struct sweep *sweep;
+    unsigned partition;
+    bool asking;
+    size_t skip_count; /* so that threads that this node cannot take hide no others */
+    struct search threads;
+    struct search streams;
+    int64_t streams_restart_ms; /* when those that were kept are looked at again */
 };
 
 struct sweep {
     uv_timer_t timer;
-    struct shards *shards;
-    int64_t retention_ms;
+    struct store *store;
+    struct sweep_retention retention;
     struct table ignored; /* int64_t deadlines, by thread id */
     sweep_found *found;
     void *context;
     unsigned round_count;
-    int64_t skew_ms; /* Redis's clock less the steady one. A claim looks at the clock again */
-    struct partition partitions[PARTITION_COUNT];
+    int64_t skew_ms;     /* Redis's clock less the steady one. A claim looks at the clock again */
+    int64_t clock_at_ms; /* when it is next read; 0 until it has been */
+    size_t page_length;
+    unsigned part_count;
+    struct part parts[PARTITION_COUNT];
 };
+
+/* Asks for a page of the index `kind`. `from` and `to` are freed. */
+static bool ask(struct part *part, const char *kind, bool by_score, char *from, char *to,
+                size_t skip_count, redis_answered *answered)
+{
+    const struct sweep *sweep = part->sweep;
+    struct redis_command command = {0};
+    redis_command_add(&command, by_score ? "ZRANGEBYSCORE" : "ZRANGEBYLEX");
+    keys_add_index(&command, store_address(sweep->store), part->partition, kind, NULL);
+    redis_command_add(&command, from);
+    redis_command_add(&command, to);
+    if (by_score)
+        redis_command_add(&command, "WITHSCORES");
+    redis_command_add(&command, "LIMIT");
+    redis_command_add_integer(&command, (int64_t)skip_count);
+    redis_command_add_integer(&command, (int64_t)sweep->page_length);
+    bool sent = shards_send(store_shards(sweep->store), part->partition, &command, answered, part);
+    redis_command_free(&command);
+    free(from);
+    free(to);
+    return sent;
+}
+
+static int64_t redis_now_ms(const struct sweep *sweep)
+{
+    return clock_steady_ms() + sweep->skew_ms;
+}
 
 static void report(struct sweep *sweep, const char *thread_id, int64_t due_ms)
 {
@@ -50,15 +94,24 @@ static void report(struct sweep *sweep, const char *thread_id, int64_t due_ms)
     sweep->found(sweep->context, thread_id, due_ms);
 }
 
-static void on_threads(void *context, const redisReply *reply)
+static void on_due(void *context, const redisReply *reply)
 {
-    struct partition *partition = context;
-    partition->asking = false;
-    bool is_full = reply && reply->elements / 2 == THREADS_PER_PARTITION_MAX;
-    partition->skip_count = is_full ? partition->skip_count + THREADS_PER_PARTITION_MAX : 0;
+    struct part *part = context;
+    size_t page_length = part->sweep->page_length;
+    part->asking = false;
+    bool is_full = reply && reply->elements / 2 == page_length;
+    part->skip_count = is_full ? part->skip_count + page_length : 0;
     for (size_t index = 0; reply && index + 1 < reply->elements; index += 2)
-        report(partition->sweep, reply->element[index]->str,
+        report(part->sweep, reply->element[index]->str,
                strtoll(reply->element[index + 1]->str, NULL, 10));
+}
+
+static void find_due(struct part *part)
+{
+    if (!part->asking)
+        part->asking =
+            ask(part, "due", true, memory_copy_string("-inf"),
+                memory_format("%" PRId64, redis_now_ms(part->sweep)), part->skip_count, on_due);
 }
 
 /* A member of the list is `<updatedAt>_<epoch> <row>`. A thread that waits for an answer is kept.
@@ -75,94 +128,121 @@ static void report_idle(struct sweep *sweep, const char *member)
 
 static void on_idle_threads(void *context, const redisReply *reply)
 {
-    struct partition *partition = context;
-    partition->searching = false;
+    struct part *part = context;
+    struct search *search = &part->threads;
+    search->asking = false;
     if (!reply || reply->type != REDIS_REPLY_ARRAY)
         return;
     for (size_t index = 0; index < reply->elements; index++)
-        report_idle(partition->sweep, reply->element[index]->str);
-    bool is_full = reply->elements == THREADS_PER_PARTITION_MAX;
-    memory_replace_string(&partition->search_cursor,
+        report_idle(part->sweep, reply->element[index]->str);
+    bool is_full = reply->elements == part->sweep->page_length;
+    memory_replace_string(&search->cursor,
                           is_full ? reply->element[reply->elements - 1]->str : NULL);
     if (!is_full)
-        partition->search_at_ms = clock_steady_ms() + IDLE_SEARCH_INTERVAL_MS;
+        search->at_ms = clock_steady_ms() + SEARCH_INTERVAL_MS;
 }
 
-static void search_partition(struct sweep *sweep, unsigned number)
+static void find_idle_threads(struct part *part)
 {
-    struct partition *partition = &sweep->partitions[number];
-    int64_t cutoff_ms = clock_wall_ms() - sweep->retention_ms;
-    if (partition->searching || clock_steady_ms() < partition->search_at_ms || cutoff_ms < 0)
+    struct search *search = &part->threads;
+    int64_t cutoff_ms = clock_wall_ms() - part->sweep->retention.threads_ms;
+    if (search->asking || clock_steady_ms() < search->at_ms || cutoff_ms < 0)
         return;
     char cutoff[TIMESTAMP_BYTES];
     timestamp_format(cutoff, cutoff_ms);
-    char *start = memory_format("(%s", partition->search_cursor ? partition->search_cursor : "");
-    char *end = memory_format("(%s", cutoff);
-    struct redis_command command = {0};
-    redis_command_add(&command, "ZRANGEBYLEX");
-    keys_add(&command, number, "threads", NULL);
-    redis_command_add(&command, start);
-    redis_command_add(&command, end);
-    redis_command_add(&command, "LIMIT");
-    redis_command_add_integer(&command, 0);
-    redis_command_add_integer(&command, THREADS_PER_PARTITION_MAX);
-    partition->searching = shards_send(sweep->shards, number, &command, on_idle_threads, partition);
-    redis_command_free(&command);
-    free(start);
-    free(end);
+    search->asking =
+        ask(part, "threads", false, memory_format("(%s", search->cursor ? search->cursor : ""),
+            memory_format("(%s", cutoff), 0, on_idle_threads);
+}
+
+/* A journal goes with its thread. */
+static void report_idle_stream(struct sweep *sweep, const char *path)
+{
+    if (stream_path_is_below(path, "/threads"))
+        return;
+    char *member = memory_format("%c%s", STREAMS_DUE_MARK, path);
+    report(sweep, member, SWEEP_NOT_DUE);
+    free(member);
+}
+
+static void on_idle_streams(void *context, const redisReply *reply)
+{
+    struct part *part = context;
+    struct search *search = &part->streams;
+    search->asking = false;
+    if (!reply || reply->type != REDIS_REPLY_ARRAY)
+        return;
+    for (size_t index = 0; index < reply->elements; index += 2)
+        report_idle_stream(part->sweep, reply->element[index]->str);
+    if (reply->elements)
+        memory_replace_string(&search->cursor, reply->element[reply->elements - 1]->str);
+    if (reply->elements / 2 == part->sweep->page_length)
+        return;
+
+    int64_t now_ms = clock_steady_ms();
+    int64_t pause_ms = part->sweep->retention.streams_ms / STREAM_SEARCHES_PER_RETENTION;
+    search->at_ms = now_ms + MIN(MAX(pause_ms, STREAM_SEARCH_PAUSE_MS_MIN), SEARCH_INTERVAL_MS);
+    if (!part->streams_restart_ms)
+        part->streams_restart_ms = now_ms + SEARCH_INTERVAL_MS;
+}
+
+/* Scores are in microseconds of Redis's clock. */
+static void find_idle_streams(struct part *part)
+{
+    struct search *search = &part->streams;
+    int64_t now_ms = clock_steady_ms();
+    int64_t cutoff_ms = redis_now_ms(part->sweep) - part->sweep->retention.streams_ms;
+    if (search->asking || now_ms < search->at_ms || !part->sweep->clock_at_ms || cutoff_ms < 0)
+        return;
+    if (part->streams_restart_ms && now_ms >= part->streams_restart_ms) {
+        part->streams_restart_ms = 0;
+        memory_replace_string(&search->cursor, NULL);
+    }
+    search->asking =
+        ask(part, "changes", true, memory_format("(%s", search->cursor ? search->cursor : "0"),
+            memory_format("(%" PRId64, (cutoff_ms - 1) * 1000), 0, on_idle_streams);
 }
 
 static void on_time(void *context, const redisReply *reply)
 {
     struct sweep *sweep = context;
-    if (reply && reply->elements == 2)
-        sweep->skew_ms = strtoll(reply->element[0]->str, NULL, 10) * 1000 +
-                         strtoll(reply->element[1]->str, NULL, 10) / 1000 - clock_steady_ms();
-}
-
-static void ask_partition(struct sweep *sweep, unsigned number, int64_t now_ms)
-{
-    struct partition *partition = &sweep->partitions[number];
-    if (partition->asking)
+    if (!reply || reply->elements != 2)
         return;
-    struct redis_command command = {0};
-    redis_command_add(&command, "ZRANGEBYSCORE");
-    keys_add(&command, number, "due", NULL);
-    redis_command_add(&command, "-inf");
-    redis_command_add_integer(&command, now_ms);
-    redis_command_add(&command, "WITHSCORES");
-    redis_command_add(&command, "LIMIT");
-    redis_command_add_integer(&command, partition->skip_count);
-    redis_command_add_integer(&command, THREADS_PER_PARTITION_MAX);
-    partition->asking = shards_send(sweep->shards, number, &command, on_threads, partition);
-    redis_command_free(&command);
+    sweep->skew_ms = strtoll(reply->element[0]->str, NULL, 10) * 1000 +
+                     strtoll(reply->element[1]->str, NULL, 10) / 1000 - clock_steady_ms();
+    sweep->clock_at_ms = clock_steady_ms() + CLOCK_INTERVAL_MS;
 }
 
 static void on_timer(uv_timer_t *timer)
 {
     struct sweep *sweep = timer->data;
-    struct redis_command command = {0};
-    redis_command_add(&command, "TIME");
-    shards_send(sweep->shards, sweep->round_count++ % PARTITION_COUNT, &command, on_time, sweep);
-    redis_command_free(&command);
-
-    int64_t now_ms = clock_steady_ms() + sweep->skew_ms;
-    for (unsigned number = 0; number < PARTITION_COUNT; number++) {
-        ask_partition(sweep, number, now_ms);
-        if (sweep->retention_ms)
-            search_partition(sweep, number);
+    if (clock_steady_ms() >= sweep->clock_at_ms) {
+        struct redis_command command = {0};
+        redis_command_add(&command, "TIME");
+        shards_send(store_shards(sweep->store), sweep->round_count++ % sweep->part_count, &command,
+                    on_time, sweep);
+        redis_command_free(&command);
+    }
+    for (struct part *part = sweep->parts; part < sweep->parts + sweep->part_count; part++) {
+        find_due(part);
+        if (sweep->retention.threads_ms)
+            find_idle_threads(part);
+        if (sweep->retention.streams_ms)
+            find_idle_streams(part);
     }
 }
 
-struct sweep *sweep_start(uv_loop_t *loop, struct shards *shards, int64_t retention_ms,
+struct sweep *sweep_start(uv_loop_t *loop, struct store *store, struct sweep_retention retention,
                           sweep_found *found, void *context)
 {
     struct sweep *sweep = memory_allocate(sizeof *sweep);
-    *sweep = (struct sweep){
-        .shards = shards, .retention_ms = retention_ms, .found = found, .context = context};
+    *sweep =
+        (struct sweep){.store = store, .retention = retention, .found = found, .context = context};
     sweep->skew_ms = clock_wall_ms() - clock_steady_ms();
-    for (unsigned number = 0; number < PARTITION_COUNT; number++)
-        sweep->partitions[number].sweep = sweep;
+    sweep->part_count = keys_index_part_count(store_address(store));
+    sweep->page_length = MEMBERS_PER_ROUND_MAX / sweep->part_count;
+    for (unsigned partition = 0; partition < sweep->part_count; partition++)
+        sweep->parts[partition] = (struct part){sweep, .partition = partition};
     timer_open(&sweep->timer, loop, sweep);
     uv_timer_start(&sweep->timer, on_timer, SWEEP_INTERVAL_MS, SWEEP_INTERVAL_MS);
     return sweep;
@@ -180,7 +260,9 @@ void sweep_ignore(struct sweep *sweep, const char *thread_id, int64_t due_ms)
 void sweep_stop(struct sweep *sweep)
 {
     table_free_all(&sweep->ignored, free);
-    for (unsigned number = 0; number < PARTITION_COUNT; number++)
-        free(sweep->partitions[number].search_cursor);
+    for (unsigned partition = 0; partition < sweep->part_count; partition++) {
+        free(sweep->parts[partition].threads.cursor);
+        free(sweep->parts[partition].streams.cursor);
+    }
     timer_close(&sweep->timer);
 }

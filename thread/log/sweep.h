@@ -2,7 +2,7 @@
  * It finds streams too, as STREAMS_DUE_MARK and their path. */
 #pragma once
 
-#include "redis/shards.h"
+#include "log/store.h"
 
 enum {
     SWEEP_INTERVAL_MS = 500,
@@ -11,16 +11,23 @@ enum {
 
 struct sweep;
 
+/* For how long what is idle is kept. 0 is for ever. */
+struct sweep_retention {
+    int64_t threads_ms;
+    int64_t streams_ms;
+};
+
 typedef void sweep_found(void *context, const char *thread_id, int64_t due_ms);
 
-/* A thread is found again by later sweeps until it is claimed. With `retention_ms`, it also finds
- * those that have been idle for longer, as SWEEP_NOT_DUE, at its start and every few minutes. Their
- * deadlines were set under another retention, or none. */
-struct sweep *sweep_start(uv_loop_t *loop, struct shards *shards, int64_t retention_ms,
+/* A thread is found again by later sweeps until it is claimed. What has been idle for longer than
+ * its retention is found as SWEEP_NOT_DUE, at the start and every few minutes: a thread's deadline
+ * may have been set under another retention, or none. A plain stream has no such deadline, so it is
+ * also found soon after its time is up. */
+struct sweep *sweep_start(uv_loop_t *loop, struct store *store, struct sweep_retention retention,
                           sweep_found *found, void *context);
 
 /* The thread is not found again for as long as that is its deadline. */
 void sweep_ignore(struct sweep *sweep, const char *thread_id, int64_t due_ms);
 
-/* Close the shards before the loop next runs, which is when the memory goes. */
+/* Close the store before the loop next runs, which is when the memory goes. */
 void sweep_stop(struct sweep *sweep);

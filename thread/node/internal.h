@@ -16,7 +16,9 @@ struct node {
     struct store *store;
     struct appender *appender;
     struct feed *feed;
-    struct sweep *sweep;
+    struct upgrade *upgrade;
+    struct sweep *sweep;     /* NULL until some of the store is converted */
+    struct changes *changes; /* NULL while no one reads a subtree */
     struct probe *probe;
     struct http_client *http;
     struct archive *archive; /* NULL if there is none */

@@ -12,6 +12,7 @@
 #include "log/probe.h"
 #include "log/streams.h"
 #include "log/sweep.h"
+#include "log/upgrade.h"
 #include "node/holder/holder.h"
 #include "node/internal.h"
 #include "node/mirror/mirror.h"
@@ -118,14 +119,25 @@ void node_forget(struct submission *submission)
         submission->answered = NULL;
 }
 
+static void on_stream_due(struct node *node, const char *path, int64_t due_ms)
+{
+    if (!upgrade_is_done(node->upgrade, keys_stream_partition(path)))
+        return;
+    if (due_ms == SWEEP_NOT_DUE)
+        streams_expire(node->store, path, node->settings.streams_retention_ms);
+    else
+        dispatch_start(node, path);
+}
+
 static void on_due(void *context, const char *thread_id, int64_t due_ms)
 {
     struct node *node = context;
     if (thread_id[0] == STREAMS_DUE_MARK) {
-        dispatch_start(node, thread_id + 1);
+        on_stream_due(node, thread_id + 1, due_ms);
         return;
     }
-    if (node->draining || table_get(&node->holders, thread_id))
+    if (node->draining || table_get(&node->holders, thread_id) ||
+        !upgrade_is_done(node->upgrade, partition_of(thread_id)))
         return;
     struct submission *submission = prepare(node, thread_id);
     submission->due_ms = due_ms;
@@ -135,11 +147,17 @@ static void on_due(void *context, const char *thread_id, int64_t due_ms)
         discard(submission);
 }
 
+static bool is_usable(const struct node *node, unsigned partition)
+{
+    return shards_is_ready(store_shards(node->store), partition) &&
+           upgrade_is_done(node->upgrade, partition);
+}
+
 static unsigned count_ready_partitions(const struct node *node)
 {
     unsigned count = 0;
     for (unsigned partition = 0; partition < PARTITION_COUNT; partition++)
-        count += shards_is_ready(store_shards(node->store), partition) &&
+        count += is_usable(node, partition) &&
                  feed_is_live(node->wakes.items[partition % node->wakes.count]);
     return count;
 }
@@ -148,7 +166,16 @@ bool node_is_ready(const struct node *node, const char *thread_id)
 {
     if (!thread_id)
         return count_ready_partitions(node) > 0;
-    return shards_is_ready(store_shards(node->store), partition_of(thread_id));
+    return is_usable(node, partition_of(thread_id));
+}
+
+bool node_is_upgraded(const struct node *node)
+{
+    for (unsigned partition = 0; partition < PARTITION_COUNT; partition++) {
+        if (!upgrade_is_done(node->upgrade, partition))
+            return false;
+    }
+    return true;
 }
 
 struct probe *node_probe(const struct node *node)
@@ -172,6 +199,28 @@ static void announce(void *context)
     node->settings.ready(node->settings.context);
 }
 
+static void on_connections_change(void *context)
+{
+    struct node *node = context;
+    upgrade_resume(node->upgrade);
+    announce(node);
+}
+
+/* No sooner, or its search for idle threads would miss those that are yet to be converted. */
+static void start_sweep(struct node *node)
+{
+    struct sweep_retention retention = {node->settings.threads_retention_ms,
+                                        node->settings.streams_retention_ms};
+    if (!node->sweep)
+        node->sweep = sweep_start(node->loop, node->store, retention, on_due, node);
+}
+
+static void on_upgraded(void *context)
+{
+    start_sweep(context);
+    announce(context);
+}
+
 struct node *node_start(uv_loop_t *loop, const struct node_settings *settings)
 {
     struct node *node = memory_allocate(sizeof *node);
@@ -186,11 +235,11 @@ struct node *node_start(uv_loop_t *loop, const struct node_settings *settings)
     node->cache = cache_create(loop);
     struct shards *shards = store_shards(node->store);
     node->appender = appender_create(loop, shards, settings->address);
-    node->sweep = sweep_start(loop, shards, settings->threads_retention_ms, on_due, node);
+    node->upgrade = upgrade_start(loop, node->store, on_upgraded, node);
     node->probe = probe_open(loop, node->store, node->node_id);
 
     bool is_sharded = settings->address->topology == REDIS_CLUSTER;
-    node->feed = feed_open(loop, shards, is_sharded, announce, node);
+    node->feed = feed_open(loop, shards, is_sharded, on_connections_change, node);
     for (unsigned partition = 0; partition < (is_sharded ? PARTITION_COUNT : 1); partition++) {
         char *channel = keys_node_channel(settings->address, partition, node->node_id);
         struct feed_listener listener = {announce, on_wake, node};
@@ -249,7 +298,9 @@ void node_stop(struct node *node)
         feed_unsubscribe(subscription);
     list_free(&node->wakes);
     feed_close(node->feed);
-    sweep_stop(node->sweep);
+    upgrade_stop(node->upgrade);
+    if (node->sweep)
+        sweep_stop(node->sweep);
     probe_close(node->probe);
     appender_free(node->appender);
     store_close(node->store);

@@ -16,6 +16,7 @@ struct node_settings {
     const struct list *agents;
     int64_t events_retention_ms;
     int64_t threads_retention_ms; /* 0 keeps them */
+    int64_t streams_retention_ms; /* 0 keeps them */
     const struct tool *webhook;   /* told of each new approval; may be NULL */
     const struct processor_settings *processors;
     void (*ready)(void *context); /* runs once, when all of Redis can first be used */
@@ -35,6 +36,9 @@ void node_stop(struct node *node);
 
 /* Whether the thread's Redis can be used; for NULL, whether that of some threads can. */
 bool node_is_ready(const struct node *node, const char *thread_id);
+
+/* Whether all that earlier releases stored has been converted. */
+bool node_is_upgraded(const struct node *node);
 
 /* For log/probe.h, which says whether a run could be stored. */
 struct probe *node_probe(const struct node *node);

@@ -112,7 +112,7 @@ async function checkThreads(workload) {
 /** A lease, a deadline or a signal that is left over shows as one of these keys. */
 async function untilNothingIsDue(store) {
   for (const redis of await store.primaries()) {
-    for (const pattern of ['agui:{*}:due', 'agui:{*}:signals:*']) {
+    for (const pattern of ['agui*:due', 'agui:{*}:signals:*']) {
       const isGone = async () => (await redis.command('KEYS', pattern)).length === 0;
       await eventually(`the last ${pattern} to go`, isGone);
     }

@@ -10,11 +10,8 @@ const POLL_MS = 50;
 // The time comes with the leases, so that a delay in this process is not counted.
 const READ_LEASES = `
   local leases, time = {}, redis.call('TIME')
-  for partition = 0, 255 do
-    local prefix = 'agui:{' .. partition .. '}:'
-    for _, id in ipairs(redis.call('ZRANGE', prefix .. 'due', 0, -1)) do
-      leases[id] = redis.call('HGET', prefix .. 'meta:' .. id, 'leaseNode') or nil
-    end
+  for _, meta in ipairs(redis.call('KEYS', 'agui:{*}:meta:*')) do
+    leases[string.match(meta, ':meta:(.*)')] = redis.call('HGET', meta, 'leaseNode') or nil
   end
   return cjson.encode({holders = leases, atMs = time[1] * 1000 + math.floor(time[2] / 1000)})`;
 

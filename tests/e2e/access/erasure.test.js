@@ -94,10 +94,10 @@ test('files are not rewritten while nothing changes', async (t) => {
   };
   const countOf = (name) => Number(ask('INFO', 'ALL').match(`cmdstat_${name}:calls=(\\d+)`)?.[1]);
   await eventually('the first rewrite', () => countOf('bgrewriteaof'));
-  // Each sweep asks for the time, and six of them outlast the next pause.
-  const enough = countOf('time') + 6;
+  // Each sweep asks what is due, and six of them outlast the next pause.
+  const enough = countOf('zrangebyscore') + 6;
 
-  await eventually('sweeps', () => countOf('time') > enough);
+  await eventually('sweeps', () => countOf('zrangebyscore') > enough);
   await gateway.read('/readyz');
   const files = folder.files();
   assert.equal(countOf('bgrewriteaof'), 1);

@@ -54,6 +54,7 @@ const ROUTES = {
   'POST /threads/{thread}/signals': [OWNER, ...SIGNALS],
   'POST /api/streams*': [OPERATORS, ...EVENTS],
   'GET /api/streams*': [OPERATORS],
+  'DELETE /api/streams*': [OPERATORS],
   'GET /api/paths*': [OPERATORS],
   'GET /api/processors*': [OPERATORS],
   'GET /healthz': [PUBLIC],
@@ -82,7 +83,8 @@ const METHODS = {
 function direct(route, { threadId }, body) {
   const [method, pattern] = route.split(' ');
   const query = route === 'GET /api/streams*' ? '?beforeOffset=end' : '';
-  const path = pattern.replace('*', `/threads/{thread}${query}`);
+  const stream = method === 'DELETE' ? '/orders' : '/threads/{thread}';
+  const path = pattern.replace('*', `${stream}${query}`);
   return [method, path.replace('{agent}', 'default').replace('{thread}', threadId), body];
 }
 

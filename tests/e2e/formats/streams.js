@@ -8,11 +8,12 @@ import { eventually } from '../support/wait.js';
 export const PAID = { type: 'paid', payload: { cents: 700 }, idempotencyKey: 'payment-1' };
 
 /** The deployed processor's stream stays empty, so nothing is sent to its URL. */
-export async function startCounting(t) {
+export async function startCounting(t, keys) {
   const service = await new MockServer('the processor').start(t);
   const streams = { secret: SECRET, urlPrefixes: ['http://127.0.0.1:9/'] };
   const processors = { tally: { url: service.url, path: '/orders/7' } };
-  return { ...(await startDesk(t, { config: { streams, processors } })), service };
+  const desk = await startDesk(t, { config: { streams, processors }, redis: { keys } });
+  return { ...desk, service };
 }
 
 export async function writeStreams(t) {

@@ -9,7 +9,7 @@ import { eventually } from '../support/wait.js';
 
 export const REMOTE = { path: '/agent/remote/run' };
 
-export async function startWaits(t) {
+export async function startWaits(t, keys) {
   const agent = await new AgentMock().start(t);
   const agents = {
     default: { sequence: ['inner'] },
@@ -17,7 +17,7 @@ export async function startWaits(t) {
     desk: { cancel: { approvalTimeout: '5s' } },
     remote: { upstream: { url: agent.url } },
   };
-  return { agent, ...withCallers(await startTeam(t, agents, { auth: AUTH })) };
+  return { agent, ...withCallers(await startTeam(t, agents, { auth: AUTH }, { keys })) };
 }
 
 export async function writeWaits(t) {
@@ -39,7 +39,7 @@ export async function writeWaits(t) {
   await calls('desk', cancel('c1'));
   await timed.endsIn('interrupt');
   await eventually("only the approval's deadline to be left", async () => {
-    return (await redis.command('KEYS', '*:due')).length === 1;
+    return Object.values(await redis.dump('*:due')).flat().length === 1;
   });
   await gateway.stop();
   return { keys: await dumpStore(redis) };

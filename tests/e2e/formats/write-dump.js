@@ -11,6 +11,7 @@ import { threadPath } from '../support/gateway.js';
 import { runProgram } from '../support/program.js';
 import { dumpStore, printDump } from '../support/store-dump.js';
 import { writeChildren } from './children.js';
+import { writeIndexes } from './indexes.js';
 import { writeStreams } from './streams.js';
 import { writeWaits } from './waits.js';
 
@@ -72,10 +73,12 @@ async function save(path, write) {
 
 const [name, kind] = process.argv.slice(2);
 if (/^[\w-]+$/.test(name ?? '')) {
-  const write = { streams: writeStreams, children: writeChildren, waits: writeWaits }[kind];
+  const write = {
+    streams: writeStreams, children: writeChildren, waits: writeWaits, indexes: writeIndexes,
+  }[kind];
   if (write) await save(`${kind}/${name}.json`, write);
   else await save(`${name}.json`, writeThreads);
 } else {
-  console.error('usage: write-dump.js NAME [streams | children | waits]   (such as format-2)');
+  console.error('usage: write-dump.js NAME [streams | children | waits | indexes]');
   process.exitCode = 2;
 }

@@ -36,11 +36,11 @@ async function countCalls(redis, command) {
   return Number(statistics.match(new RegExp(`cmdstat_${command}:calls=(\\d+)`))[1]);
 }
 
-/** Each sweep asks for the time. */
+/** Each sweep asks what is due. */
 async function countScriptsDuring(redis, sweepCount) {
   const scripts = await countCalls(redis, 'evalsha');
-  const enough = (await countCalls(redis, 'time')) + sweepCount;
-  await eventually('sweeps', async () => (await countCalls(redis, 'time')) > enough);
+  const enough = (await countCalls(redis, 'zrangebyscore')) + sweepCount;
+  await eventually('sweeps', async () => (await countCalls(redis, 'zrangebyscore')) > enough);
   return (await countCalls(redis, 'evalsha')) - scripts;
 }
 

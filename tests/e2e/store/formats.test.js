@@ -9,7 +9,6 @@ import { startGuardedDesk } from '../support/callers.js';
 import { approve, Client } from '../support/client.js';
 import { chat, THREAD } from '../support/desk.js';
 import { assertError, threadPath } from '../support/gateway.js';
-import { restoreStore } from '../support/store-dump.js';
 import { append, readStream } from '../support/streams.js';
 import { startTeam } from '../support/team.js';
 import { test } from '../support/test.js';
@@ -77,11 +76,10 @@ async function takeAnotherTurn({ alice, model }, threadId, { messages }) {
 }
 
 async function checkDump(t, dump, keys) {
-  const desk = await startGuardedDesk(t);
+  const desk = await startGuardedDesk(t, { redis: { keys } });
   const find = (status) => {
     return Object.entries(dump.threads).find(([, { summary }]) => summary.status === status);
   };
-  await restoreStore(desk.redis, keys);
 
   await assertReadsAsWritten(desk, dump);
   assert.deepEqual(await listWaiting(desk), [find('waiting')[0]]);
@@ -122,9 +120,8 @@ for (const name of DUMPS) {
 for (const name of readdirSync(new URL('streams/', FOLDER))) {
   test(`the streams and processors of ${name} go on where they were`, async (t) => {
     const dump = JSON.parse(readFileSync(new URL(`streams/${name}`, FOLDER), 'utf8'));
-    const desk = await startCounting(t);
+    const desk = await startCounting(t, dump.keys);
     const { gateway, service } = desk;
-    await restoreStore(desk.redis, dump.keys);
     assertHas(await readStream(gateway, '/', { includeChildren: true }), dump.events);
     assertHas(await gateway.read('/api/processors/orders/8'), { processors: [{ slug: 'later' }] });
 
@@ -138,8 +135,8 @@ for (const name of readdirSync(new URL('streams/', FOLDER))) {
 for (const name of readdirSync(new URL('children/', FOLDER))) {
   test(`the members of ${name} go on where they were, and are deleted`, async (t) => {
     const dump = JSON.parse(readFileSync(new URL(`children/${name}`, FOLDER), 'utf8'));
-    const { client, gateway, redis, tools, answers } = await startTeam(t, AGENTS);
-    await restoreStore(redis, dump.keys);
+    const team = await startTeam(t, AGENTS, {}, { keys: dump.keys });
+    const { client, gateway, redis, tools, answers } = team;
     assertHas((await client.run().endsIn('interrupt')).interrupts, dump.interrupts);
     assertHas(client.messages, dump.messages);
 
@@ -158,8 +155,7 @@ for (const name of readdirSync(new URL('children/', FOLDER))) {
 for (const name of readdirSync(new URL('waits/', FOLDER))) {
   test(`the waits in ${name} keep their ids, forwardedProps and deadlines`, async (t) => {
     const { keys } = JSON.parse(readFileSync(new URL(`waits/${name}`, FOLDER), 'utf8'));
-    const { agent, alice, answers, redis } = await startWaits(t);
-    await restoreStore(redis, keys);
+    const { agent, alice, answers } = await startWaits(t, keys);
 
     assert.equal((await answers('desk', 'No one answered.')).conversation.at(-1), 'tool: <denied>');
     await alice.untilStatus('timed', 'idle');

@@ -92,7 +92,7 @@ test('overdue threads of a newer format do not hold up the takeover of others', 
   const [meta] = await redis.threadKeys('meta');
   for (const id of neighbours(40)) {
     await redis.command('HSET', meta.replace(THREAD, id), 'format', '999');
-    await redis.command('ZADD', meta.replace(/meta:.*/, 'due'), '1', id);
+    await redis.command('ZADD', 'agui:due', '1', id);
   }
 
   const other = await desk.startNode();

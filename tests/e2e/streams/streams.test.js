@@ -138,3 +138,17 @@ test('paths are listed a level at a time, in pages', async (t) => {
     assert.deepEqual(await list('/a', limit), ['/a/%C3%A9%2F', '/a/1', '/a/1-b', '/a/1/', '/a/2/']);
   }
 });
+
+test('a reader of children finds a stream whose publication was lost', async (t) => {
+  const { gateway, redis } = await startDesk(t);
+  await append(gateway, '/shop/a', { type: 'first' });
+  const reader = await followStream(t, gateway, '/shop', { includeChildren: true });
+  await reader.until(1);
+
+  const [key] = await redis.threadKeys('stream');
+  await redis.command('EVAL', `
+    redis.call('XADD', KEYS[1], '2-0', 'record', '{"type":"unannounced","offset":2}')
+    redis.call('ZINCRBY', 'agui:changes', 1, '/shop/a')`, '1', key);
+
+  assert.deepEqual(typesOf(await reader.until(2)), ['first', 'unannounced']);
+});

@@ -4,6 +4,7 @@ import { join } from 'node:path';
 import { promisify } from 'node:util';
 
 import { freePort, Process } from './process.js';
+import { restoreStore } from './store-dump.js';
 import { DEADLINE_MS } from './wait.js';
 
 const execute = promisify(execFile);
@@ -80,14 +81,31 @@ class Redis {
     return entries.map(([, [, record]]) => JSON.parse(record));
   }
 
+  /** The commands that run during `work`, those in scripts too, as `{total, calls, seconds}`. */
+  async countCommands(work) {
+    const began = performance.now();
+    await this.command('CONFIG', 'RESETSTAT');
+    await work();
+    const stats = (await this.command('INFO', 'commandstats')).join();
+    const calls = [...stats.matchAll(/cmdstat_([^:]+):calls=(\d+)/g)]
+      .map(([, name, count]) => [name, Number(count)])
+      .filter(([name]) => !name.startsWith('config'));
+    const total = calls.reduce((sum, [, count]) => sum + count, 0);
+    return { total, calls: Object.fromEntries(calls), seconds: (performance.now() - began) / 1000 };
+  }
+
   async assertEmpty() {
     assert.deepEqual(await this.command('KEYS', '*'), []);
   }
 }
 
-/** A redis-server for this test alone, since gateways on one Redis take over each other's turns. */
+/**
+ * A redis-server for this test alone, since gateways on one Redis take over each other's turns.
+ * It starts with `options.keys`, which are those of a dump.
+ */
 export async function startRedis(t, options = {}) {
   const redis = new Redis(t, await freePort(), options);
   await redis.start();
+  await restoreStore(redis, options.keys ?? {});
   return redis;
 }

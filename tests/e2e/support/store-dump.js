@@ -73,11 +73,18 @@ export async function dumpStore(redis) {
   return dump;
 }
 
+const ARGUMENT_BYTES_MAX = 60_000;
+
 export async function restoreStore(redis, dump) {
+  let commands = [];
   for (const [key, { type, expiresInMs, contents }] of Object.entries(dump)) {
     const expiry = expiresInMs === undefined ? [] : [['PEXPIRE', key, String(expiresInMs)]];
-    await runAll(redis, [...TYPES[type].write(key, contents), ...expiry]);
+    commands.push(['DEL', key], ...TYPES[type].write(key, contents), ...expiry);
+    if (JSON.stringify(commands).length < ARGUMENT_BYTES_MAX) continue;
+    await runAll(redis, commands);
+    commands = [];
   }
+  if (commands.length > 0) await runAll(redis, commands);
 }
 
 const LINE_DEPTH = 4;

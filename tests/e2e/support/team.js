@@ -31,10 +31,10 @@ function complete(agents, model, tools) {
 }
 
 /** `agents` may be a function of the mocks, and `config` has the other top-level keys. */
-export async function startTeam(t, agents, config = {}) {
+export async function startTeam(t, agents, config = {}, redisOptions = {}) {
   const model = await startModel(t);
   const tools = await startTools(t);
-  const redis = await startRedis(t);
+  const redis = await startRedis(t, redisOptions);
   const startNode = (these = agents) => {
     const given = typeof these === 'function' ? these({ model, tools }) : these;
     const file = writeConfig(t, { agents: complete(given, model, tools), ...config });

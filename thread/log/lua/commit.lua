@@ -36,7 +36,7 @@ local function append()
   local last_offset = offset_of(thread.position)
   take_head(to)
   if offset_of(thread.position) > last_offset then
-    note_change(paths, changes, journal_path())
+    note_change(paths, changes, journal_path(), channel)
     if has_processors then
       redis.call('ZADD', due, 'LT', now_ms(), due_member(journal_path()))
     end

@@ -27,7 +27,7 @@ if redis.acl_check_cmd then
   end
   local prefix = string.sub(ARGV[2], 1, 6) == 'agui:{' and 'S' or ''
   check(prefix .. 'UNSUBSCRIBE', prefix .. 'UNSUBSCRIBE')
-  for _, channel in ipairs({ARGV[2], ARGV[3]}) do
+  for _, channel in ipairs({ARGV[2], ARGV[3], changes_channel(ARGV[2])}) do
     local channels = string.match(channel, '^.*:') .. '*'
     check(prefix .. 'SUBSCRIBE ' .. channels, prefix .. 'SUBSCRIBE', channel)
     check(prefix .. 'PUBLISH ' .. channels, prefix .. 'PUBLISH', channel, '')

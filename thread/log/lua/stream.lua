@@ -1,5 +1,5 @@
 -- Every operation on one stream. ARGV starts with the operation, the path and its channel, and the
--- reply is strings: a status, the last offset, and what the operation gives.
+-- reply is strings: a status, the last offset, the epoch, and what the operation gives.
 --
 -- `cursors` holds the lease on the stream's processors, and each one's cursor under `:SLUG`.
 
@@ -8,13 +8,16 @@ local path, channel = ARGV[2], ARGV[3]
 local FIRST = 4
 
 local FORMAT = '2'
+local READABLE_FORMATS = {['1'] = true, [FORMAT] = true}
 local EVENTS_PER_READ = 100
 local BYTES_PER_READ = 1048576
 
+local format, epoch = unpack(redis.call('HMGET', meta, 'format', 'epoch'))
 local last = redis.call('XLEN', log)
 
 local function reply(status, items)
   items = items or {}
+  table.insert(items, 1, epoch or '')
   table.insert(items, 1, string.format('%d', last))
   table.insert(items, 1, status)
   return items
@@ -30,6 +33,10 @@ end
 local function append(first, has_processors)
   -- Redis refuses only a script's first write when it is out of memory.
   redis.call('HSET', meta, 'format', FORMAT)
+  if last == 0 then
+    epoch = table.concat(redis.call('TIME'), '.')
+    redis.call('HSET', meta, 'epoch', epoch)
+  end
   local records, last_before = {}, last
   for index = first, #ARGV, 4 do
     local key, start, slug, definition = unpack(ARGV, index, index + 3)
@@ -52,7 +59,7 @@ local function append(first, has_processors)
     end
   end
   if last > last_before then
-    note_change(paths, changes, path)
+    note_change(paths, changes, path, channel)
     publish(channel, '')
     if has_processors then
       redis.call('ZADD', due, 'LT', now_ms(), due_member(path))
@@ -101,6 +108,33 @@ function operations.cursors()
   return reply('ok', redis.call('HGETALL', cursors))
 end
 
+-- None of these writes needs memory. Readers find another epoch, and a holder that it has no lease.
+function operations.delete()
+  local holder = redis.call('HGET', cursors, 'leaseNode')
+  -- UNLINK frees a large stream without holding Redis up, but the gateway's user need not have it.
+  if type(redis.pcall('UNLINK', log, meta, cursors, event_keys, deployed)) ~= 'number' then
+    redis.call('DEL', log, meta, cursors, event_keys, deployed)
+  end
+  redis.call('ZREM', due, due_member(path))
+  redis.call('ZREM', paths, path)
+  redis.call('ZREM', changes, path)
+  publish(channel, '')
+  if holder then
+    publish(holder, due_member(path))
+  end
+  return reply('ok')
+end
+
+-- A stream is due for as long as a processor has work on it.
+function operations.expire(retention_ms)
+  local changed_us = tonumber(redis.call('ZSCORE', changes, path))
+  if not changed_us or math.floor(changed_us / 1000) + retention_ms > now_ms() or
+    redis.call('ZSCORE', due, due_member(path)) or redis.call('EXISTS', deployed) == 1 then
+    return reply('held')
+  end
+  return operations.delete()
+end
+
 -- Wakes the holder instead, if there is one.
 function operations.claim(token, node, lease_ms, takes_over)
   local holder, until_ms = unpack(redis.call('HMGET', cursors, 'leaseNode', 'leaseUntilMs'))
@@ -146,7 +180,7 @@ function leased.release(seen, wait_ms)
   return reply('released')
 end
 
-if (redis.call('HGET', meta, 'format') or FORMAT) > FORMAT then
+if format and not READABLE_FORMATS[format] then
   return reply('newer')
 end
 if operations[ARGV[1]] then

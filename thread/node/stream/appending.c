@@ -59,9 +59,9 @@ static void on_records(void *context, const struct streams_reply *reply)
     finish(appending, &reply->items, NULL);
 }
 
-static bool send_call(struct appending *appending, struct streams_call *call, struct error *error)
+static bool await_call(struct appending *appending, struct streams_call *call, struct error *error)
 {
-    appending->call = streams_send(call, on_records, appending);
+    appending->call = call;
     return appending->call || streams_check(&(struct streams_reply){STREAMS_FAILED}, error);
 }
 
@@ -75,10 +75,9 @@ static void on_verdict(void *context, const struct thread_reading *reading,
     thread_request_leave(appending->request);
     appending->request = NULL;
     if (verdict->kind != VERDICT_REFUSED) {
-        struct streams_call *call = streams_begin(appending->node->store, "fetch", appending->path);
-        JSON_EACH (offset, verdict->offsets)
-            streams_add_integer(call, (int64_t)offset->valuedouble);
-        if (send_call(appending, call, &error))
+        struct streams_call *call = streams_fetch(appending->node->store, appending->path,
+                                                  verdict->offsets, on_records, appending);
+        if (await_call(appending, call, &error))
             return;
     }
     on_failure(appending, &error);
@@ -130,7 +129,7 @@ static bool write_stream(struct appending *appending, const cJSON *events, struc
             if (!cJSON_IsNull(definition))
                 json_set_boolean(appending->targets, json_get_string(definition, "path"), true);
         }
-        is_sent = send_call(appending, call, error);
+        is_sent = await_call(appending, streams_send(call, on_records, appending), error);
     }
     json_free(definitions);
     return is_sent;

@@ -87,10 +87,9 @@ static cJSON *cursor_of(const struct delivery *delivery)
     return (cJSON *)json_get(delivery->cursors, delivery->slug);
 }
 
-static void send_call(struct delivery *delivery, struct streams_call *call,
-                      streams_answered *answered)
+static void await_call(struct delivery *delivery, struct streams_call *call)
 {
-    delivery->call = streams_send(call, answered, delivery);
+    delivery->call = call;
     delivery->lease->is_lost |= !delivery->call;
     delivery->lease->changed(delivery->lease->context);
 }
@@ -133,7 +132,7 @@ static void save(struct delivery *delivery, const cJSON *events)
     if (json_get(cursor_of(delivery), "outbox"))
         streams_require_replicas(call);
     delivery->has_saved = true;
-    send_call(delivery, call, on_saved);
+    await_call(delivery, streams_send(call, on_saved, delivery));
 }
 
 static void fail(struct delivery *delivery, const char *message, int64_t retry_after_ms)
@@ -342,9 +341,8 @@ int64_t delivery_advance(struct delivery *delivery, const char *url)
     if (!take_place(delivery))
         return CROWDED_WAIT_MS;
     memory_replace_string(&delivery->url, url);
-    struct streams_call *call = streams_begin(lease->node->store, "read", lease->path);
-    streams_add_integer(call, position + 1);
-    streams_add_integer(call, MIN(lease->last_offset, position + processor_batch_length(cursor)));
-    send_call(delivery, call, on_events);
+    int64_t through = MIN(lease->last_offset, position + processor_batch_length(cursor));
+    await_call(delivery, streams_read(lease->node->store, lease->path, position + 1, through,
+                                      on_events, delivery));
     return 0;
 }

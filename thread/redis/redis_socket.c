@@ -18,7 +18,10 @@
 enum {
     READ_BYTES = 16 * 1024, /* a whole TLS record, so that none waits where no poll sees it */
     KEPT_OUTPUT_BYTES_MAX = 256 * 1024,
-    READS_PER_PASS_MAX = 64, /* so that a flood of replies cannot starve the rest of the loop */
+
+    /* So that a flood of replies, or a large value, cannot starve the rest of the loop. */
+    READS_PER_PASS_MAX = 64,
+    WRITTEN_BYTES_PER_PASS_MAX = READS_PER_PASS_MAX * READ_BYTES,
 };
 
 struct redis_socket {
@@ -39,7 +42,7 @@ struct redis_socket {
 
     int references; /* one for each of the three that libuv holds */
     bool resolving;
-    bool backlogged; /* the kernel has no room for the rest of the output */
+    bool backlogged; /* the rest of the output waits until the socket is writable */
     bool progressed;
     bool closed;
 };
@@ -117,7 +120,12 @@ static struct transfer send_output(struct redis_socket *socket)
 {
     struct buffer *output = &socket->output;
     struct transfer result = {0};
+    size_t enough_bytes = socket->sent_bytes + WRITTEN_BYTES_PER_PASS_MAX;
     while (socket->sent_bytes < output->length) {
+        if (socket->sent_bytes >= enough_bytes) {
+            result.needs_room = true;
+            break;
+        }
         result = transfer(socket, output->data + socket->sent_bytes,
                           output->length - socket->sent_bytes, true);
         if (result.length == 0)

@@ -5,12 +5,14 @@ import { Client } from '../support/client.js';
 import {
   ANY_PORT, assertError, runCommand, spawnGateway, startGateway,
 } from '../support/gateway.js';
+import { Process } from '../support/process.js';
 import { startRedis } from '../support/redis.js';
 import { test } from '../support/test.js';
 import { eventually } from '../support/wait.js';
 
 const PASSWORD = 'p@ss:w/rd-7391';
 const ENCODED = encodeURIComponent(PASSWORD);
+const SURVEY_COUNT = 13; // by when even a connection that is seldom pinged has been
 
 /** Runs one turn through `url`, and resolves with the gateway once it has stopped. */
 async function useRedis(t, url, threadId = 't1') {
@@ -123,4 +125,18 @@ test('a Redis that keeps its data gets no warning', async (t) => {
   const { stderr } = await useRedis(t, redis.url);
 
   assert.doesNotMatch(stderr, /persistence|evict/);
+});
+
+test('an idle node has four connections, and checks on them twice a second at most', async (t) => {
+  const redis = await startRedis(t);
+  await startGateway(t, ['--demo', '--redis', redis.url]);
+  const monitor = new Process(t, 'redis-cli', ['-s', redis.socket, 'MONITOR']);
+  const listSenders = (name) => monitor.stdout.match(new RegExp(`\\S+(?=\\] "${name}")`, 'g')) ?? [];
+
+  // The surveys come once a second, and so serve as the clock.
+  await monitor.until('enough surveys', () => listSenders('INFO').length >= SURVEY_COUNT);
+
+  const pingers = listSenders('PING');
+  assert.ok(pingers.length <= listSenders('INFO').length, `It sent ${pingers.length} pings.`);
+  assert.equal(new Set([...pingers, ...listSenders('INFO')]).size, 4);
 });

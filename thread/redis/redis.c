@@ -311,10 +311,10 @@ struct redis *redis_open(uv_loop_t *loop, const struct redis_address *address,
     return redis;
 }
 
-struct redis *redis_open_auxiliary(uv_loop_t *loop, const struct redis_address *address,
-                                   struct redis_listener listener)
+struct redis *redis_open_auxiliary(const struct redis *watcher, struct redis_listener listener)
 {
-    struct redis *redis = redis_open(loop, address, listener);
+    struct redis *redis = redis_open(watcher->retry.loop, watcher->address, listener);
+    redis->address_choice = watcher->address_choice;
     redis->is_auxiliary = true;
     return redis;
 }

@@ -52,10 +52,9 @@ const char *redis_info_field(const char *info, const char *name);
 struct redis *redis_open(uv_loop_t *loop, const struct redis_address *address,
                          struct redis_listener listener);
 
-/* The same, for a server that another connection watches. Silence counts only while a command is
- * unanswered, and pings are just frequent enough that nothing closes it for being idle. */
-struct redis *redis_open_auxiliary(uv_loop_t *loop, const struct redis_address *address,
-                                   struct redis_listener listener);
+/* Opens another connection to where `watcher` has one. Since that watches the server, silence here
+ * counts only while a command is unanswered, and its few pings just keep the connection open. */
+struct redis *redis_open_auxiliary(const struct redis *watcher, struct redis_listener listener);
 
 /* Tells unanswered commands, but not the listener. The memory goes when the loop next runs. */
 void redis_close(struct redis *redis);

@@ -37,24 +37,36 @@ static void on_findings(void *context, const struct survey_findings *findings)
     server->listener.changed(server->listener.context, server, true);
 }
 
-static void on_auxiliary_change(void *context)
+static void on_auxiliary_connected(void *context)
 {
     struct server *server = context;
     server->listener.changed(server->listener.context, server, false);
 }
 
-static struct redis *open_auxiliary(struct server *server)
+static void on_auxiliary_lost(void *context)
 {
-    struct redis_listener listener = {on_auxiliary_change, on_auxiliary_change, NULL, server};
-    return redis_open_auxiliary(server->loop, &server->address, listener);
+    struct server *server = context;
+    replica_wait_abandon(server->replica_wait);
+    server->listener.changed(server->listener.context, server, false);
 }
 
-static void close_auxiliary(struct redis **member)
+static void open_auxiliaries(struct server *server)
 {
-    struct redis *redis = *member;
-    *member = NULL;
-    if (redis)
-        redis_close(redis);
+    struct redis_listener listener = {on_auxiliary_connected, on_auxiliary_lost, NULL, server};
+    server->bulk = redis_open_auxiliary(server->commands, listener);
+    server->waits = redis_open_auxiliary(server->commands, listener);
+    server->replica_wait = replica_wait_create(&server->replicas, server->commands, server->waits);
+}
+
+static void close_auxiliaries(struct server *server)
+{
+    if (!server->bulk)
+        return;
+    redis_close(server->bulk);
+    redis_close(server->waits);
+    replica_wait_free(server->replica_wait);
+    server->bulk = server->waits = NULL;
+    server->replica_wait = NULL;
 }
 
 /* The auxiliary connections come and go with this one, so that they follow it to a new primary. */
@@ -64,10 +76,10 @@ static void on_commands_change(void *context)
     server->is_usable = false;
     server->replicas.missing_since_ms = 0;
     if (redis_is_connected(server->commands)) {
-        server->bulk = open_auxiliary(server);
+        open_auxiliaries(server);
         survey_restart(server->survey);
     } else {
-        close_auxiliary(&server->bulk);
+        close_auxiliaries(server);
     }
     server->listener.changed(server->listener.context, server, true);
 }
@@ -91,7 +103,6 @@ struct server *server_open(uv_loop_t *loop, const struct redis_address *address,
                            struct server_listener listener)
 {
     struct server *server = memory_allocate(sizeof *server);
-    server->loop = loop;
     server->address = *address;
     server->listener = listener;
     if (endpoint) {
@@ -111,8 +122,7 @@ struct server *server_open(uv_loop_t *loop, const struct redis_address *address,
                    (struct redis_listener){on_subscriptions_change, on_subscriptions_change,
                                            on_pushed, server});
     server->follows_replicas = replica_count == REPLICAS_ALL;
-    server->replicas =
-        (struct replicas){server->commands, .count = server->follows_replicas ? 0 : replica_count};
+    server->replicas.count = server->follows_replicas ? 0 : replica_count;
     server->survey = survey_open(loop, &server->address, server->commands, server->follows_replicas,
                                  on_findings, server);
     return server;
@@ -123,7 +133,7 @@ void server_close(struct server *server)
     survey_close(server->survey);
     redis_close(server->subscriptions);
     redis_close(server->commands);
-    close_auxiliary(&server->bulk);
+    close_auxiliaries(server);
     if (server->endpoint.host) {
         list_free(&server->address.endpoints);
         free(server->address.label);

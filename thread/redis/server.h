@@ -1,8 +1,7 @@
 /* A primary that holds partitions, and the connections to it. Only shards.c uses it. */
 #pragma once
 
-#include "redis/redis.h"
-#include "redis/replicas.h"
+#include "redis/replica_wait.h"
 
 #define SERVER_EVICTS_MESSAGE                                                                      \
     "it may evict any key, and so lose threads and approvals; set `maxmemory-policy noeviction`"
@@ -16,13 +15,14 @@ struct server_listener {
 };
 
 struct server {
-    uv_loop_t *loop;
     struct redis_endpoint endpoint;
     struct redis_address address; /* borrows all but its label and its list from the URL's */
     struct server_listener listener;
     struct redis *commands;
     struct redis *subscriptions;
-    struct redis *bulk; /* NULL while `commands` is down */
+    struct redis *bulk; /* NULL while `commands` is down, like the next two */
+    struct redis *waits;
+    struct replica_wait *replica_wait;
     struct survey *survey;
     struct replicas replicas;
     bool follows_replicas; /* so their count is not configured */

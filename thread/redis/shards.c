@@ -27,7 +27,7 @@ struct shards {
     struct server *placement[PARTITION_COUNT]; /* NULL until it is known */
     int64_t disturbed_ms[PARTITION_COUNT];
     struct list postponed; /* struct errand */
-    struct server *answering;
+    const struct routed_command *answering;
     bool changed; /* and the listener has not been told */
 };
 
@@ -147,7 +147,7 @@ static struct redis *connection_of(const struct server *server, bool is_bulk)
 
 static void finish(struct routed_command *routed, const redisReply *reply)
 {
-    routed->shards->answering = reply ? routed->server : NULL;
+    routed->shards->answering = reply ? routed : NULL;
     routed->answered(routed->context, reply);
     routed->shards->answering = NULL;
     redis_command_free(&routed->command);
@@ -321,7 +321,8 @@ void shards_close(struct shards *shards)
 bool shards_is_ready(const struct shards *shards, unsigned partition)
 {
     const struct server *server = shards->placement[partition];
-    return server && server->session && server->is_usable && redis_is_connected(server->bulk);
+    return server && server->session && server->is_usable && redis_is_connected(server->bulk) &&
+           redis_is_connected(server->waits);
 }
 
 const char *shards_objection(const struct shards *shards, unsigned partition)
@@ -338,14 +339,16 @@ int64_t shards_calm_ms(const struct shards *shards, unsigned partition)
 bool shards_has_replicas(const struct shards *shards)
 {
     assert(shards->answering);
-    return shards->answering->replicas.count > 0;
+    return shards->answering->server->replicas.count > 0;
 }
 
 void shards_await_replicas(struct shards *shards,
                            void (*confirmed)(void *context, bool is_replicated), void *context)
 {
-    assert(shards->answering);
-    replicas_await(&shards->answering->replicas, confirmed, context);
+    const struct routed_command *routed = shards->answering;
+    assert(routed);
+    replica_wait_add(routed->server->replica_wait, connection_of(routed->server, routed->is_bulk),
+                     routed->partition, confirmed, context);
 }
 
 uint64_t shards_session(const struct shards *shards, unsigned partition)

@@ -1,6 +1,6 @@
 /* The servers that hold the partitions, whether that is one Redis, a Sentinel's primary or the
- * primaries of a cluster. Each has a connection for commands, one for subscriptions and one for
- * bulk. */
+ * primaries of a cluster. Each has four connections: for commands, subscriptions, bulk and
+ * waits for replicas. */
 #pragma once
 
 #include "redis/redis.h"
@@ -46,7 +46,7 @@ bool shards_send_bulk(struct shards *shards, unsigned partition,
                       const struct redis_command *command, redis_answered *answered, void *context);
 
 /* Only for a command's `answered`, with a reply. The first says whether the server that
- * answered has replicas to wait for. See replicas_await(). */
+ * answered has replicas to wait for. See replica_wait_add(). */
 bool shards_has_replicas(const struct shards *shards);
 void shards_await_replicas(struct shards *shards,
                            void (*confirmed)(void *context, bool is_replicated), void *context);

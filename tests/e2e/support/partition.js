@@ -1,13 +1,15 @@
 import { THREAD } from './desk.js';
 
-/** Ids in the partition of THREAD, by the hash that docs/architecture.md gives. */
+/** By the hash that docs/architecture.md gives. */
+export function partitionOf(id) {
+  const step = (hash, byte) => Math.imul(hash ^ byte, 0x01000193);
+  return [0, 8, 16, 24].reduce((sum, shift) => {
+    return sum ^ ((Buffer.from(id).reduce(step, 0x811c9dc5) >>> shift) & 0xff);
+  }, 0);
+}
+
+/** Ids in the partition of THREAD. */
 export function neighbours(count) {
-  const partitionOf = (id) => {
-    const step = (hash, byte) => Math.imul(hash ^ byte, 0x01000193);
-    return [0, 8, 16, 24].reduce((sum, shift) => {
-      return sum ^ ((Buffer.from(id).reduce(step, 0x811c9dc5) >>> shift) & 0xff);
-    }, 0);
-  };
   const ids = [];
   for (let number = 0; ids.length < count; number++) {
     if (partitionOf(`near-${number}`) === partitionOf(THREAD)) ids.push(`near-${number}`);

@@ -20,4 +20,5 @@ struct limits limits = {
     .cache_bytes = MEBIBYTES(256),
     .subagent_depth = 8,
     .fan_out = 32,
+    .lease_ms = 3000,
 };

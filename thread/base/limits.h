@@ -21,7 +21,8 @@ struct limits {
     int64_t segment_bytes; /* of a thread's records, from which they are sealed */
     int64_t cache_bytes;
     int64_t subagent_depth;
-    int64_t fan_out; /* the members that one agent asks side by side */
+    int64_t fan_out;  /* the members that one agent asks side by side */
+    int64_t lease_ms; /* how long a silent node keeps a thread or a stream */
 };
 
 extern struct limits limits;

@@ -245,7 +245,7 @@ static void add_claim(struct store_request *request, const struct store_claim *c
     redis_command_add(arguments, claim->token);
     redis_command_add(arguments, channel);
     free(channel);
-    redis_command_add_integer(arguments, STORE_LEASE_MS);
+    redis_command_add_integer(arguments, limits.lease_ms);
     redis_command_add_integer(arguments, claim->takes_over);
     if (claim->takes_over)
         request->takeover_offset = arguments->encoded.length - strlen("1\r\n");
@@ -341,7 +341,7 @@ struct store_request *store_commit(struct store *store, const char *thread_id,
     redis_command_add_bytes(arguments, buffer_string(&commit->lines), commit->lines.length);
     redis_command_add(arguments, channel);
     redis_command_add(arguments, action_names[commit->action]);
-    redis_command_add_integer(arguments, STORE_LEASE_MS);
+    redis_command_add_integer(arguments, limits.lease_ms);
     redis_command_add_integer(arguments, commit->wait_ms);
     redis_command_add_integer(arguments, commit->retention_ms);
     redis_command_add(arguments, commit->row ? commit->updated_at : "");

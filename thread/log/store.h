@@ -8,7 +8,7 @@
 #include "redis/shards.h"
 
 enum {
-    STORE_LEASE_MS = 3000,
+    STORE_RENEWALS_PER_LEASE = 3,
     STORE_SET_ASIDE_MS = 0, /* a deadline that no other thread has */
 };
 

@@ -4,6 +4,7 @@
 #include <string.h>
 
 #include "base/clock.h"
+#include "base/limits.h"
 #include "base/memory.h"
 #include "base/text.h"
 #include "base/timestamp.h"
@@ -56,7 +57,7 @@ void streams_add_claim(struct streams_call *call, const struct store_claim *clai
     char *channel = keys_node_channel(store_address(call->store), call->partition, claim->node_id);
     streams_add(call, claim->token);
     streams_add(call, channel);
-    streams_add_integer(call, STORE_LEASE_MS);
+    streams_add_integer(call, limits.lease_ms);
     streams_add_integer(call, claim->takes_over);
     call->arguments.goes_stale = true;
     free(channel);

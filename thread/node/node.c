@@ -3,6 +3,7 @@
 #include <stdlib.h>
 
 #include "base/clock.h"
+#include "base/limits.h"
 #include "base/log.h"
 #include "base/memory.h"
 #include "base/random.h"
@@ -40,7 +41,7 @@ struct submission {
 /* When Redis comes back every lease has run out, and their holders get time to renew them. */
 bool node_may_take_over(const struct node *node, unsigned partition)
 {
-    return shards_calm_ms(store_shards(node->store), partition) >= STORE_LEASE_MS;
+    return shards_calm_ms(store_shards(node->store), partition) >= limits.lease_ms;
 }
 
 static struct submission *prepare(struct node *node, const char *thread_id)

@@ -206,6 +206,7 @@ struct thread_request *thread_request_start(struct node *node, const char *threa
                      (struct mirror_listener){listener.has_enough ? has_enough : NULL, on_ready,
                                               on_entry, on_failure, request});
     timer_open(&request->timer, node->loop, request);
-    uv_timer_start(&request->timer, on_timeout, THREAD_REQUEST_ARRIVAL_TIMEOUT_MS, 0);
+    uv_timer_start(&request->timer, on_timeout,
+                   (uint64_t)limits.lease_ms * THREAD_REQUEST_ARRIVAL_LEASES, 0);
     return request;
 }

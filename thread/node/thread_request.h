@@ -9,7 +9,7 @@
 
 enum {
     /* Long enough for a dead holder's lease to run out and be taken over. */
-    THREAD_REQUEST_ARRIVAL_TIMEOUT_MS = 15000
+    THREAD_REQUEST_ARRIVAL_LEASES = 5
 };
 
 struct thread_request;

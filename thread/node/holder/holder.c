@@ -4,6 +4,7 @@
 #include <stdlib.h>
 
 #include "base/clock.h"
+#include "base/limits.h"
 #include "base/log.h"
 #include "base/memory.h"
 #include "base/metrics.h"
@@ -22,7 +23,6 @@
 #include "node/stream/dispatch.h"
 
 enum {
-    RENEW_INTERVAL_MS = STORE_LEASE_MS / 3,
     /* A script is much cheaper when Redis has just run it, so renewals go in groups. */
     RENEW_GROUP_MS = 50,
     RESEND_INTERVAL_MS = 100,
@@ -329,7 +329,7 @@ static void expire(struct holder *holder)
     }
     holder->purge = purge_start(holder->node->store, ids, on_purged, holder);
     holder->purged_count = holder->purge ? ids->count : 0;
-    wait_for(holder, RENEW_INTERVAL_MS);
+    wait_for(holder, limits.lease_ms / STORE_RENEWALS_PER_LEASE);
 }
 
 static void start_upkeep(struct holder *holder)
@@ -380,7 +380,8 @@ static bool must_look_for_signals(const struct holder *holder)
 
 static void renew_while_loading(struct holder *holder)
 {
-    int64_t renew_in_ms = holder->renewed_ms + RENEW_INTERVAL_MS - clock_steady_ms();
+    int64_t renew_in_ms =
+        holder->renewed_ms + limits.lease_ms / STORE_RENEWALS_PER_LEASE - clock_steady_ms();
     struct store_commit *commit = &holder->commit;
     if (renew_in_ms > 0) {
         wait_for(holder, renew_in_ms);
@@ -414,10 +415,10 @@ void holder_step(void *item)
         renew_while_loading(holder);
         return;
     }
-    if (!abandons && clock_steady_ms() - holder->renewed_ms < STORE_LEASE_MS)
+    if (!abandons && clock_steady_ms() - holder->renewed_ms < limits.lease_ms)
         effects_start(holder->effects, holder->commit.to.offset);
     int64_t idle_ms = tick(holder);
-    int64_t renew_ms = holder->renewed_ms + RENEW_INTERVAL_MS;
+    int64_t renew_ms = holder->renewed_ms + limits.lease_ms / STORE_RENEWALS_PER_LEASE;
     int64_t renew_in_ms = renew_ms - renew_ms % RENEW_GROUP_MS - clock_steady_ms();
     bool is_busy = state_has_running_attempt(&holder->copy->state) ||
                    effects_is_busy(holder->effects) || holder->purge ||

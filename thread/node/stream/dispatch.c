@@ -4,6 +4,7 @@
 #include <sys/param.h>
 
 #include "base/clock.h"
+#include "base/limits.h"
 #include "base/memory.h"
 #include "base/timer.h"
 #include "log/keys.h"
@@ -12,7 +13,6 @@
 #include "node/stream/processor_lookup.h"
 
 enum {
-    RENEW_INTERVAL_MS = STORE_LEASE_MS / 3,
     SLEEP_MS_MIN = 2000, /* a sweep would be late for a shorter wait */
 };
 
@@ -137,7 +137,8 @@ static void on_timer(uv_timer_t *timer)
 {
     struct dispatch *dispatch = timer->data;
     struct delivery_lease *lease = &dispatch->lease;
-    int64_t renew_in_ms = dispatch->renewed_ms + RENEW_INTERVAL_MS - clock_steady_ms();
+    int64_t renew_in_ms =
+        dispatch->renewed_ms + limits.lease_ms / STORE_RENEWALS_PER_LEASE - clock_steady_ms();
     if (lease->is_lost) {
         drop(dispatch);
         return;
@@ -158,7 +159,7 @@ static void on_timer(uv_timer_t *timer)
         /* The wake may be for a processor that was deployed above this stream. */
         if (dispatch->woken)
             dispatch->listed_offset = 0;
-        streams_add_integer(call, STORE_LEASE_MS);
+        streams_add_integer(call, limits.lease_ms);
         send_call(dispatch, call);
     } else if (wait_ms >= SLEEP_MS_MIN) {
         struct streams_call *call = begin_call(dispatch, "release");

@@ -5,6 +5,7 @@
 #include <string.h>
 
 #include "base/http_trust.h"
+#include "base/limits.h"
 #include "base/memory.h"
 #include "effect/tool/tool.h"
 #include "gateway/config/agents.h"
@@ -118,6 +119,11 @@ static const struct setting top_keys[] = {
      .help =
          "How many [replicas of Redis](reliability.md#replicas-of-redis) must have a signal before "
          "it is acknowledged, and an intent before its tool starts. `0` waits for none."},
+    /* The shortest leaves room for a renewal behind two waits for replicas. */
+    {"lease", SETTING_DURATION(1000, 60000), CONFIG(lease_ms), .built_in = &limits.lease_ms,
+     .help = "How long a node that has died or stalled keeps its threads. A shorter one is taken "
+             "over sooner, but also after a shorter stall. A request waits five leases for its "
+             "thread to answer."},
     {"data", &config_filled, CONFIG(data_directory), .preset = "./agui-gateway-data",
      .help = "Where the private `redis-server` keeps its data."},
     {"static", &config_static, CONFIG(static_directory),
@@ -198,7 +204,7 @@ static bool read_sources(struct config *config, const struct config_flags *flags
 
 bool config_load(struct config *config, int argument_count, char **arguments, struct error *error)
 {
-    *config = (struct config){.replica_count = REPLICAS_ALL};
+    *config = (struct config){.replica_count = REPLICAS_ALL, .lease_ms = limits.lease_ms};
     setting_preset(top_keys, config);
     struct config_flags flags;
     bool valid = config_flags_parse(&flags, argument_count, arguments, error);
@@ -206,6 +212,7 @@ bool config_load(struct config *config, int argument_count, char **arguments, st
     config->demo = flags.demo;
     if (valid && (flags.action == CONFIG_SERVE || flags.action == CONFIG_CHECK))
         valid = read_sources(config, &flags, error);
+    limits.lease_ms = config->lease_ms;
     config_node_free(flags.overrides);
     return valid;
 }

@@ -23,6 +23,7 @@ struct config {
     bool reuses_port;
     char *redis_url;       /* NULL asks for a private Redis */
     int64_t replica_count; /* or REPLICAS_ALL */
+    int64_t lease_ms;      /* also goes to base/limits.h */
     char *data_directory;
     char *static_directory; /* may be NULL */
     bool has_cors;

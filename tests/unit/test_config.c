@@ -297,6 +297,8 @@ static const char *const mistakes[][2] = {
     {"heartbeat: -1s", "must be a whole number and a unit"},
     {"heartbeat: 0", "must be longer than 0"},
     {"heartbeat: 99999999999999999999d", "must be at most 3650d"},
+    {"lease: 999ms", ":1: lease: must be at least 1s"},
+    {"lease: 61s", ":1: lease: must be at most 1m"},
     {"redis:", ":1: redis: has no value"},
     {"redis: redis://:hunter2@h:x", ":1: redis: the Redis URL"},
     {"agents: {a/b: {}}", "agents.a/b: a name must be"},

@@ -21,6 +21,7 @@ import { LEASE_MS } from './support/takeover.js';
 import { startWorkload } from './support/workload.js';
 
 const USER_COUNT = 24;
+const SLOT_REST_MS = 40; // in which the commands that were turned away are sent again
 
 async function listAll(gateway, limit) {
   const ids = [];
@@ -168,4 +169,28 @@ test("signals and tools wait for the replica of their thread's shard", async (t)
   const [replica] = await cluster.replicasOf(primary);
 
   await assertWaitsForReplica(desk, { primary, replica });
+});
+
+test('a slot that begins to move between a write and its wait fails no request', async (t) => {
+  const cluster = await startCluster(t, { hasReplicas: true });
+  const desk = await startDeskOn(t, cluster.url, { waitReplicas: 1 });
+  await chat(desk, 'Hi', 'Hello');
+  await desk.gateway.request('DELETE', threadPath(neighbours(1)[0])); // so only marks need EVAL
+  const migration = await cluster.beginMigration(THREAD);
+  const { slot, source, target } = migration;
+  const statuses = new Set();
+  let isOver = false;
+  const deleters = neighbours(4).map(async (id) => {
+    while (!isOver) statuses.add((await desk.gateway.request('DELETE', threadPath(id))).status);
+  });
+
+  await eventually('a mark to be redirected', async () => {
+    await migration.begin();
+    for (const node of [source, target]) await node.command('CLUSTER', 'SETSLOT', slot, 'STABLE');
+    await pause(SLOT_REST_MS);
+    return /rejected_calls=[1-9]/.test((await readFields(source, 'INFO', 'ALL')).cmdstat_eval);
+  }).finally(() => (isOver = true));
+  await Promise.all(deleters);
+
+  assert.deepEqual([...statuses], [200]);
 });

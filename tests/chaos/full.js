@@ -1,9 +1,12 @@
 // The long chaos run. CHAOS_SEED repeats the choices of an earlier one.
+import { randomInt } from 'node:crypto';
+
 import { runProgram } from '../e2e/support/program.js';
 import { runChaos } from './support/chaos.js';
 import { chooseSeed } from './support/random.js';
 
-const settings = { seed: chooseSeed(), userCount: 200, paceMs: 800, faultCount: 104 };
+const seed = chooseSeed(String(randomInt(1e9)));
+const settings = { seed, userCount: 200, paceMs: 800, faultCount: 104 };
 
 console.log(`Seed ${settings.seed}: ${settings.userCount} conversations at once on three nodes.`);
 await runProgram(async (t) => {

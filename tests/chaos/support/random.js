@@ -1,9 +1,9 @@
-import { createHash, randomInt } from 'node:crypto';
+import { createHash } from 'node:crypto';
 import { setTimeout as pause } from 'node:timers/promises';
 
 /** CHAOS_SEED repeats a run's faults and conversations, though not their exact timing. */
-export function chooseSeed() {
-  return process.env.CHAOS_SEED ?? String(randomInt(1e9));
+export function chooseSeed(fallback = '1') {
+  return process.env.CHAOS_SEED ?? fallback;
 }
 
 export class Random {

@@ -3,16 +3,19 @@ import assert from 'node:assert/strict';
 
 import { Client } from '../support/client.js';
 import { cancel, lookup, NO_RETRY, startAnswer, startDesk, THREAD } from '../support/desk.js';
+import { partitionOf } from '../support/partition.js';
 import { test } from '../support/test.js';
+
+const SHORT_LEASE = { lease: '1s' };
 
 // The node that takes a thread's first signal claims it, so `gateway` is always the holder.
 async function startPair(t, changes) {
-  const desk = await startDesk(t, changes);
+  const desk = await startDesk(t, { config: SHORT_LEASE, ...changes });
   return { ...desk, other: await desk.startNode() };
 }
 
 test('after kill -9 in mid-answer the other node finishes and the text appears once', async (t) => {
-  const { client, gateway, model, other, tools } = await startPair(t);
+  const { client, gateway, model, other, tools } = await startPair(t, { config: {} });
   const run = client.say('Where is O-7?');
   await model.callTools(lookup('c1'));
   await tools.answer('lookup', 'shipped');
@@ -133,7 +136,7 @@ test('a holder that wakes after losing its lease writes nothing and calls nothin
 });
 
 test('a holder keeps its turn through a silence longer than a lease', async (t) => {
-  const desk = await startPair(t, { config: { heartbeat: '500ms' } });
+  const desk = await startPair(t, { config: { ...SHORT_LEASE, heartbeat: '250ms' } });
   const { run, completion } = await startAnswer(desk);
 
   await run.untilHeartbeats(10);
@@ -142,4 +145,15 @@ test('a holder keeps its turn through a silence longer than a lease', async (t) 
 
   assert.deepEqual(desk.client.outline, ['user: Hi', 'assistant: Hello']);
   assert.equal(desk.model.requests.length, 1);
+});
+
+test('a held thread is due when the configured lease ends', async (t) => {
+  const desk = await startDesk(t, { config: { lease: '1m' } });
+  const { run, completion } = await startAnswer(desk);
+
+  const [dueMs] = await desk.redis.command('ZSCORE', `agui:{${partitionOf(THREAD)}}:due`, THREAD);
+
+  assert.equal(Math.ceil((dueMs - Date.now()) / 30_000), 2);
+  completion.finish();
+  await run.endsIn('success');
 });

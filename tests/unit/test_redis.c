@@ -150,7 +150,7 @@ TEST(answers_in_order_and_never_from_inside_the_call)
 TEST(carries_a_value_larger_than_the_socket_holds)
 {
     enum {
-        VALUE_BYTES = 4 * 1024 * 1024
+        VALUE_BYTES = 16 * 1024 * 1024
     };
     char *value = memory_allocate(VALUE_BYTES);
     for (size_t index = 0; index < VALUE_BYTES; index++)

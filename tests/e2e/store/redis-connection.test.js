@@ -131,7 +131,9 @@ test('an idle node has four connections, and checks on them twice a second at mo
   const redis = await startRedis(t);
   await startGateway(t, ['--demo', '--redis', redis.url]);
   const monitor = new Process(t, 'redis-cli', ['-s', redis.socket, 'MONITOR']);
-  const listSenders = (name) => monitor.stdout.match(new RegExp(`\\S+(?=\\] "${name}")`, 'g')) ?? [];
+  const listSenders = (name) => {
+    return monitor.stdout.match(new RegExp(`\\S+(?=\\] "${name}")`, 'g')) ?? [];
+  };
 
   // The surveys come once a second, and so serve as the clock.
   await monitor.until('enough surveys', () => listSenders('INFO').length >= SURVEY_COUNT);

@@ -9,6 +9,7 @@
 #include "base/memory.h"
 #include "effect/tool/tool.h"
 #include "gateway/config/agents.h"
+#include "gateway/config/archive.h"
 #include "gateway/config/auth.h"
 #include "gateway/config/flags.h"
 #include "gateway/config/front_end.h"
@@ -140,6 +141,9 @@ static const struct setting top_keys[] = {
     {"heartbeat", &config_period, CONFIG(heartbeat_ms), .preset = "15s",
      .help = "How often a quiet event stream gets a comment, so that proxies keep it open."},
     {"retention", SETTING_TYPE(.keys = retention_keys), .help = "How long data is kept."},
+    {"archive", &config_archive, .absent = "on with the private Redis",
+     .help = "The [archive](#archive), which takes the history of resting threads. `false` turns "
+             "it off."},
     {"drain", SETTING_TYPE(.keys = drain_keys), .help = "What SIGTERM does."},
     {"webhook", &config_webhook, CONFIG(webhook),
      .help = "Announces each new [approval](operation.md#approvals), at least once."},
@@ -199,6 +203,8 @@ static bool read_sources(struct config *config, const struct config_flags *flags
             config->reuses_port ? "reusePort" : "waitReplicas");
     if (!config->redis_url)
         config->replica_count = 0;
+    if (!config->redis_url && !config->archive && !config->is_archive_off)
+        config->archive = archive_settings_within(config->data_directory);
     return config_check_static(config, flags->file, error) && config_check_exposure(config, error);
 }
 
@@ -224,6 +230,9 @@ void config_free(struct config *config)
     free(config->data_directory);
     free(config->static_directory);
     list_free_all(&config->cors_origins);
+    free(config->archive_url);
+    free(config->archive_endpoint);
+    archive_settings_free(config->archive);
     config_free_auth(&config->auth);
     tool_free(config->webhook);
     config_free_processors(&config->processors);

@@ -7,6 +7,7 @@
 #include "base/list.h"
 #include "core/stream/processor.h"
 #include "gateway/auth/auth_settings.h"
+#include "log/archive/archive_settings.h"
 
 enum config_action {
     CONFIG_SERVE,
@@ -30,8 +31,12 @@ struct config {
     struct list cors_origins; /* char, as browsers spell them */
     int64_t heartbeat_ms;
     int64_t events_retention_ms;
-    int64_t threads_retention_ms; /* 0 keeps them */
     int64_t streams_retention_ms; /* 0 keeps them */
+    int64_t threads_retention_ms;         /* 0 keeps them */
+    struct archive_settings *archive;     /* NULL for none */
+    char *archive_url, *archive_endpoint; /* as the file has them, or NULL */
+    bool is_archive_off;
+    int64_t archive_after_ms;
     int64_t drain_delay_ms;
     int64_t drain_grace_ms;
     struct auth_settings auth;

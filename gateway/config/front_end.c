@@ -64,6 +64,11 @@ bool config_check_static(const struct config *config, const char *file, struct e
         return error_set(error, "invalid_configuration",
                          "the static folder holds the data folder, so anyone could download every "
                          "thread; give --data a folder outside it");
+    const char *archive = config->archive ? config->archive->path : NULL;
+    if (folder && archive && http_files_would_expose(folder, archive))
+        return error_set(error, "invalid_configuration",
+                         "the static folder holds the archive, so anyone could download every "
+                         "thread; give archive.url a folder outside it");
     if (folder && file && http_files_would_expose(folder, file))
         return error_set(error, "invalid_configuration",
                          "the static folder holds %s, so anyone could download it; move the file",

@@ -46,6 +46,29 @@ TEST(the_defaults_are_local_and_keep_everything)
     config_free(&config);
 }
 
+TEST(only_the_private_redis_has_an_archive_by_default)
+{
+    static const char *const cases[][2] = {
+        {"", "./agui-gateway-data/archive"},
+        {"data: /srv/threads\narchive: {after: 1d}", "/srv/threads/archive"},
+        {"archive: false", NULL},
+        {"redis: redis://127.0.0.1:1", NULL},
+        {"redis: redis://127.0.0.1:1\narchive: {url: docs}", "docs"},
+    };
+    for (size_t index = 0; index < COUNT_OF(cases); index++) {
+        struct config config = load(cases[index][0]);
+        if (cases[index][1])
+            assert_string_equal(config.archive->path, cases[index][1]);
+        else
+            assert_null(config.archive);
+        assert_int_equal(config.archive_after_ms, 86400000);
+        config_free(&config);
+    }
+    struct config config = load("archive: {after: 2s}");
+    assert_int_equal(config.archive_after_ms, 2000);
+    config_free(&config);
+}
+
 TEST(the_ways_in_combine)
 {
     struct config config = load("auth:\n keys: [0123456789abcdef, " SECRET "]\n"
@@ -161,6 +184,11 @@ static const char *const mistakes[][2] = {
     {"retention: {threads: 0}", "retention.threads: must be longer than 0"},
     {"webhook:", "webhook: needs the key \"url\""},
     {"webhook:\n url: ftp://u:hunter2@h", ":5: webhook.url: must"},
+    {"archive: off", "archive: must be false, or have keys"},
+    {"archive: {url: docs/absent}", "archive.url: cannot open the folder: No such file"},
+    {"archive: {url: docs, endpoint: 'http://127.0.0.1:1'}", "archive.endpoint: is only for"},
+    {"archive: {after: 1h}\nredis: redis://127.0.0.1:1", "archive: needs the key \"url\", since"},
+    {"archive: {url: docs}\nstatic: docs", "the static folder holds the archive"},
     {TOOLS "{t: {result: 1, needsApproval: owner}}", "must be true or false, or operator"},
     {TOOLS "{t: {result: 1, needsApproval: false, approvalTimeout: 1m}}",
      "t.approvalTimeout: needs"},
@@ -183,6 +211,7 @@ int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(the_defaults_are_local_and_keep_everything),
+        cmocka_unit_test(only_the_private_redis_has_an_archive_by_default),
         cmocka_unit_test(the_ways_in_combine),
         cmocka_unit_test(loopback_needs_no_auth_and_any_auth_opens_other_addresses),
         cmocka_unit_test(every_limit_reaches_its_field),

@@ -167,6 +167,8 @@ static bool start(struct gateway *gateway, struct error *error)
                                  config->events_retention_ms,
                                  config->threads_retention_ms,
                                  config->streams_retention_ms,
+                                 config->archive,
+                                 config->archive_after_ms,
                                  config->webhook,
                                  &config->processors,
                                  print_banner,

@@ -9,6 +9,7 @@
 #include "base/random.h"
 #include "base/timer.h"
 #include "log/appender.h"
+#include "log/archive/archive.h"
 #include "log/keys.h"
 #include "log/probe.h"
 #include "log/streams.h"
@@ -230,6 +231,8 @@ struct node *node_start(uv_loop_t *loop, const struct node_settings *settings)
     timer_open(&node->drain_timer, loop, node);
     node->stirred = soon_create(loop, holder_step);
     node->http = http_client_create(loop);
+    if (settings->archive)
+        node->archive = archive_open(loop, node->http, settings->archive);
     node->signal_sender = signal_sender_create(node);
     random_token(node->node_id);
     node->store = store_open(loop, settings->address, settings->replica_count, node->archive);
@@ -305,6 +308,7 @@ void node_stop(struct node *node)
     probe_close(node->probe);
     appender_free(node->appender);
     store_close(node->store);
+    archive_close(node->archive);
     http_client_free(node->http);
     tool_free(node->signal_sender);
     table_free(&node->holders);

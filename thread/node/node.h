@@ -5,6 +5,7 @@
 
 #include "base/list.h"
 #include "core/stream/processor.h"
+#include "log/archive/archive_settings.h"
 #include "redis/redis_address.h"
 
 struct node;
@@ -15,9 +16,11 @@ struct node_settings {
     int64_t replica_count; /* see store_open() */
     const struct list *agents;
     int64_t events_retention_ms;
-    int64_t threads_retention_ms; /* 0 keeps them */
-    int64_t streams_retention_ms; /* 0 keeps them */
-    const struct tool *webhook;   /* told of each new approval; may be NULL */
+    int64_t threads_retention_ms;           /* 0 keeps them */
+    int64_t streams_retention_ms;           /* 0 keeps them */
+    const struct archive_settings *archive; /* NULL for none */
+    int64_t archive_after_ms;
+    const struct tool *webhook; /* told of each new approval; may be NULL */
     const struct processor_settings *processors;
     void (*ready)(void *context); /* runs once, when all of Redis can first be used */
     void *context;

@@ -12,3 +12,7 @@ foreach(source IN LISTS test_sources)
     target_link_libraries(${name} PRIVATE support)
     add_test(NAME ${name} COMMAND ${name} WORKING_DIRECTORY ${CMAKE_SOURCE_DIR})
 endforeach()
+
+# For tests/e2e/store/archive-s3.test.js
+add_executable(archive_client archive_client.c)
+target_link_libraries(archive_client PRIVATE thread)

@@ -3,7 +3,7 @@
  * characters, so an archive can be copied from one to the other.
  *
  * Calls run a few at a time. Those that touch the same object run in the order they were made. A
- * call that fails is not tried again, and a put or remove that failed may still have had effect. */
+ * put or remove that failed may still have had effect, and on S3 may have it later. */
 #pragma once
 
 #include <uv.h>

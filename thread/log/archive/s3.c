@@ -14,12 +14,15 @@
 #include "base/memory.h"
 #include "base/secrets.h"
 #include "base/text.h"
+#include "base/timer.h"
 #include "log/archive/backend.h"
 
 #define UNRESERVED "-._~"
 
 enum {
     RUNNING_MAX = 8,
+    RETRIES_MAX = 3,                      /* a healthy server answers 500 or 503 now and then */
+    RETRY_DELAY_MS = 25,                  /* and four times as long each time */
     DOCUMENT_BYTES_MAX = 4 * 1024 * 1024, /* a page of 1,000 keys of the longest kind fits */
     INLINE_DIGEST_BYTES_MAX = 64 * 1024,  /* more is hashed off the loop */
     EXPLANATION_BYTES_MAX = 300,
@@ -45,8 +48,11 @@ struct task {
     char sha256[2 * SHA256_DIGEST_LENGTH + 1]; /* in hexadecimal */
     char md5[2 * MD5_DIGEST_LENGTH];           /* in base64; empty where OpenSSL forbids MD5 */
     uv_work_t hashing;
+    bool is_hashing;
     bool is_cancelled;
-    struct http_transfer *transfer; /* NULL while it is hashing */
+    struct http_transfer *transfer; /* NULL while it is hashing, or waits for a retry */
+    uv_timer_t retry_timer;
+    int retry_count;
     struct buffer response;
     void (*succeeded)(struct task *task, const struct http_result *result);
 };
@@ -79,13 +85,15 @@ static bool response_has(const struct task *task, const char *markup)
 
 static void end(struct task *task, enum archive_status status)
 {
+    if (task->transfer)
+        http_transfer_cancel(task->transfer);
     task->job->status = status;
     task->job->ended(task->job);
     buffer_free(&task->response);
     free(task->key);
     free(task->next_token);
     free(task->url);
-    free(task);
+    timer_close(&task->retry_timer);
 }
 
 static void fail(struct task *task, const char *problem)
@@ -127,7 +135,6 @@ static void on_data(void *context, int status, const char *bytes, size_t length)
     bool is_object = task->job->operation == ARCHIVE_GET && status == 200;
     if (task->response.length + length >
         (is_object ? ARCHIVE_OBJECT_BYTES_MAX : DOCUMENT_BYTES_MAX)) {
-        http_transfer_cancel(task->transfer);
         fail(task, "its answer is too large");
         return;
     }
@@ -135,10 +142,22 @@ static void on_data(void *context, int status, const char *bytes, size_t length)
     task->job->allowed_ms += (int64_t)(length / ARCHIVE_SLOWEST_BYTES_PER_MS);
 }
 
+static void transmit(struct task *task);
+
+static void on_retry(uv_timer_t *timer)
+{
+    transmit(timer->data);
+}
+
 static void on_finished(void *context, const struct http_result *result)
 {
     struct task *task = context;
     task->transfer = NULL;
+    if (result->transient && task->retry_count < RETRIES_MAX) {
+        uint64_t delay_ms = (uint64_t)RETRY_DELAY_MS << (2 * task->retry_count++);
+        uv_timer_start(&task->retry_timer, on_retry, delay_ms, 0);
+        return;
+    }
     buffer_free(&task->job->bytes);
     if (result->failure)
         fail(task, result->failure);
@@ -148,26 +167,8 @@ static void on_finished(void *context, const struct http_result *result)
         task->succeeded(task, result);
 }
 
-/* Servers differ in which of the two they check, and a delete of many keys requires MD5. */
-static void hash_body(uv_work_t *work)
+static void transmit(struct task *task)
 {
-    struct task *task = work->data;
-    const struct buffer *body = &task->job->bytes;
-    unsigned char digest[EVP_MAX_MD_SIZE];
-    memory_require(SHA256((const unsigned char *)buffer_string(body), body->length, digest));
-    for (size_t index = 0; index < SHA256_DIGEST_LENGTH; index++)
-        snprintf(task->sha256 + 2 * index, 3, "%02x", digest[index]);
-    if (EVP_Digest(buffer_string(body), body->length, digest, NULL, EVP_md5(), NULL))
-        EVP_EncodeBlock((unsigned char *)task->md5, digest, MD5_DIGEST_LENGTH);
-}
-
-static void on_hashed(uv_work_t *work, int status __attribute__((unused)))
-{
-    struct task *task = work->data;
-    if (task->is_cancelled) {
-        end(task, ARCHIVE_FAILED);
-        return;
-    }
     const struct archive_settings *settings = task->s3->settings;
     bool has_body = !text_equal(task->method, "GET");
     cJSON *headers = cJSON_CreateObject();
@@ -189,9 +190,33 @@ static void on_hashed(uv_work_t *work, int status __attribute__((unused)))
         .borrows_body = true,
         .signer = &signer,
     };
+    buffer_free(&task->response);
     task->transfer = http_transfer_start(task->s3->http, &request,
                                          (struct http_listener){on_data, on_finished, task});
     json_free(headers);
+}
+
+/* Servers differ in which of the two they check, and a delete of many keys requires MD5. */
+static void hash_body(uv_work_t *work)
+{
+    struct task *task = work->data;
+    const struct buffer *body = &task->job->bytes;
+    unsigned char digest[EVP_MAX_MD_SIZE];
+    memory_require(SHA256((const unsigned char *)buffer_string(body), body->length, digest));
+    for (size_t index = 0; index < SHA256_DIGEST_LENGTH; index++)
+        snprintf(task->sha256 + 2 * index, 3, "%02x", digest[index]);
+    if (EVP_Digest(buffer_string(body), body->length, digest, NULL, EVP_md5(), NULL))
+        EVP_EncodeBlock((unsigned char *)task->md5, digest, MD5_DIGEST_LENGTH);
+}
+
+static void on_hashed(uv_work_t *work, int status __attribute__((unused)))
+{
+    struct task *task = work->data;
+    task->is_hashing = false;
+    if (task->is_cancelled)
+        end(task, ARCHIVE_FAILED);
+    else
+        transmit(task);
 }
 
 /* `joint` and `target` follow the bucket's URL. */
@@ -203,13 +228,14 @@ static void send_request(struct task *task, const char *method, const char *join
     task->url = memory_format("%s%s%s", task->s3->settings->bucket_url, joint, target);
     task->method = method;
     task->succeeded = succeeded;
-    buffer_free(&task->response);
-    if (task->job->bytes.length > INLINE_DIGEST_BYTES_MAX) {
+    task->retry_count = 0;
+    task->is_hashing = task->job->bytes.length > INLINE_DIGEST_BYTES_MAX;
+    if (task->is_hashing) {
         uv_queue_work(task->s3->loop, &task->hashing, hash_body, on_hashed);
         return;
     }
     hash_body(&task->hashing);
-    on_hashed(&task->hashing, 0);
+    transmit(task);
 }
 
 /* A server that says 200 to everything must not pass for one that has stored the object. */
@@ -304,6 +330,7 @@ static void start(struct archive_backend *backend, struct archive_job *job)
     task->s3 = (struct s3 *)backend;
     task->job = job;
     task->hashing.data = task;
+    timer_open(&task->retry_timer, task->s3->loop, task);
     task->key = memory_format("%s%s/%s/%s", task->s3->settings->prefix, job->group, job->folder,
                               job->name ? job->name : "");
     if (job->operation == ARCHIVE_PUT)
@@ -318,10 +345,8 @@ static void cancel(struct archive_job *job)
 {
     struct task *task = job->state;
     task->is_cancelled = true;
-    if (task->transfer) {
-        http_transfer_cancel(task->transfer);
+    if (!task->is_hashing)
         end(task, ARCHIVE_FAILED);
-    }
 }
 
 static void free_s3(struct archive_backend *backend)

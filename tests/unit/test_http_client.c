@@ -57,6 +57,23 @@ static struct probe fetch(struct loopback *loopback, struct http_request request
     return probe;
 }
 
+static void a_fast_download_leaves_the_loop_to_others(void **state)
+{
+    struct loopback *loopback = *state;
+    size_t length = 16 << 20;
+    char *body = memory_allocate(length);
+    loopback_reply_bytes(loopback, 200, body, length);
+    free(body);
+    struct probe probe = {0};
+    start(loopback, &probe, (struct http_request){0});
+    while (!probe.finished_count) {
+        size_t before = probe.body_bytes;
+        uv_run(&loopback->loop, UV_RUN_ONCE);
+        assert_in_range(probe.body_bytes - before, 0, 1 << 20);
+    }
+    assert_int_equal(probe.body_bytes, length);
+}
+
 static void sends_the_method_headers_and_body(void **state)
 {
     struct loopback *loopback = *state;
@@ -423,6 +440,7 @@ int main(void)
 {
     json_initialize();
     const struct CMUnitTest tests[] = {
+        LOOPBACK_TEST(a_fast_download_leaves_the_loop_to_others),
         LOOPBACK_TEST(sends_the_method_headers_and_body),
         LOOPBACK_TEST(hands_over_bytes_as_they_arrive),
         LOOPBACK_TEST(runs_many_transfers_at_once),

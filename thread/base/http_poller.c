@@ -1,12 +1,15 @@
 #include "base/http_poller.h"
 
+#include <stdbool.h>
 #include <stdlib.h>
+#include <sys/param.h>
 
 #include "base/memory.h"
 #include "base/timer.h"
 
 struct http_poller {
-    uv_timer_t timer; /* curl's next deadline */
+    uv_timer_t timer;    /* curl's next deadline */
+    bool is_at_deadline; /* curl is running for that timer */
     CURLM *multi;
     void (*advanced)(void *context);
     void *context;
@@ -22,7 +25,9 @@ struct socket_watch {
 static void advance(struct http_poller *poller, curl_socket_t descriptor, int flags)
 {
     int count;
+    poller->is_at_deadline = descriptor == CURL_SOCKET_TIMEOUT;
     curl_multi_socket_action(poller->multi, descriptor, flags, &count);
+    poller->is_at_deadline = false;
     poller->advanced(poller->context);
 }
 
@@ -83,10 +88,13 @@ static int on_deadline_change(CURLM *multi, long timeout_ms, void *context)
 {
     (void)multi;
     struct http_poller *poller = context;
+    /* curl asks for 0 ms for as long as a download has more, and libuv 1.44 would run that
+     * timer again and again without a look at any other socket. */
+    long least_ms = poller->is_at_deadline ? 1 : 0;
     if (timeout_ms < 0)
         uv_timer_stop(&poller->timer);
     else
-        uv_timer_start(&poller->timer, on_deadline, (uint64_t)timeout_ms, 0);
+        uv_timer_start(&poller->timer, on_deadline, (uint64_t)MAX(timeout_ms, least_ms), 0);
     return 0;
 }
 

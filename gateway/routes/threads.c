@@ -123,10 +123,10 @@ void handle_state(struct request *request)
 }
 
 /* A record that cannot be read is a null, so that a damaged journal can still be inspected. */
-static void on_journal(void *context, const struct list *records, int64_t last_offset,
+static void on_journal(void *context, const struct list *records, const struct thread_place *end,
                        const struct error *error)
 {
-    (void)last_offset;
+    (void)end;
     struct request *request = context;
     request->work = NULL;
     if (error) {

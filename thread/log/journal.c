@@ -16,7 +16,7 @@ struct journal_read {
     void *context;
     struct store_request *request;
     struct reader *reader;
-    int64_t last_offset;
+    struct thread_place end;
     struct list records;
     size_t size_bytes;
 };
@@ -37,7 +37,7 @@ static void finish(struct journal_read *read, const struct error *error)
     struct error passing;
     if (error && text_equal(error->code, SOURCE_CHANGED) && !store_unavailable(&passing))
         error = &passing;
-    read->answered(read->context, error ? NULL : &read->records, read->last_offset, error);
+    read->answered(read->context, error ? NULL : &read->records, &read->end, error);
     journal_forget(read);
 }
 
@@ -76,8 +76,8 @@ static void on_head(void *context, const struct store_reply *reply)
         finish(read, &error);
         return;
     }
-    read->last_offset = reply->head.place.position.offset;
-    struct position last = {MIN(read->last_offset, read->range.through_offset), 0};
+    read->end = reply->head.place;
+    struct position last = {MIN(read->end.position.offset, read->range.through_offset), 0};
     struct source source = {read->store, read->thread_id, reply->head};
     read->reader = reader_open(
         &source,

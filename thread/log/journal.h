@@ -12,10 +12,10 @@ struct journal_range {
 
 struct journal_read;
 
-/* Runs once, later, with the records (char) and the journal's last offset, or else with an error
+/* Runs once, later, with the records (char) and the log's end, or else with an error
  * that has a code for clients. */
-typedef void journal_answered(void *context, const struct list *records, int64_t last_offset,
-                              const struct error *error);
+typedef void journal_answered(void *context, const struct list *records,
+                              const struct thread_place *end, const struct error *error);
 
 /* Copies its arguments. Returns NULL instead while Redis is away. */
 struct journal_read *journal_read(struct store *store, const char *thread_id,

@@ -75,6 +75,12 @@ void store_close(struct store *store)
     free(store);
 }
 
+/* When Redis comes back every lease has run out, and their holders get time to renew them. */
+bool store_may_take_over(const struct store *store, unsigned partition)
+{
+    return shards_calm_ms(store->shards, partition) >= limits.lease_ms;
+}
+
 uv_loop_t *store_loop(const struct store *store)
 {
     return store->loop;

@@ -114,6 +114,9 @@ struct archive *store_archive(const struct store *store);
 struct shards *store_shards(const struct store *store);
 const struct redis_address *store_address(const struct store *store);
 
+/* Whether this node may take a lease of the partition that has run out. */
+bool store_may_take_over(const struct store *store, unsigned partition);
+
 /* Logs a script's error, but not many in a row. */
 void store_complain(struct store *store, const char *problem);
 

@@ -9,8 +9,15 @@
 #include "base/text.h"
 #include "base/timestamp.h"
 #include "core/stream/stream_event.h"
+#include "core/stream/stream_path.h"
+#include "log/journal.h"
 #include "log/keys.h"
 #include "log/scripts.h"
+
+enum {
+    PAGE_RECORDS_MAX = 100,
+    PAGE_BYTES = 1024 * 1024,
+};
 
 static const char *const status_names[] = {[STREAMS_OK] = "ok",
                                            [STREAMS_HELD] = "held",
@@ -23,6 +30,12 @@ struct streams_call {
     unsigned partition;
     struct redis_command arguments;
     bool needs_replicas;
+
+    /* In place of the script, for the records of a thread. */
+    char *thread_id;
+    struct journal_read *journal;
+    cJSON *offsets; /* that are yet to be fetched */
+
     struct streams_reply result;
     streams_answered *answered;
     void *context;
@@ -92,6 +105,8 @@ static void free_call(struct streams_call *call)
 {
     list_free_all(&call->result.items);
     free(call->result.epoch);
+    free(call->thread_id);
+    json_free(call->offsets);
     redis_command_free(&call->arguments);
     free(call);
 }
@@ -161,22 +176,87 @@ struct streams_call *streams_send(struct streams_call *call, streams_answered *a
     return NULL;
 }
 
+static bool fetch_next(struct streams_call *call);
+
+static void on_journal(void *context, const struct list *records, const struct thread_place *end,
+                       const struct error *error)
+{
+    struct streams_call *call = context;
+    call->journal = NULL;
+    if (error) {
+        bool is_damaged = text_equal(error->code, "thread_unreadable");
+        call->result.status = is_damaged ? STREAMS_UNREADABLE : STREAMS_FAILED;
+        call->result.damage = *error;
+        finish(call, true);
+        return;
+    }
+    LIST_EACH (const char, record, records)
+        list_append(&call->result.items, memory_copy_string(record));
+    call->result.status = STREAMS_OK;
+    call->result.last_offset = end->position.offset;
+    memory_replace_string(&call->result.epoch, end->epoch);
+    if (json_is_empty(call->offsets))
+        finish(call, true);
+    else if (!fetch_next(call))
+        finish(call, false);
+}
+
+static bool read_journal(struct streams_call *call, struct journal_range range)
+{
+    call->journal = journal_read(call->store, call->thread_id, range, on_journal, call);
+    return call->journal != NULL;
+}
+
+/* Takes as many offsets as follow each other. */
+static bool fetch_next(struct streams_call *call)
+{
+    int64_t first = (int64_t)json_first(call->offsets)->valuedouble, last = first - 1;
+    for (const cJSON *next;
+         (next = json_first(call->offsets)) && (int64_t)next->valuedouble == last + 1; last++)
+        cJSON_DeleteItemFromArray(call->offsets, 0);
+    return read_journal(call, (struct journal_range){first - 1, last, .bytes_max = SIZE_MAX});
+}
+
+/* Takes `thread_id` over. */
+static struct streams_call *begin_for_thread(struct store *store, char *thread_id,
+                                             streams_answered *answered, void *context)
+{
+    struct streams_call *call = memory_allocate(sizeof *call);
+    *call = (struct streams_call){store, .answered = answered, .context = context};
+    call->thread_id = thread_id;
+    return call;
+}
+
 struct streams_call *streams_read(struct store *store, const char *path, int64_t from_offset,
                                   int64_t through_offset, streams_answered *answered, void *context)
 {
-    struct streams_call *call = streams_begin(store, "read", path);
-    streams_add_integer(call, from_offset);
-    streams_add_integer(call, through_offset);
-    return streams_send(call, answered, context);
+    char *thread_id = stream_path_thread_id(path);
+    if (through_offset - from_offset >= PAGE_RECORDS_MAX)
+        through_offset = from_offset + PAGE_RECORDS_MAX - 1;
+    if (!thread_id) {
+        struct streams_call *call = streams_begin(store, "read", path);
+        streams_add_integer(call, from_offset);
+        streams_add_integer(call, through_offset);
+        return streams_send(call, answered, context);
+    }
+    struct streams_call *call = begin_for_thread(store, thread_id, answered, context);
+    if (read_journal(
+            call, (struct journal_range){from_offset - 1, through_offset, .bytes_max = PAGE_BYTES}))
+        return call;
+    free_call(call);
+    return NULL;
 }
 
-struct streams_call *streams_fetch(struct store *store, const char *path, const cJSON *offsets,
+struct streams_call *streams_fetch(struct store *store, const char *thread_id, const cJSON *offsets,
                                    streams_answered *answered, void *context)
 {
-    struct streams_call *call = streams_begin(store, "fetch", path);
-    JSON_EACH (offset, offsets)
-        streams_add_integer(call, (int64_t)offset->valuedouble);
-    return streams_send(call, answered, context);
+    struct streams_call *call =
+        begin_for_thread(store, memory_copy_string(thread_id), answered, context);
+    call->offsets = json_copy(offsets);
+    if (fetch_next(call))
+        return call;
+    free_call(call);
+    return NULL;
 }
 
 struct streams_call *streams_delete(struct store *store, const char *path,
@@ -201,6 +281,10 @@ void streams_forget(struct streams_call *call)
 {
     if (call)
         call->answered = NULL;
+    if (call && call->journal) {
+        journal_forget(call->journal);
+        free_call(call);
+    }
 }
 
 bool streams_check(const struct streams_reply *reply, struct error *error)
@@ -208,6 +292,10 @@ bool streams_check(const struct streams_reply *reply, struct error *error)
     if (reply->status == STREAMS_NEWER)
         return error_set(error, "thread_unreadable",
                          "the stream is stored in the format of a later release of the gateway");
+    if (reply->status == STREAMS_UNREADABLE) {
+        *error = reply->damage;
+        return false;
+    }
     return reply->status == STREAMS_OK ||
            error_set(error, "store_unavailable", "Redis is unavailable");
 }

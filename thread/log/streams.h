@@ -15,6 +15,7 @@ enum streams_status {
     STREAMS_RELEASED,
     STREAMS_FENCED,
     STREAMS_NEWER,
+    STREAMS_UNREADABLE,
 };
 
 /* Borrowed for the callback. */
@@ -22,7 +23,8 @@ struct streams_reply {
     enum streams_status status;
     int64_t last_offset;
     char *epoch; /* differs between streams that had the same path; NULL if there was no answer */
-    struct list items; /* char */
+    struct list items;   /* char */
+    struct error damage; /* with STREAMS_UNREADABLE */
 };
 
 struct streams_call;
@@ -31,11 +33,11 @@ typedef void streams_answered(void *context, const struct streams_reply *reply);
 
 /* These two are the only way to a stream's records, which are the items of their replies. They
  * answer as streams_send() does. The first gives one page, which may end before `through_offset`.
- * The second takes an array of offsets, and leaves out those that the stream lacks. */
+ * The second takes some offsets of a thread, as an array, and leaves out those that it lacks. */
 struct streams_call *streams_read(struct store *store, const char *path, int64_t from_offset,
                                   int64_t through_offset, streams_answered *answered,
                                   void *context);
-struct streams_call *streams_fetch(struct store *store, const char *path, const cJSON *offsets,
+struct streams_call *streams_fetch(struct store *store, const char *thread_id, const cJSON *offsets,
                                    streams_answered *answered, void *context);
 
 /* These two are not for journals, and work on a full Redis. The first deletes a stream with its

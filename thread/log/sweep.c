@@ -7,6 +7,7 @@
 
 #include "base/clock.h"
 #include "base/json.h"
+#include "base/limits.h"
 #include "base/memory.h"
 #include "base/table.h"
 #include "base/timer.h"
@@ -16,6 +17,8 @@
 #include "log/streams.h"
 
 enum {
+    SWEEPS_PER_LEASE = 6,
+    INTERVAL_MS_MAX = 500,        /* since retries and timeouts are found by it too */
     MEMBERS_PER_ROUND_MAX = 4096, /* of one index, over all its parts */
     CLOCK_INTERVAL_MS = 5000,
     SEARCH_INTERVAL_MS = 300000,
@@ -78,7 +81,7 @@ static bool ask(struct part *part, const char *kind, bool by_score, char *from, 
     return sent;
 }
 
-static int64_t redis_now_ms(const struct sweep *sweep)
+int64_t sweep_now_ms(const struct sweep *sweep)
 {
     return clock_steady_ms() + sweep->skew_ms;
 }
@@ -111,7 +114,7 @@ static void find_due(struct part *part)
     if (!part->asking)
         part->asking =
             ask(part, "due", true, memory_copy_string("-inf"),
-                memory_format("%" PRId64, redis_now_ms(part->sweep)), part->skip_count, on_due);
+                memory_format("%" PRId64, sweep_now_ms(part->sweep)), part->skip_count, on_due);
 }
 
 /* A member of the list is `<updatedAt>_<epoch> <row>`. A thread that waits for an answer is kept.
@@ -191,7 +194,7 @@ static void find_idle_streams(struct part *part)
 {
     struct search *search = &part->streams;
     int64_t now_ms = clock_steady_ms();
-    int64_t cutoff_ms = redis_now_ms(part->sweep) - part->sweep->retention.streams_ms;
+    int64_t cutoff_ms = sweep_now_ms(part->sweep) - part->sweep->retention.streams_ms;
     if (search->asking || now_ms < search->at_ms || !part->sweep->clock_at_ms || cutoff_ms < 0)
         return;
     if (part->streams_restart_ms && now_ms >= part->streams_restart_ms) {
@@ -244,7 +247,8 @@ struct sweep *sweep_start(uv_loop_t *loop, struct store *store, struct sweep_ret
     for (unsigned partition = 0; partition < sweep->part_count; partition++)
         sweep->parts[partition] = (struct part){sweep, .partition = partition};
     timer_open(&sweep->timer, loop, sweep);
-    uv_timer_start(&sweep->timer, on_timer, SWEEP_INTERVAL_MS, SWEEP_INTERVAL_MS);
+    uint64_t interval_ms = (uint64_t)MIN(limits.lease_ms / SWEEPS_PER_LEASE, INTERVAL_MS_MAX);
+    uv_timer_start(&sweep->timer, on_timer, interval_ms, interval_ms);
     return sweep;
 }
 

@@ -5,7 +5,6 @@
 #include "log/store.h"
 
 enum {
-    SWEEP_INTERVAL_MS = 500,
     SWEEP_NOT_DUE = -1,
 };
 
@@ -25,6 +24,9 @@ typedef void sweep_found(void *context, const char *thread_id, int64_t due_ms);
  * also found soon after its time is up. */
 struct sweep *sweep_start(uv_loop_t *loop, struct store *store, struct sweep_retention retention,
                           sweep_found *found, void *context);
+
+/* The time by Redis's clock, as of the last sweep's answer. */
+int64_t sweep_now_ms(const struct sweep *sweep);
 
 /* The thread is not found again for as long as that is its deadline. */
 void sweep_ignore(struct sweep *sweep, const char *thread_id, int64_t due_ms);

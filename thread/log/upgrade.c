@@ -41,6 +41,7 @@ static const struct step {
 } steps[] = {
     {"merge_indexes", false},
     {"prune_list", false},
+    {"schedule_threads", true},
 };
 
 static void go_on(struct walk *walk);
@@ -91,6 +92,7 @@ static void go_on(struct walk *walk)
     keys_add_absent(&command, walk->partition);
     redis_command_add(&command, steps[walk->step].name);
     redis_command_add(&command, walk->cursor ? walk->cursor : "");
+    redis_command_add_integer(&command, is_cluster);
     walk->asking = shards_send(store_shards(store), walk->partition, &command, on_slice, walk);
     redis_command_free(&command);
 }

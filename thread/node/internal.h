@@ -24,7 +24,13 @@ struct node {
     struct archive *archive; /* NULL if there is none */
     struct tool *signal_sender;
     struct cache *cache;
-    bool has_archive_failed;
+    struct archiver *archiver;
+    size_t archiving_count;  /* of the claims and holders that are for that */
+    bool has_archive_failed; /* since the archiver last looked */
+
+    /* For a stream that may have processors. They append to threads, whose holders call this. */
+    void (*stream_grew)(struct node *node, const char *path);
+
     char node_id[RANDOM_TOKEN_BYTES];
     struct list wakes; /* struct feed_subscription: one, or in a cluster one for each partition */
     bool announced;
@@ -35,7 +41,7 @@ struct node {
     struct table mirrors;            /* by thread id: the first of its mirrors */
     int64_t model_call_count;
     struct list starved; /* struct effects: those whose model call waits for a place */
-    size_t submission_count;
+    size_t claim_count;
     int64_t quiet_until_ms; /* about threads of a later release */
     bool draining;
     bool abandoning; /* the grace is over */
@@ -44,19 +50,3 @@ struct node {
     void (*drained)(void *context);
     void *drained_context;
 };
-
-/* Whether this node may take a lease of the partition that has run out. */
-bool node_may_take_over(const struct node *node, unsigned partition);
-
-/* A signal on its way to the store. */
-struct submission;
-
-/* Stores a signal, and takes the thread on if it is free. `answered` runs once, later. Returns NULL
- * instead while Redis is away. */
-struct submission *node_submit(struct node *node, const char *thread_id, const char *ticket,
-                               const char *json, bool ends_work,
-                               void (*answered)(void *context, enum store_status status),
-                               void *context);
-
-/* Cancels the callback, but not the signal. Takes NULL. */
-void node_forget(struct submission *submission);

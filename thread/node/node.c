@@ -4,7 +4,6 @@
 
 #include "base/clock.h"
 #include "base/limits.h"
-#include "base/log.h"
 #include "base/memory.h"
 #include "base/random.h"
 #include "base/timer.h"
@@ -15,6 +14,8 @@
 #include "log/streams.h"
 #include "log/sweep.h"
 #include "log/upgrade.h"
+#include "node/archiver.h"
+#include "node/claim.h"
 #include "node/holder/holder.h"
 #include "node/internal.h"
 #include "node/mirror/mirror.h"
@@ -23,49 +24,8 @@
 
 enum {
     DRAIN_POLL_MS = 10,
-    REPORT_INTERVAL_MS = 60000,
     HANDOVER_MS_MAX = 2000, /* after the grace, for a Redis that is slow to answer */
 };
-
-/* Also stands for a sweep's claim, which has no signal and no callback. */
-struct submission {
-    struct node *node;
-    char *thread_id;
-    char token[RANDOM_TOKEN_BYTES];
-    int64_t sent_ms;
-    int64_t due_ms; /* as the sweep found it */
-    struct store_claim claim;
-    void (*answered)(void *context, enum store_status status);
-    void *context;
-};
-
-/* When Redis comes back every lease has run out, and their holders get time to renew them. */
-bool node_may_take_over(const struct node *node, unsigned partition)
-{
-    return shards_calm_ms(store_shards(node->store), partition) >= limits.lease_ms;
-}
-
-static struct submission *prepare(struct node *node, const char *thread_id)
-{
-    struct submission *submission = memory_allocate(sizeof *submission);
-    submission->node = node;
-    node->submission_count++;
-    submission->thread_id = memory_copy_string(thread_id);
-    random_token(submission->token);
-    submission->sent_ms = clock_steady_ms();
-
-    bool settled = node_may_take_over(node, partition_of(thread_id));
-    submission->claim = (struct store_claim){submission->token, node->node_id,
-                                             settled && !table_get(&node->holders, thread_id)};
-    return submission;
-}
-
-static void discard(struct submission *submission)
-{
-    submission->node->submission_count--;
-    free(submission->thread_id);
-    free(submission);
-}
 
 static void on_wake(void *context, const char *thread_id)
 {
@@ -75,50 +35,6 @@ static void on_wake(void *context, const char *thread_id)
         dispatch_wake(node, thread_id + 1);
     if (holder)
         holder_wake(holder);
-}
-
-/* Such a thread stays due until a node of that release takes it. */
-static void ignore_newer(struct node *node, const char *thread_id, int64_t due_ms)
-{
-    sweep_ignore(node->sweep, thread_id, due_ms);
-    if (clock_steady_ms() < node->quiet_until_ms)
-        return;
-    node->quiet_until_ms = clock_steady_ms() + REPORT_INTERVAL_MS;
-    log_warning("thread %s is due, but " STORE_NEWER_MESSAGE, thread_id);
-}
-
-static void on_claim(void *context, const struct store_reply *reply)
-{
-    struct submission *submission = context;
-    if (reply->status == STORE_NEWER && !submission->answered)
-        ignore_newer(submission->node, submission->thread_id, submission->due_ms);
-    if (reply->status == STORE_CLAIMED)
-        holder_start(submission->node, submission->thread_id, submission->token,
-                     submission->sent_ms, reply, false);
-    if (submission->answered)
-        submission->answered(submission->context, reply->status);
-    discard(submission);
-}
-
-struct submission *node_submit(struct node *node, const char *thread_id, const char *ticket,
-                               const char *json, bool ends_work,
-                               void (*answered)(void *context, enum store_status status),
-                               void *context)
-{
-    struct submission *submission = prepare(node, thread_id);
-    submission->answered = answered;
-    submission->context = context;
-    if (store_signal(node->store, thread_id, &submission->claim, ticket, json, ends_work, on_claim,
-                     submission))
-        return submission;
-    discard(submission);
-    return NULL;
-}
-
-void node_forget(struct submission *submission)
-{
-    if (submission)
-        submission->answered = NULL;
 }
 
 static void on_stream_due(struct node *node, const char *path, int64_t due_ms)
@@ -134,19 +50,15 @@ static void on_stream_due(struct node *node, const char *path, int64_t due_ms)
 static void on_due(void *context, const char *thread_id, int64_t due_ms)
 {
     struct node *node = context;
-    if (thread_id[0] == STREAMS_DUE_MARK) {
+    if (thread_id[0] == STREAMS_DUE_MARK)
         on_stream_due(node, thread_id + 1, due_ms);
-        return;
-    }
-    if (node->draining || table_get(&node->holders, thread_id) ||
-        !upgrade_is_done(node->upgrade, partition_of(thread_id)))
-        return;
-    struct submission *submission = prepare(node, thread_id);
-    submission->due_ms = due_ms;
-    if (!store_claim(node->store, thread_id, &submission->claim,
-                     (struct store_condition){.is_due = due_ms != SWEEP_NOT_DUE}, on_claim,
-                     submission))
-        discard(submission);
+    else if (thread_id[0] == ARCHIVER_DUE_MARK && node->archiver)
+        archiver_remove(node->archiver, thread_id);
+    else if (thread_id[0] == ARCHIVER_DUE_MARK)
+        sweep_ignore(node->sweep, thread_id, due_ms);
+    else if (!node->draining && upgrade_is_done(node->upgrade, partition_of(thread_id)))
+        claim_start(node, thread_id, (struct store_condition){.is_due = due_ms != SWEEP_NOT_DUE},
+                    due_ms);
 }
 
 static bool is_usable(const struct node *node, unsigned partition)
@@ -213,8 +125,11 @@ static void start_sweep(struct node *node)
 {
     struct sweep_retention retention = {node->settings.threads_retention_ms,
                                         node->settings.streams_retention_ms};
-    if (!node->sweep)
-        node->sweep = sweep_start(node->loop, node->store, retention, on_due, node);
+    if (node->sweep)
+        return;
+    node->sweep = sweep_start(node->loop, node->store, retention, on_due, node);
+    if (node->archive)
+        node->archiver = archiver_start(node);
 }
 
 static void on_upgraded(void *context)
@@ -228,6 +143,7 @@ struct node *node_start(uv_loop_t *loop, const struct node_settings *settings)
     struct node *node = memory_allocate(sizeof *node);
     node->loop = loop;
     node->settings = *settings;
+    node->stream_grew = dispatch_start;
     timer_open(&node->drain_timer, loop, node);
     node->stirred = soon_create(loop, holder_step);
     node->http = http_client_create(loop);
@@ -271,7 +187,7 @@ static void on_drain_timer(uv_timer_t *timer)
         for_each_holder(node, holder_leave);
     }
     bool gives_up = late_ms >= HANDOVER_MS_MAX || (late_ms >= 0 && !node_is_ready(node, NULL));
-    if (gives_up || (node->holders.count == 0 && node->submission_count == 0)) {
+    if (gives_up || (node->holders.count == 0 && node->claim_count == 0)) {
         uv_timer_stop(timer);
         node->drained(node->drained_context);
     }
@@ -302,6 +218,7 @@ void node_stop(struct node *node)
         feed_unsubscribe(subscription);
     list_free(&node->wakes);
     feed_close(node->feed);
+    archiver_stop(node->archiver);
     upgrade_stop(node->upgrade);
     if (node->sweep)
         sweep_stop(node->sweep);

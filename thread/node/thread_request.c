@@ -9,6 +9,7 @@
 #include "base/text.h"
 #include "base/timer.h"
 #include "core/signal/judge.h"
+#include "node/claim.h"
 #include "node/gate.h"
 #include "node/mirror/mirror.h"
 
@@ -30,7 +31,7 @@ struct thread_request {
     struct mirror_watch *watch;
     const struct thread_reading *reading;
     struct gate gate;
-    struct submission *submission;
+    struct claim *claim;
     char ticket[RANDOM_TOKEN_BYTES];
 };
 
@@ -38,7 +39,7 @@ static void end(struct thread_request *request)
 {
     mirror_unwatch(request->watch);
     gate_leave(&request->gate);
-    node_forget(request->submission);
+    claim_forget(request->claim);
     signal_free(request->signal);
     free(request->thread_id);
     timer_close(&request->timer);
@@ -90,7 +91,7 @@ static void on_submitted(void *context, enum store_status status)
 {
     struct thread_request *request = context;
     struct error error;
-    request->submission = NULL;
+    request->claim = NULL;
     if (status == STORE_FULL) {
         error_set(&error, "queue_full",
                   "the thread already has %" PRId64 " signals waiting (limits.queuedSignals)",
@@ -110,10 +111,10 @@ static void submit(struct thread_request *request)
     random_token(request->ticket);
     signal_date(request->signal, clock_wall_ms());
     char *json = json_print(request->signal->json);
-    request->submission = node_submit(request->node, request->thread_id, request->ticket, json,
-                                      signal_ends_work(request->signal), on_submitted, request);
+    request->claim = claim_with_signal(request->node, request->thread_id, request->ticket, json,
+                                       signal_ends_work(request->signal), on_submitted, request);
     free(json);
-    if (!request->submission)
+    if (!request->claim)
         fail(request, "Redis is unavailable");
     else if (request->left)
         end(request);

@@ -105,11 +105,12 @@ end
 -- No thread's id starts with this byte. An upload that is under way may end after the first removal.
 local function discard_archive()
   local archived, archiving = unpack(redis.call('HMGET', meta, 'archived', 'archiving'))
+  local member = '\254' .. string.match(meta, '{(%d+)}') .. ' ' .. thread.epoch
   if archived or archiving then
-    redis.call('ZADD', due, now_ms(), '\254' .. thread.epoch)
+    redis.call('ZADD', due, now_ms(), member)
   end
   if archiving then
-    redis.call('ZADD', due, now_ms() + UPLOAD_MS_MAX, '\254' .. thread.epoch .. ' again')
+    redis.call('ZADD', due, now_ms() + UPLOAD_MS_MAX, member .. ' again')
   end
 end
 

@@ -9,11 +9,10 @@ local FIRST = 4
 
 local FORMAT = '2'
 local READABLE_FORMATS = {['1'] = true, [FORMAT] = true}
-local EVENTS_PER_READ = 100
 local BYTES_PER_READ = 1048576
 
-local format, epoch = unpack(redis.call('HMGET', meta, 'format', 'epoch'))
-local last = redis.call('XLEN', log)
+local format, epoch, sealed = unpack(redis.call('HMGET', meta, 'format', 'epoch', 'sealed'))
+local last = (sealed or 0) + redis.call('XLEN', log)
 
 local function reply(status, items)
   items = items or {}
@@ -80,22 +79,14 @@ function operations.append(has_processors)
   return reply('ok', append(FIRST + 1, has_processors == '1'))
 end
 
--- The records from one offset through another.
+-- A plain stream's records from one offset through another.
 function operations.read(from, through)
   local records, bytes = {}, 0
-  for _, entry in ipairs(redis.call('XRANGE', log, from, through, 'COUNT', EVENTS_PER_READ)) do
+  for _, entry in ipairs(redis.call('XRANGE', log, from, through)) do
     if bytes < BYTES_PER_READ then
       records[#records + 1] = entry[2][2]
       bytes = bytes + #entry[2][2]
     end
-  end
-  return reply('ok', records)
-end
-
-function operations.fetch()
-  local records = {}
-  for index = FIRST, #ARGV do
-    records[#records + 1] = record_at(ARGV[index]) or nil
   end
   return reply('ok', records)
 end

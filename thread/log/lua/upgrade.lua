@@ -1,4 +1,5 @@
--- One slice of a step of upgrade.c. ARGV: the step, and its cursor, which is empty at its start.
+-- One slice of a step of upgrade.c. ARGV: the step, its cursor, which is empty at its start, and
+-- whether this is a cluster.
 -- The reply is the next cursor, or nil at the step's end. A step with nothing to do writes nothing.
 --
 -- KEYS has only the absent key. The others are found on the way, which Redis allows within a slot.
@@ -6,6 +7,7 @@
 local FORMAT = 2
 local PARTITION_COUNT = 256
 local MEMBERS_PER_SLICE = 100
+local SPACING_MS = 10 -- between the threads that are made due
 local PRUNED_TO = 'agui:prunedTo' -- exists while prune_list has work, and is its place in the list
 
 -- Redis refuses only a script's first write when it is full, and never this one. A full Redis must
@@ -17,6 +19,13 @@ end
 local function encode(id)
   return (string.gsub(id, '[^0-9A-Za-z._:@-]', function(byte)
     return string.format('%%%02X', string.byte(byte))
+  end))
+end
+
+local function decode(name)
+  return (string.gsub(name, '%%(%x%x)', function(digits)
+    local byte = tonumber(digits, 16)
+    return byte == 0 and '\192\128' or string.char(byte) -- as a node holds a zero byte
   end))
 end
 
@@ -136,7 +145,8 @@ function steps.prune_list()
     MEMBERS_PER_SLICE)
   for _, listing in ipairs(page) do
     local thread = find_thread(listing)
-    if thread and (tonumber(thread.format) or 0) <= FORMAT and thread.listing ~= listing then
+    if thread and (tonumber(thread.format) or 0) <= FORMAT and thread.listing ~= listing and
+      thread.listing ~= string.match(listing, '^%S+') then
       redis.call('ZREM', 'agui:threads', listing)
       redis.call('ZREM', 'agui:waiting', listing)
     end
@@ -151,6 +161,42 @@ function steps.prune_list()
     redis.call('DEL', PRUNED_TO)
   end
   return ''
+end
+
+-- A thread of format 1 is one whose records are all in its tail, so its next holder converts it by
+-- sealing them. This makes each due, one after another. It goes from the stream that changed last to
+-- the one that changed first, so once that has the new format there is nothing to do.
+function steps.schedule_threads(cursor)
+  local is_cluster = ARGV[3] == '1'
+  local prefix = is_cluster and string.match(KEYS[1], '^agui:{%d+}:') or 'agui:'
+  local function find_old(path)
+    local name = string.match(path, '^/threads/(.+)')
+    local id = name and decode(name)
+    local meta = prefix_of(partition_of(id or path)) ..
+      (name and 'meta:' .. name or 'streamMeta:' .. encode(path))
+    return redis.pcall('HGET', meta, 'format') == '1' and meta, id
+  end
+
+  local oldest = redis.call('ZRANGE', prefix .. 'changes', 0, 0)[1]
+  if not (oldest and find_old(oldest)) then
+    return nil
+  end
+  allow_writes()
+  local below, count = string.match(cursor, '^(%S+) (%d+)$')
+  local page = redis.call('ZRANGE', prefix .. 'changes', below and '(' .. below or '+inf', '-inf',
+    'BYSCORE', 'REV', 'LIMIT', 0, MEMBERS_PER_SLICE, 'WITHSCORES')
+  local now_ms, spacing_ms = redis.call('TIME')[1] * 1000, SPACING_MS * (is_cluster and PARTITION_COUNT or 1)
+  count = tonumber(count) or 0
+  for index = 1, #page, 2 do
+    local meta, id = find_old(page[index])
+    if meta and id then
+      redis.call('ZADD', prefix .. 'due', 'LT', now_ms + count * spacing_ms, id)
+      count = count + 1
+    elseif meta then
+      redis.call('HSET', meta, 'format', FORMAT)
+    end
+  end
+  return page[1] and page[#page] .. ' ' .. count
 end
 
 return steps[ARGV[1]](ARGV[2])

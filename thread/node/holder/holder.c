@@ -20,7 +20,6 @@
 #include "node/holder/observer.h"
 #include "node/holder/upkeep.h"
 #include "node/mirror/mirror.h"
-#include "node/stream/dispatch.h"
 
 enum {
     /* A script is much cheaper when Redis has just run it, so renewals go in groups. */
@@ -193,7 +192,7 @@ static void on_commit(void *context, const struct store_reply *reply)
     if (reply->status != STORE_FENCED && reply->status != STORE_NEWER)
         observer_read(holder->source.thread_id, &holder->commit.lines);
     if (holder->path && holder->commit.to.offset > holder->commit.from.offset)
-        dispatch_start(holder->node, holder->path);
+        holder->node->stream_grew(holder->node, holder->path);
     if (reply->status != STORE_KEPT) {
         if (reply->status == STORE_RELEASED)
             keep_copy(holder);
@@ -443,7 +442,8 @@ static void give_up(struct holder *holder, const struct error *error)
     if (text_equal(error->code, "thread_unreadable")) {
         log_warning("thread %s: its journal is damaged, or from a later release", thread_id);
         store_set_aside(holder->node->store, thread_id, holder->token);
-        sweep_ignore(holder->node->sweep, thread_id, STORE_SET_ASIDE_MS);
+        if (holder->node->sweep)
+            sweep_ignore(holder->node->sweep, thread_id, STORE_SET_ASIDE_MS);
     }
     holder_drop(holder);
 }

@@ -18,6 +18,7 @@ struct upkeep {
     const char *token;
     void (*changed)(void *context);
     void *context;
+    bool archives;
     int64_t archive_offset; /* the thread is to be archived if it still ends here; or 0 */
     bool is_unmeasured;     /* as format 1 left it */
     int64_t tail_bytes;     /* that no sealer has been given */
@@ -39,6 +40,8 @@ struct upkeep *upkeep_create(struct node *node, struct source *source, const cha
     const struct log_head *head = &source->head;
     struct upkeep *upkeep = memory_allocate(sizeof *upkeep);
     *upkeep = (struct upkeep){node, source, token, changed, .context = context};
+    upkeep->archives = archives;
+    node->archiving_count += archives;
     upkeep->archive_offset = archives ? head->place.position.offset : 0;
     upkeep->is_unmeasured = head->tail_bytes == LOG_UNMEASURED;
     upkeep->tail_bytes = upkeep->is_unmeasured ? 0 : head->tail_bytes;
@@ -47,6 +50,7 @@ struct upkeep *upkeep_create(struct node *node, struct source *source, const cha
 
 void upkeep_free(struct upkeep *upkeep)
 {
+    upkeep->node->archiving_count -= upkeep->archives;
     store_forget(upkeep->request);
     sealer_forget(upkeep->sealer);
     mover_forget(upkeep->mover);

@@ -5,7 +5,7 @@
 #include "base/memory.h"
 #include "core/stream/stream_path.h"
 #include "log/streams.h"
-#include "node/stream/dispatch.h"
+#include "node/internal.h"
 #include "node/thread_request.h"
 
 struct appending {
@@ -55,7 +55,7 @@ static void on_records(void *context, const struct streams_reply *reply)
         return;
     }
     JSON_EACH (target, appending->targets)
-        dispatch_start(appending->node, target->string);
+        appending->node->stream_grew(appending->node, target->string);
     finish(appending, &reply->items, NULL);
 }
 
@@ -75,8 +75,10 @@ static void on_verdict(void *context, const struct thread_reading *reading,
     thread_request_leave(appending->request);
     appending->request = NULL;
     if (verdict->kind != VERDICT_REFUSED) {
-        struct streams_call *call = streams_fetch(appending->node->store, appending->path,
+        char *thread_id = stream_path_thread_id(appending->path);
+        struct streams_call *call = streams_fetch(appending->node->store, thread_id,
                                                   verdict->offsets, on_records, appending);
+        free(thread_id);
         if (await_call(appending, call, &error))
             return;
     }

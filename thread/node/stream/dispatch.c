@@ -194,9 +194,9 @@ void dispatch_start(struct node *node, const char *path)
     random_token(dispatch->lease.token);
     table_put(&node->dispatches, path, dispatch);
     struct streams_call *call = streams_begin(node->store, "claim", path);
-    streams_add_claim(call,
-                      &(struct store_claim){dispatch->lease.token, node->node_id,
-                                            node_may_take_over(node, keys_stream_partition(path))});
+    streams_add_claim(
+        call, &(struct store_claim){dispatch->lease.token, node->node_id,
+                                    store_may_take_over(node->store, keys_stream_partition(path))});
     send_call(dispatch, call);
 }
 

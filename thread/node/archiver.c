@@ -1,0 +1,177 @@
+#include "node/archiver.h"
+
+#include <stdlib.h>
+#include <string.h>
+#include <sys/param.h>
+
+#include "base/log.h"
+#include "base/memory.h"
+#include "base/timer.h"
+#include "log/keys.h"
+#include "log/sweep.h"
+#include "log/upgrade.h"
+#include "node/claim.h"
+
+enum {
+    AT_ONCE_MAX = 32,
+    BUSY_INTERVAL_MS = 5,
+    SEARCH_INTERVAL_MS_MIN = 100,
+    SEARCH_INTERVAL_MS_MAX = 60000,
+    FAILURE_PAUSE_MS = 3000,
+};
+
+struct archiver {
+    uv_timer_t timer;
+    struct node *node;
+    bool has_stopped;
+
+    /* A round asks each part of the index in turn, and again while it gives a full page. */
+    unsigned partition;
+    struct list found; /* char: ids that are yet to be claimed */
+
+    struct table removals; /* by member */
+};
+
+struct removal {
+    struct archiver *archiver;
+    char *member; /* the mark, its partition, a space and the epoch, which more may follow */
+    struct archive_request *request;
+};
+
+static void on_timer(uv_timer_t *timer);
+
+static void wait_for(struct archiver *archiver, int64_t delay_ms)
+{
+    uv_timer_start(&archiver->timer, on_timer, (uint64_t)delay_ms, 0);
+}
+
+static void on_found(void *context, const redisReply *reply)
+{
+    struct archiver *archiver = context;
+    if (archiver->has_stopped)
+        return;
+    for (size_t index = 0; reply && index < reply->elements; index++)
+        list_append(&archiver->found, memory_copy_string(reply->element[index]->str));
+    archiver->partition += archiver->found.count < AT_ONCE_MAX;
+    wait_for(archiver, 0);
+}
+
+/* A claim looks at the time again. */
+static bool search(struct archiver *archiver)
+{
+    const struct node *node = archiver->node;
+    struct redis_command command = {0};
+    redis_command_add(&command, "ZRANGEBYSCORE");
+    keys_add_index(&command, node->settings.address, archiver->partition, "resting", NULL);
+    redis_command_add(&command, "-inf");
+    redis_command_add_integer(&command,
+                              sweep_now_ms(node->sweep) - node->settings.archive_after_ms);
+    redis_command_add(&command, "LIMIT");
+    redis_command_add_integer(&command, 0);
+    redis_command_add_integer(&command, AT_ONCE_MAX);
+    bool is_sent =
+        upgrade_is_done(node->upgrade, archiver->partition) &&
+        shards_send(store_shards(node->store), archiver->partition, &command, on_found, archiver);
+    redis_command_free(&command);
+    return is_sent;
+}
+
+static void search_on(struct archiver *archiver)
+{
+    const struct node_settings *settings = &archiver->node->settings;
+    for (; archiver->partition < keys_index_part_count(settings->address); archiver->partition++) {
+        if (search(archiver))
+            return;
+    }
+    archiver->partition = 0;
+    wait_for(archiver, MIN(MAX(settings->archive_after_ms / 2, SEARCH_INTERVAL_MS_MIN),
+                           SEARCH_INTERVAL_MS_MAX));
+}
+
+static void claim_found(struct archiver *archiver)
+{
+    struct node *node = archiver->node;
+    struct store_condition condition = {.rested_ms = MAX(node->settings.archive_after_ms, 1)};
+    while (archiver->found.count && node->archiving_count < AT_ONCE_MAX) {
+        char *thread_id = list_remove_at(&archiver->found, 0);
+        claim_start(node, thread_id, condition, SWEEP_NOT_DUE);
+        free(thread_id);
+    }
+    wait_for(archiver, BUSY_INTERVAL_MS);
+}
+
+static void on_timer(uv_timer_t *timer)
+{
+    struct archiver *archiver = timer->data;
+    struct node *node = archiver->node;
+    if (node->has_archive_failed || node->draining) {
+        node->has_archive_failed = false;
+        list_free_all(&archiver->found);
+        wait_for(archiver, FAILURE_PAUSE_MS);
+    } else if (archiver->found.count) {
+        claim_found(archiver);
+    } else {
+        search_on(archiver);
+    }
+}
+
+static void free_removal(void *item)
+{
+    struct removal *removal = item;
+    archive_forget(removal->request);
+    free(removal->member);
+    free(removal);
+}
+
+static void on_removed(void *context, const struct archive_reply *reply)
+{
+    struct removal *removal = context;
+    const struct node *node = removal->archiver->node;
+    unsigned partition = (unsigned)strtoul(removal->member + 1, NULL, 10) % PARTITION_COUNT;
+    struct redis_command command = {0};
+    redis_command_add(&command, reply->status == ARCHIVE_OK ? "ZREM" : "ZADD");
+    keys_add_index(&command, node->settings.address, partition, "due", NULL);
+    if (reply->status != ARCHIVE_OK) {
+        log_warning("a deleted thread is still in the archive: %s", reply->problem);
+        redis_command_add(&command, "XX");
+        redis_command_add_integer(&command, sweep_now_ms(node->sweep) + FAILURE_PAUSE_MS);
+    }
+    redis_command_add(&command, removal->member);
+    shards_send(store_shards(node->store), partition, &command, NULL, NULL);
+    redis_command_free(&command);
+    table_remove(&removal->archiver->removals, removal->member);
+    removal->request = NULL;
+    free_removal(removal);
+}
+
+void archiver_remove(struct archiver *archiver, const char *member)
+{
+    const char *space = strchr(member, ' ');
+    if (!space || table_get(&archiver->removals, member))
+        return;
+    struct removal *removal = memory_allocate(sizeof *removal);
+    char *epoch = memory_format("%.*s", (int)strcspn(space + 1, " "), space + 1);
+    *removal = (struct removal){archiver, .member = memory_copy_string(member)};
+    removal->request = archive_remove(archiver->node->archive, epoch, on_removed, removal);
+    table_put(&archiver->removals, member, removal);
+    free(epoch);
+}
+
+struct archiver *archiver_start(struct node *node)
+{
+    struct archiver *archiver = memory_allocate(sizeof *archiver);
+    archiver->node = node;
+    timer_open(&archiver->timer, node->loop, archiver);
+    wait_for(archiver, 0);
+    return archiver;
+}
+
+void archiver_stop(struct archiver *archiver)
+{
+    if (!archiver)
+        return;
+    archiver->has_stopped = true;
+    list_free_all(&archiver->found);
+    table_free_all(&archiver->removals, free_removal);
+    timer_close(&archiver->timer);
+}

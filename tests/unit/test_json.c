@@ -22,6 +22,7 @@ static void expect_printed(cJSON *value, const char *expected)
     assert_non_null(value);
     char *printed = json_print(value);
     assert_string_equal(printed, expected);
+    assert_int_equal(json_size(value), strlen(expected));
     free(printed);
     json_free(value);
 }
@@ -85,6 +86,21 @@ TEST(only_what_must_be_escaped_is)
 {
     expect_unchanged("\"\\\"\\\\\\b\\f\\n\\r\\t\\u001f é 한 \u2028 😀\"");
     expect_rewritten("\"\\/\\u00e9\"", "\"/é\"");
+}
+
+TEST(a_long_string_may_have_anything_anywhere)
+{
+    static const char *const pieces[] = {"\\n", "\\\"", "\\\\", "\\u0000", "\\ud83d", "é", "한"};
+    for (int place = 0; place < 40; place++) {
+        for (size_t index = 0; index < COUNT_OF(pieces); index++) {
+            char *text = memory_format("\"%*s%s%*s\"", place, "", pieces[index], 40 - place, "");
+            expect_unchanged(text);
+            struct error error;
+            text[place + 1] = index % 2 ? '\x1F' : '\xFF';
+            assert_null(parse_exactly(text, strlen(text), &error));
+            free(text);
+        }
+    }
 }
 
 TEST(numbers_keep_their_digits)
@@ -351,6 +367,7 @@ int main(void)
         cmocka_unit_test(lone_surrogates_survive_and_pairs_join),
         cmocka_unit_test(a_pair_split_between_two_strings_joins_when_they_do),
         cmocka_unit_test(only_what_must_be_escaped_is),
+        cmocka_unit_test(a_long_string_may_have_anything_anywhere),
         cmocka_unit_test(numbers_keep_their_digits),
         cmocka_unit_test(numbers_that_we_make_print_exactly),
         cmocka_unit_test(the_last_of_equal_keys_wins),

@@ -5,6 +5,7 @@
 
 #include "base/memory.h"
 #include "base/table.h"
+#include "base/text.h"
 
 static void *allocate(size_t size)
 {
@@ -112,6 +113,16 @@ void json_free(cJSON *value)
     cJSON_Delete(value);
 }
 
+cJSON *json_borrow_without(const cJSON *object, const char *const *keys)
+{
+    cJSON *rest = cJSON_CreateObject();
+    for (cJSON *member = object ? object->child : NULL; member; member = member->next) {
+        if (!text_is_among(member->string, keys))
+            cJSON_AddItemReferenceToObject(rest, member->string, member);
+    }
+    return rest;
+}
+
 void json_replace(cJSON **slot, const cJSON *value)
 {
     cJSON *copy = json_copy(value);
@@ -129,16 +140,28 @@ static bool arrays_equal(const cJSON *left, const cJSON *right)
 }
 
 /* cJSON_Compare() takes quadratic time in an object's width and exponential time in its depth. */
-static bool objects_equal(const cJSON *left, const cJSON *right)
+static bool members_equal(const cJSON *left, cJSON *right)
 {
     struct table members = {0};
-    for (cJSON *member = right->child; member; member = member->next)
-        table_put(&members, member->string, member);
-    bool equal = members.count == (size_t)cJSON_GetArraySize(left);
-    for (const cJSON *member = left->child; equal && member; member = member->next)
-        equal = json_equal(member, table_get(&members, member->string));
+    for (; right; right = right->next)
+        table_put(&members, right->string, right);
+    size_t count = 0;
+    for (; left && json_equal(left, table_get(&members, left->string)); left = left->next)
+        count++;
+    bool equal = !left && count == members.count;
     table_free(&members);
     return equal;
+}
+
+/* Most have their members in the same order, and need no table. */
+static bool objects_equal(const cJSON *left, const cJSON *right)
+{
+    cJSON *other = right->child;
+    for (left = left->child; left && other && strcmp(left->string, other->string) == 0;
+         left = left->next, other = other->next)
+        if (!json_equal(left, other))
+            return false;
+    return left && other ? members_equal(left, other) : left == other;
 }
 
 bool json_equal(const cJSON *left, const cJSON *right)

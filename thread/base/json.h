@@ -38,7 +38,7 @@ cJSON *json_parse_text(const char *text, struct error *error);
 cJSON *json_parse_unambiguous_text(const char *text, struct error *error);
 
 /* json_parse() within `limits.jsonDepth` and `limits.jsonValues`, for what has just come from
- * outside and never for what was stored. Past either, nothing is built: it fails with the code
+ * outside and never for what was stored. Past either, it stops and fails with the code
  * `request_too_large` and a message that names the key. The second does so for text. */
 cJSON *json_parse_request(const char *bytes, size_t length, struct error *error);
 cJSON *json_parse_request_text(const char *text, struct error *error);
@@ -56,6 +56,9 @@ char *json_print(const cJSON *value);
 
 /* The same, except that a string is given as it is. */
 char *json_print_bare(const cJSON *value);
+
+/* How many bytes json_write() would append. */
+size_t json_size(const cJSON *value);
 
 /* Lookups take NULL or any value as `object`. They return NULL, or the fallback, for a member that
  * is absent, null or of another type; only json_member() tells null from absent. */
@@ -81,6 +84,10 @@ void json_append(cJSON *array, cJSON *value);
 /* Both take NULL. */
 cJSON *json_copy(const cJSON *value);
 void json_free(cJSON *value);
+
+/* An object that borrows the members of `object`, but for those in the NULL-terminated `keys`. The
+ * caller frees it before `object`, and may add members but not change them. */
+cJSON *json_borrow_without(const cJSON *object, const char *const *keys);
 
 /* Frees `*slot` and stores a copy of `value`, which may be NULL, in it. */
 void json_replace(cJSON **slot, const cJSON *value);

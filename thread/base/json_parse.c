@@ -1,6 +1,5 @@
-/* cJSON accepts some malformed input and damages some valid input. So a first pass checks each
- * token and rewrites those that cJSON would damage, cJSON builds the tree, and a last pass restores
- * the numbers and drops repeated keys. */
+/* cJSON's parser accepts some malformed input, damages some valid input and is slow on long
+ * strings, so this one builds its trees. */
 #include "base/json.h"
 
 #include <ctype.h>
@@ -9,11 +8,9 @@
 #include <string.h>
 
 #include "base/limits.h"
+#include "base/memory.h"
 #include "base/table.h"
 #include "base/text.h"
-
-/* Starts a string that stands in for a number. UTF-8 never contains this byte. */
-#define NUMBER_MARK '\xFF'
 
 enum {
     EXACT_DIGITS_MAX = 15,
@@ -36,8 +33,9 @@ struct scanner {
     const char *start;
     const char *cursor;
     const char *end;
-    const char *copied; /* input before this is in `output` already */
-    struct buffer output;
+    const char *copied;   /* of the string being read, what is before this is in `string` */
+    struct buffer string; /* stays empty while it can be taken as it stands */
+    bool has_repeats;
     struct rules rules;
     int64_t value_count;
     const char *problem;
@@ -69,11 +67,13 @@ static void skip_space(struct scanner *scanner)
         continue;
 }
 
-/* Copies the input up to `token`, and skips from there to the cursor for the caller to rewrite. */
-static void rewrite_from(struct scanner *scanner, const char *token)
+/* Puts `character` in the place of the input from `token` to the cursor. */
+static bool rewrite(struct scanner *scanner, const char *token, uint32_t character)
 {
-    buffer_append(&scanner->output, scanner->copied, (size_t)(token - scanner->copied));
+    buffer_append(&scanner->string, scanner->copied, (size_t)(token - scanner->copied));
+    text_append_character(&scanner->string, character);
     scanner->copied = scanner->cursor;
+    return true;
 }
 
 static bool accept_code_unit(struct scanner *scanner, uint32_t *unit)
@@ -91,25 +91,24 @@ static bool accept_code_unit(struct scanner *scanner, uint32_t *unit)
 
 static bool scan_escape(struct scanner *scanner)
 {
+    static const char escaped[] = "\"\\/bfnrt", plain[] = "\"\\/\b\f\n\r\t";
     const char *token = scanner->cursor;
     uint32_t unit, low;
     if (!accept_code_unit(scanner, &unit)) {
         scanner->cursor++;
-        if (!peek(scanner) || !strchr("\"\\/bfnrt", peek(scanner)))
+        const char *known = peek(scanner) ? strchr(escaped, peek(scanner)) : NULL;
+        if (!known)
             return fail(scanner, "a string has a malformed escape");
         scanner->cursor++;
-        return true;
+        return rewrite(scanner, token, (unsigned char)plain[known - escaped]);
     }
     if (unit >= 0xD800 && unit < 0xDC00 && accept_code_unit(scanner, &low)) {
         if (low >= 0xDC00 && low <= 0xDFFF)
-            return true;
-        scanner->cursor -= 6;
+            unit = 0x10000 + ((unit - 0xD800) << 10) + (low - 0xDC00);
+        else
+            scanner->cursor -= 6;
     }
-    if (unit == 0 || (unit >= 0xD800 && unit <= 0xDFFF)) {
-        rewrite_from(scanner, token);
-        text_append_character(&scanner->output, unit);
-    }
-    return true;
+    return rewrite(scanner, token, unit);
 }
 
 /* Halves of a pair that arrived apart are joined, so that the string equals its usual spelling. */
@@ -120,48 +119,53 @@ static bool scan_text_character(struct scanner *scanner)
     if (!character)
         return fail(scanner, raw_control);
     scanner->cursor = next;
-    if (next - token > UTF8_BYTES_MAX) {
-        rewrite_from(scanner, token);
-        text_append_character(&scanner->output, character);
-    }
-    return true;
+    return next - token <= UTF8_BYTES_MAX || rewrite(scanner, token, character);
 }
 
-/* Steps over ASCII that stands for itself, and returns false at the end of the input. */
-static bool skip_plain(struct scanner *scanner)
+static bool scan_character(struct scanner *scanner)
 {
-    const char *cursor = scanner->cursor;
-    while (cursor < scanner->end && (signed char)*cursor >= ' ' && *cursor != '"' &&
-           *cursor != '\\')
-        cursor++;
-    scanner->cursor = cursor;
-    return cursor < scanner->end;
+    unsigned char byte = (unsigned char)*scanner->cursor;
+    if (byte == '\\')
+        return scan_escape(scanner);
+    if (byte < ' ')
+        return fail(scanner, raw_control);
+    if (scanner->rules.is_text)
+        return scan_text_character(scanner);
+    size_t length = text_utf8_length(scanner->cursor, (size_t)(scanner->end - scanner->cursor));
+    scanner->cursor += length;
+    return length || fail(scanner, "a string is not UTF-8");
 }
 
-static bool scan_string(struct scanner *scanner)
+/* Returns the input from `start` to the cursor, for the caller to free. */
+static char *copy_from(const struct scanner *scanner, const char *start)
 {
-    scanner->cursor++;
-    while (skip_plain(scanner)) {
-        unsigned char byte = (unsigned char)*scanner->cursor;
-        if (byte == '"')
-            return accept(scanner, '"');
-        if (byte == '\\') {
-            if (!scan_escape(scanner))
-                return false;
-        } else if (byte < ' ') {
-            return fail(scanner, raw_control);
-        } else if (scanner->rules.is_text) {
-            if (!scan_text_character(scanner))
-                return false;
-        } else {
-            size_t length =
-                text_utf8_length(scanner->cursor, (size_t)(scanner->end - scanner->cursor));
-            if (!length)
-                return fail(scanner, "a string is not UTF-8");
-            scanner->cursor += length;
-        }
+    size_t length = (size_t)(scanner->cursor - start);
+    char *copy = memcpy(memory_resize(NULL, length + 1), start, length);
+    copy[length] = '\0';
+    return copy;
+}
+
+static bool scan_string(struct scanner *scanner, char **text)
+{
+    scanner->copied = ++scanner->cursor;
+    for (;;) {
+        scanner->cursor = text_skip_plain(scanner->cursor, scanner->end);
+        if (scanner->cursor == scanner->end)
+            return fail(scanner, "a string has no closing quote");
+        if (*scanner->cursor == '"')
+            break;
+        if (!scan_character(scanner))
+            return false;
     }
-    return fail(scanner, "a string has no closing quote");
+    if (scanner->string.length) {
+        buffer_append(&scanner->string, scanner->copied,
+                      (size_t)(scanner->cursor - scanner->copied));
+        *text = memory_copy_string(scanner->string.data);
+        buffer_truncate(&scanner->string, 0);
+    } else {
+        *text = copy_from(scanner, scanner->copied);
+    }
+    return accept(scanner, '"');
 }
 
 static bool accept_digits(struct scanner *scanner)
@@ -172,7 +176,16 @@ static bool accept_digits(struct scanner *scanner)
     return scanner->cursor > first;
 }
 
-static bool scan_number(struct scanner *scanner)
+static double read_integer(const char *start, const char *end)
+{
+    double magnitude = 0;
+    for (const char *digit = start + (*start == '-'); digit < end; digit++)
+        magnitude = magnitude * 10 + (*digit - '0');
+    return *start == '-' ? -magnitude : magnitude;
+}
+
+/* Any number but a short integer keeps its digits in `valuestring`. */
+static bool scan_number(struct scanner *scanner, cJSON *value)
 {
     const char *token = scanner->cursor;
     accept(scanner, '-');
@@ -187,12 +200,11 @@ static bool scan_number(struct scanner *scanner)
     }
     if (!valid)
         return fail(scanner, "a number is malformed");
-    if (scanner->cursor != integer_end || integer_end - token > EXACT_DIGITS_MAX) {
-        rewrite_from(scanner, token);
-        buffer_append(&scanner->output, (char[]){'"', NUMBER_MARK}, 2);
-        buffer_append(&scanner->output, token, (size_t)(scanner->cursor - token));
-        buffer_append_byte(&scanner->output, '"');
-    }
+    if (scanner->cursor != integer_end || integer_end - token > EXACT_DIGITS_MAX)
+        value->valuestring = copy_from(scanner, token);
+    value->type = cJSON_Number;
+    cJSON_SetNumberHelper(value, value->valuestring ? strtod(value->valuestring, NULL)
+                                                    : read_integer(token, integer_end));
     return true;
 }
 
@@ -206,48 +218,88 @@ static bool accept_word(struct scanner *scanner, const char *word)
     return true;
 }
 
-static bool scan_value(struct scanner *scanner, int depth);
+static bool may_repeat_keys(const cJSON *object)
+{
+    size_t count = 0;
+    JSON_EACH (member, object) {
+        if (++count > NARROW_OBJECT_MAX)
+            return true;
+        for (const cJSON *earlier = object->child; earlier != member; earlier = earlier->next)
+            if (earlier->string[0] == member->string[0] &&
+                strcmp(earlier->string, member->string) == 0)
+                return true;
+    }
+    return false;
+}
 
-static bool scan_key(struct scanner *scanner)
+/* Returns whether any key was repeated. */
+static bool drop_repeated_keys(cJSON *object)
+{
+    bool repeats = false;
+    struct table seen = {0};
+    for (cJSON *member = object->child; member; member = member->next) {
+        cJSON *earlier = table_get(&seen, member->string);
+        repeats |= earlier != NULL;
+        if (earlier)
+            cJSON_Delete(cJSON_DetachItemViaPointer(object, earlier));
+        table_put(&seen, member->string, member);
+    }
+    table_free(&seen);
+    return repeats;
+}
+
+static bool scan_value(struct scanner *scanner, cJSON *value, int depth);
+
+static bool scan_key(struct scanner *scanner, cJSON *member)
 {
     skip_space(scanner);
     if (peek(scanner) != '"')
         return fail(scanner, "expected a key in double quotes");
-    if (!scan_string(scanner))
+    if (!scan_string(scanner, &member->string))
         return false;
     skip_space(scanner);
     return accept(scanner, ':') || fail(scanner, "expected a colon");
 }
 
-static bool scan_children(struct scanner *scanner, char closer, int depth)
+static bool scan_children(struct scanner *scanner, cJSON *parent, int depth)
 {
     if (depth >= scanner->rules.depth_max)
         return fail(scanner, too_deep);
-    scanner->cursor++;
+    bool is_object = *scanner->cursor++ == '{';
+    char closer = is_object ? '}' : ']';
+    parent->type = is_object ? cJSON_Object : cJSON_Array;
     skip_space(scanner);
     if (accept(scanner, closer))
         return true;
     do {
-        if ((closer == '}' && !scan_key(scanner)) || !scan_value(scanner, depth + 1))
+        cJSON *child = cJSON_CreateNull();
+        json_append(parent, child);
+        if ((is_object && !scan_key(scanner, child)) || !scan_value(scanner, child, depth + 1))
             return false;
         skip_space(scanner);
     } while (accept(scanner, ','));
+    scanner->has_repeats |= is_object && may_repeat_keys(parent) && drop_repeated_keys(parent);
     return accept(scanner, closer) ||
-           fail(scanner, closer == '}' ? "expected a comma or }" : "expected a comma or ]");
+           fail(scanner, is_object ? "expected a comma or }" : "expected a comma or ]");
 }
 
-static bool scan_value(struct scanner *scanner, int depth)
+/* Fills in `value`, which is null and already in the tree, so that a failure has one thing to free.
+ */
+static bool scan_value(struct scanner *scanner, cJSON *value, int depth)
 {
     if (scanner->rules.is_limited && ++scanner->value_count > limits.json_values)
         return fail(scanner, too_many);
     skip_space(scanner);
     char byte = peek(scanner);
-    if (byte == '"')
-        return scan_string(scanner);
+    if (byte == '"') {
+        value->type = cJSON_String;
+        return scan_string(scanner, &value->valuestring);
+    }
     if (byte == '{' || byte == '[')
-        return scan_children(scanner, byte == '{' ? '}' : ']', depth);
+        return scan_children(scanner, value, depth);
     if (byte == '-' || isdigit((unsigned char)byte))
-        return scan_number(scanner);
+        return scan_number(scanner, value);
+    value->type = byte == 't' ? cJSON_True : byte == 'f' ? cJSON_False : cJSON_NULL;
     return accept_word(scanner, "null") || accept_word(scanner, "true") ||
            accept_word(scanner, "false") || fail(scanner, "expected a value");
 }
@@ -283,79 +335,27 @@ static void report(const struct scanner *scanner, struct error *error)
         report_syntax(scanner, error);
 }
 
-static bool may_repeat_keys(const cJSON *object)
-{
-    size_t count = 0;
-    JSON_EACH (member, object) {
-        if (++count > NARROW_OBJECT_MAX)
-            return true;
-        for (const cJSON *earlier = object->child; earlier != member; earlier = earlier->next)
-            if (earlier->string[0] == member->string[0] &&
-                strcmp(earlier->string, member->string) == 0)
-                return true;
-    }
-    return false;
-}
-
-/* This and the next return whether any key was repeated. */
-static bool drop_repeated_keys(cJSON *object)
-{
-    bool repeats = false;
-    struct table seen = {0};
-    for (cJSON *member = object->child; member; member = member->next) {
-        cJSON *earlier = table_get(&seen, member->string);
-        repeats |= earlier != NULL;
-        if (earlier)
-            cJSON_Delete(cJSON_DetachItemViaPointer(object, earlier));
-        table_put(&seen, member->string, member);
-    }
-    table_free(&seen);
-    return repeats;
-}
-
-static bool restore(cJSON *value)
-{
-    if (cJSON_IsString(value) && value->valuestring[0] == NUMBER_MARK) {
-        memmove(value->valuestring, value->valuestring + 1, strlen(value->valuestring));
-        value->type = cJSON_Number;
-        value->valuedouble = strtod(value->valuestring, NULL);
-    }
-    bool repeats = cJSON_IsObject(value) && may_repeat_keys(value) && drop_repeated_keys(value);
-    for (cJSON *child = value->child; child; child = child->next)
-        repeats |= restore(child);
-    return repeats;
-}
-
 static cJSON *parse(const char *bytes, size_t length, struct rules rules, struct error *error)
 {
     struct scanner scanner = {
         .start = bytes, .cursor = bytes, .end = bytes + length, .rules = rules};
     accept_word(&scanner, "\xEF\xBB\xBF");
-    scanner.copied = scanner.cursor;
-    if (scan_value(&scanner, 0)) {
+    cJSON *value = cJSON_CreateNull();
+    if (scan_value(&scanner, value, 0)) {
         skip_space(&scanner);
         if (scanner.cursor != scanner.end)
             fail(&scanner, "there is more after the value");
     }
+    buffer_free(&scanner.string);
 
-    cJSON *value = NULL;
-    if (scanner.problem) {
+    if (scanner.problem)
         report(&scanner, error);
-    } else if (scanner.output.data) {
-        rewrite_from(&scanner, scanner.end);
-        value = cJSON_ParseWithLength(scanner.output.data, scanner.output.length);
-    } else {
-        value = cJSON_ParseWithLength(scanner.copied, (size_t)(scanner.end - scanner.copied));
-    }
-    buffer_free(&scanner.output);
-    if (value && restore(value) && rules.refuses_repeats) {
+    else if (scanner.has_repeats && rules.refuses_repeats)
         error_set(error, "invalid_json", "an object has the same key twice");
-        cJSON_Delete(value);
-        return NULL;
-    }
-    if (!value && !scanner.problem)
-        error_set(error, "invalid_json", "the text is not JSON");
-    return value;
+    else
+        return value;
+    json_free(value);
+    return NULL;
 }
 
 cJSON *json_parse(const char *bytes, size_t length, struct error *error)

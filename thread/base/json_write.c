@@ -8,9 +8,15 @@
 #include "base/text.h"
 
 /* C0 starts our NUL, and ED starts the surrogates along with some ordinary characters. */
-static bool is_plain(unsigned char byte)
+static const char *skip_unescaped(const char *text, const char *end)
 {
-    return byte >= ' ' && byte != '"' && byte != '\\' && byte != 0xC0 && byte != 0xED;
+    for (;;) {
+        const char *start = text = text_skip_plain(text, end);
+        while ((signed char)*text < 0 && *text != '\xC0' && *text != '\xED')
+            text++;
+        if (text == start)
+            return text;
+    }
 }
 
 static void write_special(struct buffer *output, uint32_t character)
@@ -32,10 +38,9 @@ void json_write_string(struct buffer *output, const char *text)
         return;
     }
     buffer_append_byte(output, '"');
-    while (*text) {
+    for (const char *end = text + strlen(text); text < end;) {
         const char *start = text;
-        while (is_plain((unsigned char)*text))
-            text++;
+        text = skip_unescaped(text, end);
         buffer_append(output, start, (size_t)(text - start));
         if (*text)
             write_special(output, text_next(&text));
@@ -45,6 +50,10 @@ void json_write_string(struct buffer *output, const char *text)
 
 static void write_number(struct buffer *output, const cJSON *number)
 {
+    if (!number->valuestring && number->valueint && number->valueint == number->valuedouble) {
+        buffer_append_integer(output, number->valueint);
+        return;
+    }
     char digits[32] = "null";
     if (!number->valuestring && isfinite(number->valuedouble)) {
         snprintf(digits, sizeof digits, "%.15g", number->valuedouble);
@@ -112,4 +121,45 @@ char *json_print(const cJSON *value)
     struct buffer output = {0};
     json_write(&output, value);
     return buffer_take(&output);
+}
+
+static size_t measure_string(const char *text, struct buffer *scratch)
+{
+    size_t bytes = strlen("\"\"");
+    for (const char *end = text + strlen(text); text < end;) {
+        const char *start = text;
+        text = skip_unescaped(text, end);
+        bytes += (size_t)(text - start);
+        buffer_truncate(scratch, 0);
+        if (*text)
+            write_special(scratch, text_next(&text));
+        bytes += scratch->length;
+    }
+    return bytes;
+}
+
+static size_t measure(const cJSON *value, struct buffer *scratch)
+{
+    if (cJSON_IsString(value))
+        return measure_string(value->valuestring, scratch);
+    if (!json_first(value)) {
+        buffer_truncate(scratch, 0);
+        json_write(scratch, value);
+        return scratch->length;
+    }
+    size_t bytes = 1;
+    JSON_EACH (child, value) {
+        bytes += measure(child, scratch) + 1;
+        if (cJSON_IsObject(value))
+            bytes += measure_string(child->string, scratch) + 1;
+    }
+    return bytes;
+}
+
+size_t json_size(const cJSON *value)
+{
+    struct buffer scratch = {0};
+    size_t bytes = measure(value, &scratch);
+    buffer_free(&scratch);
+    return bytes;
 }

@@ -20,6 +20,7 @@ struct sse_reader {
     struct buffer id;   /* of the event that is being read, if `has_id` */
     char *last_id;
     int64_t retry_ms;
+    size_t extra_bytes;
     bool has_id;
     bool past_first_line;
     bool after_carriage_return;
@@ -44,6 +45,11 @@ void sse_reader_free(struct sse_reader *reader)
     buffer_free(&reader->id);
     free(reader->last_id);
     free(reader);
+}
+
+void sse_reader_allow(struct sse_reader *reader, size_t extra_bytes)
+{
+    reader->extra_bytes = extra_bytes;
 }
 
 const char *sse_reader_last_id(const struct sse_reader *reader)
@@ -81,7 +87,7 @@ static bool read_line(struct sse_reader *reader, const char **cursor, const char
     const char *stop = find_line_end(*cursor, end);
     size_t length = (size_t)(stop - *cursor);
     size_t held_bytes = reader->data.length + reader->line.length + length;
-    reader->too_large = held_bytes > (size_t)limits.model_event_bytes;
+    reader->too_large = held_bytes > (size_t)limits.model_event_bytes + reader->extra_bytes;
     if (reader->too_large)
         return false;
     buffer_append(&reader->line, *cursor, length);
@@ -97,17 +103,24 @@ static bool read_line(struct sse_reader *reader, const char **cursor, const char
     return true;
 }
 
-/* Appends the line's value if the line is that field. */
-static bool read_field(const struct buffer *line, const char *field, struct buffer *value)
+/* Moves the line's value to the end of `value` if the line is that field. */
+static bool read_field(struct buffer *line, const char *field, struct buffer *value)
 {
     size_t offset = strlen(field);
-    if (strncmp(line->data, field, offset) != 0)
+    if (strncmp(buffer_string(line), field, offset) != 0)
         return false;
     if (offset < line->length && line->data[offset++] != ':')
         return false;
     if (line->data[offset] == ' ')
         offset++;
-    buffer_append(value, line->data + offset, line->length - offset);
+    if (value->data) {
+        buffer_append(value, line->data + offset, line->length - offset);
+    } else {
+        /* New memory costs several times as much as moving a long line within its own. */
+        buffer_consume(line, offset);
+        *value = *line;
+        *line = (struct buffer){0};
+    }
     return true;
 }
 

@@ -26,6 +26,9 @@ enum sse_status {
 struct sse_reader *sse_reader_create(void);
 void sse_reader_free(struct sse_reader *reader);
 
+/* Lets an event be that much larger than `limits.modelEventSize`, until a restart. */
+void sse_reader_allow(struct sse_reader *reader, size_t extra_bytes);
+
 /* Takes bytes from `*cursor`, and advances it, until an event is whole or `end` is reached. */
 enum sse_status sse_reader_next(struct sse_reader *reader, const char **cursor, const char *end,
                                 struct sse_event *event);

@@ -127,6 +127,13 @@ void table_merge(struct table *table, struct table *other, void (*free_value)(vo
     table_free(&smaller);
 }
 
+void table_keys(const struct table *table, struct list *keys)
+{
+    for (size_t index = 0; index < table->bucket_count; index++)
+        for (struct table_entry *entry = table->buckets[index]; entry; entry = entry->next)
+            list_append(keys, entry->key);
+}
+
 void table_free(struct table *table)
 {
     for (size_t index = 0; index < table->bucket_count; index++) {

@@ -32,6 +32,9 @@ void table_values(const struct table *table, struct list *values);
  * value of `other` goes to `free_value`, which may be NULL. */
 void table_merge(struct table *table, struct table *other, void (*free_value)(void *value));
 
+/* Appends every key to `keys`, likewise. They are borrowed until they are removed. */
+void table_keys(const struct table *table, struct list *keys);
+
 /* Frees the keys, not the values, and leaves the table empty. */
 void table_free(struct table *table);
 

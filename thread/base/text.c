@@ -185,3 +185,25 @@ void text_add_paragraph(struct buffer *text, const char *paragraph)
         buffer_append_string(text, "\n\n");
     buffer_append_string(text, paragraph);
 }
+
+static bool is_plain(char byte)
+{
+    return (signed char)byte >= ' ' && byte != '"' && byte != '\\';
+}
+
+/* A photo is megabytes of such bytes, so they are taken a vector at a time. */
+const char *text_skip_plain(const char *cursor, const char *end)
+{
+    signed char block __attribute__((vector_size(16)));
+    for (; (size_t)(end - cursor) >= sizeof block && is_plain(*cursor); cursor += sizeof block) {
+        uint64_t found[2];
+        memcpy(&block, cursor, sizeof block);
+        block = (block < ' ') | (block == '"') | (block == '\\');
+        memcpy(found, &block, sizeof found);
+        if (found[0] | found[1])
+            break;
+    }
+    while (cursor < end && is_plain(*cursor))
+        cursor++;
+    return cursor;
+}

@@ -54,7 +54,8 @@ static const struct setting keys[] = {
      .consequence = "503 `overloaded` for a new turn. A turn in progress waits for a place"},
     {"modelEventSize", &config_size, LIMIT(model_event_bytes),
      .help = "One event of a model or upstream, or a model's answer that is not streamed.",
-     .consequence = "The run fails with `model_error` or `upstream_malformed`"},
+     .consequence = "The run fails with `model_error` or `upstream_malformed`. An upstream may "
+                    "also repeat its request"},
     {"toolResultSize", &config_size, LIMIT(tool_result_bytes),
      .help = "The result of an HTTP tool.",
      .consequence = "The model gets `tool_failed`, and is told that the tool ran and that its "

@@ -1,8 +1,11 @@
 /* A document on the first line, and an operation on each of the others. A patch does what its
- * operations do one by one, each leaves its value where it says, and the original never changes. */
+ * operations do one by one, each leaves its value where it says, and one that fails changes
+ * nothing. Undoing it gives the original, and the difference between the two leads from each to the
+ * other. */
 #include <stdlib.h>
 #include <string.h>
 
+#include "agui/json_diff.h"
 #include "agui/json_patch.h"
 #include "base/text.h"
 #include "support/fuzz.h"
@@ -21,16 +24,42 @@ static void check_links(const cJSON *parent)
     }
 }
 
+static void check_difference(const cJSON *from, const cJSON *to)
+{
+    struct error error;
+    cJSON *patch = json_diff(from, to), *result = json_copy(from);
+    REQUIRE(json_patch_apply(&result, patch, NULL, &error) && fuzz_same_json(result, to));
+    json_free(result);
+    json_free(patch);
+}
+
+static void check_ways_back(const cJSON *document, const cJSON *result, const cJSON *undo)
+{
+    cJSON *undone = json_copy(result);
+    json_patch_undo(&undone, undo);
+    REQUIRE(json_equal(undone, document));
+    json_free(undone);
+    check_difference(document, result);
+    check_difference(result, document);
+}
+
 static cJSON *apply(const cJSON *document, const cJSON *patch)
 {
     struct error error;
-    cJSON *original = json_copy(document);
-    cJSON *result = json_patch_apply(document, patch, &error);
-    REQUIRE(result || fuzz_is_error(&error, "invalid_patch"));
-    REQUIRE(json_equal(document, original));
-    if (result)
+    cJSON *result = json_copy(document), *undo = cJSON_CreateArray();
+    struct json_patcher *trial = json_patch_begin(&result, patch, &error);
+    if (trial)
+        json_patch_end(trial, false);
+    REQUIRE(fuzz_same_json(result, document));
+    check_links(result);
+    if (json_patch_apply(&result, patch, undo, &error)) {
         check_links(result);
-    json_free(original);
+        check_ways_back(document, result, undo);
+    } else {
+        REQUIRE(fuzz_is_error(&error, "invalid_patch"));
+        json_replace(&result, NULL);
+    }
+    json_free(undo);
     return result;
 }
 
@@ -106,7 +135,7 @@ static void check_storable(const cJSON *result)
     struct error error;
     char *text = json_print(result);
     cJSON *again = json_parse(text, strlen(text), &error);
-    REQUIRE(json_equal(result, again));
+    REQUIRE(json_equal(result, again) && json_size(result) == strlen(text));
     json_free(again);
     free(text);
 }

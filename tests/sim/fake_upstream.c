@@ -12,6 +12,10 @@
 /* An interrupt that is about a call has this and the call's id as its own. */
 static const char call_interrupt_prefix[] = "may-";
 
+enum {
+    LARGE_STATE_BYTES = 4200 /* which is journaled as patches */
+};
+
 struct run {
     struct list events;
     size_t sent_count;
@@ -85,7 +89,8 @@ static void add_own_tool(struct run *run)
 static void add_state(struct run *run)
 {
     if (sim_chance(50))
-        add(run, sim_json("{'type':'STATE_SNAPSHOT','snapshot':{'by':'%s'}}", sim_name("agent")));
+        add(run, sim_json("{'type':'STATE_SNAPSHOT','snapshot':{'by':'%s','notes':'%*s'}}",
+                          sim_name("agent"), run->id_count % 2 ? LARGE_STATE_BYTES : 0, ""));
     else
         add(run, sim_json("{'type':'STATE_DELTA','delta':[{'op':'%s','path':'/by','value':'%s'}]}",
                           run->id_count % 2 ? "replace" : "add", sim_name("patch")));

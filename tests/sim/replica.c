@@ -222,9 +222,10 @@ static void patch_activity(struct replica *replica, const cJSON *event)
 {
     struct error error;
     cJSON *message = target_of(replica, event);
-    if (message)
-        json_set(message, "content",
-                 json_patch_apply(json_get(message, "content"), json_get(event, "patch"), &error));
+    cJSON *content = json_copy(json_get(message, "content"));
+    if (message && json_patch_apply(&content, json_get(event, "patch"), NULL, &error))
+        json_set_copy(message, "content", content);
+    json_free(content);
 }
 
 static void put_state(struct replica *replica, const cJSON *event)
@@ -237,10 +238,7 @@ static void patch_state(struct replica *replica, const cJSON *event)
     struct error error;
     if (!replica->state)
         replica->state = cJSON_CreateObject();
-    cJSON *patched = json_patch_apply(replica->state, json_get(event, "delta"), &error);
-    if (patched)
-        json_replace(&replica->state, patched);
-    json_free(patched);
+    json_patch_apply(&replica->state, json_get(event, "delta"), NULL, &error);
 }
 
 static void start_run(struct replica *replica, const cJSON *event)

@@ -1,15 +1,40 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "agui/json_diff.h"
 #include "agui/json_patch.h"
 #include "base/memory.h"
 #include "support/test.h"
+
+static void assert_prints_as(const cJSON *value, const cJSON *expected)
+{
+    char *texts[] = {json_print(value), json_print(expected)};
+    assert_string_equal(texts[0], texts[1]);
+    free(texts[0]);
+    free(texts[1]);
+}
+
+/* Returns a patched copy or NULL, and checks that the patch is undone, or has changed nothing. */
+static cJSON *apply(const cJSON *document, const cJSON *patch, struct error *error)
+{
+    cJSON *patched = json_copy(document), *undo = cJSON_CreateArray(), *result = NULL;
+    if (json_patch_apply(&patched, patch, undo, error)) {
+        result = json_copy(patched);
+        json_patch_undo(&patched, undo);
+        assert_true(json_equal(patched, document));
+    } else {
+        assert_prints_as(patched, document);
+    }
+    json_free(patched);
+    json_free(undo);
+    return result;
+}
 
 /* `expected` is NULL for a patch that must be refused. */
 static void check(const cJSON *document, const cJSON *patch, const cJSON *expected)
 {
     struct error error = {0};
-    cJSON *result = json_patch_apply(document, patch, &error);
+    cJSON *result = apply(document, patch, &error);
     if (!json_equal(result, expected))
         fail_msg("%s gave %s", json_print(patch), result ? json_print(result) : error.message);
     if (!result)
@@ -29,7 +54,7 @@ static void check_text(const char *document, const char *patch, const char *expe
 static void check_refused(const cJSON *document, const cJSON *patch, const char *cause)
 {
     struct error error;
-    assert_null(json_patch_apply(document, patch, &error));
+    assert_null(apply(document, patch, &error));
     if (!strstr(error.message, cause))
         fail_msg("no \"%s\" in: %s", cause, error.message);
 }
@@ -108,12 +133,100 @@ TEST(a_refusal_names_the_operation_and_changes_nothing)
     json_free(patch);
 }
 
+TEST(a_late_failure_takes_back_every_kind_of_change)
+{
+    check_text("{'a':1,'b':[1,2,3],'c':{'d':4},'e':5}",
+               "[{'op':'remove','path':'/a'},{'op':'move','from':'/c/d','path':'/b/1'},"
+               "{'op':'add','path':'/f','value':{}},{'op':'move','from':'/b','path':'/f/g'},"
+               "{'op':'copy','from':'/f','path':'/c'},{'op':'move','from':'/f','path':''},"
+               "{'op':'remove','path':''},{'op':'move','from':'/x','path':'/y'}]",
+               NULL);
+}
+
+TEST(a_patch_leaves_the_rest_of_the_document_where_it_is)
+{
+    struct error error;
+    cJSON *document = test_json("{'large':[1],'n':1}");
+    cJSON *patch = test_json("[{'op':'replace','path':'/n','value':2}]");
+    const cJSON *large = json_get(document, "large");
+    assert_true(json_patch_apply(&document, patch, NULL, &error));
+    assert_ptr_equal(json_get(document, "large"), large);
+    json_free(document);
+    json_free(patch);
+}
+
+/* Each `L` stands for a long string, beside which small changes are worth a patch. */
+static cJSON *with_long_strings(const char *quoted)
+{
+    struct buffer text = {0};
+    for (; *quoted; quoted++)
+        if (*quoted == 'L')
+            buffer_format(&text, "'%500s'", "");
+        else
+            buffer_append_byte(&text, *quoted);
+    cJSON *value = test_json(text.data);
+    buffer_free(&text);
+    return value;
+}
+
+static void check_difference(const cJSON *from, const cJSON *to, const char *expected)
+{
+    struct error error;
+    struct buffer outline = {0};
+    cJSON *patch = json_diff(from, to), *result = apply(from, patch, &error);
+    JSON_EACH (operation, patch)
+        buffer_format(&outline, "%s %s;", json_get_string(operation, "op"),
+                      json_get_string(operation, "path"));
+    assert_string_equal(buffer_string(&outline), expected);
+    assert_prints_as(result, to);
+    buffer_free(&outline);
+    json_free(result);
+    json_free(patch);
+}
+
+TEST(a_difference_is_small_and_exact)
+{
+    static const char *const cases[][3] = {
+        {"{'a':L}", "{'a':L}", ""},
+        {"{'a':L,'b':1,'c':2}", "{'a':L,'c':3,'~/':4}", "remove /b;replace /c;add /~0~1;"},
+        {"{'a':1,'b':L}", "{'b':L,'a':1}", "move /a;"},
+        {"{'b':L}", "{'a':1,'b':L}", "add /a;move /b;"},
+        {"[L,1.0,0,9007199254740992]", "[L,1,-0,9007199254740993]",
+         "replace /1;replace /2;replace /3;"},
+        {"[L]", "[L,1,2]", "add /-;add /-;"},
+        {"[1,L]", "[1,2,3,L]", "add /1;add /2;"},
+        {"[L,1,2]", "[L]", "remove /1;remove /1;"},
+        {"[[1],[2,L],[3]]", "[[2,L],[3],[4]]", "remove /0;add /-;"},
+        {"[{'a':L,'n':1},2]", "[{'a':L,'n':2},2]", "replace /0/n;"},
+        {"[L,[1,2,3]]", "[L,[4,5,6]]", "replace /1;"},
+        {"[L,{'__proto__':1,'a':L}]", "[L,{'__proto__':2,'a':L}]", "replace /1;"},
+        {"[L]", "{'a':L}", "replace ;"},
+    };
+    for (size_t index = 0; index < COUNT_OF(cases); index++) {
+        cJSON *from = with_long_strings(cases[index][0]), *to = with_long_strings(cases[index][1]);
+        check_difference(from, to, cases[index][2]);
+        json_free(from);
+        json_free(to);
+    }
+}
+
+TEST(a_difference_is_never_too_much_work_to_apply)
+{
+    char *old = memory_format("['%100s',1]", ""), *new = memory_format("['%100s',2]", "");
+    cJSON *from = repeat(old, 12000), *to = repeat(new, 12000);
+    check_difference(from, to, "replace ;");
+    json_free(from);
+    json_free(to);
+    free(old);
+    free(new);
+}
+
 TEST(order_and_digits_are_kept)
 {
     struct error error;
     cJSON *document = test_json("{'a':1,'b':12345678901234567890}");
     cJSON *patch = test_json("[{'op':'replace','path':'/a','value':1.50}]");
-    cJSON *result = json_patch_apply(document, patch, &error);
+    cJSON *result = apply(document, patch, &error);
     char *text = json_print(result);
     assert_string_equal(text, "{\"a\":1.50,\"b\":12345678901234567890}");
     free(text);
@@ -127,7 +240,7 @@ TEST(depth_is_bounded_as_the_parser_bounds_it)
     struct error error;
     cJSON *document = test_json("{}");
     cJSON *patch = repeat("{'op':'copy','from':'','path':'/a'}", JSON_DEPTH_MAX - 1);
-    cJSON *deepest = json_patch_apply(document, patch, &error);
+    cJSON *deepest = apply(document, patch, &error);
     assert_non_null(deepest);
     char *text = json_print(deepest);
     json_free(test_json(text));
@@ -148,7 +261,7 @@ TEST(copying_is_bounded_within_and_across_patches)
     check_refused(document, many, "copies too much");
 
     cJSON *one = repeat(doubling, 1);
-    for (cJSON *next; (next = json_patch_apply(document, one, &error)); document = next)
+    for (cJSON *next; (next = apply(document, one, &error)); document = next)
         json_free(document);
     assert_non_null(strstr(error.message, "too large"));
     free(text);
@@ -201,6 +314,10 @@ int main(void)
         cmocka_unit_test(each_operation_applies),
         cmocka_unit_test(bad_patches_are_refused),
         cmocka_unit_test(a_refusal_names_the_operation_and_changes_nothing),
+        cmocka_unit_test(a_late_failure_takes_back_every_kind_of_change),
+        cmocka_unit_test(a_patch_leaves_the_rest_of_the_document_where_it_is),
+        cmocka_unit_test(a_difference_is_small_and_exact),
+        cmocka_unit_test(a_difference_is_never_too_much_work_to_apply),
         cmocka_unit_test(order_and_digits_are_kept),
         cmocka_unit_test(depth_is_bounded_as_the_parser_bounds_it),
         cmocka_unit_test(copying_is_bounded_within_and_across_patches),

@@ -178,7 +178,7 @@ static void a_malformed_stream_is_dropped_at_once(void **state)
     assert_int_equal(probe.event_count, 1);
     assert_failed(call_raw(loopback, OPEN_STREAM STARTED FINISHED FINISHED, LOOPBACK_KEEP),
                   "upstream_malformed", "event 3 is not valid: RUN_FINISHED");
-    char *huge = memory_format(OPEN_STREAM "data: %*s", (int)limits.model_event_bytes, "");
+    char *huge = memory_format(OPEN_STREAM "data: %*s", (int)limits.model_event_bytes + 1024, "");
     assert_failed(call_raw(loopback, huge, LOOPBACK_KEEP), "upstream_malformed", "more than");
     free(huge);
     LOOPBACK_RUN_UNTIL(loopback, loopback->closed_count == 3);

@@ -171,31 +171,21 @@ static bool patch_activity(struct transcript *transcript, const struct event *ev
     struct message *message = transcript_find(transcript, event->id);
     if (!message || message->role != ROLE_ACTIVITY)
         return error_set(error, "invalid_patch", "there is no activity %s", event->id);
-    cJSON *content = json_patch_apply(message->parts, event->value, error);
-    if (!cJSON_IsObject(content)) {
-        if (content)
-            error_set(error, "invalid_patch", "an activity's content must stay an object");
-        json_free(content);
+    struct json_patcher *trial = json_patch_begin(&message->parts, event->value, error);
+    if (!trial)
         return false;
+    bool is_object = cJSON_IsObject(message->parts);
+    bool needs_copy = transcript->draft.open && !message->drafted;
+    json_patch_end(trial, is_object && !needs_copy);
+    if (!is_object)
+        return error_set(error, "invalid_patch", "an activity's content must stay an object");
+    if (needs_copy) {
+        message = transcript_edit(transcript, message);
+        json_patch_apply(&message->parts, event->value, NULL, error);
     }
-    message = transcript_edit(transcript, message);
-    json_free(message->parts);
-    message->parts = content;
     set_extra(&message->extra, "activityType", event->text);
     merge_metadata(&message->extra, event);
     return true;
-}
-
-static bool patch_state(struct transcript *transcript, const struct event *event,
-                        struct error *error)
-{
-    cJSON *empty = cJSON_CreateObject();
-    cJSON *state =
-        json_patch_apply(transcript->state ? transcript->state : empty, event->value, error);
-    json_free(empty);
-    if (state)
-        transcript_set_state(transcript, state, false);
-    return state != NULL;
 }
 
 bool apply_event(struct transcript *transcript, const struct event *event, struct error *error)
@@ -226,12 +216,11 @@ bool apply_event(struct transcript *transcript, const struct event *event, struc
         put_result(transcript, event);
         break;
     case EVENT_STATE_SNAPSHOT:
-        transcript_set_state(transcript, json_copy(event->value), false);
-        break;
+        return snapshot_apply_state(transcript, event, error);
     case EVENT_STATE_DELTA:
-        return patch_state(transcript, event, error);
+        return transcript_patch_state(transcript, event->value, error);
     case EVENT_MESSAGES_SNAPSHOT:
-        snapshot_apply(transcript, event->value);
+        snapshot_apply_messages(transcript, event);
         break;
     case EVENT_ACTIVITY_SNAPSHOT:
         put_activity(transcript, event);

@@ -1,10 +1,12 @@
 #include "agui/json_patch.h"
 
+#include <assert.h>
 #include <stdlib.h>
 #include <string.h>
 
 #include "agui/fields.h"
 #include "base/json_pointer.h"
+#include "base/list.h"
 #include "base/memory.h"
 #include "base/text.h"
 
@@ -12,15 +14,29 @@ enum {
     /* Each `copy` can double the document, so a short patch could fill the memory. */
     COPIED_BYTES_MAX = 8 * 1024 * 1024,
     VALUE_OVERHEAD_BYTES = 8,
-    /* Lookups are linear, so a long patch on a wide document could stall the loop. */
-    VISITS_MAX = 64 * 1000 * 1000,
 };
 
-struct patcher {
-    cJSON *holder; /* an array around the document, so that the root has a parent too */
+/* A value that was put into the document or taken out. Only links change until the patch has
+ * ended, so taking it back is exact and costs no more than it did. */
+struct change {
+    cJSON *parent;
+    cJSON *value;
+    bool is_added;
+    bool is_moved; /* so it stays in the document however the patch ends */
+    cJSON *next;   /* that followed a value that was taken out */
+    char *key;     /* that a value had before it was put in */
+};
+
+struct json_patcher {
+    cJSON **document;
+    cJSON holder; /* an array around the document, so that the root has a parent too */
+    bool was_absent;
+    struct list changes;
+    cJSON *undo; /* NULL unless it is wanted */
+    bool is_undoing;
     size_t copied_bytes;
     size_t visit_count;
-    struct error *error;
+    struct error error;
 };
 
 /* Where a pointer leads. */
@@ -36,12 +52,12 @@ struct extent {
     size_t depth;
 };
 
-static bool refuse(struct patcher *patcher, const char *problem)
+static bool refuse(struct json_patcher *patcher, const char *problem)
 {
-    return error_set(patcher->error, "invalid_patch", ": %s", problem);
+    return error_set(&patcher->error, "invalid_patch", ": %s", problem);
 }
 
-static struct extent measure(struct patcher *patcher, const cJSON *value)
+static struct extent measure(struct json_patcher *patcher, const cJSON *value)
 {
     struct extent extent = {.bytes = VALUE_OVERHEAD_BYTES};
     patcher->visit_count++;
@@ -58,7 +74,7 @@ static struct extent measure(struct patcher *patcher, const cJSON *value)
     return extent;
 }
 
-static bool find_member(struct patcher *patcher, struct place *place)
+static bool find_member(struct json_patcher *patcher, struct place *place)
 {
     const char *key = buffer_string(&place->key);
     /* JavaScript clients refuse this key, and our state has to stay the same as theirs. */
@@ -70,12 +86,16 @@ static bool find_member(struct patcher *patcher, struct place *place)
     return true;
 }
 
-static bool find_element(struct patcher *patcher, struct place *place)
+static bool find_element(struct json_patcher *patcher, struct place *place)
 {
     const char *key = buffer_string(&place->key);
     place->value = NULL;
-    if (text_equal(key, "-"))
+    if (text_equal(key, "-")) {
+        /* Undoing an append by its index would take a walk over the array. */
+        if (patcher->is_undoing)
+            place->value = place->parent->child->prev;
         return true;
+    }
     if (!key[0] || key[strspn(key, "0123456789")] || (key[0] == '0' && key[1]))
         return refuse(patcher, "an array needs an index");
     unsigned long long remaining = strtoull(key, NULL, 10);
@@ -87,10 +107,10 @@ static bool find_element(struct patcher *patcher, struct place *place)
 }
 
 /* `pointer` has been checked. The caller frees the place's key, also after a failure. */
-static bool find_place(struct patcher *patcher, const char *pointer, struct place *place)
+static bool find_place(struct json_patcher *patcher, const char *pointer, struct place *place)
 {
-    place->parent = patcher->holder;
-    place->value = patcher->holder->child;
+    place->parent = &patcher->holder;
+    place->value = patcher->holder.child;
     for (place->depth = 0; *pointer; place->depth++) {
         place->parent = place->value;
         bool in_object = cJSON_IsObject(place->parent);
@@ -104,7 +124,7 @@ static bool find_place(struct patcher *patcher, const char *pointer, struct plac
 }
 
 /* Returns NULL if nothing is there. */
-static cJSON *find_value(struct patcher *patcher, const char *pointer, cJSON **parent)
+static cJSON *find_value(struct json_patcher *patcher, const char *pointer, cJSON **parent)
 {
     struct place place = {0};
     bool found = find_place(patcher, pointer, &place) &&
@@ -116,83 +136,115 @@ static cJSON *find_value(struct patcher *patcher, const char *pointer, cJSON **p
 }
 
 /* cJSON_InsertItemInArray() would want an index, and walk the array again. */
-static void insert_before(cJSON *array, cJSON *next, cJSON *value)
+static void insert_before(cJSON *parent, cJSON *next, cJSON *value)
 {
+    if (!next) {
+        json_append(parent, value);
+        return;
+    }
     value->next = next;
     value->prev = next->prev;
-    if (next == array->child)
-        array->child = value;
+    if (next == parent->child)
+        parent->child = value;
     else
         next->prev->next = value;
     next->prev = value;
 }
 
-/* Takes `value` over. In an array it goes before the element that is there, unless `replacing`. */
-static bool put(struct patcher *patcher, const char *pointer, cJSON *value, bool replacing)
+static void note_change(struct json_patcher *patcher, struct change change)
+{
+    struct change *noted = memory_allocate(sizeof *noted);
+    *noted = change;
+    list_append(&patcher->changes, noted);
+}
+
+static void note_undo(struct json_patcher *patcher, const char *name, const char *path,
+                      const cJSON *value)
+{
+    if (patcher->undo)
+        insert_before(patcher->undo, patcher->undo->child,
+                      json_patch_make_operation(name, path, value));
+}
+
+static void attach(struct json_patcher *patcher, const struct place *place, cJSON *value,
+                   bool is_moved)
+{
+    note_change(patcher, (struct change){place->parent, value, .is_added = true,
+                                         .is_moved = is_moved, .key = value->string});
+    value->string =
+        cJSON_IsObject(place->parent) ? memory_copy_string(buffer_string(&place->key)) : NULL;
+    insert_before(place->parent, place->value, value);
+}
+
+static void detach(struct json_patcher *patcher, cJSON *parent, cJSON *value, bool is_moved)
+{
+    note_change(patcher, (struct change){parent, value, .is_moved = is_moved, .next = value->next});
+    cJSON_DetachItemViaPointer(parent, value);
+}
+
+/* Puts `moved` there, or else a copy of `value`. In an array it goes before the element that is
+ * there, unless `replacing`. */
+static bool put(struct json_patcher *patcher, const char *pointer, const cJSON *value, cJSON *moved,
+                bool replacing)
 {
     struct place place = {0};
     bool fits = find_place(patcher, pointer, &place) &&
                 (place.value || !replacing || refuse(patcher, "no value is there")) &&
                 (place.depth + measure(patcher, value).depth <= JSON_DEPTH_MAX ||
                  refuse(patcher, "the result would be nested too deeply"));
-    if (!fits)
-        json_free(value);
-    else if (cJSON_IsObject(place.parent))
-        json_set(place.parent, buffer_string(&place.key), value);
-    else if (!place.value)
-        json_append(place.parent, value);
-    else if (replacing || place.parent == patcher->holder)
-        cJSON_ReplaceItemViaPointer(place.parent, place.value, value);
-    else
-        insert_before(place.parent, place.value, value);
+    if (fits) {
+        cJSON *old = replacing || !place.depth || cJSON_IsObject(place.parent) ? place.value : NULL;
+        note_undo(patcher, old ? "replace" : "remove", pointer, old);
+        attach(patcher, &place, moved ? moved : json_copy(value), moved != NULL);
+        if (old)
+            detach(patcher, place.parent, old, false);
+    }
     buffer_free(&place.key);
     return fits;
 }
 
-/* Returns the value, for the caller to free, or NULL. */
-static cJSON *take(struct patcher *patcher, const char *pointer)
+static bool apply_add(struct json_patcher *patcher, const char *path, const cJSON *value)
+{
+    return put(patcher, path, value, NULL, false);
+}
+
+static bool apply_replace(struct json_patcher *patcher, const char *path, const cJSON *value)
+{
+    return put(patcher, path, value, NULL, true);
+}
+
+/* Returns the value, or NULL. */
+static cJSON *take(struct json_patcher *patcher, const char *pointer, bool is_moved)
 {
     cJSON *parent = NULL;
     cJSON *value = find_value(patcher, pointer, &parent);
-    if (!value)
-        return NULL;
-    cJSON_DetachItemViaPointer(parent, value);
-    if (parent == patcher->holder)
-        json_append(parent, cJSON_CreateNull());
+    if (value) {
+        note_undo(patcher, "add", pointer, value);
+        detach(patcher, parent, value, is_moved);
+    }
     return value;
 }
 
-static bool apply_add(struct patcher *patcher, const char *path, const cJSON *value)
-{
-    return put(patcher, path, json_copy(value), false);
-}
-
-static bool apply_replace(struct patcher *patcher, const char *path, const cJSON *value)
-{
-    return put(patcher, path, json_copy(value), true);
-}
-
-static bool apply_remove(struct patcher *patcher, const char *path, const cJSON *unused)
+static bool apply_remove(struct json_patcher *patcher, const char *path, const cJSON *unused)
 {
     (void)unused;
-    cJSON *value = take(patcher, path);
-    bool found = value != NULL;
-    json_free(value);
-    return found;
+    return path[0] ? take(patcher, path, false) != NULL
+                   : apply_replace(patcher, path, &(cJSON){.type = cJSON_NULL});
 }
 
-static bool apply_move(struct patcher *patcher, const char *path, const cJSON *from)
+/* A member that moves to where it is becomes the last, as it does in JavaScript. */
+static bool apply_move(struct json_patcher *patcher, const char *path, const cJSON *from)
 {
     size_t length = strlen(from->valuestring);
-    if (text_equal(path, from->valuestring))
-        return find_value(patcher, path, NULL) != NULL;
+    if (!length && !path[0])
+        return true;
     if (strncmp(path, from->valuestring, length) == 0 && path[length] == '/')
         return refuse(patcher, "a value cannot move into itself");
-    cJSON *value = take(patcher, from->valuestring);
-    return value && put(patcher, path, value, false);
+    cJSON *value = take(patcher, from->valuestring, true);
+    return value && put(patcher, path, value, value, false);
 }
 
-static bool apply_copy(struct patcher *patcher, const char *path, const cJSON *from)
+static bool apply_copy(struct json_patcher *patcher, const char *path, const cJSON *from)
 {
     const cJSON *value = find_value(patcher, from->valuestring, NULL);
     if (!value)
@@ -203,7 +255,7 @@ static bool apply_copy(struct patcher *patcher, const char *path, const cJSON *f
     return apply_add(patcher, path, value);
 }
 
-static bool apply_test(struct patcher *patcher, const char *path, const cJSON *expected)
+static bool apply_test(struct json_patcher *patcher, const char *path, const cJSON *expected)
 {
     const cJSON *value = find_value(patcher, path, NULL);
     return value && (json_equal(value, expected) || refuse(patcher, "the value is different"));
@@ -212,7 +264,7 @@ static bool apply_test(struct patcher *patcher, const char *path, const cJSON *e
 static const struct operation {
     const char *name;
     struct field operand[2];
-    bool (*apply)(struct patcher *patcher, const char *path, const cJSON *operand);
+    bool (*apply)(struct json_patcher *patcher, const char *path, const cJSON *operand);
 } operations[] = {
     {"add", {{"value", FIELD_ANY, true}}, apply_add},
     {"remove", {{0}}, apply_remove},
@@ -260,44 +312,108 @@ bool json_patch_check_operation(const cJSON *operation, struct error *error)
            (!text_equal(kind->operand->name, "from") || check_pointer(operation, "from", error));
 }
 
-static bool apply_operation(struct patcher *patcher, const cJSON *operation)
+static bool apply_operation(struct json_patcher *patcher, const cJSON *operation)
 {
-    if (!json_patch_check_operation(operation, patcher->error))
+    if (!json_patch_check_operation(operation, &patcher->error))
         return false;
-    if (patcher->visit_count > VISITS_MAX)
+    if (patcher->visit_count > JSON_PATCH_VISITS_MAX && !patcher->is_undoing)
         return refuse(patcher, "the patch takes too much work");
     const struct operation *kind = find_operation(json_get_string(operation, "op"));
     const char *path = json_get_string(operation, "path");
     const char *key = kind->operand->name;
     return kind->apply(patcher, path, key ? json_member(operation, key) : NULL) ||
-           error_prefix(patcher->error, " (%s %.*s)", kind->name, (int)text_fit(path, 200), path);
+           error_prefix(&patcher->error, " (%s %.*s)", kind->name, (int)text_fit(path, 200), path);
 }
 
-static bool apply_patch(struct patcher *patcher, const cJSON *patch)
+static bool apply_patch(struct json_patcher *patcher, const cJSON *patch)
 {
     if (!cJSON_IsArray(patch))
         return refuse(patcher, "must be an array");
     size_t index = 0;
     JSON_EACH (operation, patch) {
         if (!apply_operation(patcher, operation))
-            return error_prefix(patcher->error, "[%zu]", index);
+            return error_prefix(&patcher->error, "[%zu]", index);
         index++;
     }
     /* Patches that each copy a little must not add up either. */
-    return !patcher->copied_bytes || measure(patcher, patcher->holder).bytes <= COPIED_BYTES_MAX ||
+    return !patcher->copied_bytes || measure(patcher, &patcher->holder).bytes <= COPIED_BYTES_MAX ||
            refuse(patcher, "copying has made the result too large");
 }
 
-cJSON *json_patch_apply(const cJSON *document, const cJSON *patch, struct error *error)
+static void take_back(struct change *change)
 {
-    struct error cause;
-    struct patcher patcher = {.holder = cJSON_CreateArray(), .error = &cause};
-    json_append(patcher.holder, document ? json_copy(document) : cJSON_CreateNull());
-    cJSON *result = NULL;
-    if (apply_patch(&patcher, patch))
-        result = take(&patcher, "");
-    else
-        error_set(error, "invalid_patch", "patch%s", cause.message);
-    json_free(patcher.holder);
-    return result;
+    if (!change->is_added) {
+        insert_before(change->parent, change->next, change->value);
+        return;
+    }
+    cJSON_DetachItemViaPointer(change->parent, change->value);
+    free(change->value->string);
+    change->value->string = change->key;
+    change->key = NULL;
+}
+
+void json_patch_end(struct json_patcher *patcher, bool keeps)
+{
+    for (size_t index = patcher->changes.count; index-- > 0;) {
+        struct change *change = patcher->changes.items[index];
+        if (!keeps)
+            take_back(change);
+        if (!change->is_moved && change->is_added != keeps)
+            json_free(change->value);
+        free(change->key);
+    }
+    *patcher->document = cJSON_DetachItemViaPointer(&patcher->holder, patcher->holder.child);
+    if (patcher->was_absent && !keeps)
+        json_replace(patcher->document, NULL);
+    list_free_all(&patcher->changes);
+    free(patcher);
+}
+
+static struct json_patcher *begin(cJSON **document, const cJSON *patch, cJSON *undo,
+                                  bool is_undoing, struct error *error)
+{
+    struct json_patcher *patcher = memory_allocate(sizeof *patcher);
+    patcher->document = document;
+    patcher->undo = undo;
+    patcher->is_undoing = is_undoing;
+    patcher->holder.type = cJSON_Array;
+    patcher->was_absent = !*patcher->document;
+    json_append(&patcher->holder, patcher->was_absent ? cJSON_CreateObject() : *patcher->document);
+    if (apply_patch(patcher, patch)) {
+        *patcher->document = patcher->holder.child;
+        return patcher;
+    }
+    error_set(error, "invalid_patch", "patch%s", patcher->error.message);
+    json_patch_end(patcher, false);
+    return NULL;
+}
+
+struct json_patcher *json_patch_begin(cJSON **document, const cJSON *patch, struct error *error)
+{
+    return begin(document, patch, NULL, false, error);
+}
+
+bool json_patch_apply(cJSON **document, const cJSON *patch, cJSON *undo, struct error *error)
+{
+    struct json_patcher *patcher = begin(document, patch, undo, false, error);
+    if (patcher)
+        json_patch_end(patcher, true);
+    return patcher != NULL;
+}
+
+void json_patch_undo(cJSON **document, const cJSON *undo)
+{
+    struct error error;
+    struct json_patcher *patcher = begin(document, undo, NULL, true, &error);
+    assert(patcher);
+    json_patch_end(patcher, true);
+}
+
+cJSON *json_patch_make_operation(const char *name, const char *path, const cJSON *value)
+{
+    cJSON *operation = cJSON_CreateObject();
+    json_set_string(operation, "op", name);
+    json_set_string(operation, "path", path);
+    json_set_copy(operation, "value", value);
+    return operation;
 }

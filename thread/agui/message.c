@@ -283,13 +283,26 @@ size_t message_list_fit(const struct list *messages, size_t end, size_t limit_by
     return end;
 }
 
+static bool extras_equal(const cJSON *left, const cJSON *right)
+{
+    return json_is_empty(left) ? json_is_empty(right) : json_equal(left, right);
+}
+
+static bool calls_equal(const struct tool_call *left, const struct tool_call *right)
+{
+    return text_equal(left->id, right->id) && text_equal(left->name, right->name) &&
+           text_equal(buffer_string(&left->arguments), buffer_string(&right->arguments)) &&
+           extras_equal(left->extra, right->extra);
+}
+
 bool message_equal(const struct message *left, const struct message *right)
 {
-    cJSON *left_json = message_to_json(left, MESSAGE_SHOWN);
-    cJSON *right_json = message_to_json(right, MESSAGE_SHOWN);
-    bool equal = json_equal(left_json, right_json);
-    json_free(left_json);
-    json_free(right_json);
+    bool equal = text_equal(left->id, right->id) && left->role == right->role &&
+                 left->has_text == right->has_text && left->calls.count == right->calls.count &&
+                 text_equal(left->tool_call_id, right->tool_call_id) &&
+                 extras_equal(left->extra, right->extra) && message_same_content(left, right);
+    for (size_t index = 0; equal && index < left->calls.count; index++)
+        equal = calls_equal(left->calls.items[index], right->calls.items[index]);
     return equal;
 }
 

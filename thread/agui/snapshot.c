@@ -1,6 +1,9 @@
 #include "agui/snapshot.h"
 
+#include "agui/json_diff.h"
 #include "base/text.h"
+
+static const char *const state_keys[] = {"type", "snapshot", "patch", NULL};
 
 struct incoming {
     struct list messages;
@@ -38,8 +41,6 @@ static void parse(struct incoming *incoming, const struct transcript *transcript
         if (old && message_equal(old, message)) {
             message_free(message);
             message = old;
-        } else if (old) {
-            keep_open(message, old);
         }
         list_append(&incoming->messages, message);
         table_put(&incoming->by_id, message->id, message);
@@ -109,15 +110,98 @@ static void gather_results(struct list *messages)
     table_free(&callers);
 }
 
-void snapshot_apply(struct transcript *transcript, const cJSON *messages)
+/* Returns how many messages stay in front of `tail`, whose own are the transcript's or new. */
+static size_t read_whole(struct list *tail, const struct transcript *transcript,
+                         const cJSON *messages)
 {
     struct incoming incoming = {0};
     struct list merged = {0};
     parse(&incoming, transcript, messages);
     merge(&merged, transcript, &incoming);
     gather_results(&merged);
-    transcript_replace_tail(transcript, 0, &merged);
+    size_t keep_count = transcript_find_tail(transcript, &merged, tail);
     list_free(&merged);
     list_free(&incoming.messages);
     table_free(&incoming.by_id);
+    return keep_count;
+}
+
+static size_t read_reduced(struct list *tail, const struct transcript *transcript,
+                           const struct event *event)
+{
+    JSON_EACH (json, event->value) {
+        struct error error;
+        struct message *message = cJSON_IsString(json)
+                                      ? transcript_find(transcript, json->valuestring)
+                                      : message_parse(json, MESSAGE_SHOWN, &error);
+        if (message)
+            list_append(tail, message);
+    }
+    return (size_t)json_get_integer(event->json, "keeps", 0);
+}
+
+void snapshot_apply_messages(struct transcript *transcript, const struct event *event)
+{
+    struct list tail = {0};
+    size_t keep_count = json_get(event->json, "keeps")
+                            ? read_reduced(&tail, transcript, event)
+                            : read_whole(&tail, transcript, event->value);
+    LIST_EACH (struct message, message, &tail) {
+        const struct message *old = transcript_find(transcript, message->id);
+        if (old && old != message)
+            keep_open(message, old);
+    }
+    transcript_replace_tail(transcript, keep_count, &tail);
+    list_free(&tail);
+}
+
+bool snapshot_apply_state(struct transcript *transcript, const struct event *event,
+                          struct error *error)
+{
+    if (!event->value)
+        return transcript_patch_state(transcript, json_get(event->json, "patch"), error);
+    transcript_set_state(transcript, json_copy(event->value));
+    return true;
+}
+
+static cJSON *reduce_messages(const struct transcript *transcript, const struct event *event)
+{
+    struct list tail = {0};
+    cJSON *reduced = cJSON_CreateObject();
+    json_set_string(reduced, "type", "MESSAGES_SNAPSHOT");
+    json_set_integer(reduced, "keeps", (int64_t)read_whole(&tail, transcript, event->value));
+    cJSON *messages = cJSON_AddArrayToObject(reduced, "messages");
+    LIST_EACH (struct message, message, &tail) {
+        bool is_held = transcript_find(transcript, message->id) == message;
+        json_append(messages, is_held ? cJSON_CreateString(message->id)
+                                      : message_to_json(message, MESSAGE_SHOWN));
+        if (!is_held)
+            message_free(message);
+    }
+    list_free(&tail);
+    return reduced;
+}
+
+cJSON *snapshot_reduce(const struct transcript *transcript, const struct event *event)
+{
+    if (event->type == EVENT_MESSAGES_SNAPSHOT)
+        return reduce_messages(transcript, event);
+    if (event->type != EVENT_STATE_SNAPSHOT)
+        return NULL;
+    cJSON *reduced = json_borrow_without(event->json, state_keys);
+    json_set_string(reduced, "type", "STATE_SNAPSHOT");
+    json_set(reduced, "patch", json_diff(transcript->state, event->value));
+    return reduced;
+}
+
+void snapshot_write_state(struct buffer *output, const struct transcript *transcript,
+                          const struct event *event)
+{
+    buffer_append_string(output, "{\"type\":\"STATE_SNAPSHOT\",\"snapshot\":");
+    json_write(output, transcript->state);
+    JSON_EACH (member, event->json) {
+        if (!text_is_among(member->string, state_keys))
+            json_write_member(output, member->string, member);
+    }
+    buffer_append_byte(output, '}');
 }

@@ -2,6 +2,7 @@
 
 #include <assert.h>
 
+#include "agui/json_patch.h"
 #include "base/text.h"
 
 struct message *transcript_find(const struct transcript *transcript, const char *id)
@@ -164,17 +165,52 @@ void transcript_rewind(struct transcript *transcript, const char *id)
     transcript_replace_tail(transcript, index, &(struct list){0});
 }
 
-void transcript_set_state(struct transcript *transcript, cJSON *state, bool lasting)
+static void prepare_state_change(struct transcript *transcript)
 {
     struct draft *draft = &transcript->draft;
-    if (draft->open && !draft->changes_state) {
-        draft->changes_state = true;
-        draft->state_before = json_copy(transcript->state);
-    }
-    if (draft->open && lasting)
-        json_replace(&draft->state_before, state);
+    if (!draft->open || draft->changes_state)
+        return;
+    draft->changes_state = true;
+    draft->state_before = json_copy(transcript->state);
+}
+
+void transcript_set_state(struct transcript *transcript, cJSON *state)
+{
+    prepare_state_change(transcript);
     json_free(transcript->state);
     transcript->state = state;
+}
+
+bool transcript_patch_state(struct transcript *transcript, const cJSON *patch, struct error *error)
+{
+    if (transcript->state && cJSON_IsArray(patch) && !patch->child)
+        return true;
+    /* A patch that fails is not stored, and must leave the holder's draft as readers have it. */
+    if (transcript->draft.open && !transcript->draft.changes_state) {
+        struct json_patcher *trial = json_patch_begin(&transcript->state, patch, error);
+        if (!trial)
+            return false;
+        json_patch_end(trial, false);
+    }
+    prepare_state_change(transcript);
+    return json_patch_apply(&transcript->state, patch, NULL, error);
+}
+
+const cJSON *transcript_settled_state(const struct transcript *transcript)
+{
+    return transcript->draft.changes_state ? transcript->draft.state_before : transcript->state;
+}
+
+bool transcript_settle_state(struct transcript *transcript, const cJSON *patch, cJSON *undo)
+{
+    struct draft *draft = &transcript->draft;
+    struct error error;
+    if (!json_patch_apply(draft->changes_state ? &draft->state_before : &transcript->state, patch,
+                          undo, &error))
+        return false;
+    if (draft->changes_state)
+        json_replace(&transcript->state, draft->state_before);
+    return true;
 }
 
 void transcript_prepend(struct transcript *transcript, struct transcript *earlier)
@@ -198,14 +234,27 @@ void transcript_open_draft(struct transcript *transcript)
     transcript->draft.open = true;
 }
 
+static size_t count_same(const struct list *left, const struct list *right)
+{
+    size_t count = 0;
+    while (count < left->count && left->items[count] == list_at(right, count))
+        count++;
+    return count;
+}
+
 size_t transcript_count_intact(const struct transcript *transcript)
 {
     if (!transcript->draft.changes_messages)
         return transcript->messages.count;
-    size_t count = 0;
-    while (count < transcript->messages.count &&
-           transcript->messages.items[count] == list_at(&transcript->draft.messages_before, count))
-        count++;
+    return count_same(&transcript->messages, &transcript->draft.messages_before);
+}
+
+size_t transcript_find_tail(const struct transcript *transcript, const struct list *messages,
+                            struct list *tail)
+{
+    size_t count = count_same(&transcript->messages, messages);
+    for (size_t index = count; index < messages->count; index++)
+        list_append(tail, messages->items[index]);
     return count;
 }
 

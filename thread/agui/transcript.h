@@ -56,8 +56,22 @@ void transcript_replace_tail(struct transcript *transcript, size_t keep_count,
 void transcript_remove(struct transcript *transcript, const char *id);
 void transcript_rewind(struct transcript *transcript, const char *id);
 
-/* Takes `state` over. A state that is `lasting` stays when the draft is discarded. */
-void transcript_set_state(struct transcript *transcript, cJSON *state, bool lasting);
+/* The way to make `messages` the whole list: appends to `tail` and returns the `keep_count` that
+ * transcript_replace_tail() needs for that. */
+size_t transcript_find_tail(const struct transcript *transcript, const struct list *messages,
+                            struct list *tail);
+
+/* These change the state as part of any draft. The first takes `state` over, and the second fails
+ * as json_patch_apply() does. */
+void transcript_set_state(struct transcript *transcript, cJSON *state);
+bool transcript_patch_state(struct transcript *transcript, const cJSON *patch, struct error *error);
+
+/* The state without what the draft has done to it, or NULL. */
+const cJSON *transcript_settled_state(const struct transcript *transcript);
+
+/* Patches that state, and puts the result in the place of the draft's too. `undo` is as for
+ * json_patch_apply(). Returns false, and changes nothing, if the patch does not apply. */
+bool transcript_settle_state(struct transcript *transcript, const cJSON *patch, cJSON *undo);
 
 /* Moves the messages of `earlier`, which has no draft and ends where this one starts, to the front.
  */

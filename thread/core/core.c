@@ -6,6 +6,7 @@
 #include <string.h>
 
 #include "agui/items.h"
+#include "agui/snapshot.h"
 #include "base/memory.h"
 #include "base/timestamp.h"
 #include "core/agent/overrides.h"
@@ -160,9 +161,14 @@ void core_record_event(struct core *core, const cJSON *event)
 
 void core_event(struct core *core, const struct event *event)
 {
-    batch_add_event(&core->batch, event);
+    struct event stored = *event;
+    cJSON *reduced = snapshot_reduce(&core->state->transcript, event);
+    if (reduced)
+        event_read(&stored, reduced);
+    batch_add_event(&core->batch, &stored);
     struct error error;
-    state_apply_event(core->state, event, &error);
+    state_apply_event(core->state, &stored, &error);
+    json_free(reduced);
 }
 
 void core_notice(struct core *core, const char *code, const char *message)

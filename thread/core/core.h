@@ -12,7 +12,10 @@
 enum {
     CORE_ANSWER_BYTES_MAX = 8 * 1024 * 1024,
     CORE_ANSWER_CALLS_MAX = 256,
-    CORE_UPSTREAM_BYTES_MAX = 64 * 1024 * 1024, /* of the events of one attempt */
+    /* Of the stored events of one attempt. Agents repeat their request, so that is allowed for. */
+    CORE_UPSTREAM_BYTES_MAX = 64 * 1024 * 1024,
+    CORE_UPSTREAM_REPEATS_MAX = 64,
+    CORE_UPSTREAM_REPEATED_BYTES_MAX = 256 * 1024 * 1024,
     CORE_NO_DEADLINE = -1,
 };
 
@@ -35,6 +38,7 @@ void core_signal(struct core *core, const char *ticket, const char *json, size_t
  * the attempts that no longer are, and it starts a new one once that record has been stored. */
 void core_model_output(struct core *core, const struct model_output *output, int64_t now_ms);
 void core_model_finished(struct core *core, const struct model_result *result, int64_t now_ms);
+void core_upstream_sent(struct core *core, size_t request_bytes);
 void core_upstream_event(struct core *core, const cJSON *json, int64_t now_ms);
 void core_upstream_finished(struct core *core, const struct upstream_result *result,
                             int64_t now_ms);

@@ -1,8 +1,47 @@
 /* The shared state has writers that send all of it, each from what it last saw: clients, members
  * and upstream agents. What one of them has changed is merged into what the thread has now. */
+#include "agui/json_diff.h"
 #include "agui/json_patch.h"
 #include "base/json_merge.h"
 #include "core/step.h"
+
+enum {
+    WHOLE_BYTES_MAX = 4096 /* a state that small is journaled as it is, which is easier to read */
+};
+
+/* Adds `value` whole, or as a patch of `base` if that is much smaller, or not at all if it is that.
+ */
+static void add_against(cJSON *object, const char *key, const char *patch_key, const cJSON *base,
+                        const cJSON *value)
+{
+    cJSON *patch = json_diff(base, value);
+    size_t bytes = patch->child ? json_size(value) : 0;
+    if (bytes > WHOLE_BYTES_MAX && json_size(patch) <= bytes / 2) {
+        json_set(object, patch_key, patch);
+        return;
+    }
+    if (patch->child)
+        json_set_copy(object, key, value);
+    json_free(patch);
+}
+
+void shared_state_add_change(cJSON *payload, const struct state *state, const cJSON *value)
+{
+    add_against(payload, "state", "statePatch", transcript_settled_state(&state->transcript),
+                value);
+}
+
+/* The journal has both states already, so for large ones the fold adds them to the signal. */
+void shared_state_add_to_report(cJSON *report, const struct state *state)
+{
+    const cJSON *own = state->transcript.state, *given = state->family.parent.given_state;
+    if (json_size(own) + json_size(given) > WHOLE_BYTES_MAX) {
+        json_set_boolean(report, "bringsState", true);
+    } else {
+        json_set_copy(report, "state", own);
+        json_set_copy(report, "givenState", given);
+    }
+}
 
 static bool is_change(const struct core *core, const cJSON *value)
 {
@@ -18,7 +57,7 @@ static void replace(struct core *core, const cJSON *value, cJSON *payload)
         core->upstream_base = current ? json_copy(current) : cJSON_CreateObject();
         core->upstream_state = json_copy(core->upstream_base);
     }
-    json_set_copy(payload, "state", value);
+    shared_state_add_change(payload, state, value);
     core_record(core, RECORD_STATE_REPLACED, payload);
     core_event(core, &(struct event){EVENT_STATE_SNAPSHOT, .value = value});
 }
@@ -44,11 +83,13 @@ void shared_state_from_run(struct core *core, const struct signal *signal,
         is_edit ? json_copy(posted) : versions_merge(core->state, &signal->messages, posted);
     cJSON *payload = cJSON_CreateObject(), *client = cJSON_AddObjectToObject(payload, "fromClient");
     json_set_boolean(client, "hasHistory", versions_has_history(core->state, &signal->messages));
+    bool changes = is_change(core, merged);
     if (!json_equal(merged, posted)) {
-        json_set_copy(client, "posted", posted);
+        add_against(client, "posted", "postedPatch",
+                    changes ? merged : transcript_settled_state(&core->state->transcript), posted);
         report_stale(&judgement->verdict, merged != NULL);
     }
-    if (is_change(core, merged))
+    if (changes)
         replace(core, merged, payload);
     else
         core_record(core, RECORD_STATE_REPLACED, payload);
@@ -79,14 +120,10 @@ bool shared_state_hold_event(struct core *core, const struct event *event)
     if (!core->upstream_base || (!is_patch && event->type != EVENT_STATE_SNAPSHOT))
         return false;
     struct error error;
-    cJSON *value = is_patch ? json_patch_apply(core->upstream_state, event->value, &error)
-                            : json_copy(event->value);
-    if (value) {
-        json_free(core->upstream_state);
-        core->upstream_state = value;
-    } else {
+    if (!is_patch)
+        json_replace(&core->upstream_state, event->value);
+    else if (!json_patch_apply(&core->upstream_state, event->value, NULL, &error))
         core_notice(core, error.code, error.message);
-    }
     return true;
 }
 

@@ -33,7 +33,9 @@ struct core {
     int64_t announced_offset;
 
     /* Of the running attempt of an upstream agent. */
-    cJSON *upstream_ending; /* its last RUN_FINISHED or RUN_ERROR */
+    size_t upstream_request_bytes;
+    bool upstream_was_trimmed; /* and clients have been told */
+    cJSON *upstream_ending;    /* its last RUN_FINISHED or RUN_ERROR */
     cJSON *upstream_usage;
     cJSON *upstream_base;     /* the state before someone else changed it, or NULL */
     cJSON *upstream_state;    /* and what the agent has made of that since */
@@ -165,6 +167,10 @@ void shared_state_from_run(struct core *core, const struct signal *signal,
                            struct judgement *judgement);
 void shared_state_from_parent(struct core *core, const cJSON *value);
 void shared_state_from_member(struct core *core, const cJSON *given, const cJSON *value);
+
+/* These put the state into a record: one that is to become the settled one, and a child's own. */
+void shared_state_add_change(cJSON *payload, const struct state *state, const cJSON *value);
+void shared_state_add_to_report(cJSON *report, const struct state *state);
 
 /* Once someone else has written during an upstream agent's run, the first keeps that agent's events
  * of the state aside and returns true for them. The second merges them when the run ends. */

@@ -4,6 +4,7 @@
 #include <stdlib.h>
 
 #include "agui/items.h"
+#include "agui/snapshot.h"
 #include "base/limits.h"
 #include "base/memory.h"
 #include "core/agent/upstream/pause.h"
@@ -392,6 +393,17 @@ bool view_follow_record(struct view *view, const struct state *state)
     return state->update == UPDATE_REST;
 }
 
+static void follow_state(struct view *view, const struct state *state, const struct event *event)
+{
+    snapshot_write_state(&view->event, &state->transcript, event);
+    if ((int64_t)view->event.length <= limits.snapshot_bytes) {
+        flush(view);
+    } else {
+        buffer_free(&view->event);
+        send_state_cut(view);
+    }
+}
+
 bool view_follow(struct view *view, const struct state *state, const struct entry *entry)
 {
     /* Events that come just before the thread wakes are covered by the snapshot that follows. */
@@ -399,9 +411,8 @@ bool view_follow(struct view *view, const struct state *state, const struct entr
     /* An agent's own snapshot would take the queued messages away. */
     if (shows && entry->event.type == EVENT_MESSAGES_SNAPSHOT)
         send_snapshot(view, state, MESSAGE_SHOWN, false);
-    else if (shows && entry->event.type == EVENT_STATE_SNAPSHOT &&
-             (int64_t)entry->length > limits.snapshot_bytes)
-        send_state_cut(view);
+    else if (shows && entry->event.type == EVENT_STATE_SNAPSHOT)
+        follow_state(view, state, &entry->event);
     else if (shows)
         view->sink(view->context, entry->bytes, entry->length);
     return entry->kind == ENTRY_RECORD && view_follow_record(view, state);

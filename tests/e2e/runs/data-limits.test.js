@@ -103,18 +103,30 @@ test("limits.modelEventSize and limits.jsonValues bound a model's event", async 
 test("limits.modelEventSize and limits.jsonDepth bound an upstream's event", async (t) => {
   const upstream = await startLimitedUpstream(t, { modelEventSize: '1KiB', jsonDepth: 10 });
   const { agent, client } = upstream;
-  const answerWith = async (data) => (await agent.begin()).write(`data: ${data}\n\n`).finish();
+  const answerWith = async (write) => {
+    const attempt = await agent.begin();
+    const repeatedBytes = 4 * Number(attempt.headers['content-length']);
+    attempt.write(`data: ${write(repeatedBytes)}\n\n`).finish();
+  };
+  const step = (bytes) => {
+    const event = { type: 'STEP_STARTED', stepName: '' };
+    return JSON.stringify({ ...event, stepName: 'x'.repeat(bytes - JSON.stringify(event).length) });
+  };
 
   const largest = client.say('One');
-  await answerWith(padded(stateSnapshot(nested(9)), 1024));
+  await answerWith((repeatedBytes) => padded(stateSnapshot(nested(9)), 1024 + repeatedBytes));
   await largest.endsIn('success');
 
   const tooLong = client.say('Two');
-  await answerWith(padded(stateSnapshot({}), 1025));
+  await answerWith((repeatedBytes) => padded(stateSnapshot({}), 1025 + repeatedBytes));
   await assertFails(tooLong, 'upstream_malformed', /limits\.modelEventSize/);
 
+  const repeatsNothing = client.say('Two again');
+  await answerWith(() => step(1025));
+  await assertFails(repeatsNothing, 'upstream_malformed', /1024 bytes \(limits\.modelEventSize/);
+
   const tooDeep = client.say('Three');
-  await answerWith(JSON.stringify(stateSnapshot(nested(10))));
+  await answerWith(() => JSON.stringify(stateSnapshot(nested(10))));
   await assertFails(tooDeep, 'upstream_malformed', /limits\.jsonDepth/);
 
   await converse(upstream, 'Four', 'Hello');

@@ -141,7 +141,7 @@ test("a client that sends only what is new sets its values, and keeps the agent'
 
 test('a tab too far behind to be compared changes nothing', async (t) => {
   const upstream = await startUpstream(t);
-  const large = (round) => ({ round, notes: 'x'.repeat(900_000) });
+  const large = (round) => ({ round, notes: String(round).repeat(900_000) });
   await writeState(upstream, { round: 0 });
   const tab = await openTab(upstream.gateway);
   for (let round = 1; round <= 6; round += 1) await writeState(upstream, large(round));

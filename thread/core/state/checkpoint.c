@@ -174,10 +174,8 @@ bool checkpoint_read(struct state *state, const cJSON *json, cJSON *shared_state
     state->history.base_offset = state->offset;
     state->history.unloaded_descendant_count = (size_t)json_get_integer(json, "descendantCount", 0);
     state->transcript.unloaded_count = (size_t)json_get_integer(json, "messageCount", 0);
-    if (shared_state) {
-        /*VERSIONS*/
-        transcript_set_state(&state->transcript, shared_state, true);
-    }
+    versions_start(&state->history.versions, shared_state);
+    transcript_set_state(&state->transcript, shared_state);
     if (json_get(json, "lastTurn"))
         read_last_turn(state, json_get(json, "lastTurn"));
     return state->offset > 0 && read_context(state, json);

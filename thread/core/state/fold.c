@@ -5,6 +5,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "agui/json_diff.h"
 #include "base/memory.h"
 #include "base/text.h"
 #include "core/state/forwarded.h"
@@ -153,24 +154,43 @@ static bool fold_message_removed(struct state *state, const cJSON *payload)
     return true;
 }
 
-void fold_shared_state(struct state *state, const cJSON *payload)
+/* A record has a state whole, or as a patch of the settled one. Returns it as a patch for the
+ * caller to free, or NULL if it has neither. */
+static cJSON *read_state(const struct state *state, const cJSON *object, const char *key,
+                         const char *patch_key)
 {
-    const cJSON *value = json_member(payload, "state");
-    if (!value || state->omits_shared_state)
-        return;
-    transcript_set_state(&state->transcript, json_copy(value), true);
-    versions_add(&state->history.versions, value);
+    if (state->omits_shared_state)
+        return NULL;
+    const cJSON *whole = json_member(object, key);
+    return whole ? json_diff(transcript_settled_state(&state->transcript), whole)
+                 : json_copy(json_get(object, patch_key));
+}
+
+bool fold_shared_state(struct state *state, const cJSON *payload)
+{
+    cJSON *patch = read_state(state, payload, "state", "statePatch");
+    cJSON *undo = cJSON_CreateArray();
+    bool is_valid = !patch || transcript_settle_state(&state->transcript, patch, undo);
+    if (patch && is_valid)
+        versions_add(&state->history.versions, undo);
+    json_free(undo);
+    json_free(patch);
+    return is_valid;
 }
 
 static bool fold_state_replaced(struct state *state, const cJSON *payload)
 {
-    fold_shared_state(state, payload);
+    if (!fold_shared_state(state, payload))
+        return false;
     const cJSON *client = json_get(payload, "fromClient");
+    cJSON *posted = read_state(state, client, "posted", "postedPatch");
     if (client)
-        versions_add_posted(&state->history.versions, json_get(client, "posted"),
+        versions_add_posted(&state->history.versions, posted,
                             json_get_boolean(client, "hasHistory", false));
+    json_free(posted);
     if (json_get_boolean(payload, "fromParent", false))
-        json_replace(&state->family.parent.given_state, state->transcript.state);
+        json_replace(&state->family.parent.given_state,
+                     transcript_settled_state(&state->transcript));
     return true;
 }
 

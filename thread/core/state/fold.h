@@ -20,8 +20,8 @@ struct message *fold_take_message(struct state *state, const cJSON *json);
 void fold_put_message(struct state *state, struct message *message);
 bool fold_messages(struct state *state, const cJSON *payload);
 
-/* Makes the payload's `state`, if it has one, the thread's. */
-void fold_shared_state(struct state *state, const cJSON *payload);
+/* Takes in the payload's `state` or `statePatch`, if it has one. Fails if that does not apply. */
+bool fold_shared_state(struct state *state, const cJSON *payload);
 
 /* fold_turns.c */
 void fold_join_turn(struct state *state, const char *run_id,

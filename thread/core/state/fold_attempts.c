@@ -76,7 +76,7 @@ void fold_usage(struct state *state, const cJSON *payload)
 }
 
 /* Only a client that holds the attempt's last message has followed it to its last state. */
-static void settle_shared_state(struct state *state, const cJSON *payload)
+static bool settle_shared_state(struct state *state, const cJSON *payload)
 {
     const char *last_id = NULL;
     JSON_EACH (message, json_get(payload, "messages")) {
@@ -84,9 +84,10 @@ static void settle_shared_state(struct state *state, const cJSON *payload)
                           (const char *[]){"assistant", "tool", NULL}))
             last_id = json_get_string(message, "id");
     }
-    fold_shared_state(state, payload);
-    if (last_id)
+    bool is_valid = fold_shared_state(state, payload);
+    if (last_id && (json_member(payload, "state") || json_get(payload, "statePatch")))
         versions_note_message(&state->history.versions, last_id);
+    return is_valid;
 }
 
 /* The record takes the place of whatever the attempt streamed. */
@@ -112,9 +113,7 @@ static bool settle_attempt(struct state *state, const cJSON *payload)
     transcript_discard_draft(&state->transcript);
     bool is_valid =
         json_get(payload, "keeps") ? replace_tail(state, payload) : fold_messages(state, payload);
-    if (is_valid && json_member(payload, "state"))
-        settle_shared_state(state, payload);
-    return is_valid;
+    return is_valid && settle_shared_state(state, payload);
 }
 
 void fold_note_interrupt(struct state *state, const cJSON *interrupt)

@@ -269,6 +269,11 @@ bool fold_reported(struct state *state, const cJSON *payload)
     json_replace(&parent->unreported_usage, NULL);
     parent->reported_descendant_count = state->family.descendant_ids.count;
     add_outgoing(&state->family, parent->id, "report", payload);
+    if (json_get_boolean(payload, "bringsState", false)) {
+        const struct outgoing *report = list_last(&state->family.outbox);
+        json_set_copy(report->signal, "state", transcript_settled_state(&state->transcript));
+        json_set_copy(report->signal, "givenState", parent->given_state);
+    }
     return true;
 }
 

@@ -72,7 +72,7 @@ void history_prepend(struct history *history, struct history *earlier)
     history->inherits_summary = earlier->inherits_summary;
     list_prepend(&history->summaries, &earlier->summaries);
     list_prepend(&history->outcomes, &earlier->outcomes);
-    /*VERSIONS*/
+    versions_prepend(&history->versions, &earlier->versions);
     for (size_t index = 0; index < COUNT_OF(tables); index++)
         table_merge(table_at(history, index), table_at(earlier, index), tables[index].free_value);
 }

@@ -11,6 +11,10 @@
 
 bool state_apply_event(struct state *state, const struct event *event, struct error *error)
 {
+    /* Outside an attempt these only tell clients what a record does, and must not do it again. */
+    if ((event->type == EVENT_STATE_SNAPSHOT || event->type == EVENT_STATE_DELTA) &&
+        (!state->transcript.draft.open || state->omits_shared_state))
+        return true;
     if (event->type == EVENT_SUBAGENT_STARTED) {
         table_add(&state->subagent_ids, event->id);
         if (!state->subagents)

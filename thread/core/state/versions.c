@@ -2,7 +2,9 @@
 
 #include <stdlib.h>
 #include <string.h>
+#include <sys/param.h>
 
+#include "agui/json_patch.h"
 #include "base/json_merge.h"
 #include "base/memory.h"
 #include "core/state/state.h"
@@ -19,7 +21,10 @@ enum {
 
 struct version {
     size_t number;
-    char *text; /* its JSON, which is far smaller than a tree; NULL once it is too old */
+    bool is_posted; /* only a client has had it, so no earlier one is reached through it */
+    /* From the next version that the thread has had, as JSON, which is far smaller than a tree.
+     * NULL for the newest, and once it is too old. */
+    char *patch;
 };
 
 static bool has_too_many(const struct versions *versions)
@@ -29,43 +34,109 @@ static bool has_too_many(const struct versions *versions)
            (count > VERSIONS_KEPT_MIN && versions->kept_bytes > VERSIONS_BYTES_MAX);
 }
 
-/* Takes `text` over. */
-static struct version *insert(struct versions *versions, size_t number, char *text)
+static void forget_oldest(struct versions *versions)
+{
+    struct version *oldest = versions->all.items[versions->first_kept++];
+    versions->kept_bytes -= strlen(oldest->patch);
+    memory_replace_string(&oldest->patch, NULL);
+}
+
+static void trim(struct versions *versions)
+{
+    while (has_too_many(versions))
+        forget_oldest(versions);
+}
+
+static struct version *insert(struct versions *versions, size_t number)
 {
     struct version *version = memory_allocate(sizeof *version);
-    *version = (struct version){number, text};
+    version->number = number;
     list_insert(&versions->all, number, version);
     ((struct version *)list_last(&versions->all))->number = versions->all.count - 1;
-    versions->kept_bytes += strlen(text);
-    while (has_too_many(versions)) {
-        struct version *oldest = versions->all.items[versions->first_kept++];
-        versions->kept_bytes -= strlen(oldest->text);
-        memory_replace_string(&oldest->text, NULL);
-    }
     return version;
 }
 
-static struct version *newest(struct versions *versions)
+static void keep_patch(struct versions *versions, struct version *version, const cJSON *patch)
 {
-    return versions->all.count ? list_last(&versions->all)
-                               : insert(versions, 0, memory_copy_string("{}"));
+    version->patch = json_print(patch);
+    versions->kept_bytes += strlen(version->patch);
+    trim(versions);
 }
 
-void versions_add(struct versions *versions, const cJSON *value)
+/* The first version is the {} of a thread that has no state yet. */
+static struct version *newest(struct versions *versions)
 {
-    char *text = json_print(value);
-    if (strcmp(text, newest(versions)->text) == 0)
-        free(text);
-    else
-        insert(versions, versions->all.count, text);
+    return versions->all.count ? list_last(&versions->all) : insert(versions, 0);
+}
+
+void versions_start(struct versions *versions, const cJSON *settled_state)
+{
+    if (settled_state)
+        newest(versions);
+}
+
+/* The newest of `earlier` and the first that is not posted here are one version, `joint`. */
+static void take_notes(struct versions *versions, const struct versions *earlier,
+                       struct version *joint)
+{
+    const struct version *last = list_last(&earlier->all);
+    struct list ids = {0};
+    table_keys(&earlier->by_message, &ids);
+    LIST_EACH (const char, id, &ids) {
+        struct version *version = table_get(&earlier->by_message, id);
+        if (!table_get(&versions->by_message, id))
+            table_put(&versions->by_message, id, version == last ? joint : version);
+    }
+    list_free(&ids);
+    struct version *posted = earlier->posted_without_history;
+    if (!versions->posted_without_history)
+        versions->posted_without_history = posted == last ? joint : posted;
+}
+
+void versions_prepend(struct versions *versions, struct versions *earlier)
+{
+    if (!earlier->all.count)
+        return;
+    struct version *joint = versions->all.count ? versions->all.items[0] : newest(versions);
+    while (joint->is_posted)
+        joint = versions->all.items[joint->number + 1];
+    take_notes(versions, earlier, joint);
+
+    /* A version is reached only through all later ones. */
+    while (versions->first_kept && earlier->first_kept < earlier->all.count - 1)
+        forget_oldest(earlier);
+    free(list_remove_at(&earlier->all, earlier->all.count - 1));
+    LIST_EACH (struct version, version, &versions->all) {
+        version->number = earlier->all.count;
+        list_append(&earlier->all, version);
+    }
+    list_free(&versions->all);
+    versions->all = earlier->all;
+    versions->first_kept += earlier->first_kept;
+    versions->kept_bytes += earlier->kept_bytes;
+    trim(versions);
+    table_free(&earlier->by_message);
+    *earlier = (struct versions){0};
+}
+
+void versions_add(struct versions *versions, const cJSON *undo)
+{
+    struct version *previous = newest(versions);
+    if (json_is_empty(undo))
+        return;
+    insert(versions, versions->all.count);
+    keep_patch(versions, previous, undo);
 }
 
 /* The client may never hear what came of it, so what it holds goes in front of that. */
 void versions_add_posted(struct versions *versions, const cJSON *posted, bool has_history)
 {
     versions->posted = newest(versions);
-    if (posted)
-        versions->posted = insert(versions, versions->posted->number, json_print(posted));
+    if (posted) {
+        versions->posted = insert(versions, versions->posted->number);
+        versions->posted->is_posted = true;
+        keep_patch(versions, versions->posted, posted);
+    }
     if (!has_history)
         versions->posted_without_history = versions->posted;
 }
@@ -85,7 +156,7 @@ void versions_note_message(struct versions *versions, const char *message_id)
 void versions_free(struct versions *versions)
 {
     LIST_EACH (struct version, version, &versions->all)
-        free(version->text);
+        free(version->patch);
     list_free_all(&versions->all);
     table_free(&versions->by_message);
 }
@@ -145,36 +216,59 @@ static struct range find_range(const struct state *state, const struct list *hel
     return range;
 }
 
-static cJSON *read_version(const struct state *state, size_t number)
+/* Takes `*content` back to this version from the next that the thread has had. A patch that a
+ * client posted has not been tried, and leaves it as it is if the journal is damaged. */
+static void step_back(cJSON **content, const struct version *version)
 {
-    const struct version *version = list_at(&state->history.versions.all, number);
     struct error error;
-    return version ? json_parse_stored(version->text, strlen(version->text), &error)
-                   : json_copy(state->transcript.state);
+    cJSON *patch = json_parse_stored(version->patch, strlen(version->patch), &error);
+    if (version->is_posted)
+        json_patch_apply(content, patch, NULL, &error);
+    else
+        json_patch_undo(content, patch);
+    json_free(patch);
 }
 
-/* The version from which the client would have changed least; of equals, the oldest. */
+/* The search for the version from which a client would have changed least. */
+struct choice {
+    const cJSON *posted;
+    bool has_rivals;
+    cJSON *base;
+    size_t distance;
+};
+
+/* Older ones come later, and win over their equals. */
+static void consider(struct choice *choice, const cJSON *content, const struct version *posted)
+{
+    cJSON *candidate = json_copy(content);
+    if (posted)
+        step_back(&candidate, posted);
+    size_t distance = choice->has_rivals ? json_merge_distance(candidate, choice->posted) : 0;
+    json_free(distance <= choice->distance ? choice->base : candidate);
+    if (distance <= choice->distance) {
+        choice->base = candidate;
+        choice->distance = distance;
+    }
+}
+
 static cJSON *choose_base(const struct state *state, struct range range, const cJSON *posted)
 {
-    cJSON *base = read_version(state, range.first);
-    if (range.first == range.last)
-        return base;
-    char *printed = json_print(posted);
-    size_t count = 1 + COMPARED_BYTES_MAX / strlen(printed);
-    free(printed);
-    size_t least = json_merge_distance(base, posted);
-    for (size_t number = range.first + 1; number <= range.last && least > 0; number++) {
-        if (range.last - number >= count || range.last - number >= COMPARED_MAX)
-            continue;
-        cJSON *candidate = read_version(state, number);
-        size_t distance = json_merge_distance(candidate, posted);
-        json_free(distance < least ? base : candidate);
-        if (distance < least) {
-            base = candidate;
-            least = distance;
-        }
+    const struct list *all = &state->history.versions.all;
+    struct choice choice = {posted, range.first < range.last, .distance = SIZE_MAX};
+    size_t count = MIN(COMPARED_MAX, 1 + COMPARED_BYTES_MAX / json_size(posted));
+    if (range.last == all->count)
+        consider(&choice, state->transcript.state, NULL);
+    const cJSON *settled = transcript_settled_state(&state->transcript);
+    cJSON *content = settled ? json_copy(settled) : cJSON_CreateObject();
+    for (size_t number = all->count; number-- > range.first;) {
+        const struct version *version = all->items[number];
+        if (version->patch && !version->is_posted)
+            step_back(&content, version);
+        if (number == range.first || (number <= range.last && range.last - number < count))
+            consider(&choice, content, version->is_posted ? version : NULL);
     }
-    return base;
+    json_free(content);
+    return choice.base;
 }
 
 cJSON *versions_merge(const struct state *state, const struct list *held, const cJSON *posted)

@@ -1,5 +1,8 @@
 /* The recent versions of a thread's shared state. A client posts the whole state as it holds it,
- * and these tell its own change from what it has merely missed. A zeroed struct has none. */
+ * and these tell its own change from what it has merely missed. A zeroed struct has none.
+ *
+ * The newest is the transcript's settled state, and each other one is kept as a patch that leads
+ * back to it, so a version costs what it changed. */
 #pragma once
 
 #include "agui/transcript.h"
@@ -13,10 +16,19 @@ struct versions {
     struct version *posted_without_history; /* last, or NULL */
 };
 
-void versions_add(struct versions *versions, const cJSON *value);
+/* For a fold that starts at a checkpoint, whose state is `settled_state` or NULL. */
+void versions_start(struct versions *versions, const cJSON *settled_state);
 
-/* For the run that is being folded. `posted` is what its client holds if that is not the thread's
- * state, or else NULL. Its messages are noted with that until versions_end_run(). */
+/* Takes over the versions of a fold that ended at that checkpoint, and leaves `earlier` with none.
+ * The result is as if one fold had made both. */
+void versions_prepend(struct versions *versions, struct versions *earlier);
+
+/* The settled state has been patched, and json_patch_apply() has given this `undo`. */
+void versions_add(struct versions *versions, const cJSON *undo);
+
+/* For the run that is being folded. If its client holds something else than the settled state,
+ * `posted` is the patch that leads there, or else NULL. Its messages are noted with what it holds
+ * until versions_end_run(). */
 void versions_add_posted(struct versions *versions, const cJSON *posted, bool has_history);
 void versions_end_run(struct versions *versions);
 

@@ -1,8 +1,8 @@
 #include "effect/upstream/response.h"
 
-#include <inttypes.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/param.h>
 
 #include "base/charset.h"
 #include "base/limits.h"
@@ -14,9 +14,16 @@
 enum {
     HEAD_BYTES_MAX = 64 * 1024,
     QUOTE_BYTES_MAX = 400,
+    /* LangGraph's snapshot has the conversation once, and its `rawEvent` twice more. */
+    REPEATS_MAX = 4,
+    REPEATED_BYTES_MAX = 256 * 1024 * 1024,
 };
 
 static const char white_space[] = " \t\r\n";
+
+/* Where an event can repeat the request. No client is sent more of these than it can read. */
+static const char *const repeating_keys[] = {"snapshot", "messages", "input", "event",
+                                             "value",    "rawEvent", NULL};
 
 struct response {
     const struct list *secrets;
@@ -24,18 +31,21 @@ struct response {
     struct intake *intake;
     struct buffer head; /* the start of the body, until it has shown itself to be a stream */
     char *media_type;
+    size_t repeated_bytes_max; /* in one event */
     bool is_stream;
     bool ending; /* what is read now was cut off by the end of the body */
     bool malformed;
     struct error error; /* why it is malformed */
 };
 
-struct response *response_create(const struct list *secrets, const char *id_prefix,
-                                 intake_sink *sink, void *context)
+struct response *response_create(const struct list *secrets, size_t request_bytes,
+                                 const char *id_prefix, intake_sink *sink, void *context)
 {
     struct response *response = memory_allocate(sizeof *response);
     response->secrets = secrets;
     response->reader = sse_reader_create();
+    response->repeated_bytes_max = MIN(REPEATS_MAX * request_bytes, REPEATED_BYTES_MAX);
+    sse_reader_allow(response->reader, response->repeated_bytes_max);
     response->intake = intake_create(id_prefix, sink, context);
     return response;
 }
@@ -67,6 +77,24 @@ static bool is_filler(const struct sse_event *event)
     return rest + strspn(rest, white_space) == event->data + event->data_length;
 }
 
+static bool refuse_size(struct response *response, size_t extra_bytes)
+{
+    return error_set(&response->error, "upstream_malformed",
+                     "the agent sent an event of more than %zu bytes (limits.modelEventSize)",
+                     (size_t)limits.model_event_bytes + extra_bytes);
+}
+
+static bool check_size(struct response *response, const cJSON *json, size_t length)
+{
+    size_t bytes_max = (size_t)limits.model_event_bytes;
+    if (length <= bytes_max)
+        return true;
+    cJSON *rest = json_borrow_without(cJSON_IsObject(json) ? json : NULL, repeating_keys);
+    bool fits = json_size(rest) <= bytes_max;
+    json_free(rest);
+    return fits || refuse_size(response, 0);
+}
+
 static bool take_event(struct response *response, const struct sse_event *event)
 {
     response->is_stream = true;
@@ -79,7 +107,8 @@ static bool take_event(struct response *response, const struct sse_event *event)
     if (!json)
         return response->ending ||
                error_prefix(&response->error, "the agent sent an event that is not JSON: ");
-    bool accepted = intake_feed(response->intake, json, &response->error);
+    bool accepted = check_size(response, json, event->data_length) &&
+                    intake_feed(response->intake, json, &response->error);
     json_free(json);
     return accepted;
 }
@@ -93,10 +122,7 @@ static bool read_events(struct response *response, const char *bytes, size_t len
         if (!take_event(response, &event))
             return false;
     }
-    return status == SSE_EXHAUSTED || error_set(&response->error, "upstream_malformed",
-                                                "the agent sent an event of more than %" PRId64
-                                                " bytes (limits.modelEventSize)",
-                                                limits.model_event_bytes);
+    return status == SSE_EXHAUSTED || refuse_size(response, response->repeated_bytes_max);
 }
 
 bool response_feed(struct response *response, int status, const char *bytes, size_t length)

@@ -8,10 +8,10 @@
 
 struct response;
 
-/* `secrets` (base/secrets.h) is borrowed until the response is freed. The other arguments are
- * those of intake_create(). */
-struct response *response_create(const struct list *secrets, const char *id_prefix,
-                                 intake_sink *sink, void *context);
+/* `secrets` (base/secrets.h) is borrowed until the response is freed. An event may be larger for
+ * repeating the request. The other arguments are those of intake_create(). */
+struct response *response_create(const struct list *secrets, size_t request_bytes,
+                                 const char *id_prefix, intake_sink *sink, void *context);
 void response_free(struct response *response);
 
 /* Takes the Content-Type over, which may be NULL. It counts for all but a stream of events, which

@@ -137,7 +137,8 @@ struct upstream_call *upstream_start(const struct upstream *upstream, uv_loop_t 
     struct upstream_call *call = memory_allocate(sizeof *call);
     call->upstream = upstream;
     call->listener = listener;
-    call->response = response_create(&upstream->secrets, run->id_prefix, on_event, call);
+    call->response =
+        response_create(&upstream->secrets, run->input->length, run->id_prefix, on_event, call);
     call->heard_ms = uv_now(loop);
     timer_open(&call->linger_timer, loop, call);
 

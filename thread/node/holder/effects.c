@@ -233,6 +233,7 @@ static void start_upstream(struct effects *effects, const struct agent *agent)
     struct buffer input = {0};
     char id_prefix[RANDOM_TOKEN_BYTES];
     upstream_input_write(&input, effects->state, effects->thread_id);
+    core_upstream_sent(effects->core, input.length);
     random_token(id_prefix);
     struct upstream_request request = {&input, id_prefix,
                                        family_root_id(&effects->state->family, effects->thread_id),

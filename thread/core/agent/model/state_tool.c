@@ -1,8 +1,5 @@
 /* The tool with which the model edits the thread's state. It acts on nothing else, so it needs no
  * attempts. */
-#include <stdlib.h>
-#include <string.h>
-
 #include "agui/json_patch.h"
 #include "base/limits.h"
 #include "base/text.h"
@@ -12,10 +9,8 @@ static bool check(const struct core *core, const cJSON *patched, struct error *e
 {
     if (!schema_check(core_agent(core)->state_schema, patched, error))
         return error_prefix(error, "The state would not fit its schema: ");
-    char *text = json_print(patched);
-    bool fits = (int64_t)strlen(text) <= limits.tool_result_bytes;
-    free(text);
-    return fits || error_set(error, "", "The state would be too large (limits.toolResultSize).");
+    return (int64_t)json_size(patched) <= limits.tool_result_bytes ||
+           error_set(error, "", "The state would be too large (limits.toolResultSize).");
 }
 
 /* Clients refuse an operation with a member that it does not define, such as a null `from`. */
@@ -44,19 +39,17 @@ void state_tool_run(struct core *core, const struct call *call)
     cJSON *arguments =
         json_parse_text(core_call_arguments(transcript_find_call(transcript, call->id)), &error);
     cJSON *patch = clean_patch(json_get(arguments, "patch"));
-    cJSON *empty = cJSON_CreateObject();
-    cJSON *patched = json_patch_apply(transcript->state ? transcript->state : empty, patch, &error);
-    if (patched && check(core, patched, &error)) {
+    cJSON *patched = json_copy(transcript->state);
+    if (json_patch_apply(&patched, patch, NULL, &error) && check(core, patched, &error)) {
         core_event(core, &(struct event){EVENT_STATE_DELTA, .value = patch});
         cJSON *payload = cJSON_CreateObject();
-        json_set_copy(payload, "state", patched);
+        shared_state_add_change(payload, core->state, patched);
         core_record(core, RECORD_STATE_REPLACED, payload);
         calls_finish_with_text(core, call, "{\"status\":\"ok\"}");
     } else {
         calls_finish_with_status(core, call, "error", "invalid_arguments", error.message);
     }
     json_free(patched);
-    json_free(empty);
     json_free(patch);
     json_free(arguments);
 }

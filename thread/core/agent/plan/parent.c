@@ -49,10 +49,8 @@ static void add_answer(cJSON *report, const struct state *state)
     json_set_string(report, "messageId", answer ? answer->id : NULL);
     json_set_copy(report, "output", result);
     json_set_copy(report, "cut", state->turn.cut);
-    if (family_has_own_state(state)) {
-        json_set_copy(report, "state", state->transcript.state);
-        json_set_copy(report, "givenState", state->family.parent.given_state);
-    }
+    if (family_has_own_state(state))
+        shared_state_add_to_report(report, state);
     free(printed);
 }
 

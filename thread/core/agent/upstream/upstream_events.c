@@ -2,11 +2,12 @@
  * may span several, start in the middle of one, and hold messages that the agent has never seen. */
 #include <assert.h>
 #include <stdlib.h>
-#include <string.h>
+#include <sys/param.h>
 
 #include "agui/apply.h"
 #include "agui/items.h"
 #include "agui/usage.h"
+#include "base/limits.h"
 #include "base/text.h"
 #include "core/agent/upstream/pause.h"
 #include "core/step.h"
@@ -159,9 +160,7 @@ static void hold_pause_event(struct core *core, const cJSON *json)
     if (!core->pause_events)
         core->pause_events = cJSON_CreateArray();
     json_append(core->pause_events, json_copy(json));
-    char *printed = json_print(json);
-    core->answer_bytes += strlen(printed);
-    free(printed);
+    core->answer_bytes += json_size(json);
 }
 
 static void take(struct core *core, struct event event)
@@ -174,7 +173,9 @@ static void take(struct core *core, struct event event)
 
     bool is_late_call = follows_its_result(&core->state->transcript, &event);
     struct error error;
-    if (state_apply_event(core->state, &event, &error))
+    if (event.type != EVENT_STATE_DELTA && event.type != EVENT_ACTIVITY_DELTA)
+        core_event(core, &event);
+    else if (state_apply_event(core->state, &event, &error))
         batch_add_event(&core->batch, &event);
     else
         core_notice(core, error.code, error.message);
@@ -183,6 +184,52 @@ static void take(struct core *core, struct event event)
     if (event.type == EVENT_TOOL_CALL_RESULT || event.type == EVENT_MESSAGES_SNAPSHOT)
         retire_stand_ins(core);
     json_free(mended);
+}
+
+static size_t attempt_bytes_max(const struct core *core)
+{
+    return CORE_UPSTREAM_BYTES_MAX + MIN(CORE_UPSTREAM_REPEATS_MAX * core->upstream_request_bytes,
+                                         CORE_UPSTREAM_REPEATED_BYTES_MAX);
+}
+
+static void report_trimming(struct core *core)
+{
+    if (!core->upstream_was_trimmed)
+        core_notice(core, "event_cut",
+                    "a RAW or CUSTOM event, or a rawEvent, was left out: it is above "
+                    "limits.snapshotSize, or the run has had too much raw data");
+    core->upstream_was_trimmed = true;
+}
+
+static bool is_readable(const cJSON *json)
+{
+    return (int64_t)json_size(json) <= limits.snapshot_bytes;
+}
+
+/* Raw data changes nothing in the thread, so it gives way before it can fail a client or the run.
+ */
+static bool has_room_for_raw(const struct core *core, const cJSON *json)
+{
+    return core->answer_bytes <= attempt_bytes_max(core) / 2 && is_readable(json);
+}
+
+static void take_what_fits(struct core *core, struct event event)
+{
+    cJSON *trimmed = NULL;
+    if (json_get(event.json, "rawEvent") && event.type != EVENT_MESSAGES_SNAPSHOT &&
+        !has_room_for_raw(core, event.json)) {
+        trimmed = json_borrow_without(event.json, (const char *[]){"rawEvent", NULL});
+        event_read(&event, trimmed);
+        report_trimming(core);
+    }
+    if ((event.type == EVENT_RAW && !has_room_for_raw(core, event.json)) ||
+        (event.type == EVENT_CUSTOM && !is_readable(event.json)))
+        report_trimming(core);
+    else if (event.type == EVENT_CUSTOM && text_equal(event.text, PAUSE_EVENT_NAME))
+        hold_pause_event(core, event.json);
+    else
+        take(core, event);
+    json_free(trimmed);
 }
 
 static void add_metadata(struct core *core, const char *key, const cJSON *value)
@@ -225,24 +272,27 @@ static void take_envelope(struct core *core, const cJSON *json)
         usage_add(&core->upstream_usage, entry);
 }
 
+void core_upstream_sent(struct core *core, size_t request_bytes)
+{
+    core->upstream_request_bytes = request_bytes;
+}
+
 void core_upstream_event(struct core *core, const cJSON *json, int64_t now_ms)
 {
     assert(core->state->turn.model.running_offset);
     core->now_ms = now_ms;
     size_t length_before = core->batch.lines.length;
     struct event event;
-    if (!event_read(&event, json))
-        take_envelope(core, json);
-    else if (event.type == EVENT_CUSTOM && text_equal(event.text, PAUSE_EVENT_NAME))
-        hold_pause_event(core, json);
+    if (event_read(&event, json))
+        take_what_fits(core, event);
     else
-        take(core, event);
+        take_envelope(core, json);
 
     core->answer_bytes += core->batch.lines.length - length_before;
-    if (core->answer_bytes > CORE_UPSTREAM_BYTES_MAX) {
+    if (core->answer_bytes > attempt_bytes_max(core)) {
         struct upstream_result result = {.failed = true, .sent = true};
-        error_set(&result.error, "upstream_malformed", "the agent's answer is longer than %d bytes",
-                  CORE_UPSTREAM_BYTES_MAX);
+        error_set(&result.error, "upstream_malformed",
+                  "the agent's answer is longer than %zu bytes", attempt_bytes_max(core));
         core_upstream_finished(core, &result, now_ms);
     }
 }

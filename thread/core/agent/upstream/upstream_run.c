@@ -47,6 +47,8 @@ void upstream_forget(struct core *core)
     json_replace(&core->pause_events, NULL);
     json_replace(&core->upstream_metadata, NULL);
     list_free_all(&core->cut_call_ids);
+    core->upstream_request_bytes = 0;
+    core->upstream_was_trimmed = false;
 }
 
 /* The next two change the holder's draft without an event, just before it is journaled. They return
@@ -84,8 +86,9 @@ static bool drop_stand_ins(struct core *core, const cJSON *raised)
     return dropped;
 }
 
-static void describe_draft(cJSON *payload, const struct transcript *transcript)
+static void describe_draft(cJSON *payload, const struct state *state)
 {
+    const struct transcript *transcript = &state->transcript;
     size_t intact_count = transcript_count_intact(transcript);
     cJSON *messages = cJSON_CreateArray();
     for (size_t index = intact_count; index < transcript->messages.count; index++) {
@@ -96,7 +99,7 @@ static void describe_draft(cJSON *payload, const struct transcript *transcript)
     json_set_integer(payload, "keeps", (int64_t)(transcript->unloaded_count + intact_count));
     json_set(payload, "messages", messages);
     if (transcript->draft.changes_state)
-        json_set_copy(payload, "state", transcript->state);
+        shared_state_add_change(payload, state, transcript->state);
 }
 
 static cJSON *begin_payload(struct core *core)
@@ -133,7 +136,7 @@ static cJSON *keep_draft(struct core *core, const cJSON *raised, const cJSON *cu
     retracts |= drop_stand_ins(core, raised);
     if (retracts || transcript->draft.strands_items)
         json_set_boolean(payload, "retracts", true);
-    describe_draft(payload, transcript);
+    describe_draft(payload, core->state);
     return payload;
 }
 

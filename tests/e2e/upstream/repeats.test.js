@@ -10,6 +10,7 @@ import { assertThreadHolds } from '../support/reference.js';
 import { startTeam } from '../support/team.js';
 import { test } from '../support/test.js';
 import { AgentMock, startOnJournals, startUpstream } from '../support/upstream.js';
+import { eventually } from '../support/wait.js';
 
 const MB = 1_000_000;
 const NOTES = 'n'.repeat(100_000);
@@ -26,6 +27,15 @@ function photo(seed, bytes) {
 async function storedBytes(redis, kind) {
   const streams = Object.values(await redis.dump(`agui:{*}:${kind}:*`));
   return streams.flat().reduce((sum, [, [, entry]]) => sum + entry.length, 0);
+}
+
+/** Asks Redis, since asking the gateway would have it read the run's events each time. */
+async function untilRested(redis) {
+  const [key] = await redis.threadKeys('journal');
+  await eventually('the thread to rest', async () => {
+    const last = await redis.command('XREVRANGE', key, '+', '-', 'COUNT', '1');
+    return last.at(-1).includes('gateway.rested');
+  });
 }
 
 /** Answers as LangGraph does, with all messages in the state before and after, and on their own. */
@@ -158,13 +168,13 @@ test('a patch that fails halfway leaves the state and the activity as they were'
 });
 
 test('a photo that comes back in 38 RAW events is answered', async (t) => {
-  const { agent, gateway } = await startUpstream(t);
+  const { agent, gateway, redis } = await startUpstream(t);
   await gateway.accept(THREAD, { type: 'message', content: photo(1, 2 * MB) });
   const attempt = await agent.begin();
   for (let count = 0; count < 38; count += 1) attempt.send({ type: 'RAW', event: attempt.body });
   attempt.send(text('a1', 'A cat.')).finish();
 
-  await gateway.untilStatus(THREAD, 'idle');
+  await untilRested(redis);
   assert.deepEqual((await gateway.messages(THREAD)).at(-1), assistant('a1', 'A cat.'));
 });
 
@@ -175,7 +185,7 @@ test('photos that outgrow one event are answered, and not stored again', async (
   for (let turn = 1; turn <= 20; turn += 1) {
     await gateway.accept(THREAD, { type: 'message', content: photo(turn, MB / 10) });
     messages = await answerRepeating(agent, `a${turn}`, 'A cat.');
-    await gateway.untilStatus(THREAD, 'idle');
+    await untilRested(redis);
   }
 
   assert.equal(messages.length, 40);
@@ -206,7 +216,7 @@ test('raw data gives way before it fails a run', async (t) => {
   const attempt = await agent.begin(Array(70).fill({ type: 'RAW', event: 'x'.repeat(MB) }));
   attempt.send(text('a1', 'Hello')).finish();
 
-  await gateway.untilStatus(THREAD, 'idle');
+  await untilRested(redis);
   assert.deepEqual((await gateway.messages(THREAD)).at(-1), assistant('a1', 'Hello'));
   const [key] = await redis.threadKeys('events');
   assert.ok(Number(await redis.command('XLEN', key)) < 45);

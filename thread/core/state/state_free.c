@@ -80,6 +80,7 @@ void state_free(struct state *state)
     free(state->run_id);
     free(state->pause_id);
     json_free(state->run_usage);
+    table_free(&state->subagent_ids);
     json_free(state->usage);
     fold_free_tasks(state);
     fold_free_events(state);

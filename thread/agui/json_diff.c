@@ -4,6 +4,7 @@
 #include <string.h>
 
 #include "agui/json_patch.h"
+#include "base/list.h"
 #include "base/table.h"
 #include "base/text.h"
 
@@ -113,14 +114,43 @@ static void diff_objects(struct differ *differ, struct mark here, const cJSON *f
     table_free(&new_members);
 }
 
-/* How many of the `count` elements from `old` on have been dropped in front of `wanted`. Equal
- * numbers and flags are too common to tell that by. */
-static size_t count_dropped(const cJSON *old, size_t count, const cJSON *wanted)
+/* The elements of an array that are still to be compared. */
+struct span {
+    struct list elements;
+    size_t first;
+    size_t end;
+};
+
+static struct span span_of(const cJSON *array)
 {
-    for (size_t index = 0; index < count && (wanted->child || cJSON_IsString(wanted));
-         index++, old = old->next) {
-        if (are_identical(old, wanted))
-            return index;
+    struct span span = {0};
+    for (cJSON *element = array->child; element; element = element->next)
+        list_append(&span.elements, element);
+    span.end = span.elements.count;
+    return span;
+}
+
+static void skip_same_ends(struct span *old, struct span *wanted)
+{
+    for (; old->first < old->end && wanted->first < wanted->end; old->first++, wanted->first++) {
+        if (!are_identical(old->elements.items[old->first], wanted->elements.items[wanted->first]))
+            break;
+    }
+    for (; old->first < old->end && wanted->first < wanted->end; old->end--, wanted->end--) {
+        if (!are_identical(old->elements.items[old->end - 1],
+                           wanted->elements.items[wanted->end - 1]))
+            break;
+    }
+}
+
+/* How many elements have been dropped in front of `element`. Equal numbers and flags are too common
+ * to tell that by. */
+static size_t count_dropped(const struct span *old, const cJSON *element)
+{
+    bool is_telling = element->child || cJSON_IsString(element);
+    for (size_t index = old->first; is_telling && index < old->end; index++) {
+        if (are_identical(old->elements.items[index], element))
+            return index - old->first;
     }
     return 0;
 }
@@ -135,35 +165,25 @@ static void remove_elements(struct differ *differ, struct mark parent, size_t in
 /* Between what is the same at both ends, elements are compared in pairs. */
 static void diff_arrays(struct differ *differ, struct mark here, const cJSON *from, const cJSON *to)
 {
-    size_t old_count = (size_t)cJSON_GetArraySize(from), count = (size_t)cJSON_GetArraySize(to);
-    const cJSON *old = from->child, *element = to->child;
-    size_t index = 0;
-    for (; old && element && are_identical(old, element); old = old->next, element = element->next)
-        index++;
-    old_count -= index;
-    count -= index;
-    for (const cJSON *old_last = from->child, *last = to->child;
-         old_count && count && are_identical(old_last = old_last->prev, last = last->prev); count--)
-        old_count--;
-
-    size_t dropped_count = count ? count_dropped(old, old_count, element) : 0;
-    for (size_t dropped = 0; dropped < dropped_count; dropped++)
-        old = old->next;
-    remove_elements(differ, here, index, dropped_count);
-    for (old_count -= dropped_count; count; count--, element = element->next) {
-        if (old)
-            go_to_element(differ, here, index++);
+    struct span old = span_of(from), wanted = span_of(to);
+    skip_same_ends(&old, &wanted);
+    size_t dropped_count =
+        wanted.first < wanted.end ? count_dropped(&old, wanted.elements.items[wanted.first]) : 0;
+    remove_elements(differ, here, wanted.first, dropped_count);
+    old.first += dropped_count;
+    for (size_t index = wanted.first; index < wanted.end; index++) {
+        if (old.first < old.elements.count)
+            go_to_element(differ, here, index);
         else
             go_to_member(differ, here, "-", 0);
-        if (old && old_count) {
-            diff(differ, old, element);
-            old = old->next;
-            old_count--;
-        } else {
-            add_operation(differ, "add", element);
-        }
+        if (old.first < old.end)
+            diff(differ, old.elements.items[old.first++], wanted.elements.items[index]);
+        else
+            add_operation(differ, "add", wanted.elements.items[index]);
     }
-    remove_elements(differ, here, index, old_count);
+    remove_elements(differ, here, wanted.end, old.end - old.first);
+    list_free(&old.elements);
+    list_free(&wanted.elements);
 }
 
 /* No pointer may name `__proto__`. */
@@ -178,7 +198,7 @@ static void diff(struct differ *differ, const cJSON *from, const cJSON *to)
 {
     if (differ->visit_count > VISITS_MAX || (from && are_identical(from, to)))
         return;
-    if (!can_enter(from, to) || differ->depth == DEPTH_MAX) {
+    if (!from || !can_enter(from, to) || differ->depth == DEPTH_MAX) {
         add_operation(differ, "replace", to);
         return;
     }

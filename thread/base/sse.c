@@ -107,7 +107,7 @@ static bool read_line(struct sse_reader *reader, const char **cursor, const char
 static bool read_field(struct buffer *line, const char *field, struct buffer *value)
 {
     size_t offset = strlen(field);
-    if (strncmp(buffer_string(line), field, offset) != 0)
+    if (!line->data || strncmp(line->data, field, offset) != 0)
         return false;
     if (offset < line->length && line->data[offset++] != ':')
         return false;

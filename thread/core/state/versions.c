@@ -220,6 +220,8 @@ static struct range find_range(const struct state *state, const struct list *hel
  * client posted has not been tried, and leaves it as it is if the journal is damaged. */
 static void step_back(cJSON **content, const struct version *version)
 {
+    if (!version->patch) /* it is the newest */
+        return;
     struct error error;
     cJSON *patch = json_parse_stored(version->patch, strlen(version->patch), &error);
     if (version->is_posted)
@@ -262,7 +264,7 @@ static cJSON *choose_base(const struct state *state, struct range range, const c
     cJSON *content = settled ? json_copy(settled) : cJSON_CreateObject();
     for (size_t number = all->count; number-- > range.first;) {
         const struct version *version = all->items[number];
-        if (version->patch && !version->is_posted)
+        if (!version->is_posted)
             step_back(&content, version);
         if (number == range.first || (number <= range.last && range.last - number < count))
             consider(&choice, content, version->is_posted ? version : NULL);

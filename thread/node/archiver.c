@@ -123,6 +123,13 @@ static void free_removal(void *item)
     free(removal);
 }
 
+/* If it was lost, the next sweep finds the member again. */
+static void ignore_reply(void *context, const redisReply *reply)
+{
+    (void)context;
+    (void)reply;
+}
+
 static void on_removed(void *context, const struct archive_reply *reply)
 {
     struct removal *removal = context;
@@ -137,7 +144,7 @@ static void on_removed(void *context, const struct archive_reply *reply)
         redis_command_add_integer(&command, sweep_now_ms(node->sweep) + FAILURE_PAUSE_MS);
     }
     redis_command_add(&command, removal->member);
-    shards_send(store_shards(node->store), partition, &command, NULL, NULL);
+    shards_send(store_shards(node->store), partition, &command, ignore_reply, NULL);
     redis_command_free(&command);
     table_remove(&removal->archiver->removals, removal->member);
     removal->request = NULL;

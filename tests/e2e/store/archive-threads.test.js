@@ -179,7 +179,12 @@ test('an archive that is away delays archiving and deletion, and says so to read
 test('an archive that gives back other bytes gets no thread', async (t) => {
   const desk = await startArchiveDesk(t);
   await fill(desk);
-  desk.s3.fail(({ operation }) => operation === 'get', { status: 200, body: 'other bytes' });
+  desk.s3.intercept(async ({ operation, key, perform }) => {
+    if (operation === 'put') {
+      await perform();
+      await desk.s3.damage(key);
+    }
+  });
 
   const archiver = await desk.startArchiver();
 

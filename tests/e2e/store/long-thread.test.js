@@ -35,7 +35,7 @@ test('a turn on a new node reads as much of a long thread as of a short one', as
 
   const [shortBytes, longBytes] = [await cost('short'), await cost('long')];
 
-  assertBelow(500 * KIB, JSON.stringify(await readJournal(desk.operator, 'long')).length);
+  assertBelow(400 * KIB, JSON.stringify(await readJournal(desk.operator, 'long')).length);
   assertBelow(longBytes, shortBytes + 100 * KIB);
   assert.match(desk.prompts.at(-1)[1].content, /^A summary of the conversation/);
 });

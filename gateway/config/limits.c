@@ -41,6 +41,11 @@ static const struct setting keys[] = {
     {"readerBacklog", &config_size, LIMIT(backlog_bytes),
      .help = "Events that a client has not read yet.",
      .consequence = "The connection closes; the client can reconnect"},
+    {"stallTimeout", &config_period, LIMIT(stall_ms),
+     .help = "How long a client may take nothing of a response that waits for it, on any route. "
+             "One that reads slowly stays, as long as TCP shows progress.",
+     .consequence = "The connection is reset, within a quarter of that time more, and its request "
+                    "is logged with the code `reader_stalled`. The client can reconnect"},
     {"queuedSignals", &large_count, LIMIT(queued_signals),
      .help = "One thread's queued messages and signals not yet judged.",
      .consequence = "429 `queue_full`"},

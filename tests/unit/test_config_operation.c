@@ -109,7 +109,7 @@ TEST(every_limit_reaches_its_field)
         "limits: {bodySize: 256MiB, jsonDepth: 8, jsonValues: 2, idLength: 64, connections: 3,\n"
         " requestTime: 4s, readerBacklog: 5KiB, queuedSignals: 6, turnsPerMinute: 7,\n"
         " modelCalls: 9, modelEventSize: 1024, toolResultSize: 2KiB, snapshotSize: 1MiB,\n"
-        " subagentDepth: 10, fanOut: 11}");
+        " subagentDepth: 10, fanOut: 11, stallTimeout: 12s}");
     struct limits expected = {
         .body_bytes = 268435456,
         .json_depth = 8,
@@ -118,6 +118,7 @@ TEST(every_limit_reaches_its_field)
         .connections = 3,
         .request_ms = 4000,
         .backlog_bytes = 5120,
+        .stall_ms = 12000,
         .queued_signals = 6,
         .turns_per_minute = 7,
         .model_calls = 9,

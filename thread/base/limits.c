@@ -10,6 +10,7 @@ struct limits limits = {
     .connections = 20000,
     .request_ms = 60000,
     .backlog_bytes = MEBIBYTES(8),
+    .stall_ms = 60000,
     .queued_signals = 100,
     .turns_per_minute = 120,
     .model_calls = 2000,

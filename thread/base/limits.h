@@ -12,6 +12,7 @@ struct limits {
     int64_t connections;
     int64_t request_ms; /* to send a whole request */
     int64_t backlog_bytes;
+    int64_t stall_ms;         /* for a client to take more of its response */
     int64_t queued_signals;   /* of one thread */
     int64_t turns_per_minute; /* of one user, across all nodes */
     int64_t model_calls;      /* at once on one node, upstream agents included */

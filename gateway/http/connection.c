@@ -1,5 +1,6 @@
 /* A client's connection: its place among limits.connections, and the time that it has to send each
- * request. libmicrohttpd's own timeout starts again with every byte, so it bounds nothing. */
+ * request and to take more of a response. libmicrohttpd's own timeout is not used: it starts again
+ * with every byte of a request, and does not see a slow reader's progress. */
 #include <inttypes.h>
 #include <sys/ioctl.h>
 #include <sys/param.h>
@@ -20,6 +21,8 @@ enum {
 
     /* To read what a client sent before it closed its side. */
     LAST_BYTES_TIME_MS = 1000,
+
+    CHECKS_PER_STALL_TIMEOUT = 4,
 };
 
 /* For a request that the library is still reading. */
@@ -85,6 +88,27 @@ void http_connection_hurry(struct http_connection *connection)
     uv_timer_start(&connection->deadline, on_deadline, LAST_BYTES_TIME_MS, 0);
 }
 
+/* Connecting to AF_UNSPEC resets a socket and leaves its descriptor to the library, which wakes
+ * even if it was waiting for room to write. shutdown() would queue behind the unsent bytes. */
+void http_connection_reset(const struct http_connection *connection)
+{
+    const struct sockaddr nowhere = {.sa_family = AF_UNSPEC};
+    (void)connect(connection->fd, &nowhere, sizeof nowhere);
+}
+
+static void on_stall_timer(uv_timer_t *timer)
+{
+    struct http_connection *connection = timer->data;
+    if (http_stall_check(&connection->stall, connection->fd) < CHECKS_PER_STALL_TIMEOUT)
+        return;
+    if (connection->exchange) {
+        http_annotate(connection->exchange, "code", "reader_stalled");
+        http_exchange_break(connection->exchange);
+    } else { /* the kernel has the rest of the response */
+        http_connection_reset(connection);
+    }
+}
+
 static void seek_place(struct http_connection *connection)
 {
     if (connection->has_place || connection->server->connection_count >= limits.connections)
@@ -102,9 +126,18 @@ static struct http_connection *open_connection(struct http_server *server,
     connection->handle = handle;
     connection->fd = MHD_get_connection_info(handle, MHD_CONNECTION_INFO_CONNECTION_FD)->connect_fd;
     timer_open(&connection->deadline, server->loop, connection);
+    timer_open(&connection->stall_timer, server->loop, connection);
+    uint64_t interval_ms = (uint64_t)howmany(limits.stall_ms, CHECKS_PER_STALL_TIMEOUT);
+    uv_timer_start(&connection->stall_timer, on_stall_timer, interval_ms, interval_ms);
     seek_place(connection);
     start_clock(connection);
     return connection;
+}
+
+static void on_stall_timer_closed(uv_handle_t *timer)
+{
+    struct http_connection *connection = timer->data;
+    timer_close(&connection->deadline);
 }
 
 static void close_connection(struct http_connection *connection)
@@ -123,7 +156,8 @@ static void close_connection(struct http_connection *connection)
     }
     /* If the library had stopped accepting, it starts again only in its next run. */
     http_server_wake(connection->server);
-    timer_close(&connection->deadline);
+    uv_timer_stop(&connection->deadline);
+    uv_close((uv_handle_t *)&connection->stall_timer, on_stall_timer_closed);
 }
 
 void http_connection_notify(void *context, struct MHD_Connection *handle, void **slot,

@@ -1,7 +1,6 @@
 /* The life of an exchange: suspending its connection, noticing that the client left, and freeing
  * it once neither libmicrohttpd nor libuv can call back. */
 #include <stdlib.h>
-#include <sys/socket.h>
 
 #include "base/memory.h"
 #include "gateway/http/internal.h"
@@ -59,7 +58,7 @@ void http_exchange_complete(struct http_exchange *exchange)
         MHD_destroy_response(exchange->response);
     http_request_free(exchange);
     buffer_free(&exchange->headers);
-    buffer_free(&exchange->stream.output);
+    http_stream_free(&exchange->stream);
     release(exchange);
 }
 
@@ -69,6 +68,10 @@ static void on_hangup(uv_poll_t *hangup, int status, int events)
     (void)events;
     struct http_exchange *exchange = hangup->data;
     uv_poll_stop(hangup);
+
+    /* A whole request counts even if its client leaves. It is watched again after its turn. */
+    if (list_index(&exchange->server->waiting, exchange) != SIZE_MAX)
+        return;
 
     /* A client that has closed only its sending side can still read a finished response. */
     bool finished = exchange->status && exchange->stream.state != HTTP_STREAM_OPEN;
@@ -111,11 +114,8 @@ void http_exchange_resume(struct http_exchange *exchange)
 
 void http_exchange_break(struct http_exchange *exchange)
 {
-    /* Connecting to AF_UNSPEC resets a socket and leaves its descriptor to the library, which wakes
-     * even if it was waiting for room to write. shutdown() would queue behind the unsent bytes. */
-    const struct sockaddr nowhere = {.sa_family = AF_UNSPEC};
     if (!exchange->broken)
-        (void)connect(exchange->connection->fd, &nowhere, sizeof nowhere);
+        http_connection_reset(exchange->connection);
     exchange->broken = true;
     http_exchange_resume(exchange);
 }

@@ -12,10 +12,14 @@
 #include "base/list.h"
 #include "gateway/auth/auth.h"
 #include "gateway/http/server.h"
+#include "gateway/http/stall.h"
 
 enum {
     /* The library's memory for each connection, which a stream holds for as long as it lasts. */
     HTTP_CONNECTION_BYTES = 20 * 1024,
+
+    /* What it asks for at a time, of a body that it does not chunk. */
+    HTTP_BLOCK_BYTES = 16 * 1024,
 };
 
 struct http_server {
@@ -23,7 +27,8 @@ struct http_server {
     uv_loop_t *loop;
     struct MHD_Daemon *daemon;
     struct list exchanges;
-    struct list heads; /* struct http_connection: those whose headers are arriving */
+    struct list heads;   /* struct http_connection: those whose headers are arriving */
+    struct list waiting; /* exchanges whose large bodies are in, for a pass with time to spare */
     struct list lingerers;
     struct auth *auth;
     int64_t connection_count; /* of those that have a place */
@@ -35,7 +40,8 @@ struct http_server {
     int open_handles;
 
     uint64_t run_count;
-    bool running; /* the library is on the call stack */
+    int64_t run_began_at_ms;
+    bool running; /* the library or the handler is on the call stack */
     bool stopping;
 };
 
@@ -50,6 +56,9 @@ struct http_connection {
     struct http_exchange *exchange; /* NULL until the request's headers are in */
     cJSON *query;                   /* until the exchange takes it */
     bool has_refused_input;         /* which the client may still be sending */
+
+    struct http_stall stall;
+    uv_timer_t stall_timer;
 
     uv_timer_t deadline;
     int64_t time_left_ms; /* while the clock is stopped */
@@ -89,8 +98,11 @@ struct http_stream {
     bool chunked;
     bool headers_pushed;
 
-    struct buffer output;
-    size_t taken_bytes; /* of `output`, by the library */
+    /* What waits is the pieces, and then the tail, to which small events are appended. */
+    struct list pieces; /* struct shared_buffer */
+    struct buffer tail;
+    size_t taken_bytes; /* by the library, of the first of those */
+    size_t backlog_bytes;
 
     uint64_t burst_run;   /* the server's run count when the latest burst began */
     size_t burst_bytes;   /* appended since then */
@@ -127,8 +139,10 @@ struct http_exchange {
     bool broken; /* nothing more will be sent */
 };
 
-/* server.c: makes the library run before the loop next sleeps. */
+/* server.c: waking makes the library run before the loop next sleeps. The server has time until it
+ * has used its share of the loop's present pass. */
 void http_server_wake(struct http_server *server);
+bool http_server_has_time(const struct http_server *server);
 
 /* connection.c: the first three are the library's callbacks, for a connection that opens or closes,
  * for the first line of a request and for its log. The clock is the one for limits.requestTime. */
@@ -141,6 +155,7 @@ void http_connection_end_request(struct http_connection *connection);
 void http_connection_stop_clock(struct http_connection *connection);
 void http_connection_run_clock(struct http_connection *connection);
 void http_connection_hurry(struct http_connection *connection); /* no more bytes will come */
+void http_connection_reset(const struct http_connection *connection);
 struct http_connection *http_connection_of(struct MHD_Connection *handle);
 
 /* request.c: the library's access handler. Its first argument is the server. */
@@ -148,6 +163,12 @@ enum MHD_Result http_request_advance(void *context, struct MHD_Connection *handl
                                      const char *method, const char *version, const char *upload,
                                      size_t *upload_bytes, void **slot);
 void http_request_free(struct http_exchange *exchange);
+
+/* Hands the handler the requests that wait: one, and more while the server has time. */
+void http_request_dispatch_waiting(struct http_server *server);
+
+/* stream.c: frees what has not been sent. */
+void http_stream_free(struct http_stream *stream);
 
 /* head.c: the first is for a request's first line, and the second for all of its headers. Both fail
  * with the code `headers_too_large`. Joining gives the values of every header of that name, for the

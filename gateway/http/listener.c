@@ -3,6 +3,7 @@
 #include <errno.h>
 #include <netdb.h>
 #include <netinet/in.h>
+#include <netinet/tcp.h>
 #include <stdio.h>
 #include <string.h>
 #include <sys/socket.h>
@@ -14,6 +15,10 @@ enum {
     /* kill(2) returns before its victim has let go of the port. */
     BIND_ATTEMPTS_MAX = 50,
     BIND_RETRY_MS = 10,
+
+    /* For each connection. The kernel would copy megabytes for one that does not read, where ours
+     * are shared. */
+    UNSENT_BYTES_MAX = 128 * 1024,
 };
 
 union socket_address {
@@ -50,6 +55,7 @@ static int listen_on(const struct addrinfo *address, int *port, bool is_shared)
         close(fd);
         return -failure;
     }
+    setsockopt(fd, IPPROTO_TCP, TCP_NOTSENT_LOWAT, &(int){UNSENT_BYTES_MAX}, sizeof(int));
     *port = ntohs(address->ai_family == AF_INET ? bound.ipv4.sin_port : bound.ipv6.sin6_port);
     return fd;
 }

@@ -6,6 +6,10 @@
 #include "base/limits.h"
 #include "gateway/http/internal.h"
 
+enum {
+    LARGE_BODY_BYTES = 16 * 1024
+};
+
 /* Nothing more of the request will be read. */
 static void stop_reading(struct http_exchange *exchange)
 {
@@ -33,6 +37,31 @@ static void dispatch(struct http_exchange *exchange)
     else
         settings->handler(settings->context, exchange);
     http_body_free(exchange);
+}
+
+/* Uploads that began together end together, and parsing them all at once would hold up the loop. */
+static void dispatch_or_wait(struct http_exchange *exchange)
+{
+    struct http_server *server = exchange->server;
+    if (exchange->body.length < LARGE_BODY_BYTES ||
+        (server->waiting.count == 0 && http_server_has_time(server))) {
+        dispatch(exchange);
+        return;
+    }
+    stop_reading(exchange);
+    list_append(&server->waiting, exchange);
+}
+
+void http_request_dispatch_waiting(struct http_server *server)
+{
+    while (server->waiting.count && !server->stopping) {
+        struct http_exchange *exchange = list_remove_at(&server->waiting, 0);
+        dispatch(exchange);
+        if (!http_exchange_watch(exchange))
+            http_exchange_break(exchange);
+        if (!http_server_has_time(server))
+            return;
+    }
 }
 
 /* Refuses what the headers already rule out, and otherwise asks who is calling. */
@@ -117,12 +146,13 @@ enum MHD_Result http_request_advance(void *context, struct MHD_Connection *handl
         return taken ? MHD_YES : MHD_NO;
     }
     if (exchange->phase == HTTP_PHASE_BODY)
-        dispatch(exchange);
+        dispatch_or_wait(exchange);
     return respond_or_wait(exchange);
 }
 
 void http_request_free(struct http_exchange *exchange)
 {
+    list_remove(&exchange->server->waiting, exchange);
     json_free(exchange->query);
     http_body_free(exchange);
     http_caller_free(&exchange->caller);

@@ -1,10 +1,12 @@
 /* The status and headers of every response, and the bodies that are sent whole. */
 #include <assert.h>
 #include <string.h>
+#include <sys/param.h>
 #include <sys/socket.h>
 
 #include "base/json.h"
 #include "base/memory.h"
+#include "base/shared_buffer.h"
 #include "gateway/http/internal.h"
 
 void http_add_header(struct http_exchange *exchange, const char *name, const char *value)
@@ -40,15 +42,35 @@ void http_response_start(struct http_exchange *exchange, unsigned status,
     http_exchange_resume(exchange);
 }
 
+static void release_body(void *body)
+{
+    shared_buffer_release(body);
+}
+
+static ssize_t read_body(void *body, uint64_t position, char *destination, size_t room)
+{
+    size_t length = MIN(room, shared_buffer_length(body) - position);
+    memcpy(destination, shared_buffer_data(body) + position, length);
+    return (ssize_t)length;
+}
+
+/* A large body goes a block in each run. Given all of it, the library writes as much as each socket
+ * takes, and hundreds of those hold up the loop. */
+static struct MHD_Response *make_response(const char *body, size_t length)
+{
+    if (length < SHARED_BUFFER_LARGE_BYTES)
+        return MHD_create_response_from_buffer(length, (void *)body, MHD_RESPMEM_MUST_COPY);
+    return MHD_create_response_from_callback(length, HTTP_BLOCK_BYTES, read_body,
+                                             shared_buffer_copy(body, length), release_body);
+}
+
 void http_respond(struct http_exchange *exchange, unsigned status, const char *content_type,
                   const char *body, size_t length)
 {
     exchange->closed = NULL;
     if (content_type)
         http_add_header(exchange, MHD_HTTP_HEADER_CONTENT_TYPE, content_type);
-    struct MHD_Response *response =
-        MHD_create_response_from_buffer(length, (void *)body, MHD_RESPMEM_MUST_COPY);
-    http_response_start(exchange, status, response);
+    http_response_start(exchange, status, make_response(body, length));
 }
 
 void http_respond_file(struct http_exchange *exchange, unsigned status, const char *content_type,

@@ -9,6 +9,7 @@
 #include <sys/param.h>
 #include <sys/resource.h>
 
+#include "base/clock.h"
 #include "base/limits.h"
 #include "base/log.h"
 #include "base/memory.h"
@@ -17,15 +18,14 @@
 #include "gateway/http/listener.h"
 
 enum {
-    /* For a client that takes nothing of its response. A connection that waits for us is
-     * suspended, and never times out. */
-    STALL_TIMEOUT_SECONDS = 75,
-
     /* Accepted beyond limits.connections, to be refused. Any more wait in the kernel's queue. */
     SURPLUS_CONNECTIONS_MAX = 256,
 
     /* A run moves one buffer's worth per connection, so a large body needs many. */
     RUNS_PER_PASS_MAX = 64,
+
+    /* After this long it starts no more runs, so that Redis and models get their turn. */
+    PASS_SHARE_MS = 2,
 };
 
 static void run(struct http_server *server);
@@ -53,20 +53,31 @@ void http_server_wake(struct http_server *server)
     uv_idle_start(&server->soon, on_soon);
 }
 
+bool http_server_has_time(const struct http_server *server)
+{
+    return clock_steady_ms() - server->run_began_at_ms < PASS_SHARE_MS;
+}
+
 static void run_daemon(struct http_server *server)
 {
     /* Cleared first, since a callback may resume a connection that this run has passed. */
     uv_idle_stop(&server->soon);
     server->run_count++;
+    server->run_began_at_ms = clock_steady_ms();
     server->running = true;
+    http_request_dispatch_waiting(server);
     MHD_UNSIGNED_LONG_LONG timeout_ms = 0;
-    bool has_timeout = true;
-    for (int count = 0; count < RUNS_PER_PASS_MAX && has_timeout && timeout_ms == 0; count++) {
+    bool has_timeout;
+    int count = 0;
+    do {
         MHD_run(server->daemon);
         has_timeout = MHD_get_timeout(server->daemon, &timeout_ms) == MHD_YES;
-    }
+    } while (has_timeout && timeout_ms == 0 && ++count < RUNS_PER_PASS_MAX &&
+             http_server_has_time(server));
     server->running = false;
 
+    if (server->waiting.count)
+        http_server_wake(server);
     if (!has_timeout)
         uv_timer_stop(&server->timer);
     else if (timeout_ms == 0)
@@ -96,6 +107,7 @@ static void shut_down(struct http_server *server)
     http_linger_stop_all(&server->lingerers);
     list_free(&server->exchanges);
     list_free(&server->heads);
+    list_free(&server->waiting);
 }
 
 static void run(struct http_server *server)
@@ -141,9 +153,6 @@ static struct MHD_Daemon *start_daemon(struct http_server *server, int listener)
 {
     unsigned connections = (unsigned)MIN(limits.connections + SURPLUS_CONNECTIONS_MAX, INT_MAX);
 
-    /* The library's timeout also runs while a request arrives, where ours must come first. */
-    unsigned stall_seconds = (unsigned)MAX(STALL_TIMEOUT_SECONDS, limits.request_ms / 1000 + 2);
-
     /* clang-format off */
     return MHD_start_daemon(MHD_USE_EPOLL | MHD_ALLOW_SUSPEND_RESUME | MHD_USE_ERROR_LOG, 0,
                             NULL, NULL, http_request_advance, server,
@@ -155,7 +164,6 @@ static struct MHD_Daemon *start_daemon(struct http_server *server, int listener)
                             MHD_OPTION_UNESCAPE_CALLBACK, keep_escapes, NULL,
                             MHD_OPTION_CONNECTION_LIMIT, connections,
                             MHD_OPTION_CONNECTION_MEMORY_LIMIT, (size_t)HTTP_CONNECTION_BYTES,
-                            MHD_OPTION_CONNECTION_TIMEOUT, stall_seconds,
                             MHD_OPTION_END);
     /* clang-format on */
 }

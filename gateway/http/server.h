@@ -84,7 +84,7 @@ void http_on_lapse(struct http_exchange *exchange, http_lapse_callback *lapsed);
 /* Adds a header, copied, to the response that is yet to be started. */
 void http_add_header(struct http_exchange *exchange, const char *name, const char *value);
 
-/* Copies the body. `content_type` may be NULL if there is none. */
+/* Copies the body, as shared_buffer_copy() does. `content_type` may be NULL if there is none. */
 void http_respond(struct http_exchange *exchange, unsigned status, const char *content_type,
                   const char *body, size_t length);
 
@@ -99,7 +99,8 @@ void http_respond_error(struct http_exchange *exchange, unsigned status, const s
  * comment whenever it has been silent for the heartbeat interval. */
 void http_stream_open(struct http_exchange *exchange);
 
-/* Sends one event whose data is one line. `id` may be NULL. */
+/* Sends one event whose data is one line, and copies that as shared_buffer_copy() does. `id` may be
+ * NULL. */
 void http_stream_send(struct http_exchange *exchange, const char *id, const char *data,
                       size_t length);
 

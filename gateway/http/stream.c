@@ -6,39 +6,63 @@
 #include <sys/param.h>
 
 #include "base/limits.h"
+#include "base/shared_buffer.h"
 #include "gateway/http/internal.h"
 
 enum {
     /* The library allocates a block for each stream, but uses it only when it cannot chunk. */
     CHUNKED_BLOCK_BYTES = 64,
-    UNCHUNKED_BLOCK_BYTES = 16 * 1024,
 };
-
-static size_t backlog_bytes(const struct http_stream *stream)
-{
-    return stream->output.length - stream->taken_bytes;
-}
 
 bool http_stream_has_backlog(const struct http_exchange *exchange)
 {
-    return backlog_bytes(&exchange->stream) > 0;
+    return exchange->stream.backlog_bytes > 0;
+}
+
+void http_stream_free(struct http_stream *stream)
+{
+    LIST_EACH (struct shared_buffer, piece, &stream->pieces)
+        shared_buffer_release(piece);
+    list_free(&stream->pieces);
+    buffer_free(&stream->tail);
+}
+
+static size_t take_from_piece(struct http_stream *stream, char *destination, size_t room)
+{
+    const struct shared_buffer *piece = stream->pieces.items[0];
+    size_t length = MIN(room, shared_buffer_length(piece) - stream->taken_bytes);
+    memcpy(destination, shared_buffer_data(piece) + stream->taken_bytes, length);
+    stream->taken_bytes += length;
+    if (stream->taken_bytes == shared_buffer_length(piece)) {
+        shared_buffer_release(list_remove_at(&stream->pieces, 0));
+        stream->taken_bytes = 0;
+    }
+    return length;
+}
+
+static size_t take_from_tail(struct http_stream *stream, char *destination, size_t room)
+{
+    size_t length = MIN(room, stream->tail.length - stream->taken_bytes);
+    memcpy(destination, stream->tail.data + stream->taken_bytes, length);
+    stream->taken_bytes += length;
+    if (stream->taken_bytes >= stream->tail.length - stream->taken_bytes) {
+        buffer_consume(&stream->tail, stream->taken_bytes);
+        stream->taken_bytes = 0;
+    }
+    return length;
 }
 
 static size_t take_output(struct http_stream *stream, char *destination, size_t room)
 {
-    size_t length = MIN(room, backlog_bytes(stream));
-    memcpy(destination, stream->output.data + stream->taken_bytes, length);
-    stream->taken_bytes += length;
-    stream->excused_bytes = MIN(stream->excused_bytes, backlog_bytes(stream));
-
-    if (backlog_bytes(stream) == 0) {
-        buffer_free(&stream->output);
-        stream->taken_bytes = 0;
-    } else if (stream->taken_bytes >= backlog_bytes(stream)) {
-        buffer_consume(&stream->output, stream->taken_bytes);
-        stream->taken_bytes = 0;
-    }
-    return length;
+    size_t wanted = MIN(room, stream->backlog_bytes);
+    for (size_t length = 0; length < wanted;)
+        length += (stream->pieces.count ? take_from_piece : take_from_tail)(
+            stream, destination + length, wanted - length);
+    stream->backlog_bytes -= wanted;
+    stream->excused_bytes = MIN(stream->excused_bytes, stream->backlog_bytes);
+    if (stream->backlog_bytes == 0)
+        http_stream_free(stream);
+    return wanted;
 }
 
 /* The library has the kernel hold the headers back for the first piece of the body. Setting
@@ -65,7 +89,7 @@ static ssize_t on_room(void *context, uint64_t position, char *destination, size
     struct http_stream *stream = &exchange->stream;
     if (exchange->broken)
         return fail(exchange);
-    if (backlog_bytes(stream))
+    if (stream->backlog_bytes)
         return (ssize_t)take_output(stream, destination, room);
     if (!stream->headers_pushed)
         push_headers(exchange);
@@ -90,11 +114,12 @@ static void offer(struct http_exchange *exchange, size_t appended_bytes)
         stream->burst_run = exchange->server->run_count;
         stream->burst_bytes = 0;
     }
+    stream->backlog_bytes += appended_bytes;
     stream->burst_bytes += appended_bytes;
     stream->excused_bytes = MAX(stream->excused_bytes, stream->burst_bytes);
     stream->written_at_ms = uv_now(exchange->server->loop);
 
-    if (backlog_bytes(stream) > stream->excused_bytes + (size_t)limits.backlog_bytes)
+    if (stream->backlog_bytes > stream->excused_bytes + (size_t)limits.backlog_bytes)
         http_exchange_break(exchange);
     http_exchange_resume(exchange);
 
@@ -110,8 +135,8 @@ static void on_heartbeat(uv_timer_t *timer)
     struct http_stream *stream = &exchange->stream;
     uint64_t interval_ms = (uint64_t)exchange->server->settings.heartbeat_ms;
     uint64_t silence_ms = uv_now(timer->loop) - stream->written_at_ms;
-    if (silence_ms >= interval_ms && backlog_bytes(stream) == 0) {
-        buffer_append_string(&stream->output, comment);
+    if (silence_ms >= interval_ms && stream->backlog_bytes == 0) {
+        buffer_append_string(&stream->tail, comment);
         offer(exchange, strlen(comment));
     }
     uv_timer_start(timer, on_heartbeat, interval_ms - (silence_ms < interval_ms ? silence_ms : 0),
@@ -136,7 +161,7 @@ void http_stream_open(struct http_exchange *exchange)
     http_add_header(exchange, MHD_HTTP_HEADER_CONTENT_TYPE, "text/event-stream");
     http_add_header(exchange, MHD_HTTP_HEADER_CACHE_CONTROL, "no-cache, no-transform");
     http_add_header(exchange, "X-Accel-Buffering", "no");
-    size_t block_bytes = stream->chunked ? CHUNKED_BLOCK_BYTES : UNCHUNKED_BLOCK_BYTES;
+    size_t block_bytes = stream->chunked ? CHUNKED_BLOCK_BYTES : HTTP_BLOCK_BYTES;
     struct MHD_Response *response =
         MHD_create_response_from_callback(MHD_SIZE_UNKNOWN, block_bytes, on_room, exchange, NULL);
     http_response_start(exchange, MHD_HTTP_OK, response);
@@ -149,17 +174,24 @@ void http_stream_send(struct http_exchange *exchange, const char *id, const char
     if (exchange->broken)
         return;
 
-    struct buffer *output = &exchange->stream.output;
-    size_t start = output->length;
+    struct http_stream *stream = &exchange->stream;
+    struct buffer *tail = &stream->tail;
+    size_t start = tail->length;
     if (id) {
-        buffer_append_string(output, "id: ");
-        buffer_append_string(output, id);
-        buffer_append_byte(output, '\n');
+        buffer_append_string(tail, "id: ");
+        buffer_append_string(tail, id);
+        buffer_append_byte(tail, '\n');
     }
-    buffer_append_string(output, "data: ");
-    buffer_append(output, data, length);
-    buffer_append_string(output, "\n\n");
-    offer(exchange, output->length - start);
+    buffer_append_string(tail, "data: ");
+    size_t head_bytes = tail->length - start;
+    if (length < SHARED_BUFFER_LARGE_BYTES) {
+        buffer_append(tail, data, length);
+    } else {
+        list_append(&stream->pieces, shared_buffer_take(tail));
+        list_append(&stream->pieces, shared_buffer_copy(data, length));
+    }
+    buffer_append_string(tail, "\n\n");
+    offer(exchange, head_bytes + length + strlen("\n\n"));
 }
 
 static void finish(struct http_exchange *exchange, enum http_stream_state state)

@@ -1,0 +1,90 @@
+#include "base/shared_buffer.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+#include "base/memory.h"
+#include "base/table.h"
+
+enum {
+    KEY_PREFIX_BYTES = 256
+};
+
+struct shared_buffer {
+    struct buffer bytes;
+    size_t reference_count;
+    char *key; /* NULL for a small one */
+};
+
+/* By length and first bytes, which spares hashing megabytes. Of those that differ only further on,
+ * the newest is found. */
+static struct table large_buffers;
+
+static char *make_key(const char *bytes, size_t length)
+{
+    return length < SHARED_BUFFER_LARGE_BYTES
+               ? NULL
+               : memory_format("%zu %.*s", length, KEY_PREFIX_BYTES, bytes);
+}
+
+static struct shared_buffer *find_equal(const char *bytes, size_t length)
+{
+    char *key = make_key(bytes, length);
+    struct shared_buffer *shared = key ? table_get(&large_buffers, key) : NULL;
+    free(key);
+    if (!shared || (shared->bytes.data != bytes && memcmp(shared->bytes.data, bytes, length) != 0))
+        return NULL;
+    shared->reference_count++;
+    return shared;
+}
+
+static struct shared_buffer *create(struct buffer bytes)
+{
+    struct shared_buffer *shared = memory_allocate(sizeof *shared);
+    *shared = (struct shared_buffer){bytes, 1, make_key(bytes.data, bytes.length)};
+    if (shared->key)
+        table_put(&large_buffers, shared->key, shared);
+    return shared;
+}
+
+struct shared_buffer *shared_buffer_take(struct buffer *buffer)
+{
+    struct shared_buffer *shared = find_equal(buffer->data, buffer->length);
+    if (shared)
+        buffer_free(buffer);
+    else
+        shared = create(*buffer);
+    *buffer = (struct buffer){0};
+    return shared;
+}
+
+struct shared_buffer *shared_buffer_copy(const char *bytes, size_t length)
+{
+    struct shared_buffer *shared = find_equal(bytes, length);
+    if (shared)
+        return shared;
+    struct buffer copy = {0};
+    buffer_append(&copy, bytes, length);
+    return create(copy);
+}
+
+void shared_buffer_release(struct shared_buffer *shared)
+{
+    if (!shared || --shared->reference_count > 0)
+        return;
+    if (shared->key && table_get(&large_buffers, shared->key) == shared)
+        table_remove(&large_buffers, shared->key);
+    free(shared->key);
+    buffer_free(&shared->bytes);
+    free(shared);
+}
+
+const char *shared_buffer_data(const struct shared_buffer *shared)
+{
+    return buffer_string(&shared->bytes);
+}
+
+size_t shared_buffer_length(const struct shared_buffer *shared)
+{
+    return shared->bytes.length;
+}

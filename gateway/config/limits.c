@@ -75,8 +75,8 @@ static const struct setting keys[] = {
     {"snapshotSize", &config_size, LIMIT(snapshot_bytes),
      .help = "The messages sent on a reconnect. The reference client cannot read an event above 10 "
              "MiB.",
-     .consequence =
-         "[The newest that fit](http-api.md#long-threads), and the notice `snapshot_cut`"},
+     .consequence = "Large parts and then the oldest messages are [left "
+                    "out](http-api.md#long-threads), with a notice"},
     {"subagentDepth", SETTING_NUMBER(1, NESTING_MAX), LIMIT(subagent_depth),
      .help = "Levels of [members](composition.md) below an agent.",
      .consequence = "The configuration is refused"},

@@ -84,9 +84,11 @@ static void on_entry(struct request *request, const struct thread_reading *readi
     }
 }
 
-static bool has_descendants(const struct request *request, const struct state *state)
+static bool has_descendants(const struct request *request, const struct state *state,
+                            struct view_cache *cache)
 {
     (void)request;
+    (void)cache;
     return state->history.unloaded_descendant_count == 0;
 }
 

@@ -64,6 +64,7 @@ static void on_seen(struct request *request, const struct thread_reading *readin
         *group =
             (struct group){*reading->place, .kind = group->kind ? GROUP_RETURN : GROUP_CATCH_UP};
     request_open_stream(request, send_event);
+    view_use_cache(request->view, reading->cache);
     if (group->kind != GROUP_ENTRY)
         view_start_watch(request->view, reading->state, group->kind == GROUP_RETURN);
     else if (group->place.position.index == 0)
@@ -75,6 +76,7 @@ static void on_entry(struct request *request, const struct thread_reading *readi
 {
     struct group *group = request->data;
     *group = (struct group){*reading->place, .kind = GROUP_ENTRY};
+    view_use_cache(request->view, reading->cache);
     view_follow(request->view, reading->state, entry);
 }
 

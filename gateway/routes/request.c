@@ -175,16 +175,20 @@ bool request_check_thread(struct request *request)
     return false;
 }
 
-bool request_has_conversation(const struct request *request, const struct state *state)
+bool request_has_conversation(const struct request *request, const struct state *state,
+                              struct view_cache *shared)
 {
     (void)request;
-    return state->transcript.unloaded_count == 0;
+    struct view_cache *cache = view_cache_acquire(shared);
+    bool has_enough = view_cache_has_conversation(cache, state);
+    view_cache_release(cache);
+    return has_enough;
 }
 
-static bool has_enough(void *context, const struct state *state)
+static bool has_enough(void *context, const struct state *state, struct view_cache *cache)
 {
     const struct request *request = context;
-    return request->steps->has_enough(request, state);
+    return request->steps->has_enough(request, state, cache);
 }
 
 void request_open_thread(struct request *request, struct signal *signal,
@@ -259,15 +263,20 @@ void request_respond(struct request *request, unsigned status, cJSON *json)
     json_write(&body, json);
     json_free(json);
     buffer_append_byte(&body, '\n');
-    http_respond(request->exchange, status, "application/json", body.data, body.length);
+    request_respond_bytes(request, status, "application/json", body.data, body.length);
     buffer_free(&body);
+}
+
+void request_respond_bytes(struct request *request, unsigned status, const char *content_type,
+                           const char *bytes, size_t length)
+{
+    http_respond(request->exchange, status, content_type, bytes, length);
     release(request);
 }
 
 void request_respond_text(struct request *request, const char *content_type, const char *text)
 {
-    http_respond(request->exchange, 200, content_type, text, strlen(text));
-    release(request);
+    request_respond_bytes(request, 200, content_type, text, strlen(text));
 }
 
 void request_fail(struct request *request, const struct error *error)

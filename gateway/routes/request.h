@@ -14,7 +14,8 @@ struct request;
  * brought a signal and `seen` if not. Unless that finishes the request, `entry` follows. */
 struct request_steps {
     /* Whether a state has as much history as the route needs. NULL if it needs none. */
-    bool (*has_enough)(const struct request *request, const struct state *state);
+    bool (*has_enough)(const struct request *request, const struct state *state,
+                       struct view_cache *cache);
 
     void (*seen)(struct request *request, const struct thread_reading *reading);
     void (*judged)(struct request *request, const struct thread_reading *reading,
@@ -76,7 +77,8 @@ void request_suggest(struct request *request, const struct agent *agent, struct 
                      const struct request_steps *steps);
 
 /* A `has_enough` for a route that sends snapshots. */
-bool request_has_conversation(const struct request *request, const struct state *state);
+bool request_has_conversation(const struct request *request, const struct state *state,
+                              struct view_cache *shared);
 
 void request_leave_work(struct request *request);
 
@@ -90,6 +92,8 @@ void request_open_stream(struct request *request, view_sink *sink);
 /* These finish the request. An error's code decides the status, or breaks an open stream.
  * request_respond() takes `json` over. */
 void request_respond(struct request *request, unsigned status, cJSON *json);
+void request_respond_bytes(struct request *request, unsigned status, const char *content_type,
+                           const char *bytes, size_t length);
 void request_respond_text(struct request *request, const char *content_type, const char *text);
 void request_fail(struct request *request, const struct error *error);
 void request_fail_for_store(struct request *request);

@@ -19,6 +19,7 @@ static void on_judged(struct request *request, const struct thread_reading *read
     }
     metrics_add(METRIC_RUNS, verdict_name(verdict->kind), 1);
     request_open_stream(request, send_event);
+    view_use_cache(request->view, reading->cache);
     if (view_start_run(request->view, reading->state, signal, verdict))
         request_end_stream(request);
 }
@@ -26,6 +27,7 @@ static void on_judged(struct request *request, const struct thread_reading *read
 static void on_entry(struct request *request, const struct thread_reading *reading,
                      const struct entry *entry)
 {
+    view_use_cache(request->view, reading->cache);
     if (view_follow(request->view, reading->state, entry))
         request_end_stream(request);
 }

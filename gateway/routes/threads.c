@@ -3,7 +3,6 @@
 #include <sys/param.h>
 
 #include "base/limits.h"
-#include "base/text.h"
 #include "gateway/routes/handlers.h"
 #include "log/journal.h"
 #include "node/status.h"
@@ -12,11 +11,11 @@ enum {
     JOURNAL_PAGE_LENGTH = 1000
 };
 
-static cJSON *messages_to_json(const struct list *messages, size_t first, size_t end)
+static cJSON *messages_to_json(const struct list *messages)
 {
     cJSON *array = cJSON_CreateArray();
-    for (size_t index = first; index < end; index++)
-        json_append(array, message_to_json(messages->items[index], MESSAGE_SHOWN));
+    LIST_EACH (const struct message, message, messages)
+        json_append(array, message_to_json(message, MESSAGE_SHOWN));
     return array;
 }
 
@@ -39,51 +38,52 @@ static void on_status(void *context, const struct state *state, const struct err
     json_set(body, "pendingToolCallIds", state_pending_call_ids(state));
     struct list messages = {0};
     state_list_queued(state, &messages);
-    json_set(body, "queued", messages_to_json(&messages, 0, messages.count));
+    json_set(body, "queued", messages_to_json(&messages));
     list_free(&messages);
     json_set(body, "usage", state->usage ? json_copy(state->usage) : cJSON_CreateArray());
     request_respond(request, 200, body);
 }
 
-static cJSON *make_page(const struct request *request, const struct list *messages,
-                        struct error *error)
+static bool parse_page(const struct request *request, struct message_page *page,
+                       struct error *error)
 {
-    int64_t limit = INT64_MAX;
-    if (!input_query_integer(request, "limit", 1, &limit, error))
-        return NULL;
-    const char *before = input_query(request, "before");
-    size_t end = 0;
-    for (const struct message *message;
-         (message = list_at(messages, end)) && !text_equal(message->id, before);)
-        end++;
-    if (before && end == messages->count) {
-        error_set(error, "invalid_request", "before: the thread has no such message");
-        return NULL;
-    }
-    size_t first = message_list_fit(messages, end, (size_t)limits.snapshot_bytes);
-    if (first == end && end > 0)
-        first--;
-    if (end - first > (size_t)limit)
-        first = end - (size_t)limit;
+    *page = (struct message_page){input_query(request, "before"), INT64_MAX};
+    return input_query_integer(request, "limit", 1, &page->limit, error);
+}
 
-    const struct message *oldest = list_at(messages, first);
-    cJSON *page = cJSON_CreateObject();
-    json_set(page, "messages", messages_to_json(messages, first, end));
-    json_set_string(page, "nextBefore", first > 0 ? oldest->id : NULL);
-    return page;
+static bool has_page(const struct request *request, const struct state *state,
+                     struct view_cache *cache)
+{
+    (void)cache;
+    struct error error;
+    struct message_page page;
+    if (state->transcript.unloaded_count == 0 || !parse_page(request, &page, &error))
+        return true;
+    struct list messages = {0};
+    state_list_messages(state, &messages);
+    bool is_full = message_page_is_full(&messages, page);
+    list_free(&messages);
+    return is_full;
 }
 
 static void send_messages(struct request *request, const struct thread_reading *reading)
 {
-    struct list messages = {0};
     struct error error;
-    state_list_messages(reading->state, &messages);
-    cJSON *page = make_page(request, &messages, &error);
-    list_free(&messages);
-    if (page)
-        request_respond(request, 200, page);
-    else
+    struct message_page page;
+    if (!parse_page(request, &page, &error)) {
         request_fail(request, &error);
+        return;
+    }
+    struct view_cache *cache = view_cache_acquire(reading->cache);
+    const struct shared_buffer *body = view_cache_page(cache, reading->state, page);
+    if (body) {
+        request_respond_bytes(request, 200, "application/json", shared_buffer_data(body),
+                              shared_buffer_length(body));
+    } else {
+        error_set(&error, "invalid_request", "before: the thread has no such message");
+        request_fail(request, &error);
+    }
+    view_cache_release(cache);
 }
 
 static void send_state(struct request *request, const struct thread_reading *reading)
@@ -112,7 +112,7 @@ void handle_thread(struct request *request)
 
 void handle_messages(struct request *request)
 {
-    static const struct request_steps steps = {request_has_conversation, .seen = send_messages};
+    static const struct request_steps steps = {has_page, .seen = send_messages};
     request_open_thread(request, NULL, NULL, &steps);
 }
 

@@ -209,83 +209,10 @@ struct message *message_parse(const cJSON *json, enum message_form form, struct 
     return message;
 }
 
-static void copy_members(cJSON *json, const cJSON *extra)
-{
-    JSON_EACH (member, extra)
-        json_set_copy(json, member->string, member);
-}
-
-static cJSON *call_to_json(const struct tool_call *call, enum message_form form)
-{
-    bool blank = call->open && !call->restarted && form == MESSAGE_BLANKED;
-    cJSON *function = cJSON_CreateObject();
-    json_set_string(function, "name", call->name);
-    json_set_string(function, "arguments", blank ? "" : buffer_string(&call->arguments));
-
-    cJSON *json = cJSON_CreateObject();
-    json_set_string(json, "id", call->id);
-    json_set_string(json, "type", "function");
-    json_set(json, "function", function);
-    copy_members(json, call->extra);
-    if (form == MESSAGE_STORED)
-        json_set_copy(json, "providerData", call->provider_data);
-    return json;
-}
-
-cJSON *message_to_json(const struct message *message, enum message_form form)
-{
-    bool blank = message->open && form == MESSAGE_BLANKED;
-    cJSON *json = cJSON_CreateObject();
-    json_set_string(json, "id", message->id);
-    json_set_string(json, "role", roles[message->role].name);
-    if (message->has_text)
-        json_set_string(json, "content", blank ? "" : buffer_string(&message->text));
-    else
-        json_set_copy(json, "content", message->parts);
-    json_set_string(json, "toolCallId", message->tool_call_id);
-    if (message->calls.count) {
-        cJSON *calls = cJSON_CreateArray();
-        LIST_EACH (const struct tool_call, call, &message->calls)
-            json_append(calls, call_to_json(call, form));
-        json_set(json, "toolCalls", calls);
-    }
-    copy_members(json, message->extra);
-    if (form == MESSAGE_STORED)
-        json_set_copy(json, "providerData", message->provider_data);
-    return json;
-}
-
-void message_list_write(struct buffer *output, const struct list *messages, enum message_form form)
-{
-    buffer_append_byte(output, '[');
-    for (size_t index = 0; index < messages->count; index++) {
-        cJSON *json = message_to_json(messages->items[index], form);
-        buffer_append_string(output, index ? "," : "");
-        json_write(output, json);
-        json_free(json);
-    }
-    buffer_append_byte(output, ']');
-}
-
-size_t message_list_fit(const struct list *messages, size_t end, size_t limit_bytes)
-{
-    struct buffer text = {0};
-    for (size_t length = 0; end > 0; end--) {
-        cJSON *json = message_to_json(messages->items[end - 1], MESSAGE_SHOWN);
-        buffer_truncate(&text, 0);
-        json_write(&text, json);
-        json_free(json);
-        length += text.length + 1;
-        if (length > limit_bytes)
-            break;
-    }
-    buffer_free(&text);
-    return end;
-}
-
+/* An object that has lost its last member shows no more than none. */
 static bool extras_equal(const cJSON *left, const cJSON *right)
 {
-    return json_is_empty(left) ? json_is_empty(right) : json_equal(left, right);
+    return (json_is_empty(left) && json_is_empty(right)) || json_equal(left, right);
 }
 
 static bool calls_equal(const struct tool_call *left, const struct tool_call *right)
@@ -297,10 +224,13 @@ static bool calls_equal(const struct tool_call *left, const struct tool_call *ri
 
 bool message_equal(const struct message *left, const struct message *right)
 {
-    bool equal = text_equal(left->id, right->id) && left->role == right->role &&
-                 left->has_text == right->has_text && left->calls.count == right->calls.count &&
-                 text_equal(left->tool_call_id, right->tool_call_id) &&
-                 extras_equal(left->extra, right->extra) && message_same_content(left, right);
+    bool equal =
+        text_equal(left->id, right->id) && left->role == right->role &&
+        left->has_text == right->has_text && left->calls.count == right->calls.count &&
+        text_equal(left->tool_call_id, right->tool_call_id) &&
+        extras_equal(left->extra, right->extra) &&
+        (left->has_text ? text_equal(buffer_string(&left->text), buffer_string(&right->text))
+                        : json_equal(left->parts, right->parts));
     for (size_t index = 0; equal && index < left->calls.count; index++)
         equal = calls_equal(left->calls.items[index], right->calls.items[index]);
     return equal;

@@ -72,11 +72,12 @@ void message_list_free(struct list *messages);
 struct message *message_parse(const cJSON *json, enum message_form form, struct error *error);
 cJSON *message_to_json(const struct message *message, enum message_form form);
 
-/* Appends a JSON array of the messages. */
+/* These append what message_to_json() gives, without building it, and a JSON array of that. */
+void message_write(struct buffer *output, const struct message *message, enum message_form form);
 void message_list_write(struct buffer *output, const struct list *messages, enum message_form form);
 
-/* The index from which the messages before `end` fit in `limit_bytes` of JSON. */
-size_t message_list_fit(const struct list *messages, size_t end, size_t limit_bytes);
+/* About the size of its JSON as it is shown; see json_estimate_bytes(). */
+size_t message_estimate_bytes(const struct message *message);
 
 /* The first compares all that clients see. */
 bool message_equal(const struct message *left, const struct message *right);

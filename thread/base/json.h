@@ -51,6 +51,10 @@ void json_write_string(struct buffer *output, const char *text);
 void json_write_member(struct buffer *output, const char *key, const cJSON *value);
 void json_write_string_member(struct buffer *output, const char *key, const char *text);
 
+/* About how many bytes json_write() appends for a value, or 0 for NULL. It prints nothing, and does
+ * not count escapes. */
+size_t json_estimate_bytes(const cJSON *value);
+
 /* Returns what json_write() appends, for the caller to free. */
 char *json_print(const cJSON *value);
 

@@ -116,6 +116,17 @@ void json_write_string_member(struct buffer *output, const char *key, const char
     json_write_string(output, text);
 }
 
+size_t json_estimate_bytes(const cJSON *value)
+{
+    if (!value)
+        return 0;
+    size_t bytes = 1 + (value->valuestring ? strlen(value->valuestring) : 0);
+    JSON_EACH (child, value)
+        bytes += 1 + json_estimate_bytes(child) +
+                 (cJSON_IsObject(value) ? strlen(child->string) + 3 : 0);
+    return bytes;
+}
+
 char *json_print(const cJSON *value)
 {
     struct buffer output = {0};

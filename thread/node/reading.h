@@ -3,12 +3,14 @@
 
 #include "core/state/state.h"
 #include "log/place.h"
+#include "view/view_cache.h"
 
-/* The state and the place move on with the thread, and may be exchanged for equal ones between
+/* What it points to moves on with the thread, and may be exchanged for its equal between
  * callbacks. */
 struct thread_reading {
     const struct state *state;
     const struct thread_place *place;
-    bool resumed;     /* at the place that the reader asked for */
-    bool has_signals; /* that the state does not show yet */
+    bool resumed;             /* at the place that the reader asked for */
+    bool has_signals;         /* that the state does not show yet */
+    struct view_cache *cache; /* of the state, or NULL */
 };

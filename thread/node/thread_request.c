@@ -184,10 +184,10 @@ static void on_entry(void *context, const struct entry *entry)
     }
 }
 
-static bool has_enough(void *context, const struct state *state)
+static bool has_enough(void *context, const struct state *state, struct view_cache *cache)
 {
     const struct thread_request *request = context;
-    return request->left || request->listener.has_enough(request->listener.context, state);
+    return request->left || request->listener.has_enough(request->listener.context, state, cache);
 }
 
 struct thread_request *thread_request_start(struct node *node, const char *thread_id,

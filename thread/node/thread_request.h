@@ -30,7 +30,7 @@ struct thread_request_listener {
     void *context;
 
     /* Whether a state that lacks earlier history has enough of it. May be NULL, for any will do. */
-    bool (*has_enough)(void *context, const struct state *state);
+    bool (*has_enough)(void *context, const struct state *state, struct view_cache *cache);
 };
 
 /* Takes `signal` over. A request may have a signal or a place to `resume` from, or neither.

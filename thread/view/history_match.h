@@ -1,7 +1,7 @@
 /* How the messages that a request carries compare with the thread's. */
 #pragma once
 
-#include "core/state/state.h"
+#include "view/message_window.h"
 
 enum history_match {
     MATCH_EQUAL,
@@ -9,4 +9,6 @@ enum history_match {
     MATCH_DISORDERED,
 };
 
-enum history_match history_match_of(const struct list *held, const struct state *state);
+/* What is held in front of a window that has earlier messages is taken to be those. */
+enum history_match history_match_of(const struct list *held, struct message_window *window,
+                                    const struct state *state);

@@ -6,14 +6,19 @@
 #include "core/signal/verdict.h"
 #include "core/state/state.h"
 #include "view/member_view.h"
+#include "view/view_cache.h"
 
-/* `json` is one event, borrowed for the call. */
+/* `json` is one event, borrowed for the call. Keep a large one with shared_buffer_copy(). */
 typedef void view_sink(void *context, const char *json, size_t length);
 
 struct view;
 
 struct view *view_create(const char *thread_id, view_sink *sink, void *context);
 void view_free(struct view *view);
+
+/* Makes it share its work with the other readers of the state. `cache` may be NULL, and must
+ * otherwise be there whenever the state is. Give it again with each entry, as it may be another. */
+void view_use_cache(struct view *view, struct view_cache *cache);
 
 /* Makes it show the members of a turn as they work. Call it before anything is sent. */
 void view_watch_members(struct view *view, struct member_view_watcher watcher);

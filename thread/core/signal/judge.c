@@ -367,6 +367,7 @@ void judge(struct judgement *judgement, const struct state *state, const struct 
 void judgement_free(struct judgement *judgement)
 {
     verdict_free(&judgement->verdict);
+    message_free(judgement->restored);
     free(judgement->pause_id);
     list_free(&judgement->answers);
     list_free(&judgement->results);

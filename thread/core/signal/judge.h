@@ -12,7 +12,7 @@ enum {
     JUDGE_HISTORY_MESSAGES_MAX = 20000, /* in the first */
 };
 
-/* Apart from its verdict and `pause_id`, it borrows from the signal, the state and the
+/* Apart from its verdict, `restored` and `pause_id`, it borrows from the signal, the state and the
  * configuration. */
 struct judgement {
     struct verdict verdict;
@@ -24,6 +24,7 @@ struct judgement {
     struct list events;         /* cJSON: appended ones that are new */
     size_t content_count;       /* of the messages among those, or 1 for a signal that is one */
     const char *rewind_id;      /* the first message to go, for an edit or a regeneration */
+    struct message *restored;   /* a known question, with the parts for its placeholders */
     struct answer pause_answer; /* which may be among `answers` */
     char *pause_id;             /* its own */
     bool starts_turn;

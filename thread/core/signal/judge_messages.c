@@ -3,6 +3,9 @@
 #include "core/agent/upstream/pause.h"
 #include "core/signal/judge.h"
 
+#include "agui/placeholder.h"
+#include "base/limits.h"
+
 /* The message that a request ends with, if it is the user's. Instructions, and the reasoning and
  * activity that a client keeps from an attempt that failed, do not count. */
 static struct message *last_question(const struct signal *signal)
@@ -38,6 +41,9 @@ static void judge_known(struct judgement *judgement, const struct state *state,
         known = state_find_queued(state, question->id);
     if (!known || known->role != ROLE_USER)
         return;
+    bool has_placeholder = placeholder_is_in(question);
+    if (has_placeholder)
+        question = judgement->restored = placeholder_restore(question, known);
 
     if (message_same_content(known, question)) {
         judgement->verdict.message_id = memory_copy_string(question->id);
@@ -45,6 +51,9 @@ static void judge_known(struct judgement *judgement, const struct state *state,
             !judgement->starts_turn && state_turn_status(state) == TURN_FAILED &&
             table_get(&state->history.outcome_of_message, question->id) == state->turn.outcome &&
             !table_get(&state->history.run_ids, signal->run_id);
+    } else if (has_placeholder && (int64_t)message_estimate_bytes(question) > limits.body_bytes) {
+        error_set(&judgement->verdict.refusal, "request_too_large",
+                  "with the parts that were left out, the edited message is above limits.bodySize");
     } else if (!state_was_delivered(state, signal->run_id, question)) {
         /* The exception is a late retry of a request that an edit has overtaken. */
         list_append(&judgement->messages, question);

@@ -39,6 +39,7 @@ struct mirror {
     enum mirror_role role;
     struct list watches;
     struct tracker *tracker;
+    struct view_cache *cache;
     bool must_poll;
 
     struct backfill *backfill;
@@ -109,10 +110,12 @@ static bool apply_entry(struct mirror *mirror, size_t *work_bytes)
         *work_bytes += entry.length * mirror->watches.count;
         mirror->lacks_history =
             state->transcript.unloaded_count && state->transcript.messages.count < message_count;
+        view_cache_open(mirror->cache, &entry);
         LIST_EACH (const struct mirror_watch, watch, &mirror->watches) {
             if (watch->stage == WATCH_FOLLOWING)
                 watch->listener.entry(watch->listener.context, &entry);
         }
+        view_cache_close(mirror->cache);
     } else if (!mirror->lacks_history && !source_damaged(&error)) {
         on_failure(mirror, &error, true);
     }
@@ -216,7 +219,8 @@ static struct mirror *find_or_create(struct node *node, const char *thread_id,
     *mirror = (struct mirror){.node = node,
                               .thread_id = memory_copy_string(thread_id),
                               .next = table_get(&node->mirrors, thread_id),
-                              .role = role};
+                              .role = role,
+                              .cache = view_cache_create()};
     timer_open(&mirror->timer, node->loop, mirror);
     mirror->tracker = tracker_create(
         node, thread_id,
@@ -231,6 +235,7 @@ static void attach(struct mirror *mirror, struct mirror_watch *watch)
     watch->mirror = mirror;
     watch->reading.state = copy ? &copy->state : NULL;
     watch->reading.place = copy ? &copy->place : NULL;
+    watch->reading.cache = mirror->cache;
     list_append(&mirror->watches, watch);
     wait_for(mirror, 0);
 }
@@ -278,6 +283,7 @@ static void send_resumers_to_replay(struct mirror *mirror)
 static void make_ready(struct mirror *mirror)
 {
     const struct thread_copy *copy = tracker_copy(mirror->tracker);
+    view_cache_open(mirror->cache, NULL);
     LIST_EACH (struct mirror_watch, watch, &mirror->watches) {
         if (watch->stage != WATCH_LOADING)
             continue;
@@ -287,12 +293,13 @@ static void make_ready(struct mirror *mirror)
                            : tracker_has_entry(mirror->tracker))
             continue;
         if (!watch->has_history && !require_history(mirror, watch))
-            return;
+            break;
         watch->stage = WATCH_FOLLOWING;
         watch->reading = (struct thread_reading){&copy->state, &copy->place, watch->resumes,
-                                                 watch->reading.has_signals};
+                                                 watch->reading.has_signals, mirror->cache};
         watch->listener.ready(watch->listener.context, &watch->reading);
     }
+    view_cache_close(mirror->cache);
 }
 
 static bool is_idle(const struct mirror *mirror)
@@ -337,6 +344,7 @@ static void drop(struct mirror *mirror)
         table_remove(&node->mirrors, mirror->thread_id);
     stop_backfill(mirror);
     tracker_free(mirror->tracker);
+    view_cache_free(mirror->cache);
     list_free(&mirror->watches);
     free(mirror->thread_id);
     timer_close(&mirror->timer);

@@ -13,7 +13,7 @@ struct mirror_watch;
 /* No callback runs inside a function of this module, and each may end any watch. */
 struct mirror_listener {
     /* Whether a state that lacks earlier history has enough of it. May be NULL, for any will do. */
-    bool (*has_enough)(void *context, const struct state *state);
+    bool (*has_enough)(void *context, const struct state *state, struct view_cache *cache);
 
     /* The mirror has all that was stored before the watch began. The reading lasts as long as the
      * watch, and what it points to may be exchanged between callbacks. */

@@ -33,7 +33,7 @@ bool watch_has_enough(const struct mirror_watch *watch, const struct state *stat
         !need_is_met_for_signal(state, watch->signal))
         return false;
     return !watch->listener.has_enough ||
-           watch->listener.has_enough(watch->listener.context, state);
+           watch->listener.has_enough(watch->listener.context, state, watch->reading.cache);
 }
 
 struct mirror_watch *watches_find(const struct list *watches, enum watch_stage stage)

@@ -1,0 +1,43 @@
+/* What the readers of one state have in common, worked out and printed for the first that asks.
+ *
+ * The state's owner opens the cache, tells each reader, and closes it, which drops everything. The
+ * state must not change in between. Connections keep the shared buffers that they have yet to
+ * send, so an idle reader holds none. */
+#pragma once
+
+#include "view/message_page.h"
+#include "view/message_snapshot.h"
+
+struct view_cache;
+
+struct view_cache *view_cache_create(void);
+void view_cache_free(struct view_cache *cache);
+
+/* `entry` is the one that the readers are to be given, or NULL. The bytes of a large event are
+ * replaced with shared ones, which last until the cache is closed. */
+void view_cache_open(struct view_cache *cache, struct entry *entry);
+void view_cache_close(struct view_cache *cache);
+
+/* For a reader: gives `shared` if that is open, and otherwise, also for NULL, a cache of its own.
+ * What the functions below return is borrowed until it is released. */
+struct view_cache *view_cache_acquire(struct view_cache *shared);
+void view_cache_release(struct view_cache *cache);
+
+/* Whether the state has its whole conversation, or as much as message_window_is_full() asks. */
+bool view_cache_has_conversation(struct view_cache *cache, const struct state *state);
+
+struct message_window *view_cache_window(struct view_cache *cache, const struct state *state);
+
+/* `form` is MESSAGE_SHOWN or MESSAGE_BLANKED. */
+const struct message_snapshot *
+view_cache_snapshot(struct view_cache *cache, const struct state *state, enum message_form form);
+
+/* A STATE_SNAPSHOT of any size. */
+const struct shared_buffer *view_cache_state(struct view_cache *cache, const struct state *state);
+
+/* The events of items_reopen(), each a struct shared_buffer. */
+const struct list *view_cache_open_items(struct view_cache *cache, const struct state *state);
+
+/* Returns NULL if message_page_write() fails. It lasts only until another page is asked for. */
+const struct shared_buffer *view_cache_page(struct view_cache *cache, const struct state *state,
+                                            struct message_page page);

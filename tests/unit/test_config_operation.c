@@ -109,7 +109,8 @@ TEST(every_limit_reaches_its_field)
         "limits: {bodySize: 256MiB, jsonDepth: 8, jsonValues: 2, idLength: 64, connections: 3,\n"
         " requestTime: 4s, readerBacklog: 5KiB, queuedSignals: 6, turnsPerMinute: 7,\n"
         " modelCalls: 9, modelEventSize: 1024, toolResultSize: 2KiB, snapshotSize: 1MiB,\n"
-        " subagentDepth: 10, fanOut: 11, stallTimeout: 12s}");
+        " subagentDepth: 10, fanOut: 11, stallTimeout: 12s, segmentSize: 3KiB,\n"
+        " cacheSize: 4KiB}");
     struct limits expected = {
         .body_bytes = 268435456,
         .json_depth = 8,
@@ -125,6 +126,8 @@ TEST(every_limit_reaches_its_field)
         .model_event_bytes = 1024,
         .tool_result_bytes = 2048,
         .snapshot_bytes = 1048576,
+        .segment_bytes = 3072,
+        .cache_bytes = 4096,
         .subagent_depth = 10,
         .fan_out = 11,
     };

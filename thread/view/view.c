@@ -271,13 +271,13 @@ static void follow_state(struct view *view, const struct state *state, const str
         send_state(view, state, NULL);
         return;
     }
-    snapshot_write_state(&view->event, &state->transcript, event);
-    if ((int64_t)view->event.length <= limits.snapshot_bytes) {
-        flush(view);
-    } else {
-        buffer_free(&view->event);
+    struct buffer text = {0};
+    snapshot_write_state(&text, &state->transcript, event);
+    if ((int64_t)text.length <= limits.snapshot_bytes)
+        view->sink(view->context, text.data, text.length);
+    else
         send_state_cut(view);
-    }
+    buffer_free(&text);
 }
 
 bool view_follow(struct view *view, const struct state *state, const struct entry *entry)

@@ -3,7 +3,6 @@ import assert from 'node:assert/strict';
 
 import { Client } from '../support/client.js';
 import { cancel, lookup, NO_RETRY, startAnswer, startDesk, THREAD } from '../support/desk.js';
-import { partitionOf } from '../support/partition.js';
 import { test } from '../support/test.js';
 
 const SHORT_LEASE = { lease: '1s' };
@@ -151,7 +150,7 @@ test('a held thread is due when the configured lease ends', async (t) => {
   const desk = await startDesk(t, { config: { lease: '1m' } });
   const { run, completion } = await startAnswer(desk);
 
-  const [dueMs] = await desk.redis.command('ZSCORE', `agui:{${partitionOf(THREAD)}}:due`, THREAD);
+  const [dueMs] = await desk.redis.command('ZSCORE', 'agui:due', THREAD);
 
   assert.equal(Math.ceil((dueMs - Date.now()) / 30_000), 2);
   completion.finish();

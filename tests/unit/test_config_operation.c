@@ -128,6 +128,7 @@ TEST(every_limit_reaches_its_field)
         .snapshot_bytes = 1048576,
         .segment_bytes = 3072,
         .cache_bytes = 4096,
+        .lease_ms = defaults.lease_ms,
         .subagent_depth = 10,
         .fan_out = 11,
     };

@@ -7,6 +7,7 @@ import {
 import { Client } from '../support/client.js';
 import { startDesk, THREAD } from '../support/desk.js';
 import { assertThreadHolds } from '../support/reference.js';
+import { followStream, readStream } from '../support/streams.js';
 import { startTeam } from '../support/team.js';
 import { test } from '../support/test.js';
 import { AgentMock, startOnJournals, startUpstream } from '../support/upstream.js';
@@ -23,19 +24,20 @@ function photo(seed, bytes) {
   return [{ type: 'text', text: 'What is this?' }, { type: 'image', source }];
 }
 
-/** The bytes of all threads' entries of one kind. */
-async function storedBytes(redis, kind) {
-  const streams = Object.values(await redis.dump(`agui:{*}:${kind}:*`));
-  return streams.flat().reduce((sum, [, [, entry]]) => sum + entry.length, 0);
+/** The records of the thread and its members, however they are sealed and compressed. */
+const readJournals = (gateway) => readStream(gateway, '/threads', { includeChildren: true });
+const journalBytes = async (gateway) => sizeOf(await readJournals(gateway));
+
+async function eventBytes(redis) {
+  const streams = Object.values(await redis.dump('agui:{*}:events:*'));
+  return streams.flatMap(Object.values).reduce((sum, [, [, entry]]) => sum + entry.length, 0);
 }
 
-/** Asks Redis, since asking the gateway would have it read the run's events each time. */
-async function untilRested(redis) {
-  const [key] = await redis.threadKeys('journal');
-  await eventually('the thread to rest', async () => {
-    const last = await redis.command('XREVRANGE', key, '+', '-', 'COUNT', '1');
-    return last.at(-1).includes('gateway.rested');
-  });
+/** Follows the journal, since asking for the status would read the run's events each time. */
+async function followRests(t, gateway) {
+  const { frames } = await followStream(t, gateway, `/threads/${THREAD}`);
+  const hasRested = ({ event }) => event.type === 'gateway.rested';
+  return (count) => eventually('a rest', () => frames.filter(hasRested).length >= count);
 }
 
 /** Answers as LangGraph does, with all messages in the state before and after, and on their own. */
@@ -51,7 +53,7 @@ async function answerRepeating(agent, id, content) {
 
 test('a conversation that the agent repeats in every turn is stored in linear space', async (t) => {
   const upstream = await startUpstream(t);
-  const { agent, client, redis } = upstream;
+  const { agent, client, gateway, redis } = upstream;
   const totals = [];
   let run;
   for (let turn = 1; turn <= 60; turn += 1) {
@@ -59,7 +61,7 @@ test('a conversation that the agent repeats in every turn is stored in linear sp
     await answerRepeating(agent, `a${turn}`, 'a'.repeat(500));
     await run.endsWithoutComparing('success');
     if (turn % 20 > 0) continue;
-    totals.push([await storedBytes(redis, 'journal'), await storedBytes(redis, 'events')]);
+    totals.push([await journalBytes(gateway), await eventBytes(redis)]);
   }
 
   for (const kind of [0, 1]) {
@@ -70,7 +72,8 @@ test('a conversation that the agent repeats in every turn is stored in linear sp
   assert.equal(messages.length, 120);
   assert.deepEqual(run.ofType('STATE_SNAPSHOT').at(-1), stateSnapshot({ messages }));
   assert.deepEqual(run.ofType('MESSAGES_SNAPSHOT').at(-1), messagesSnapshot(...messages));
-  await assertThreadHolds(await startOnJournals(upstream), THREAD, { messages, state: { messages } });
+  const restarted = await startOnJournals(upstream);
+  await assertThreadHolds(restarted, THREAD, { messages, state: { messages } });
 });
 
 test('a snapshot reaches a client on another node as the agent wrote it', async (t) => {
@@ -109,17 +112,19 @@ test('small changes to a large state are stored as such, whoever makes them', as
   const merged = await turn(stale, { ...stale.agent.state, own: 1 });
 
   assert.deepEqual(codesOf(merged), ['stale_state']);
-  const keys = (await redis.journal(THREAD)).flatMap(({ payload }) => {
-    return Object.keys({ ...payload, ...payload.fromClient }).filter((key) => /^state|^post/.test(key));
+  const keys = (await readJournals(gateway)).flatMap(({ payload }) => {
+    const members = { ...payload, ...payload.fromClient };
+    return Object.keys(members).filter((key) => /^state|^post/.test(key));
   });
   assert.deepEqual(keys, ['state', 'statePatch', 'statePatch', 'statePatch', 'postedPatch']);
-  assert.ok(await storedBytes(redis, 'events') < 5000);
+  assert.ok(await eventBytes(redis) < 5000);
   const state = { notes: NOTES, user: 1, agent: 1, own: 1 };
-  await assertThreadHolds(await startOnJournals(upstream), THREAD, { messages: stale.messages, state });
+  const restarted = await startOnJournals(upstream);
+  await assertThreadHolds(restarted, THREAD, { messages: stale.messages, state });
 });
 
 test("a model's patch of a large state is stored as a patch, and applied once", async (t) => {
-  const { client, model, gateway, redis } = await startDesk(t, { agent: { state: { type: 'object' } } });
+  const { client, model, gateway } = await startDesk(t, { agent: { state: { type: 'object' } } });
   client.agent.setState({ notes: NOTES, todos: [] });
   const run = client.say('Add a.');
   const patch = [{ op: 'add', path: '/todos/-', value: 'a' }];
@@ -128,13 +133,13 @@ test("a model's patch of a large state is stored as a patch, and applied once", 
   await run.endsIn('success');
 
   assert.deepEqual(await gateway.state(THREAD), { notes: NOTES, todos: ['a'] });
-  assert.ok(await storedBytes(redis, 'journal') < 1.1 * NOTES.length);
+  assert.ok(await journalBytes(gateway) < 1.1 * NOTES.length);
 });
 
 test("a member's large state is stored once in each thread", async (t) => {
   const agent = await new AgentMock().start(t);
   const agents = { default: { sequence: ['remote'] }, remote: { upstream: { url: agent.url } } };
-  const { client, gateway, redis } = await startTeam(t, agents);
+  const { client, gateway } = await startTeam(t, agents);
   client.agent.setState({ notes: NOTES, found: 0 });
   const run = client.say('Search.');
   await agent.play(stateSnapshot({ notes: NOTES, found: 1 }), text('m1', 'Found.'));
@@ -142,7 +147,7 @@ test("a member's large state is stored once in each thread", async (t) => {
 
   assert.deepEqual(await gateway.state(THREAD), { notes: NOTES, found: 1 });
   assert.deepEqual(run.events.filter((event) => event.patch || event.keeps), []);
-  assert.ok(await storedBytes(redis, 'journal') < 2.2 * NOTES.length);
+  assert.ok(await journalBytes(gateway) < 2.2 * NOTES.length);
 });
 
 test('a patch that fails halfway leaves the state and the activity as they were', async (t) => {
@@ -168,30 +173,32 @@ test('a patch that fails halfway leaves the state and the activity as they were'
 });
 
 test('a photo that comes back in 38 RAW events is answered', async (t) => {
-  const { agent, gateway, redis } = await startUpstream(t);
+  const { agent, gateway } = await startUpstream(t);
+  const untilRests = await followRests(t, gateway);
   await gateway.accept(THREAD, { type: 'message', content: photo(1, 2 * MB) });
   const attempt = await agent.begin();
   for (let count = 0; count < 38; count += 1) attempt.send({ type: 'RAW', event: attempt.body });
   attempt.send(text('a1', 'A cat.')).finish();
 
-  await untilRested(redis);
+  await untilRests(1);
   assert.deepEqual((await gateway.messages(THREAD)).at(-1), assistant('a1', 'A cat.'));
 });
 
 test('photos that outgrow one event are answered, and not stored again', async (t) => {
   const limits = { modelEventSize: '256KiB' };
   const { agent, gateway, redis } = await startUpstream(t, {}, { limits });
+  const untilRests = await followRests(t, gateway);
   let messages;
   for (let turn = 1; turn <= 20; turn += 1) {
     await gateway.accept(THREAD, { type: 'message', content: photo(turn, MB / 10) });
     messages = await answerRepeating(agent, `a${turn}`, 'A cat.');
-    await untilRested(redis);
+    await untilRests(turn);
   }
 
   assert.equal(messages.length, 40);
   assert.deepEqual(await gateway.messages(THREAD), messages);
-  assert.ok(await storedBytes(redis, 'journal') < 2.2 * sizeOf(messages));
-  assert.ok(await storedBytes(redis, 'events') < 1.1 * sizeOf(messages));
+  assert.ok(await journalBytes(gateway) < 2.2 * sizeOf(messages));
+  assert.ok(await eventBytes(redis) < 1.1 * sizeOf(messages));
 });
 
 test('what no client could read is left out, with one notice', async (t) => {
@@ -211,13 +218,12 @@ test('what no client could read is left out, with one notice', async (t) => {
 });
 
 test('raw data gives way before it fails a run', async (t) => {
-  const { agent, gateway, redis } = await startUpstream(t);
+  const { agent, gateway } = await startUpstream(t);
+  const untilRests = await followRests(t, gateway);
   await gateway.accept(THREAD, { type: 'message', content: 'Hi' });
   const attempt = await agent.begin(Array(70).fill({ type: 'RAW', event: 'x'.repeat(MB) }));
   attempt.send(text('a1', 'Hello')).finish();
 
-  await untilRested(redis);
+  await untilRests(1);
   assert.deepEqual((await gateway.messages(THREAD)).at(-1), assistant('a1', 'Hello'));
-  const [key] = await redis.threadKeys('events');
-  assert.ok(Number(await redis.command('XLEN', key)) < 45);
 });

@@ -13,11 +13,27 @@ static bool invalid(struct error *error, const char *problem)
     return error_set(error, "invalid_request", ": %s", problem);
 }
 
+static bool check_part(const cJSON *part, struct error *error)
+{
+    if (!fields_check(part, parts_shared_fields, error) ||
+        !fields_check(part, parts_own_fields(part), error))
+        return false;
+    const struct field *fields = parts_source_fields(part);
+    return !fields || fields_check(json_get(part, "source"), fields, error) ||
+           error_prefix(error, ".source");
+}
+
 static bool check_content(const cJSON *content, struct error *error)
 {
     if (!cJSON_IsString(content) && !cJSON_IsArray(content))
         return invalid(error, "must be a string or an array of parts");
-    return parts_check(content, error);
+    size_t index = 0;
+    JSON_EACH (part, content) {
+        if (!check_part(part, error))
+            return error_prefix(error, "[%zu]", index);
+        index++;
+    }
+    return true;
 }
 
 static bool check_id(const cJSON *id, struct error *error)
@@ -104,17 +120,6 @@ bool fields_check_id_lengths(const cJSON *body, struct error *error)
         index++;
     }
     return true;
-}
-
-void fields_copy(cJSON **copy, const cJSON *object, const struct field *fields)
-{
-    for (const struct field *field = fields; field->name; field++) {
-        const cJSON *value =
-            field->required ? json_member(object, field->name) : json_get(object, field->name);
-        if (value && !*copy)
-            *copy = cJSON_CreateObject();
-        json_set_copy(*copy, field->name, value);
-    }
 }
 
 void fields_root_error(struct error *error)

@@ -2,15 +2,14 @@
 
 #include <string.h>
 
-#include "agui/fields.h"
 #include "base/memory.h"
 #include "base/text.h"
 
 static const char *const media_types[] = {"image", "audio", "video", "document"};
 
 static const struct field type_fields[] = {{"type", FIELD_STRING, true}, {0}};
-static const struct field shared_fields[] = {
-    {"id", FIELD_STRING, false}, {"metadata", FIELD_ANY, false}, {0}};
+const struct field parts_shared_fields[] = {
+    {"type", FIELD_STRING, true}, {"id", FIELD_STRING, false}, {"metadata", FIELD_ANY, false}, {0}};
 static const struct field text_fields[] = {{"text", FIELD_STRING, true}, {0}};
 static const struct field media_fields[] = {{"source", FIELD_OBJECT, true}, {0}};
 static const struct field binary_fields[] = {{"mimeType", FIELD_STRING, true},
@@ -54,33 +53,21 @@ static const struct field *fields_of_source(const cJSON *source)
     return NULL;
 }
 
-static bool check_part(const cJSON *part, struct error *error)
+const struct field *parts_own_fields(const cJSON *part)
 {
-    if (!fields_check(part, type_fields, error) || !fields_check(part, shared_fields, error))
-        return false;
     if (has_type(part, "text"))
-        return fields_check(part, text_fields, error);
+        return text_fields;
     if (has_type(part, "binary"))
-        return fields_check(part, binary_fields, error);
-    if (!is_media(part))
-        return true;
-    if (!fields_check(part, media_fields, error))
-        return false;
-    const cJSON *source = json_get(part, "source");
-    const struct field *fields = fields_of_source(source);
-    return fields_check(source, fields ? fields : type_fields, error) ||
-           error_prefix(error, ".source");
+        return binary_fields;
+    return is_media(part) ? media_fields : type_fields;
 }
 
-bool parts_check(const cJSON *parts, struct error *error)
+const struct field *parts_source_fields(const cJSON *part)
 {
-    size_t index = 0;
-    JSON_EACH (part, parts) {
-        if (!check_part(part, error))
-            return error_prefix(error, "[%zu]", index);
-        index++;
-    }
-    return true;
+    if (!is_media(part))
+        return NULL;
+    const struct field *fields = fields_of_source(json_get(part, "source"));
+    return fields ? fields : type_fields;
 }
 
 static cJSON *convert_binary(const cJSON *part)
@@ -126,7 +113,8 @@ static cJSON *clean_part(const cJSON *part)
     bool is_text = has_type(part, "text");
     if (!is_text && (!is_media(part) || !fields_of_source(source)))
         return NULL;
-    cJSON *copy = copy_typed(part, shared_fields);
+    cJSON *copy = NULL;
+    fields_copy(&copy, part, parts_shared_fields);
     if (is_text)
         fields_copy(&copy, part, text_fields);
     else

@@ -185,8 +185,3 @@ bool json_is_empty(const cJSON *value)
         return true;
     return (cJSON_IsObject(value) || cJSON_IsArray(value)) && !value->child;
 }
-
-char *json_print_bare(const cJSON *value)
-{
-    return cJSON_IsString(value) ? memory_copy_string(value->valuestring) : json_print(value);
-}

@@ -5,6 +5,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "base/memory.h"
 #include "base/text.h"
 
 /* C0 starts our NUL, and ED starts the surrogates along with some ordinary characters. */
@@ -132,6 +133,11 @@ char *json_print(const cJSON *value)
     struct buffer output = {0};
     json_write(&output, value);
     return buffer_take(&output);
+}
+
+char *json_print_bare(const cJSON *value)
+{
+    return cJSON_IsString(value) ? memory_copy_string(value->valuestring) : json_print(value);
 }
 
 static size_t measure_string(const char *text, struct buffer *scratch)

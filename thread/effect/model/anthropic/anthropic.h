@@ -3,5 +3,7 @@
 
 #include "effect/model/api.h"
 
+#define ANTHROPIC_NAME "anthropic"
+
 extern const struct model_api anthropic_api;
 extern const struct model_dialect anthropic_dialect;

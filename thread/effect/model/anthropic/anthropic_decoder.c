@@ -137,7 +137,7 @@ static void conclude(struct model_decoder *decoder)
         else
             json_replace(&block->sealed, NULL);
     }
-    blocks_report_layout(decoder, anthropic_api.name);
+    blocks_report_layout(decoder, ANTHROPIC_NAME);
 }
 
 const struct model_dialect anthropic_dialect = {

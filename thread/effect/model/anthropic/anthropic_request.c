@@ -94,7 +94,7 @@ static void end_with_user(cJSON *messages)
 
 static cJSON *build_messages(const struct prompt *prompt)
 {
-    const struct layout_builder builder = {anthropic_api.name, build_answer, build_call};
+    const struct layout_builder builder = {ANTHROPIC_NAME, build_answer, build_call};
     cJSON *messages = cJSON_CreateArray();
     LIST_EACH (const struct message, message, &prompt->messages) {
         if (message->role == ROLE_ASSISTANT) {
@@ -228,7 +228,7 @@ static cJSON *build_request(const struct http_model_settings *settings, const st
 }
 
 const struct model_api anthropic_api = {
-    .name = "anthropic",
+    .name = ANTHROPIC_NAME,
     .endpoint = "/messages",
     .key_header = "x-api-key",
     .key_prefix = "",

@@ -3,5 +3,7 @@
 
 #include "effect/model/api.h"
 
+#define OPENAI_CHAT_NAME "openai-chat"
+
 extern const struct model_api openai_chat_api;
 extern const struct model_dialect openai_chat_dialect;

@@ -105,8 +105,8 @@ static bool close_calls(struct model_decoder *decoder)
 
 static void conclude(struct model_decoder *decoder)
 {
-    cJSON *data = openai_chat_details_finish(&((struct chat_decoder *)decoder)->details,
-                                             openai_chat_api.name);
+    cJSON *data =
+        openai_chat_details_finish(&((struct chat_decoder *)decoder)->details, OPENAI_CHAT_NAME);
     if (data)
         decoder->output(decoder->context, &(struct model_output){MODEL_ANSWER_DATA, .data = data});
     json_free(data);

@@ -96,7 +96,7 @@ static void append_assistant(cJSON *messages, const struct message *message, con
     bool only_calls = message->calls.count && !message->text.length;
     cJSON *entry = append_message(messages, "assistant",
                                   only_calls ? cJSON_CreateNull() : build_text(message));
-    json_set(entry, "reasoning_details", layout_copy_sealed(message, openai_chat_api.name));
+    json_set(entry, "reasoning_details", layout_copy_sealed(message, OPENAI_CHAT_NAME));
     if (!message->calls.count)
         return;
     json_set_string(entry, "reasoning_content", reasoning);
@@ -182,7 +182,7 @@ static cJSON *build_request(const struct http_model_settings *settings, const st
 }
 
 const struct model_api openai_chat_api = {
-    .name = "openai-chat",
+    .name = OPENAI_CHAT_NAME,
     .endpoint = "/chat/completions",
     .key_header = "Authorization",
     .key_prefix = "Bearer ",

@@ -3,5 +3,7 @@
 
 #include "effect/model/api.h"
 
+#define OPENAI_RESPONSES_NAME "openai-responses"
+
 extern const struct model_api openai_responses_api;
 extern const struct model_dialect openai_responses_dialect;

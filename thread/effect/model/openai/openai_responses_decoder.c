@@ -161,7 +161,7 @@ static void read_chunk(struct model_decoder *decoder, const cJSON *chunk)
 
 static void conclude(struct model_decoder *decoder)
 {
-    blocks_report_layout(decoder, openai_responses_api.name);
+    blocks_report_layout(decoder, OPENAI_RESPONSES_NAME);
 }
 
 const struct model_dialect openai_responses_dialect = {

@@ -55,7 +55,7 @@ static cJSON *build_result(const struct message *message)
 
 static cJSON *build_input(const struct prompt *prompt)
 {
-    const struct layout_builder builder = {openai_responses_api.name, build_answer, build_call};
+    const struct layout_builder builder = {OPENAI_RESPONSES_NAME, build_answer, build_call};
     cJSON *input = cJSON_CreateArray();
     LIST_EACH (const struct message, message, &prompt->messages) {
         if (message->role == ROLE_ASSISTANT)
@@ -122,7 +122,7 @@ static cJSON *build_request(const struct http_model_settings *settings, const st
 }
 
 const struct model_api openai_responses_api = {
-    .name = "openai-responses",
+    .name = OPENAI_RESPONSES_NAME,
     .endpoint = "/responses",
     .key_header = "Authorization",
     .key_prefix = "Bearer ",

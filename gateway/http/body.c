@@ -70,18 +70,11 @@ static bool check_room(const struct http_exchange *exchange, size_t length, stru
                      room_bytes);
 }
 
-bool http_body_receive(struct http_exchange *exchange, const char *bytes, size_t length)
+bool http_body_receive(struct http_exchange *exchange, const char *bytes, size_t length,
+                       struct error *error)
 {
-    struct error error;
-    if (!check_size(exchange->body.length + length, &error)) {
-        http_refuse_midway(exchange, MHD_HTTP_CONTENT_TOO_LARGE, &error);
+    if (!check_size(exchange->body.length + length, error) || !check_room(exchange, length, error))
         return false;
-    }
-    if (!check_room(exchange, length, &error)) {
-        http_add_header(exchange, MHD_HTTP_HEADER_RETRY_AFTER, "1");
-        http_refuse_midway(exchange, MHD_HTTP_SERVICE_UNAVAILABLE, &error);
-        return false;
-    }
     buffer_append(&exchange->body, bytes, length);
     exchange->server->upload_bytes += length;
     return true;

@@ -51,7 +51,7 @@ static void identify(struct http_exchange *exchange, auth_callback *done)
 {
     /* Or a foreign page could send any token at all, and be recognised by the cookie beside it. */
     char *cookie =
-        http_site_is_foreign_page(exchange) ? NULL : http_head_join(exchange, "Cookie", "; ");
+        http_cors_is_foreign_page(exchange) ? NULL : http_head_join(exchange, "Cookie", "; ");
     char *authorization = read_authorization(exchange);
     struct auth_credentials credentials = {authorization, cookie};
     exchange->caller.wait = auth_identify(exchange->server->auth, &credentials, done, exchange);

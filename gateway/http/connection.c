@@ -19,9 +19,6 @@ enum {
     /* A connection without a place is kept only to hear that, and others wait behind it. */
     SURPLUS_TIME_MS = 1000,
 
-    /* To read what a client sent before it closed its side. */
-    LAST_BYTES_TIME_MS = 1000,
-
     CHECKS_PER_STALL_TIMEOUT = 4,
 };
 
@@ -58,10 +55,7 @@ static void on_deadline(uv_timer_t *deadline)
               limits.request_ms);
     if (connection->request_began_at_ms && connection->has_place && !connection->is_over)
         refuse(connection, MHD_HTTP_REQUEST_TIMEOUT, &error);
-
-    /* The library reads the end of the input, and closes the connection. */
-    connection->is_over = true;
-    shutdown(connection->fd, SHUT_RDWR);
+    http_socket_shut(connection);
 }
 
 static void start_clock(struct http_connection *connection)
@@ -82,20 +76,6 @@ void http_connection_stop_clock(struct http_connection *connection)
     uv_timer_stop(&connection->deadline);
 }
 
-void http_connection_hurry(struct http_connection *connection)
-{
-    connection->request_began_at_ms = 0; /* no one is there to be told that it is late */
-    uv_timer_start(&connection->deadline, on_deadline, LAST_BYTES_TIME_MS, 0);
-}
-
-/* Connecting to AF_UNSPEC resets a socket and leaves its descriptor to the library, which wakes
- * even if it was waiting for room to write. shutdown() would queue behind the unsent bytes. */
-void http_connection_reset(const struct http_connection *connection)
-{
-    const struct sockaddr nowhere = {.sa_family = AF_UNSPEC};
-    (void)connect(connection->fd, &nowhere, sizeof nowhere);
-}
-
 static void on_stall_timer(uv_timer_t *timer)
 {
     struct http_connection *connection = timer->data;
@@ -105,7 +85,7 @@ static void on_stall_timer(uv_timer_t *timer)
         http_annotate(connection->exchange, "code", "reader_stalled");
         http_exchange_break(connection->exchange);
     } else { /* the kernel has the rest of the response */
-        http_connection_reset(connection);
+        http_socket_reset(connection);
     }
 }
 
@@ -155,7 +135,7 @@ static void close_connection(struct http_connection *connection)
         metrics_add(METRIC_CONNECTIONS, NULL, -1);
     }
     /* If the library had stopped accepting, it starts again only in its next run. */
-    http_server_wake(connection->server);
+    http_pass_wake(connection->server);
     uv_timer_stop(&connection->deadline);
     uv_close((uv_handle_t *)&connection->stall_timer, on_stall_timer_closed);
 }

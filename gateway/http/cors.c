@@ -1,4 +1,6 @@
 /* Tells browsers which pages from other origins may call the gateway with their credentials. */
+#include <strings.h>
+
 #include "base/text.h"
 #include "gateway/http/internal.h"
 #include "gateway/http/origin.h"
@@ -6,7 +8,7 @@
 /* Two hours, which is the longest that Chromium remembers a preflight. */
 #define PREFLIGHT_MAX_AGE_SECONDS "7200"
 
-bool http_cors_allows(const struct http_server *server, const char *origin)
+static bool allows(const struct http_server *server, const char *origin)
 {
     if (!origin)
         return false;
@@ -18,13 +20,28 @@ bool http_cors_allows(const struct http_server *server, const char *origin)
     return false;
 }
 
+bool http_cors_is_foreign_page(const struct http_exchange *exchange)
+{
+    const char *origin = http_header(exchange, "Origin");
+    if (!origin || allows(exchange->server, origin))
+        return false;
+
+    /* The browser's own word holds behind a proxy too, which hides the scheme and may change Host.
+     * Without `auth` it is not enough, since the name that the browser used must be checked. */
+    const char *site = http_header(exchange, "Sec-Fetch-Site");
+    if (site && exchange->server->settings.auth->mode != AUTH_LOCAL)
+        return !text_equal(site, "same-origin");
+    const char *host = http_header(exchange, "Host");
+    return !host || strcasecmp(http_origin_host(origin), host) != 0;
+}
+
 void http_cors_add_headers(struct http_exchange *exchange)
 {
     /* On every response, or a cache could hand an allowed page one that was made for another. */
     http_add_header(exchange, "Vary", "Origin");
 
     const char *origin = http_header(exchange, "Origin");
-    if (!http_cors_allows(exchange->server, origin))
+    if (!allows(exchange->server, origin))
         return;
     http_add_header(exchange, "Access-Control-Allow-Origin", origin);
     http_add_header(exchange, "Access-Control-Allow-Credentials", "true");
@@ -39,7 +56,7 @@ bool http_cors_is_preflight(const struct http_exchange *exchange)
 
 void http_cors_answer_preflight(struct http_exchange *exchange)
 {
-    if (http_cors_allows(exchange->server, http_header(exchange, "Origin"))) {
+    if (allows(exchange->server, http_header(exchange, "Origin"))) {
         /* With credentials, * is not a wildcard. */
         const char *headers = http_header(exchange, "Access-Control-Request-Headers");
         if (headers)

@@ -34,9 +34,10 @@ struct http_server {
     int64_t connection_count; /* of those that have a place */
     size_t upload_bytes;      /* in the bodies of all exchanges */
 
-    uv_poll_t poll;   /* on the library's epoll descriptor */
-    uv_timer_t timer; /* the library's next timeout */
-    uv_idle_t soon;   /* active while there is work that neither of those would announce */
+    uv_poll_t poll;       /* on the library's epoll descriptor */
+    uv_timer_t timer;     /* the library's next timeout */
+    uv_idle_t awake;      /* active while there is work that neither of those would announce */
+    uv_prepare_t prepare; /* looks at that before the loop sleeps */
     int open_handles;
 
     uint64_t run_count;
@@ -139,10 +140,15 @@ struct http_exchange {
     bool broken; /* nothing more will be sent */
 };
 
-/* server.c: waking makes the library run before the loop next sleeps. The server has time until it
+/* pass.c: waking makes the library run before the loop next sleeps. The server has time until it
  * has used its share of the loop's present pass. */
-void http_server_wake(struct http_server *server);
-bool http_server_has_time(const struct http_server *server);
+void http_pass_wake(struct http_server *server);
+bool http_pass_has_time(const struct http_server *server);
+
+/* socket.c: shutting soon is for when no more bytes will come. */
+void http_socket_shut(struct http_connection *connection);
+void http_socket_shut_soon(struct http_connection *connection);
+void http_socket_reset(const struct http_connection *connection);
 
 /* connection.c: the first three are the library's callbacks, for a connection that opens or closes,
  * for the first line of a request and for its log. The clock is the one for limits.requestTime. */
@@ -154,15 +160,14 @@ void http_connection_hear_complaint(void *context, const char *format, va_list a
 void http_connection_end_request(struct http_connection *connection);
 void http_connection_stop_clock(struct http_connection *connection);
 void http_connection_run_clock(struct http_connection *connection);
-void http_connection_hurry(struct http_connection *connection); /* no more bytes will come */
-void http_connection_reset(const struct http_connection *connection);
 struct http_connection *http_connection_of(struct MHD_Connection *handle);
 
-/* request.c: the library's access handler. Its first argument is the server. */
+/* request.c: the library's access handler, whose first argument is the server, and the end of
+ * each exchange that it made. */
 enum MHD_Result http_request_advance(void *context, struct MHD_Connection *handle, const char *path,
                                      const char *method, const char *version, const char *upload,
                                      size_t *upload_bytes, void **slot);
-void http_request_free(struct http_exchange *exchange);
+void http_request_complete(struct http_exchange *exchange);
 
 /* Hands the handler the requests that wait: one, and more while the server has time. */
 void http_request_dispatch_waiting(struct http_server *server);
@@ -178,18 +183,18 @@ bool http_head_check(struct MHD_Connection *handle, struct error *error);
 size_t http_head_bytes(struct MHD_Connection *handle); /* 0 until all of it is in */
 char *http_head_join(const struct http_exchange *exchange, const char *name, const char *separator);
 
-/* body.c: receiving returns false, having refused the request, if the bytes pass a limit. Decoding
+/* body.c: receiving fails with the code `request_too_large` or `overloaded`. Decoding
  * makes UTF-8 of a whole body whose charset is declared. */
 bool http_body_is_announced(const struct http_exchange *exchange);
 bool http_body_check_announced(const struct http_exchange *exchange, struct error *error);
 bool http_body_check_encoding(const struct http_exchange *exchange, struct error *error);
-bool http_body_receive(struct http_exchange *exchange, const char *bytes, size_t length);
+bool http_body_receive(struct http_exchange *exchange, const char *bytes, size_t length,
+                       struct error *error);
 bool http_body_decode(struct http_exchange *exchange, struct error *error);
 void http_body_free(struct http_exchange *exchange);
 
 /* site.c: the check fails with the code `foreign_host`, `foreign_address` or `foreign_origin`. */
 bool http_site_check(const struct http_exchange *exchange, struct error *error);
-bool http_site_is_foreign_page(const struct http_exchange *exchange);
 
 /* caller.c: a browser adds cookies and Basic credentials by itself, whichever page makes the
  * request. Identifying leaves a verdict in the exchange, or a wait at whose end the connection is
@@ -207,7 +212,7 @@ void http_record_close(struct http_record *record, unsigned status);
 
 /* cors.c: the headers are for every request, before anything can answer it. */
 void http_cors_add_headers(struct http_exchange *exchange);
-bool http_cors_allows(const struct http_server *server, const char *origin);
+bool http_cors_is_foreign_page(const struct http_exchange *exchange);
 bool http_cors_is_preflight(const struct http_exchange *exchange);
 void http_cors_answer_preflight(struct http_exchange *exchange);
 
@@ -221,13 +226,9 @@ void http_write_error(int fd, unsigned status, const struct buffer *headers,
                       const struct error *error);
 void http_refuse_midway(struct http_exchange *exchange, unsigned status, const struct error *error);
 
-/* exchange.c: an exchange's lifetime. */
-struct http_exchange *http_exchange_create(struct http_connection *connection, const char *method,
-                                           const char *path, const char *version);
-void http_exchange_complete(struct http_exchange *exchange);
-
-/* The library does not see a client leave while its connection is suspended, nor one whose last
- * bytes arrive together with the end. Returns false if the connection must be given up. */
+/* exchange.c: the library does not see a client leave while its connection is suspended, nor one
+ * whose last bytes arrive together with the end. Returns false if the connection must be given up.
+ */
 bool http_exchange_watch(struct http_exchange *exchange);
 
 /* Only for the access handler and the content reader. It watches, and fails as that does. */

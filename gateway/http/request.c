@@ -1,14 +1,39 @@
-/* Takes a request in and hands it to the handler. libmicrohttpd calls once with the headers, once
+/* Takes a request in, hands it to the handler, and frees its exchange once neither libmicrohttpd
+ * nor libuv can call back.
+ *
+ * The library calls once with the headers, once
  * for each piece of the body, and once at its end. It repeats the first or the last of those calls
  * when a connection that was suspended in it is resumed. */
 #include <inttypes.h>
+#include <stdlib.h>
 
 #include "base/limits.h"
+#include "base/memory.h"
+#include "base/text.h"
 #include "gateway/http/internal.h"
 
 enum {
     LARGE_BODY_BYTES = 16 * 1024
 };
+
+static struct http_exchange *create_exchange(struct http_connection *connection, const char *method,
+                                             const char *path, const char *version)
+{
+    struct http_exchange *exchange = memory_allocate(sizeof *exchange);
+    exchange->server = connection->server;
+    exchange->connection = connection;
+    exchange->method = method;
+    exchange->path = path;
+    exchange->version = version;
+    exchange->query = connection->query;
+    connection->query = NULL;
+    exchange->references = 1;
+    http_record_open(&exchange->record, method, path, connection->request_began_at_ms);
+    connection->exchange = exchange;
+    list_remove(&exchange->server->heads, connection);
+    list_append(&exchange->server->exchanges, exchange);
+    return exchange;
+}
 
 /* Nothing more of the request will be read. */
 static void stop_reading(struct http_exchange *exchange)
@@ -44,7 +69,7 @@ static void dispatch_or_wait(struct http_exchange *exchange)
 {
     struct http_server *server = exchange->server;
     if (exchange->body.length < LARGE_BODY_BYTES ||
-        (server->waiting.count == 0 && http_server_has_time(server))) {
+        (server->waiting.count == 0 && http_pass_has_time(server))) {
         dispatch(exchange);
         return;
     }
@@ -59,7 +84,7 @@ void http_request_dispatch_waiting(struct http_server *server)
         dispatch(exchange);
         if (!http_exchange_watch(exchange))
             http_exchange_break(exchange);
-        if (!http_server_has_time(server))
+        if (!http_pass_has_time(server))
             return;
     }
 }
@@ -123,6 +148,20 @@ static enum MHD_Result advance_from_headers(struct http_exchange *exchange)
     return !http_body_is_announced(exchange) || http_exchange_watch(exchange) ? MHD_YES : MHD_NO;
 }
 
+static bool receive(struct http_exchange *exchange, const char *bytes, size_t length)
+{
+    struct error error;
+    if (http_body_receive(exchange, bytes, length, &error))
+        return true;
+    if (text_equal(error.code, "overloaded")) {
+        http_add_header(exchange, MHD_HTTP_HEADER_RETRY_AFTER, "1");
+        http_refuse_midway(exchange, MHD_HTTP_SERVICE_UNAVAILABLE, &error);
+    } else {
+        http_refuse_midway(exchange, MHD_HTTP_CONTENT_TOO_LARGE, &error);
+    }
+    return false;
+}
+
 enum MHD_Result http_request_advance(void *context, struct MHD_Connection *handle, const char *path,
                                      const char *method, const char *version, const char *upload,
                                      size_t *upload_bytes, void **slot)
@@ -135,13 +174,13 @@ enum MHD_Result http_request_advance(void *context, struct MHD_Connection *handl
         return MHD_NO;
 
     if (!exchange) {
-        *slot = exchange = http_exchange_create(connection, method, path, version);
+        *slot = exchange = create_exchange(connection, method, path, version);
         screen(exchange);
     }
     if (exchange->phase == HTTP_PHASE_HEADERS)
         return advance_from_headers(exchange);
     if (*upload_bytes) {
-        bool taken = http_body_receive(exchange, upload, *upload_bytes);
+        bool taken = receive(exchange, upload, *upload_bytes);
         *upload_bytes = 0;
         return taken ? MHD_YES : MHD_NO;
     }
@@ -150,12 +189,45 @@ enum MHD_Result http_request_advance(void *context, struct MHD_Connection *handl
     return respond_or_wait(exchange);
 }
 
-void http_request_free(struct http_exchange *exchange)
+static void release(struct http_exchange *exchange)
 {
-    list_remove(&exchange->server->waiting, exchange);
+    if (--exchange->references == 0)
+        free(exchange);
+}
+
+static void on_handle_closed(uv_handle_t *handle)
+{
+    release(handle->data);
+}
+
+static void close_if_initialised(uv_handle_t *handle)
+{
+    if (handle->data)
+        uv_close(handle, on_handle_closed);
+}
+
+void http_request_complete(struct http_exchange *exchange)
+{
+    struct http_server *server = exchange->server;
+    exchange->broken = true;
+    http_exchange_tell_owner(exchange);
+    list_remove(&server->exchanges, exchange);
+    http_record_close(&exchange->record, exchange->status);
+    http_connection_end_request(exchange->connection);
+
+    close_if_initialised((uv_handle_t *)&exchange->hangup);
+    close_if_initialised((uv_handle_t *)&exchange->stream.heartbeat);
+    close_if_initialised((uv_handle_t *)&exchange->caller.timer);
+
+    if (exchange->response)
+        MHD_destroy_response(exchange->response);
+    list_remove(&server->waiting, exchange);
     json_free(exchange->query);
     http_body_free(exchange);
     http_caller_free(&exchange->caller);
+    buffer_free(&exchange->headers);
+    http_stream_free(&exchange->stream);
+    release(exchange);
 }
 
 const char *http_method(const struct http_exchange *exchange)

@@ -23,16 +23,15 @@ enum {
 
     /* A run moves one buffer's worth per connection, so a large body needs many. */
     RUNS_PER_PASS_MAX = 64,
-
-    /* After this long it starts no more runs, so that Redis and models get their turn. */
-    PASS_SHARE_MS = 2,
 };
 
 static void run(struct http_server *server);
 
-static void on_soon(uv_idle_t *soon)
+static void before_sleep(uv_prepare_t *prepare)
 {
-    run(soon->data);
+    struct http_server *server = prepare->data;
+    if (uv_is_active((uv_handle_t *)&server->awake))
+        run(server);
 }
 
 static void on_timer(uv_timer_t *timer)
@@ -47,21 +46,10 @@ static void on_poll(uv_poll_t *poll, int status, int events)
     run(poll->data);
 }
 
-/* An active idle handle keeps the loop from sleeping, whichever phase started it. */
-void http_server_wake(struct http_server *server)
-{
-    uv_idle_start(&server->soon, on_soon);
-}
-
-bool http_server_has_time(const struct http_server *server)
-{
-    return clock_steady_ms() - server->run_began_at_ms < PASS_SHARE_MS;
-}
-
 static void run_daemon(struct http_server *server)
 {
     /* Cleared first, since a callback may resume a connection that this run has passed. */
-    uv_idle_stop(&server->soon);
+    uv_idle_stop(&server->awake);
     server->run_count++;
     server->run_began_at_ms = clock_steady_ms();
     server->running = true;
@@ -73,15 +61,15 @@ static void run_daemon(struct http_server *server)
         MHD_run(server->daemon);
         has_timeout = MHD_get_timeout(server->daemon, &timeout_ms) == MHD_YES;
     } while (has_timeout && timeout_ms == 0 && ++count < RUNS_PER_PASS_MAX &&
-             http_server_has_time(server));
+             http_pass_has_time(server));
     server->running = false;
 
     if (server->waiting.count)
-        http_server_wake(server);
+        http_pass_wake(server);
     if (!has_timeout)
         uv_timer_stop(&server->timer);
     else if (timeout_ms == 0)
-        http_server_wake(server);
+        http_pass_wake(server);
     else
         uv_timer_start(&server->timer, on_timer, timeout_ms, 0);
 }
@@ -103,7 +91,8 @@ static void shut_down(struct http_server *server)
     auth_free(server->auth);
 
     uv_close((uv_handle_t *)&server->timer, on_handle_closed);
-    uv_close((uv_handle_t *)&server->soon, on_handle_closed);
+    uv_close((uv_handle_t *)&server->awake, on_handle_closed);
+    uv_close((uv_handle_t *)&server->prepare, on_handle_closed);
     http_linger_stop_all(&server->lingerers);
     list_free(&server->exchanges);
     list_free(&server->heads);
@@ -124,7 +113,7 @@ static void on_completed(void *context, struct MHD_Connection *connection, void 
     (void)connection;
     (void)reason;
     if (*slot)
-        http_exchange_complete(*slot);
+        http_request_complete(*slot);
     *slot = NULL;
 }
 
@@ -174,11 +163,13 @@ static bool watch_daemon(struct http_server *server)
     if (uv_poll_init(server->loop, &server->poll, fd) < 0)
         return false;
     uv_timer_init(server->loop, &server->timer);
-    uv_idle_init(server->loop, &server->soon);
-    server->poll.data = server->timer.data = server->soon.data = server;
-    server->open_handles = 3;
+    uv_idle_init(server->loop, &server->awake);
+    uv_prepare_init(server->loop, &server->prepare);
+    server->poll.data = server->timer.data = server->awake.data = server->prepare.data = server;
+    server->open_handles = 4;
+    uv_prepare_start(&server->prepare, before_sleep);
     uv_poll_start(&server->poll, UV_READABLE, on_poll);
-    http_server_wake(server);
+    http_pass_wake(server);
     return true;
 }
 

@@ -2,9 +2,7 @@
  * for, and the page that made a browser send it. */
 #include <stdlib.h>
 #include <string.h>
-#include <strings.h>
 
-#include "base/text.h"
 #include "gateway/http/forwarded.h"
 #include "gateway/http/internal.h"
 #include "gateway/http/origin.h"
@@ -52,28 +50,13 @@ static bool check_clients(const struct http_exchange *exchange, struct error *er
     return true;
 }
 
-bool http_site_is_foreign_page(const struct http_exchange *exchange)
-{
-    const char *origin = http_header(exchange, "Origin");
-    if (!origin || http_cors_allows(exchange->server, origin))
-        return false;
-
-    /* The browser's own word holds behind a proxy too, which hides the scheme and may change Host.
-     * Without `auth` it is not enough, since the name that the browser used must be checked. */
-    const char *site = http_header(exchange, "Sec-Fetch-Site");
-    if (site && exchange->server->settings.auth->mode != AUTH_LOCAL)
-        return !text_equal(site, "same-origin");
-    const char *host = http_header(exchange, "Host");
-    return !host || strcasecmp(http_origin_host(origin), host) != 0;
-}
-
 bool http_site_check(const struct http_exchange *exchange, struct error *error)
 {
     bool is_local = exchange->server->settings.auth->mode == AUTH_LOCAL;
     if (is_local && !(check_hosts(exchange, "Host", error) && check_clients(exchange, error) &&
                       check_hosts(exchange, "X-Forwarded-Host", error)))
         return false;
-    if (http_cors_is_preflight(exchange) || !http_site_is_foreign_page(exchange))
+    if (http_cors_is_preflight(exchange) || !http_cors_is_foreign_page(exchange))
         return true;
     if (is_local || http_caller_relies_on_browser(exchange))
         return error_set(error, "foreign_origin",

@@ -124,7 +124,7 @@ static void offer(struct http_exchange *exchange, size_t appended_bytes)
     http_exchange_resume(exchange);
 
     /* A blocked reader's burst must end too. */
-    http_server_wake(exchange->server);
+    http_pass_wake(exchange->server);
 }
 
 /* The timer is not moved for each event: it finds out here how long the silence has been. */

@@ -5,7 +5,6 @@
 #include "base/limits.h"
 #include "base/memory.h"
 #include "base/random.h"
-#include "base/text.h"
 #include "gateway/routes/handlers.h"
 
 static const struct field body_fields[] = {
@@ -88,39 +87,14 @@ static void on_entry(struct request *request, const struct thread_reading *readi
         respond_if_settled(request, reading->state);
 }
 
-#define DERIVED_PREFIX "ask:"
-
-static void append_prefix(struct buffer *id, const char *user)
-{
-    buffer_append_string(id, DERIVED_PREFIX);
-    text_percent_encode(id, user ? user : "", "-._@");
-    buffer_append_byte(id, ':');
-}
-
-bool ask_check_thread_id(const struct request *request, struct error *error)
-{
-    struct buffer own = {0};
-    append_prefix(&own, request->sender->user);
-    bool allowed = request->sender->is_operator ||
-                   strncmp(request->thread_id, DERIVED_PREFIX, strlen(DERIVED_PREFIX)) != 0 ||
-                   strncmp(request->thread_id, own.data, own.length) == 0;
-    buffer_free(&own);
-    return allowed || error_set(error, "forbidden",
-                                "ids that start with " DERIVED_PREFIX
-                                " are kept for the threads that /ask names");
-}
-
 /* An `id` counts once in its thread, so a retry must come to the same one. */
-static char *choose_thread_id(const cJSON *body, const struct agent *agent, const char *user)
+static char *choose_thread_id(const struct request *request, const cJSON *body,
+                              const struct agent *agent)
 {
     if (json_get(body, "threadId"))
         return memory_copy_string(json_get_string(body, "threadId"));
-    if (json_get(body, "id")) {
-        struct buffer id = {0};
-        append_prefix(&id, user);
-        buffer_format(&id, "%s:%s", agent->name, json_get_string(body, "id"));
-        return buffer_take(&id);
-    }
+    if (json_get(body, "id"))
+        return request_derive_thread_id(request, agent, json_get_string(body, "id"));
     char token[RANDOM_TOKEN_BYTES];
     random_token(token);
     return memory_copy_string(token);
@@ -135,7 +109,7 @@ static struct signal *parse_question(struct request *request, const cJSON *body,
     }
     if (!input_check_members(body, "message, threadId, id", error))
         return NULL;
-    request->thread_id = choose_thread_id(body, agent, request->sender->user);
+    request->thread_id = choose_thread_id(request, body, agent);
     if ((int64_t)strlen(request->thread_id) > limits.id_bytes) {
         error_set(error, "invalid_request", "id: is too long to name a thread; give a threadId");
         return NULL;

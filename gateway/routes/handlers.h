@@ -3,7 +3,6 @@
 
 #include "gateway/routes/input.h"
 
-void handle_root(struct request *request);
 void handle_run(struct request *request);
 void handle_work(struct request *request);
 void handle_connect(struct request *request);
@@ -35,6 +34,3 @@ void handle_console_common(struct request *request);
 void handle_console_streams(struct request *request);
 void handle_health(struct request *request);
 void handle_readiness(struct request *request);
-
-/* Routes a request that came in another's body. `target` is a path with an optional query. */
-void routes_dispatch(struct request *request, const char *method, const char *target);

@@ -165,11 +165,42 @@ static void sign(struct request *request, struct signal *signal)
     signal_sign(signal, request->sender, http_header(request->exchange, "traceparent"));
 }
 
+#define DERIVED_PREFIX "ask:"
+
+static void append_derived_prefix(struct buffer *id, const char *user)
+{
+    buffer_append_string(id, DERIVED_PREFIX);
+    text_percent_encode(id, user ? user : "", "-._@");
+    buffer_append_byte(id, ':');
+}
+
+char *request_derive_thread_id(const struct request *request, const struct agent *agent,
+                               const char *message_id)
+{
+    struct buffer id = {0};
+    append_derived_prefix(&id, request->sender->user);
+    buffer_format(&id, "%s:%s", agent->name, message_id);
+    return buffer_take(&id);
+}
+
+static bool check_derived_id(const struct request *request, struct error *error)
+{
+    struct buffer own = {0};
+    append_derived_prefix(&own, request->sender->user);
+    bool allowed = request->sender->is_operator ||
+                   strncmp(request->thread_id, DERIVED_PREFIX, strlen(DERIVED_PREFIX)) != 0 ||
+                   strncmp(request->thread_id, own.data, own.length) == 0;
+    buffer_free(&own);
+    return allowed || error_set(error, "forbidden",
+                                "ids that start with " DERIVED_PREFIX
+                                " are kept for the threads that /ask names");
+}
+
 bool request_check_thread(struct request *request)
 {
     struct error error;
     http_annotate(request->exchange, "threadId", request->thread_id);
-    if (ask_check_thread_id(request, &error))
+    if (check_derived_id(request, &error))
         return request_require_store(request);
     request_fail(request, &error);
     return false;

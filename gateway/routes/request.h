@@ -60,9 +60,10 @@ bool request_take_reply(struct request *request, const struct store_reply *reply
 /* While Redis is away, fails the request and returns false. */
 bool request_require_store(struct request *request);
 
-/* In ask.c. The ids that /ask derives can be guessed, so a user may use only those derived for that
- * user. Fails with the code `forbidden`. */
-bool ask_check_thread_id(const struct request *request, struct error *error);
+/* The id of the thread that /ask derives from a message's, for the caller to free. It can be
+ * guessed, so request_check_thread() lets a user open only those derived for that user. */
+char *request_derive_thread_id(const struct request *request, const struct agent *agent,
+                               const char *message_id);
 
 /* Fails the request and returns false unless its thread may be read, as far as can be told here. */
 bool request_check_thread(struct request *request);

@@ -20,6 +20,8 @@ enum access {
     ACCESS_PUBLIC,
 };
 
+static void handle_root(struct request *request);
+
 /* In a pattern, {agent} and {thread} each stand for one percent-encoded segment, and * for the
  * path of a stream. */
 static const struct route {
@@ -171,7 +173,8 @@ void routes_handle(void *context, struct http_exchange *exchange)
     find_route(request_create(context, exchange), http_method(exchange), http_path(exchange));
 }
 
-void routes_dispatch(struct request *request, const char *method, const char *target)
+/* Routes a request that came in another's body. `target` is a path with an optional query. */
+static void find_inner_route(struct request *request, const char *method, const char *target)
 {
     struct error error;
     if (strlen(target) > TARGET_BYTES_MAX) {
@@ -184,4 +187,95 @@ void routes_dispatch(struct request *request, const char *method, const char *ta
     request->query = http_query_parse(target);
     find_route(request, method, path);
     free(path);
+}
+
+/* CopilotKit's single-route mode, in which the body of a POST to / names the route. */
+static const struct method {
+    const char *name;
+    struct field parameters[3];
+    const char *parameter_names;
+    bool needs_body;
+    void (*handle)(struct request *request); /* NULL for a route that the parameters name */
+} methods[] = {
+    {"info", {{0}}, "", false, handle_info},
+    {"agent/run", {{"agentId", FIELD_ID, true}}, "agentId", true, handle_work},
+    {"agent/connect", {{"agentId", FIELD_ID, true}}, "agentId", true, handle_connect},
+    {"agent/suggest", {{"agentId", FIELD_ID, true}}, "agentId", true, handle_suggest},
+    {"agent/stop",
+     {{"agentId", FIELD_ID, true}, {"threadId", FIELD_ID, true}},
+     "agentId, threadId",
+     false,
+     handle_stop},
+    {"resource/request",
+     {{"path", FIELD_STRING, true}, {"httpMethod", FIELD_STRING, true}},
+     "path, httpMethod",
+     false,
+     NULL},
+};
+
+static bool check_parameters(const cJSON *parameters, const struct method *method,
+                             struct error *error)
+{
+    if (method->parameters[0].name && !fields_check(parameters, method->parameters, error))
+        return error_prefix(error, "params");
+    return input_check_members(parameters, method->parameter_names, error) ||
+           error_prefix(error, "params.");
+}
+
+static const struct method *check_envelope(const cJSON *envelope, struct error *error)
+{
+    if (!input_check_members(envelope, "method, params, body", error))
+        return NULL;
+    for (const struct method *method = methods; method < methods + COUNT_OF(methods); method++) {
+        if (!text_equal(json_get_string(envelope, "method"), method->name))
+            continue;
+        if (method->needs_body && !json_get(envelope, "body")) {
+            error_set(error, "invalid_request", "body: is required");
+            return NULL;
+        }
+        return check_parameters(json_get(envelope, "params"), method, error) ? method : NULL;
+    }
+    error_set(error, "invalid_request",
+              "method: must be info, agent/run, agent/connect, agent/suggest, agent/stop or "
+              "resource/request");
+    return NULL;
+}
+
+static void open_envelope(struct request *request, const cJSON *envelope)
+{
+    struct error error;
+    const struct method *method = check_envelope(envelope, &error);
+    if (!method) {
+        request_fail(request, &error);
+        return;
+    }
+    const cJSON *parameters = json_get(envelope, "params");
+    const cJSON *body = json_get(envelope, "body");
+    request->body = body ? json_copy(body) : cJSON_CreateObject();
+    if (method->handle) {
+        request->agent_name = memory_copy_string(json_get_string(parameters, "agentId"));
+        request->thread_id = memory_copy_string(json_get_string(parameters, "threadId"));
+        method->handle(request);
+    } else if (strncmp(json_get_string(parameters, "path"), "/threads", strlen("/threads")) == 0) {
+        find_inner_route(request, json_get_string(parameters, "httpMethod"),
+                         json_get_string(parameters, "path"));
+    } else {
+        error_set(&error, "not_found", "params.path: must be a route under /threads");
+        request_fail(request, &error);
+    }
+}
+
+static void handle_root(struct request *request)
+{
+    struct error error;
+    cJSON *body = input_parse_body(request, &error);
+    if (!body) {
+        request_fail(request, &error);
+    } else if (json_get(body, "method") && !json_get(body, "threadId")) {
+        open_envelope(request, body);
+        json_free(body);
+    } else {
+        request->body = body;
+        handle_run(request);
+    }
 }

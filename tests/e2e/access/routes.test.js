@@ -169,7 +169,7 @@ function source(name) {
 
 test('every route and every single-route method has a row in the table of access', () => {
   const routes = [...source('routes.c').matchAll(/\{"([A-Z]+)",\s*"(\/[^"]*)"/g)];
-  const methods = [...source('copilotkit.c').matchAll(/^ {4}\{"([a-z/]+)",\s*\{\{/gm)];
+  const methods = [...source('routes.c').matchAll(/^ {4}\{"([a-z/]+)",\s*\{\{/gm)];
 
   assert.deepEqual(
     routes.map(([, method, pattern]) => `${method} ${pattern}`).sort(),

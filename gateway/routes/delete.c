@@ -1,59 +1,28 @@
-/* Deleting a thread. Its descendants go first, since nothing else knows of them. */
+/* Deleting a thread. It is stopped first, and the request waits until it is at rest. */
 #include "base/memory.h"
 #include "base/text.h"
 #include "core/state/record.h"
 #include "gateway/routes/handlers.h"
-#include "log/purge.h"
 
 static void stop_and_delete(struct request *request);
 
-static void on_deleted(void *context, const struct store_reply *reply)
-{
-    if (request_take_reply(context, reply))
-        request_respond(context, 200, cJSON_CreateObject());
-}
-
-static void delete_thread(struct request *request, const char *epoch, const char *owner)
-{
-    request_await_store(request, store_delete(node_store(request->routes->node), request->thread_id,
-                                              epoch, owner, on_deleted, request));
-}
-
-static void forget_purge(void *work)
-{
-    purge_forget(work);
-}
-
-/* The thread may have begun another turn meanwhile, so it is looked at again. */
-static void on_purged(void *context, bool has_succeeded)
+static void on_deleted(void *context, cJSON *result, const struct error *error)
 {
     struct request *request = context;
     request->work = NULL;
-    if (has_succeeded)
-        stop_and_delete(request);
+    if (error)
+        request_fail(request, error);
+    else if (result)
+        request_respond(request, 200, result);
     else
-        request_fail_for_store(request);
-}
-
-static void delete_descendants(struct request *request, const struct list *ids)
-{
-    *(size_t *)request->data = ids->count;
-    struct purge *purge = purge_start(node_store(request->routes->node), ids, on_purged, request);
-    request_leave_work(request);
-    request->work = purge;
-    request->leave_work = forget_purge;
-    if (!purge)
-        request_fail_for_store(request);
+        stop_and_delete(request);
 }
 
 static void delete_family(struct request *request, const struct thread_reading *reading)
 {
-    const struct list *ids = &reading->state->family.descendant_ids;
-    const size_t *deleted_count = request->data;
-    if (ids->count > *deleted_count)
-        delete_descendants(request, ids);
-    else /* another user's thread may take this id between the check of access and the deletion */
-        delete_thread(request, reading->place->epoch, reading->state->owner);
+    request_await(request, operation_delete_thread(
+                               request->routes->node, request->thread_id, reading, request->data,
+                               (struct operation_listener){on_deleted, request}));
 }
 
 static void delete_if_tidy(struct request *request, const struct thread_reading *reading)
@@ -94,7 +63,7 @@ static bool has_descendants(const struct request *request, const struct state *s
 
 static void on_unreadable(struct request *request)
 {
-    delete_thread(request, NULL, NULL);
+    delete_family(request, NULL);
 }
 
 /* The stop lets the runs that follow the thread end properly, stops its children and closes its

@@ -1,7 +1,6 @@
 /* For operators and their tools: health, metrics, the console and the API's description. */
 #include "base/metrics.h"
 #include "gateway/routes/handlers.h"
-#include "log/probe.h"
 
 static const char console_page[] = {
 #include "embedded/console.html.inc"
@@ -29,27 +28,6 @@ void handle_health(struct request *request)
     request_respond(request, 200, body);
 }
 
-static void on_probed(void *context, const char *problem)
-{
-    struct request *request = context;
-    struct error error;
-    request->work = NULL;
-    if (problem) {
-        error_set(&error, "store_unavailable", "%s", problem);
-        request_fail(request, &error);
-    } else if (!node_is_upgraded(request->routes->node)) {
-        error_set(&error, "store_unavailable", "what an earlier release stored is being converted");
-        request_fail(request, &error);
-    } else if (request_require_store(request)) {
-        handle_health(request);
-    }
-}
-
-static void forget_probe(void *work)
-{
-    probe_forget(work);
-}
-
 void handle_readiness(struct request *request)
 {
     struct error error;
@@ -58,8 +36,8 @@ void handle_readiness(struct request *request)
         request_fail(request, &error);
         return;
     }
-    request->leave_work = forget_probe;
-    request->work = probe_ask(node_probe(request->routes->node), on_probed, request);
+    request_await(request,
+                  operation_check_readiness(request->routes->node, request_responder(request)));
 }
 
 void handle_metrics(struct request *request)

@@ -66,43 +66,33 @@ const struct agent *request_agent(const struct request *request, struct error *e
     return agent;
 }
 
-void request_respond_with_result(void *context, cJSON *result)
+static void on_answered(void *context, cJSON *result, const struct error *error)
 {
     struct request *request = context;
     request->work = NULL;
-    if (result)
-        request_respond(request, 200, result);
+    if (error)
+        request_fail(request, error);
     else
-        request_fail_for_store(request);
+        request_respond(request, 200, result);
 }
 
-static void forget_script(void *work)
+struct operation_listener request_responder(struct request *request)
 {
-    store_forget(work);
+    return (struct operation_listener){on_answered, request};
 }
 
-void request_await_store(struct request *request, struct store_request *script)
+static void forget_operation(void *work)
+{
+    operation_forget(work);
+}
+
+void request_await(struct request *request, struct operation *operation)
 {
     request_leave_work(request);
-    request->work = script;
-    request->leave_work = forget_script;
-    if (!script)
+    request->work = operation;
+    request->leave_work = forget_operation;
+    if (!operation)
         request_fail_for_store(request);
-}
-
-bool request_take_reply(struct request *request, const struct store_reply *reply)
-{
-    struct error error;
-    request->work = NULL;
-    if (reply->status == STORE_FAILED) {
-        request_fail_for_store(request);
-        return false;
-    }
-    if (reply->status != STORE_NEWER)
-        return true;
-    error_set(&error, "thread_unreadable", STORE_NEWER_MESSAGE);
-    request_fail(request, &error);
-    return false;
 }
 
 bool request_require_store(struct request *request)

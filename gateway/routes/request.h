@@ -4,7 +4,7 @@
 
 #include "core/agent/agent.h"
 #include "gateway/routes/routes.h"
-#include "log/store.h"
+#include "node/operation.h"
 #include "node/thread_request.h"
 #include "view/view.h"
 
@@ -49,13 +49,11 @@ struct request *request_create(const struct routes *routes, struct http_exchange
  * also for one that is closed to the sender. */
 const struct agent *request_agent(const struct request *request, struct error *error);
 
-/* A callback that responds with what the store has found, or fails for NULL. */
-void request_respond_with_result(void *context, cJSON *result);
+/* Makes an operation the request's work, or fails it for NULL. */
+void request_await(struct request *request, struct operation *operation);
 
-/* Makes a script the request's work, or fails it for NULL. The script's callback then takes the
- * reply, which returns false if the request has failed by it. */
-void request_await_store(struct request *request, struct store_request *script);
-bool request_take_reply(struct request *request, const struct store_reply *reply);
+/* Finishes the request with an operation's result or error. */
+struct operation_listener request_responder(struct request *request);
 
 /* While Redis is away, fails the request and returns false. */
 bool request_require_store(struct request *request);

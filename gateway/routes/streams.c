@@ -1,7 +1,8 @@
-/* Appending to a stream, reading it and deleting it. */
+/* Appending to a stream, reading it and deleting it, and its paths and processors. */
 #include <inttypes.h>
 #include <stdio.h>
 #include <stdlib.h>
+#include <sys/param.h>
 
 #include "agui/fields.h"
 #include "base/memory.h"
@@ -9,9 +10,12 @@
 #include "core/stream/stream_event.h"
 #include "core/stream/stream_path.h"
 #include "gateway/routes/handlers.h"
-#include "log/streams.h"
 #include "node/stream/appending.h"
 #include "node/stream/tail.h"
+
+enum {
+    PATHS_PAGE_LENGTH_MAX = 200
+};
 
 static void on_appended(void *context, const struct list *records, const struct error *error)
 {
@@ -140,22 +144,6 @@ void handle_stream(struct request *request)
                    (struct tail_listener){on_opened, on_event, is_busy, on_ended, request});
 }
 
-static void on_deleted(void *context, const struct streams_reply *reply)
-{
-    struct request *request = context;
-    struct error error;
-    request->work = NULL;
-    if (streams_check(reply, &error))
-        request_respond(request, 200, cJSON_CreateObject());
-    else
-        request_fail(request, &error);
-}
-
-static void forget_deletion(void *work)
-{
-    streams_forget(work);
-}
-
 static bool check_deletion(struct request *request, struct error *error)
 {
     if (stream_path_is_below(request->stream_path, "/threads"))
@@ -167,15 +155,30 @@ static bool check_deletion(struct request *request, struct error *error)
 void handle_stream_delete(struct request *request)
 {
     struct error error;
-    if (!check_deletion(request, &error)) {
+    if (!check_deletion(request, &error))
         request_fail(request, &error);
-        return;
-    }
-    if (!request_require_store(request))
-        return;
-    request->leave_work = forget_deletion;
-    request->work = streams_delete(node_store(request->routes->node), request->stream_path,
-                                   on_deleted, request);
-    if (!request->work)
-        request_fail_for_store(request);
+    else if (request_require_store(request))
+        request_await(request, operation_delete_stream(request->routes->node, request->stream_path,
+                                                       request_responder(request)));
+}
+
+void handle_paths(struct request *request)
+{
+    struct error error;
+    int64_t limit = PATHS_PAGE_LENGTH_MAX;
+    if (!input_query_integer(request, "limit", 1, &limit, &error))
+        request_fail(request, &error);
+    else if (request_require_store(request))
+        request_await(request, operation_list_paths(request->routes->node, request->stream_path,
+                                                    input_query(request, "cursor"),
+                                                    (size_t)MIN(limit, PATHS_PAGE_LENGTH_MAX),
+                                                    request_responder(request)));
+}
+
+void handle_processors(struct request *request)
+{
+    if (request_require_store(request))
+        request_await(request,
+                      operation_read_processors(request->routes->node, request->stream_path,
+                                                request_responder(request)));
 }

@@ -1,17 +1,11 @@
 /* The list of threads as CopilotKit reads it, and what can be done to a row. */
 #include "base/text.h"
 #include "gateway/routes/handlers.h"
-#include "log/catalog.h"
 
 enum {
     PAGE_LENGTH_DEFAULT = 100,
     PAGE_LENGTH_MAX = 1000,
 };
-
-static void forget_page(void *work)
-{
-    catalog_forget(work);
-}
 
 static bool parse_owner(const struct request *request, const char **owner, struct error *error)
 {
@@ -61,13 +55,9 @@ void handle_list(struct request *request)
         request_fail(request, &error);
         return;
     }
-    if (!request_require_store(request))
-        return;
-    request->work = catalog_read(node_store(request->routes->node), &query,
-                                 request_respond_with_result, request);
-    request->leave_work = forget_page;
-    if (!request->work)
-        request_fail_for_store(request);
+    if (request_require_store(request))
+        request_await(request, operation_list_threads(request->routes->node, &query,
+                                                      request_responder(request)));
 }
 
 static void on_described(struct request *request, const struct thread_reading *reading,

@@ -1,15 +1,6 @@
 /* What a thread holds now. An unknown thread is an empty one. */
-#include <string.h>
-#include <sys/param.h>
-
-#include "base/limits.h"
 #include "gateway/routes/handlers.h"
-#include "log/journal.h"
 #include "node/status.h"
-
-enum {
-    JOURNAL_PAGE_LENGTH = 1000
-};
 
 static cJSON *messages_to_json(const struct list *messages)
 {
@@ -122,46 +113,13 @@ void handle_state(struct request *request)
     request_open_thread(request, NULL, NULL, &steps);
 }
 
-/* A record that cannot be read is a null, so that a damaged journal can still be inspected. */
-static void on_journal(void *context, const struct list *records, const struct thread_place *end,
-                       const struct error *error)
-{
-    (void)end;
-    struct request *request = context;
-    request->work = NULL;
-    if (error) {
-        request_fail(request, error);
-        return;
-    }
-    cJSON *result = cJSON_CreateObject(), *array = cJSON_AddArrayToObject(result, "records");
-    LIST_EACH (const char, text, records) {
-        struct error ignored;
-        cJSON *record = json_parse_stored(text, strlen(text), &ignored);
-        json_append(array, record ? record : cJSON_CreateNull());
-    }
-    request_respond(request, 200, result);
-}
-
-static void forget_journal(void *work)
-{
-    journal_forget(work);
-}
-
 void handle_journal(struct request *request)
 {
     struct error error;
-    struct journal_range range = {.bytes_max = (size_t)limits.snapshot_bytes, .skips_gaps = true};
-    if (!input_query_integer(request, "afterOffset", 0, &range.after_offset, &error)) {
+    int64_t after_offset = 0;
+    if (!input_query_integer(request, "afterOffset", 0, &after_offset, &error))
         request_fail(request, &error);
-        return;
-    }
-    if (!request_require_store(request))
-        return;
-    range.through_offset =
-        MIN(range.after_offset, INT64_MAX - JOURNAL_PAGE_LENGTH) + JOURNAL_PAGE_LENGTH;
-    request->leave_work = forget_journal;
-    request->work = journal_read(node_store(request->routes->node), request->thread_id, range,
-                                 on_journal, request);
-    if (!request->work)
-        request_fail_for_store(request);
+    else if (request_require_store(request))
+        request_await(request, operation_read_journal(request->routes->node, request->thread_id,
+                                                      after_offset, request_responder(request)));
 }

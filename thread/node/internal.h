@@ -50,3 +50,6 @@ struct node {
     void (*drained)(void *context);
     void *drained_context;
 };
+
+/* Those that are connected and converted, and whose wakes this node would hear. */
+unsigned node_count_ready_partitions(const struct node *node);

@@ -61,51 +61,10 @@ static void on_due(void *context, const char *thread_id, int64_t due_ms)
                     due_ms);
 }
 
-static bool is_usable(const struct node *node, unsigned partition)
-{
-    return shards_is_ready(store_shards(node->store), partition) &&
-           upgrade_is_done(node->upgrade, partition);
-}
-
-static unsigned count_ready_partitions(const struct node *node)
-{
-    unsigned count = 0;
-    for (unsigned partition = 0; partition < PARTITION_COUNT; partition++)
-        count += is_usable(node, partition) &&
-                 feed_is_live(node->wakes.items[partition % node->wakes.count]);
-    return count;
-}
-
-bool node_is_ready(const struct node *node, const char *thread_id)
-{
-    if (!thread_id)
-        return count_ready_partitions(node) > 0;
-    return is_usable(node, partition_of(thread_id));
-}
-
-bool node_is_upgraded(const struct node *node)
-{
-    for (unsigned partition = 0; partition < PARTITION_COUNT; partition++) {
-        if (!upgrade_is_done(node->upgrade, partition))
-            return false;
-    }
-    return true;
-}
-
-struct probe *node_probe(const struct node *node)
-{
-    return node->probe;
-}
-
-struct store *node_store(const struct node *node)
-{
-    return node->store;
-}
-
 static void announce(void *context)
 {
     struct node *node = context;
-    if (node->announced || count_ready_partitions(node) < PARTITION_COUNT)
+    if (node->announced || node_count_ready_partitions(node) < PARTITION_COUNT)
         return;
     node->announced = true;
     JSON_EACH (definition, node->settings.processors->declared)

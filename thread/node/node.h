@@ -39,12 +39,3 @@ void node_stop(struct node *node);
 
 /* Whether the thread's Redis can be used; for NULL, whether that of some threads can. */
 bool node_is_ready(const struct node *node, const char *thread_id);
-
-/* Whether all that earlier releases stored has been converted. */
-bool node_is_upgraded(const struct node *node);
-
-/* For log/probe.h, which says whether a run could be stored. */
-struct probe *node_probe(const struct node *node);
-
-/* For what needs no lease: listing and deleting threads. */
-struct store *node_store(const struct node *node);

@@ -1,0 +1,315 @@
+#include "node/operation.h"
+
+#include <stdlib.h>
+#include <string.h>
+#include <sys/param.h>
+
+#include "base/limits.h"
+#include "base/memory.h"
+#include "base/text.h"
+#include "core/stream/stream_path.h"
+#include "log/journal.h"
+#include "log/paths.h"
+#include "log/probe.h"
+#include "log/purge.h"
+#include "log/streams.h"
+#include "log/upgrade.h"
+#include "node/internal.h"
+#include "node/stream/processor_lookup.h"
+
+enum {
+    JOURNAL_PAGE_LENGTH = 1000
+};
+
+struct operation {
+    struct node *node;
+    struct operation_listener listener;
+    char *path;
+    cJSON *definitions; /* of that stream's processors */
+
+    /* It waits for one of these at a time. */
+    struct probe_request *probe;
+    struct catalog_request *catalog;
+    struct journal_read *journal;
+    struct paths_query *paths;
+    struct processor_lookup *lookup;
+    struct streams_call *call;
+    struct purge *purge;
+    struct store_request *script;
+};
+
+static struct operation *create(struct node *node, const char *path,
+                                struct operation_listener listener)
+{
+    struct operation *operation = memory_allocate(sizeof *operation);
+    *operation = (struct operation){node, listener, .path = memory_copy_string(path)};
+    return operation;
+}
+
+static void discard(struct operation *operation)
+{
+    json_free(operation->definitions);
+    free(operation->path);
+    free(operation);
+}
+
+static struct operation *keep_if(bool is_sent, struct operation *operation)
+{
+    if (is_sent)
+        return operation;
+    discard(operation);
+    return NULL;
+}
+
+void operation_forget(struct operation *operation)
+{
+    if (operation->probe)
+        probe_forget(operation->probe);
+    if (operation->catalog)
+        catalog_forget(operation->catalog);
+    journal_forget(operation->journal);
+    paths_forget(operation->paths);
+    processor_lookup_forget(operation->lookup);
+    streams_forget(operation->call);
+    purge_forget(operation->purge);
+    store_forget(operation->script);
+    discard(operation);
+}
+
+static void finish(struct operation *operation, cJSON *result, const struct error *error)
+{
+    operation->listener.answered(operation->listener.context, result, error);
+    discard(operation);
+}
+
+/* No result means that Redis was lost. */
+static void answer(void *operation, cJSON *result)
+{
+    struct error error;
+    store_unavailable(&error);
+    finish(operation, result, result ? NULL : &error);
+}
+
+static bool is_upgraded(const struct node *node)
+{
+    for (unsigned partition = 0; partition < PARTITION_COUNT; partition++) {
+        if (!upgrade_is_done(node->upgrade, partition))
+            return false;
+    }
+    return true;
+}
+
+static void on_probed(void *context, const char *problem)
+{
+    struct operation *operation = context;
+    struct error error;
+    if (!problem && !is_upgraded(operation->node))
+        problem = "what an earlier release stored is being converted";
+    if (problem) {
+        error_set(&error, "store_unavailable", "%s", problem);
+        finish(operation, NULL, &error);
+        return;
+    }
+    cJSON *result = node_is_ready(operation->node, NULL) ? cJSON_CreateObject() : NULL;
+    if (result)
+        json_set_string(result, "status", "ok");
+    answer(operation, result);
+}
+
+struct operation *operation_check_readiness(struct node *node, struct operation_listener listener)
+{
+    struct operation *operation = create(node, NULL, listener);
+    operation->probe = probe_ask(node->probe, on_probed, operation);
+    return operation;
+}
+
+struct operation *operation_list_threads(struct node *node, const struct catalog_query *query,
+                                         struct operation_listener listener)
+{
+    struct operation *operation = create(node, NULL, listener);
+    operation->catalog = catalog_read(node->store, query, answer, operation);
+    return keep_if(operation->catalog, operation);
+}
+
+static void on_journal(void *operation, const struct list *records, const struct thread_place *end,
+                       const struct error *error)
+{
+    (void)end;
+    if (error) {
+        finish(operation, NULL, error);
+        return;
+    }
+    cJSON *result = cJSON_CreateObject(), *array = cJSON_AddArrayToObject(result, "records");
+    LIST_EACH (const char, text, records) {
+        struct error ignored;
+        cJSON *record = json_parse_stored(text, strlen(text), &ignored);
+        json_append(array, record ? record : cJSON_CreateNull());
+    }
+    answer(operation, result);
+}
+
+struct operation *operation_read_journal(struct node *node, const char *thread_id,
+                                         int64_t after_offset, struct operation_listener listener)
+{
+    struct journal_range range = {
+        .after_offset = after_offset,
+        .through_offset = MIN(after_offset, INT64_MAX - JOURNAL_PAGE_LENGTH) + JOURNAL_PAGE_LENGTH,
+        .bytes_max = (size_t)limits.snapshot_bytes,
+        .skips_gaps = true,
+    };
+    struct operation *operation = create(node, NULL, listener);
+    operation->journal = journal_read(node->store, thread_id, range, on_journal, operation);
+    return keep_if(operation->journal, operation);
+}
+
+/* Sorted paths that share a branch follow one another. */
+static cJSON *make_page(const char *ancestor, const struct list *paths, bool has_more)
+{
+    cJSON *entries = cJSON_CreateArray();
+    char *last = NULL;
+    LIST_EACH (const char, path, paths) {
+        char *entry = stream_path_entry(path, ancestor);
+        if (!text_equal(entry, last))
+            json_append(entries, cJSON_CreateString(entry));
+        free(last);
+        last = entry;
+    }
+    cJSON *page = cJSON_CreateObject();
+    json_set(page, "paths", entries);
+    json_set(page, "nextCursor", has_more ? cJSON_CreateString(last) : cJSON_CreateNull());
+    free(last);
+    return page;
+}
+
+static void on_paths(void *context, const struct list *paths, bool has_more, bool is_whole)
+{
+    struct operation *operation = context;
+    answer(operation, is_whole ? make_page(operation->path, paths, has_more) : NULL);
+}
+
+struct operation *operation_list_paths(struct node *node, const char *ancestor, const char *cursor,
+                                       size_t limit, struct operation_listener listener)
+{
+    struct operation *operation = create(node, ancestor, listener);
+    operation->paths = paths_list(node->store, ancestor, cursor, limit, on_paths, operation);
+    return keep_if(operation->paths, operation);
+}
+
+/* Its URL is left out, since it may hold a secret. */
+static cJSON *describe(const cJSON *definition, const cJSON *cursor, int64_t last_offset)
+{
+    static const char *const keys[] = {"state", "failures", "error", NULL};
+    int64_t position = json_get_integer(cursor, "position", 0);
+    cJSON *status = json_copy(definition);
+    json_remove(status, "url");
+    json_set_integer(status, "position", position);
+    json_set_integer(status, "lag", last_offset - position);
+    json_set_integer(status, "unsent", cJSON_GetArraySize(json_get(cursor, "outbox")));
+    for (const char *const *key = keys; *key; key++)
+        json_set_copy(status, *key, json_get(cursor, *key));
+    return status;
+}
+
+static void on_cursors(void *context, const struct streams_reply *reply)
+{
+    struct operation *operation = context;
+    struct error error;
+    if (!streams_check(reply, &error)) {
+        finish(operation, NULL, &error);
+        return;
+    }
+    cJSON *cursors = streams_read_cursors(reply);
+    cJSON *processors = cJSON_CreateArray();
+    JSON_EACH (definition, operation->definitions)
+        json_append(processors, describe(definition, json_get(cursors, definition->string),
+                                         reply->last_offset));
+    JSON_EACH (cursor, cursors) {
+        if (json_get(operation->definitions, cursor->string) || !json_get(cursor, "outbox"))
+            continue;
+        cJSON *removed = cJSON_CreateObject();
+        json_set_string(removed, "slug", cursor->string);
+        json_set_string(removed, "path", operation->path);
+        json_set_boolean(removed, "includeChildren", false);
+        json_append(processors, describe(removed, cursor, reply->last_offset));
+        json_free(removed);
+    }
+    json_free(cursors);
+    cJSON *result = cJSON_CreateObject();
+    json_set_string(result, "streamPath", operation->path);
+    json_set_integer(result, "lastOffset", reply->last_offset);
+    json_set(result, "processors", processors);
+    answer(operation, result);
+}
+
+static void on_lookup(void *context, cJSON *definitions)
+{
+    struct operation *operation = context;
+    operation->lookup = NULL;
+    operation->definitions = definitions;
+    if (definitions)
+        operation->call =
+            streams_send(streams_begin(operation->node->store, "cursors", operation->path),
+                         on_cursors, operation);
+    if (!operation->call)
+        answer(operation, NULL);
+}
+
+struct operation *operation_read_processors(struct node *node, const char *path,
+                                            struct operation_listener listener)
+{
+    struct operation *operation = create(node, path, listener);
+    operation->lookup = processor_lookup_read(node, path, on_lookup, operation);
+    return keep_if(operation->lookup, operation);
+}
+
+static void on_stream_deleted(void *operation, const struct streams_reply *reply)
+{
+    struct error error;
+    if (streams_check(reply, &error))
+        answer(operation, cJSON_CreateObject());
+    else
+        finish(operation, NULL, &error);
+}
+
+struct operation *operation_delete_stream(struct node *node, const char *path,
+                                          struct operation_listener listener)
+{
+    struct operation *operation = create(node, NULL, listener);
+    operation->call = streams_delete(node->store, path, on_stream_deleted, operation);
+    return keep_if(operation->call, operation);
+}
+
+static void on_thread_deleted(void *operation, const struct store_reply *reply)
+{
+    struct error error;
+    if (store_check(reply, &error))
+        answer(operation, cJSON_CreateObject());
+    else
+        finish(operation, NULL, &error);
+}
+
+static void on_purged(void *operation, bool has_succeeded)
+{
+    if (has_succeeded)
+        finish(operation, NULL, NULL);
+    else
+        answer(operation, NULL);
+}
+
+struct operation *operation_delete_thread(struct node *node, const char *thread_id,
+                                          const struct thread_reading *reading,
+                                          size_t *deleted_count, struct operation_listener listener)
+{
+    struct operation *operation = create(node, NULL, listener);
+    if (reading && reading->state->family.descendant_ids.count > *deleted_count) {
+        const struct list *ids = &reading->state->family.descendant_ids;
+        *deleted_count = ids->count;
+        operation->purge = purge_start(node->store, ids, on_purged, operation);
+        return keep_if(operation->purge, operation);
+    }
+    /* Another user's thread may take this id between the check of access and the deletion. */
+    operation->script =
+        store_delete(node->store, thread_id, reading ? reading->place->epoch : NULL,
+                     reading ? reading->state->owner : NULL, on_thread_deleted, operation);
+    return keep_if(operation->script, operation);
+}

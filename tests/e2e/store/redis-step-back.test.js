@@ -1,9 +1,12 @@
 // Redis restarts from an older copy of its data, as after a failover, so a thread's log steps back.
 import assert from 'node:assert/strict';
 
+import { callersOf } from '../support/callers.js';
 import { Client } from '../support/client.js';
 import { chat, startAnswer, startDesk, THREAD } from '../support/desk.js';
 import { follow } from '../support/event-stream.js';
+import { questionsOf, startLongDesk } from '../support/long.js';
+import { startScriptProxy } from '../support/script-proxy.js';
 import { test } from '../support/test.js';
 
 const FIRST_TURN = ['user: One', 'assistant: First'];
@@ -136,3 +139,26 @@ test('a turn that the copy does not have is dropped, and a retry runs it anew', 
   await retried.endsIn('success');
   assert.deepEqual(desk.client.outline, [...FIRST_TURN, 'user: Hi', 'assistant: Hello']);
 });
+
+// A cluster's redirection, or a proxy, takes the next script to the new primary with no error.
+for (const lostKind of ['objects', 'ids']) {
+  test(`records stay in the tail if a failover loses their sealed ${lostKind}`, async (t) => {
+    const KEPT = Buffer.from('*6\r\n$4\r\nkept\r\n*0\r\n*0\r\n:1\r\n:0\r\n*0\r\n');
+    const desk = await startLongDesk(t, { config: { limits: { segmentSize: '1KiB' } } });
+    let lostCount = 0;
+    const proxy = await startScriptProxy(t, desk.redis, async (words, run) => {
+      return words.includes(lostKind) && ++lostCount ? KEPT : run();
+    });
+    const node = callersOf(await desk.startNode(undefined, proxy.url)).alice;
+    const answer = await desk.say(THREAD, 'Pay.', { id: 'once', node });
+    await desk.untilReleased();
+    assert.ok(lostCount > 0);
+
+    const questions = await desk.talk(THREAD, 2);
+    await desk.untilReleased();
+
+    const { alice } = callersOf(await desk.startNode());
+    assert.equal(await desk.say(THREAD, 'Pay.', { id: 'once', node: alice }), answer);
+    assert.deepEqual(questionsOf(await alice.messages(THREAD)), ['Pay.', ...questions]);
+  });
+}

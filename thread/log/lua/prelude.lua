@@ -128,6 +128,14 @@ local function delete(channel)
   return reply('deleted')
 end
 
+-- The scripts that seal share ARGV[2..4]: the token, the last offset sealed before, and how many
+-- calls have stored parts of this seal. A failover between two calls may have lost the earlier one.
+local function may_seal()
+  local sealed, puts = unpack(redis.call('HMGET', meta, 'sealed', 'puts'))
+  return thread.lease == ARGV[2] and (sealed or '0') == ARGV[3] and
+    (ARGV[4] == '0' or puts == ARGV[2] .. ' ' .. ARGV[4])
+end
+
 local function extend_lease(lease_ms)
   local until_ms = now_ms() + lease_ms
   redis.call('HSET', meta, 'leaseUntilMs', until_ms)

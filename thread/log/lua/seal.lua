@@ -1,18 +1,19 @@
 -- Cuts records from the tail, once their segments are stored.
--- ARGV[2..5]: the token, the last offset sealed before and now, and the size of the records between.
--- ARGV[6..8]: the latest checkpoint's offset and size, and the size of the sealed records after it.
+-- ARGV[5..6]: the last offset to cut, and the size of the records that go.
+-- ARGV[7..9]: the latest checkpoint's offset and size, and the size of the sealed records after it.
 
-local token, from, through, cut_bytes = ARGV[2], ARGV[3], tonumber(ARGV[4]), ARGV[5]
+local through, cut_bytes = tonumber(ARGV[5]), ARGV[6]
 
-local sealed, tail_bytes, kept_after, marks =
-  unpack(redis.call('HMGET', meta, 'sealed', 'tailBytes', 'keptAfter', 'marks'))
-if thread.lease ~= token or (sealed or '0') ~= from or through > offset_of(thread.position) then
+if not may_seal() or through > offset_of(thread.position) then
   return reply('fenced')
 end
+local tail_bytes, kept_after, marks =
+  unpack(redis.call('HMGET', meta, 'tailBytes', 'keptAfter', 'marks'))
 pass_memory_limit()
 redis.call('XTRIM', journal, 'MINID', string.format('%d', through + 1))
-redis.call('HSET', meta, 'sealed', ARGV[4], 'checkpoint', ARGV[6], 'checkpointBytes', ARGV[7],
-  'uncoveredBytes', ARGV[8])
+redis.call('HDEL', meta, 'puts')
+redis.call('HSET', meta, 'sealed', ARGV[5], 'checkpoint', ARGV[7], 'checkpointBytes', ARGV[8],
+  'uncoveredBytes', ARGV[9])
 if through == offset_of(thread.position) then
   redis.call('HSET', meta, 'tailBytes', 0)
 elseif tail_bytes then

@@ -26,6 +26,7 @@ struct sealer {
     int64_t round_bytes;
     bool is_packed;
     size_t indexed_bytes; /* of the packer's entries */
+    int64_t put_count;
 
     /* It waits for one of these at a time, or for the reader. */
     struct object_read *manifest;
@@ -100,7 +101,6 @@ static void add_index_entries(struct sealer *sealer, struct redis_command *argum
 
 static void add_cut(const struct sealer *sealer, struct redis_command *arguments)
 {
-    redis_command_add_integer(arguments, sealer->source.head.sealed_offset);
     redis_command_add_integer(arguments, sealer->packer.offset);
     redis_command_add_integer(arguments, sealer->round_bytes);
     redis_command_add_integer(arguments, sealer->packer.checkpoint_offset);
@@ -117,6 +117,8 @@ static void write_next(struct sealer *sealer)
     struct store_request *request =
         store_begin(sealer->source.store, puts ? SCRIPT_PUT : SCRIPT_SEAL, sealer->source.thread_id,
                     sealer->token);
+    redis_command_add_integer(store_arguments(request), sealer->source.head.sealed_offset);
+    redis_command_add_integer(store_arguments(request), sealer->put_count++);
     if (packer->objects.count)
         add_objects(sealer, store_arguments(request));
     else if (puts)
@@ -146,6 +148,7 @@ static void pack(void *context)
     struct sealer *sealer = context;
     sealer->round_bytes = (int64_t)sealer->lines.length;
     sealer->indexed_bytes = 0;
+    sealer->put_count = 0;
     buffer_free(&sealer->packer.index_entries);
     sealer->is_packed = packer_add(&sealer->packer, sealer->lines.data);
     buffer_free(&sealer->lines);

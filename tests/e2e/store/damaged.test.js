@@ -4,6 +4,7 @@ import assert from 'node:assert/strict';
 import { callersOf, startGuardedDesk } from '../support/callers.js';
 import { checkEach } from '../support/cases.js';
 import { assertError, threadPath } from '../support/gateway.js';
+import { questionsOf, startLongDesk } from '../support/long.js';
 import { test } from '../support/test.js';
 import { eventually } from '../support/wait.js';
 
@@ -84,4 +85,22 @@ test('it costs nothing, says so, can be deleted, and goes on where it can be rea
   await newer.stop();
   await model.answer('Hello');
   await callers.alice.untilStatus('garbled', 'idle');
+});
+
+/** The node has never seen the thread, part of which is sealed. */
+async function loseKey(t, kind) {
+  const desk = await startLongDesk(t, { config: { limits: { segmentSize: '4KiB' } } });
+  const questions = await desk.talk('thread', 5);
+  await desk.untilReleased();
+  await desk.redis.command('DEL', ...(await desk.redis.threadKeys(kind)));
+  return { ...desk, ...callersOf(await desk.startNode()), questions };
+}
+
+test('a thread that has lost the key `head` is whole, and still its owner\'s', async (t) => {
+  const { alice, bob, questions, say } = await loseKey(t, 'head');
+
+  assert.deepEqual(questionsOf(await alice.messages('thread')), questions);
+  assertError(await bob.sendSignal('thread', { type: 'message', content: 'Hi' }), 403, 'forbidden');
+  await say('thread', 'And this.', { node: alice });
+  assert.deepEqual(questionsOf(await alice.messages('thread')), [...questions, 'And this.']);
 });

@@ -46,6 +46,14 @@ if thread.format and thread.format > FORMAT then
 end
 take_head(redis.call('GET', head))
 
+-- Without that key the thread would read as empty, and be anyone's to take. Its records say where
+-- it ends, and its events count as expired.
+local has_lost_head = thread.format and not thread.head
+if has_lost_head then
+  local sealed = redis.call('HGET', meta, 'sealed') or 0
+  thread.position = string.format('%d-0', sealed + redis.call('XLEN', journal))
+end
+
 local function offset_of(position)
   return tonumber(string.match(position, '^%d+'))
 end
@@ -61,7 +69,7 @@ local function describe()
   local settled, kept_after, owner, archived, sealed, checkpoint, checkpoint_bytes, uncovered_bytes,
     tail_bytes, marks = unpack(redis.call('HMGET', meta, 'settled', 'keptAfter', 'owner', 'archived',
     'sealed', 'checkpoint', 'checkpointBytes', 'uncoveredBytes', 'tailBytes', 'marks'))
-  if redis.call('EXISTS', events) == 0 then
+  if has_lost_head or redis.call('EXISTS', events) == 0 then
     kept_after = thread.position
   end
   return {thread.epoch, thread.position, thread.digest, settled or '0-0', kept_after or '0-0', owner,
@@ -161,7 +169,7 @@ local function claim()
   if thread.lease then
     redis.call('HINCRBY', meta, 'takeovers', 1)
   end
-  if thread.raw == 'ended' then
+  if has_lost_head or thread.raw == 'ended' then
     redis.call('DEL', events)
     redis.call('HDEL', meta, 'raw')
   end

@@ -104,3 +104,11 @@ test('a thread that has lost the key `head` is whole, and still its owner\'s', a
   await say('thread', 'And this.', { node: alice });
   assert.deepEqual(questionsOf(await alice.messages('thread')), [...questions, 'And this.']);
 });
+
+test('a thread that has lost the key `meta` says that it is unreadable', async (t) => {
+  const { alice, operator } = await loseKey(t, 'meta');
+
+  assertError(await alice.get(threadPath('thread')), 500, 'thread_unreadable');
+  assertError(await alice.get(threadPath('thread', '/messages')), 500, 'thread_unreadable');
+  assert.equal((await operator.request('DELETE', threadPath('thread'))).status, 200);
+});

@@ -61,8 +61,9 @@ bool source_take_check(struct source *source, const redisReply *reply, struct er
     if (!reply || reply->elements != 4)
         return store_unavailable(error);
     struct log_head *head = &source->head;
+    const char *epoch = reply->element[0]->str ? reply->element[0]->str : "";
     /* A replica that has taken over may be behind. */
-    if (!text_equal(reply->element[0]->str, head->place.epoch) ||
+    if (!text_equal(epoch, head->place.epoch) ||
         read_offset(reply->element[1]) < head->sealed_offset ||
         read_offset(reply->element[3]) < head->settled.offset)
         return source_changed(error);

@@ -18,6 +18,10 @@ enum {
     SEARCH_INTERVAL_MS_MIN = 100,
     SEARCH_INTERVAL_MS_MAX = 60000,
     FAILURE_PAUSE_MS = 3000,
+
+    /* The archive serves calls in order, so more would hold up those who read cold threads. */
+    REMOVALS_AT_ONCE_MAX = 4,
+    REMOVALS_MAX = 4096, /* a later sweep finds the rest again */
 };
 
 struct archiver {
@@ -30,6 +34,7 @@ struct archiver {
     struct list found; /* char: ids that are yet to be claimed */
 
     struct table removals; /* by member */
+    struct list waiting_removals;
 };
 
 struct removal {
@@ -130,10 +135,13 @@ static void ignore_reply(void *context, const redisReply *reply)
     (void)reply;
 }
 
+static void start_removals(struct archiver *archiver);
+
 static void on_removed(void *context, const struct archive_reply *reply)
 {
     struct removal *removal = context;
-    const struct node *node = removal->archiver->node;
+    struct archiver *archiver = removal->archiver;
+    const struct node *node = archiver->node;
     unsigned partition = (unsigned)strtoul(removal->member + 1, NULL, 10) % PARTITION_COUNT;
     struct redis_command command = {0};
     redis_command_add(&command, reply->status == ARCHIVE_OK ? "ZREM" : "ZADD");
@@ -146,22 +154,34 @@ static void on_removed(void *context, const struct archive_reply *reply)
     redis_command_add(&command, removal->member);
     shards_send(store_shards(node->store), partition, &command, ignore_reply, NULL);
     redis_command_free(&command);
-    table_remove(&removal->archiver->removals, removal->member);
+    table_remove(&archiver->removals, removal->member);
     removal->request = NULL;
     free_removal(removal);
+    start_removals(archiver);
+}
+
+static void start_removals(struct archiver *archiver)
+{
+    struct list *waiting = &archiver->waiting_removals;
+    while (waiting->count && archiver->removals.count - waiting->count < REMOVALS_AT_ONCE_MAX) {
+        struct removal *removal = list_remove_at(waiting, 0);
+        const char *start = strchr(removal->member, ' ') + 1;
+        char *epoch = memory_format("%.*s", (int)strcspn(start, " "), start);
+        removal->request = archive_remove(archiver->node->archive, epoch, on_removed, removal);
+        free(epoch);
+    }
 }
 
 void archiver_remove(struct archiver *archiver, const char *member)
 {
-    const char *space = strchr(member, ' ');
-    if (!space || table_get(&archiver->removals, member))
+    if (!strchr(member, ' ') || table_get(&archiver->removals, member) ||
+        archiver->removals.count == REMOVALS_MAX)
         return;
     struct removal *removal = memory_allocate(sizeof *removal);
-    char *epoch = memory_format("%.*s", (int)strcspn(space + 1, " "), space + 1);
     *removal = (struct removal){archiver, .member = memory_copy_string(member)};
-    removal->request = archive_remove(archiver->node->archive, epoch, on_removed, removal);
     table_put(&archiver->removals, member, removal);
-    free(epoch);
+    list_append(&archiver->waiting_removals, removal);
+    start_removals(archiver);
 }
 
 struct archiver *archiver_start(struct node *node)
@@ -179,6 +199,7 @@ void archiver_stop(struct archiver *archiver)
         return;
     archiver->has_stopped = true;
     list_free_all(&archiver->found);
+    list_free(&archiver->waiting_removals);
     table_free_all(&archiver->removals, free_removal);
     timer_close(&archiver->timer);
 }

@@ -176,6 +176,31 @@ test('an archive that is away delays archiving and deletion, and says so to read
   });
 });
 
+test('cold threads are read while many that were deleted wait for the archive', async (t) => {
+  const desk = await startArchiveDesk(t);
+  const { alice, s3 } = desk;
+  const doomedIds = Array.from({ length: 12 }, (_, number) => `doomed-${number}`);
+  for (const id of [THREAD, ...doomedIds]) await desk.say(id, 'Hi');
+  await desk.archive();
+  const countSweeps = async () => {
+    const statistics = (await desk.redis.command('INFO', 'commandstats')).join();
+    return Number(/cmdstat_zrangebyscore:calls=(\d+)/.exec(statistics)[1]);
+  };
+
+  const release = s3.hang(({ operation }) => operation === 'list');
+  for (const id of doomedIds) await alice.request('DELETE', threadPath(id));
+  const sweepCount = await countSweeps();
+  await eventually('a sweep', async () => (await countSweeps()) > sweepCount + 1);
+
+  assert.deepEqual(questionsOf(await alice.messages(THREAD)), ['Hi']);
+  const lists = s3.requests.filter(({ operation }) => operation === 'list');
+  assert.equal(new Set(lists.map(({ key }) => key)).size, 4);
+  release();
+  await eventually('one folder to be left', async () => {
+    return new Set((await s3.keys()).map((key) => key.split('/')[1])).size === 1;
+  });
+});
+
 test('an archive that gives back other bytes gets no thread', async (t) => {
   const desk = await startArchiveDesk(t);
   await fill(desk);

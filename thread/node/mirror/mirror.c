@@ -127,9 +127,11 @@ static void on_entries(void *context)
 {
     struct mirror *mirror = context;
     const struct thread_copy *copy = tracker_copy(mirror->tracker);
+    if (!copy)
+        return;
     const struct thread_place *resume =
         mirror->role == MIRROR_REPLAYING ? watches_first_resume(&mirror->watches) : NULL;
-    bool was_awake = copy && copy->state.awake;
+    bool was_awake = copy->state.awake;
     size_t work_bytes = 0;
     while (tracker_has_entry(mirror->tracker) && !mirror->lacks_history &&
            work_bytes < SLICE_BYTES &&

@@ -1,28 +1,21 @@
 // The commands that the README and the docs show, run by a shell as they are written.
 import assert from 'node:assert/strict';
-import { execFile } from 'node:child_process';
-import { readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { fileURLToPath } from 'node:url';
-import { promisify } from 'node:util';
 
 import { approve, Client } from '../support/client.js';
 import { startGateway } from '../support/gateway.js';
+import { blocksOf, runShell } from '../support/manual.js';
 import { startModel } from '../support/model-mock.js';
 import { test } from '../support/test.js';
 import { startTools } from '../support/tool-mock.js';
-import { DEADLINE_MS } from '../support/wait.js';
 
 function commandsOf(page, program) {
-  const text = readFileSync(new URL(`../../../${page}`, import.meta.url), 'utf8');
-  const lines = [...text.matchAll(/^```sh\n(.*?)^```/gms)].flatMap(([, code]) => code.split('\n'));
-  return lines.filter((line) => line.startsWith(`${program} `));
+  return blocksOf(page).flat().filter((line) => line.startsWith(`${program} `));
 }
 
-async function shell(gateway, command, cwd) {
-  const line = command.replace('localhost:9081', new URL(gateway.url).host);
-  const options = { cwd, env: { PATH: process.env.PATH }, timeout: DEADLINE_MS };
-  return (await promisify(execFile)('sh', ['-c', line], options)).stdout;
+function shell(gateway, command, cwd) {
+  return runShell(command.replace('localhost:9081', new URL(gateway.url).host), cwd);
 }
 
 function eventsOf(body) {

@@ -5,7 +5,8 @@
 # /usr/share/doc/agui-gateway/docs/configuration.md describes every key.
 listen: 127.0.0.1:9081
 
-# The folder of a private Redis. For replicas, replace it with `redis: ${REDIS_URL}`.
+# The folder of a private Redis and its archive. For replicas, replace it with `redis: ${REDIS_URL}`
+# and, if history is to leave that Redis's memory, `archive: {url: s3://bucket}`.
 data: /var/lib/agui-gateway
 
 auth:

@@ -3,6 +3,7 @@ import assert from 'node:assert/strict';
 import { mkdirSync, readdirSync, renameSync } from 'node:fs';
 import { join } from 'node:path';
 
+import { RULES } from '../support/acl.js';
 import { assertError, startGateway, threadPath, writeConfig } from '../support/gateway.js';
 import { photo, questionsOf } from '../support/long.js';
 import { blocksOf, runShell } from '../support/manual.js';
@@ -13,7 +14,14 @@ import { eventually } from '../support/wait.js';
 const [PRIVATE_BACKUP, PRIVATE_RESTORE, OWN_BACKUP, OWN_RESTORE] = blocksOf('docs/storage.md');
 const AGENTS = { default: { model: { api: 'script', pace: 0, rules: [{ text: 'Noted.' }] } } };
 const KEPT = ['untouched', 'moved', 'continued', 'deleted-hot'];
+const MARKER = 'agui-gateway-archive';
 const PHOTO = photo(20 * 1024);
+
+/** It looks into no thread's folder, since that may vanish meanwhile. Their parents stay. */
+function countFolders(archive) {
+  const parents = readdirSync(archive).filter((name) => name !== MARKER);
+  return parents.flatMap((name) => readdirSync(join(archive, name))).length;
+}
 
 /** `redisCli` is a command that reaches Redis, and `archive` the folder. */
 function makeSite(t, { folder, args, url, archive, redisCli, env }) {
@@ -31,11 +39,9 @@ function makeSite(t, { folder, args, url, archive, redisCli, env }) {
       return startGateway(t, ['--config', writeConfig(t, config), ...args]);
     },
     untilMoved: (threadId) => eventually(`${threadId} to move`, () => hasLeftRedis(threadId)),
-    countThreads: () => readdirSync(archive, { recursive: true }).filter(isManifest).length,
+    countThreads: () => countFolders(archive),
   };
 }
-
-const isManifest = (path) => path.endsWith('/manifest');
 
 function makePrivateSite(t) {
   const folder = t.directory();
@@ -44,13 +50,15 @@ function makePrivateSite(t) {
   return makeSite(t, { folder, args: ['--data', data], archive: join(data, 'archive'), redisCli });
 }
 
+/** The gateway has only the rights that docs/deployment.md gives it. */
 async function makeOwnSite(t) {
   const folder = t.directory();
   const [archive, directory] = ['archive', 'redis'].map((name) => join(folder, name));
   [archive, directory].forEach((path) => mkdirSync(path));
-  const redis = await startRedis(t, { persistent: true, settings: ['--dir', directory] });
+  const settings = ['--dir', directory, '--user', 'gateway', '>secret', ...RULES];
+  const redis = await startRedis(t, { persistent: true, settings });
   const env = { ARCHIVE: archive, REDIS_DIR: directory, REDIS_URL: redis.url };
-  const args = ['--redis', redis.url];
+  const args = ['--redis', redis.url.replace('//', '//gateway:secret@')];
   const redisCli = `redis-cli -u ${redis.url}`;
   return { ...makeSite(t, { folder, args, url: archive, archive, redisCli, env }), redis };
 }
@@ -66,7 +74,7 @@ async function remove(gateway, threadId) {
 
 const readKept = (gateway) => Promise.all(KEPT.map((id) => gateway.messages(id)));
 
-/** Leaves three threads in the archive and two in Redis, and resolves with a node that moves none. */
+/** Leaves three threads in the archive and two in Redis. Resolves with a node that moves none. */
 async function fill(site) {
   const archiver = await site.start('1ms');
   for (const id of ['untouched', 'continued', 'deleted-cold']) {
@@ -150,7 +158,7 @@ test("a backup of one's own Redis and its archive restores", async (t) => {
 test('a copy of the archive that lacks its marker is away, until the file is made', async (t) => {
   const site = makePrivateSite(t);
   await (await fill(site)).stop();
-  const marker = join(site.archive, 'agui-gateway-archive');
+  const marker = join(site.archive, MARKER);
   renameSync(marker, `${marker}.away`);
   const gateway = await site.start('1d');
 

@@ -371,7 +371,7 @@ static void refresh(struct mirror *mirror)
 static bool advance(struct mirror *mirror)
 {
     struct tracker *tracker = mirror->tracker;
-    if (mirror->role == MIRROR_CURRENT && !tracker_has_entry(tracker))
+    if (mirror->role == MIRROR_CURRENT && !tracker_copy(tracker))
         send_resumers_to_replay(mirror);
     if (!tracker_copy(tracker) && watches_find(&mirror->watches, WATCH_LOADING))
         start_load(mirror);
@@ -381,6 +381,8 @@ static bool advance(struct mirror *mirror)
         return false;
     mirror->lacks_history = false;
     on_entries(mirror);
+    if (mirror->role == MIRROR_CURRENT && tracker_copy(tracker))
+        send_resumers_to_replay(mirror);
     if (tracker_copy(tracker))
         make_ready(mirror);
     return !mirror->backfill && !tracker_has_entry(tracker);

@@ -114,8 +114,12 @@ static bool has_enough(void *context)
 {
     const struct loading *loading = context;
     const struct state *state = &loading->copy->state;
+    /* The turn must act on one member's report before the next, or a race is won by the wrong one.
+     */
     if (loading->signal)
-        return need_is_met_for_signal(state, loading->signal);
+        return need_is_met_for_signal(state, loading->signal) &&
+               (loading->signal->type != SIGNAL_REPORT ||
+                need_is_met_for_turn(state, core_agent(loading->core)));
     return !core_needs_history(loading->core) &&
            (!loading->wants_descendants || !state->history.unloaded_descendant_count);
 }

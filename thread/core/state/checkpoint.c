@@ -185,7 +185,10 @@ static bool can_apply_record(const struct state *state, const char *type, const 
 {
     const struct transcript *transcript = &state->transcript;
     const char *message_id = json_get_string(payload, "messageId");
-    if (text_equal(type, RECORD_REWOUND) || text_equal(type, RECORD_MESSAGE_REMOVED))
+    bool notes_delivery =
+        text_equal(type, RECORD_SIGNAL_ACCEPTED) && message_id && json_get(payload, "runId");
+    if (text_equal(type, RECORD_REWOUND) || text_equal(type, RECORD_MESSAGE_REMOVED) ||
+        notes_delivery)
         return transcript_find(transcript, message_id) || state_find_queued(state, message_id);
     if (text_equal(type, RECORD_MODEL_FINISHED) || text_equal(type, RECORD_MODEL_FAILED))
         return (size_t)json_get_integer(payload, "keeps", INT64_MAX) >= transcript->unloaded_count;

@@ -430,7 +430,9 @@ void holder_step(void *item)
                state_has_intent_after(&holder->copy->state, holder->commit.to.offset)) {
         make_commit(holder, STORE_RENEW, 0);
     } else {
-        wait_for(holder, idle_ms < renew_in_ms ? idle_ms : renew_in_ms);
+        /* An approval that is overdue must wait for the signals that wait for history. */
+        bool is_held_up = idle_ms <= 0 && loading_has_signals(holder->loading);
+        wait_for(holder, idle_ms < renew_in_ms && !is_held_up ? idle_ms : renew_in_ms);
         if (core_batch(holder->core)->lines.length)
             make_commit(holder, STORE_APPEND, 0);
     }

@@ -15,6 +15,7 @@ struct mover {
     void *context;
     struct list names;    /* of the objects that are yet to go; the last is on its way */
     struct buffer object; /* that one */
+    char *archive_name;   /* of that one */
     struct buffer index_entries;
 
     /* It waits for one of these at a time. */
@@ -33,6 +34,7 @@ static void finish(struct mover *mover, const struct log_head *head, const struc
     archive_forget(mover->archive_request);
     list_free_all(&mover->names);
     buffer_free(&mover->object);
+    free(mover->archive_name);
     buffer_free(&mover->index_entries);
     source_free(&mover->source);
     free(mover->token);
@@ -98,7 +100,7 @@ static void on_written(void *context, const struct archive_reply *reply)
     else
         mover->archive_request =
             archive_get(store_archive(mover->source.store), mover->source.head.place.epoch,
-                        list_last(&mover->names), on_read_back, mover);
+                        mover->archive_name, on_read_back, mover);
 }
 
 static void write_object(void *context)
@@ -110,10 +112,13 @@ static void write_object(void *context)
         return;
     }
     struct buffer copy = {0};
+    free(mover->archive_name);
+    mover->archive_name =
+        object_archive_name(list_last(&mover->names), mover->source.head.sealed_offset);
     buffer_append(&copy, mover->object.data, mover->object.length);
     mover->archive_request =
         archive_put(store_archive(mover->source.store), mover->source.head.place.epoch,
-                    list_last(&mover->names), &copy, on_written, mover);
+                    mover->archive_name, &copy, on_written, mover);
 }
 
 /* A checkpoint may have no state, and a blob may have gone with an earlier move. */

@@ -8,6 +8,7 @@
 
 #include "base/log.h"
 #include "base/memory.h"
+#include "base/text.h"
 #include "base/work.h"
 #include "log/segment/blob.h"
 
@@ -29,6 +30,12 @@ struct object_read {
 char *object_name(const char *kind, int64_t offset)
 {
     return memory_format("%s-%" PRId64, kind, offset);
+}
+
+char *object_archive_name(const char *name, int64_t offset)
+{
+    bool grows = text_equal(name, OBJECT_MANIFEST) || text_equal(name, OBJECT_IDS);
+    return grows ? object_name(name, offset) : memory_copy_string(name);
 }
 
 /* With the epoch in it, no read needs to ask whether the thread is still the same. */
@@ -146,6 +153,15 @@ static void on_archive(void *context, const struct archive_reply *reply)
     }
 }
 
+static void ask_archive(struct object_read *read)
+{
+    char *name = object_archive_name(read->name, read->source.head.archived_offset);
+    free(read->name);
+    read->name = name;
+    read->archive_request = archive_get(store_archive(read->source.store),
+                                        read->source.head.place.epoch, name, on_archive, read);
+}
+
 static void on_absent(void *context, const redisReply *reply)
 {
     struct object_read *read = context;
@@ -157,9 +173,7 @@ static void on_absent(void *context, const redisReply *reply)
     else if (!store_archive(read->source.store))
         fail_for_object(read, "is in an archive, and this node has none (archive.url)");
     else
-        read->archive_request =
-            archive_get(store_archive(read->source.store), read->source.head.place.epoch,
-                        read->name, on_archive, read);
+        ask_archive(read);
 }
 
 static void on_object(void *context, const redisReply *reply)

@@ -1,6 +1,6 @@
 /* The sealed parts of a thread are named objects, each one zstd frame with a checksum. An object is
- * in Redis, or else in the archive. Only the manifest and the archive's ids are ever replaced, and
- * then by longer ones. docs/stored-format.md lists them. */
+ * in Redis, or else in the archive. Only the manifest in Redis is ever replaced, and then by a
+ * longer one. docs/stored-format.md lists them. */
 #pragma once
 
 #include "log/segment/source.h"
@@ -15,6 +15,11 @@
 /* The caller frees both. The second is the object's field in the thread's hash of objects. */
 char *object_name(const char *kind, int64_t offset);
 char *object_field(const struct source *source, const char *name);
+
+/* Its name in an archive that has the thread through `offset`, for the caller to free. No lease
+ * fences an upload, so the manifest and the ids take that offset, and a late one replaces no newer
+ * one. */
+char *object_archive_name(const char *name, int64_t offset);
 
 /* Appends the object that holds this text. It may run on any thread. */
 void object_compress(struct buffer *object, const char *text, size_t length);

@@ -53,9 +53,27 @@ void need_list_signal_ids(const struct state *state, const struct signal *signal
     }
 }
 
+/* A run with nothing new starts a turn if it holds all but reasoning and activity, which is all
+ * that the earlier part may have. */
+static bool may_hold_conversation(const struct state *state, const struct signal *signal)
+{
+    if (signal->mode != RUN_ASKS_FOR_WORK || !state->transcript.unloaded_count)
+        return false;
+    size_t count = 0;
+    LIST_EACH (const struct message, message, &signal->messages) {
+        if (!table_get(&state->history.message_ids, message->id))
+            return false;
+    }
+    LIST_EACH (const struct message, message, &state->transcript.messages)
+        count += !message_is_aside(message);
+    return count <= signal->messages.count;
+}
+
 /* A state that a client posts is merged from the last message that the client holds whole. */
 bool need_is_met_for_signal(const struct state *state, const struct signal *signal)
 {
+    if (may_hold_conversation(state, signal))
+        return false;
     if (!state->history.base_offset || signal->mode == RUN_ONLY_CONNECTS ||
         json_is_empty(signal->state))
         return true;

@@ -153,6 +153,19 @@ static void compress_index(void *context)
     buffer_free(&mover->index_entries);
 }
 
+/* Another holder's move takes the ids from Redis, and what is left must not replace its upload. */
+static void on_index_checked(void *context, const redisReply *reply)
+{
+    struct mover *mover = context;
+    struct source now = mover->source;
+    struct error error;
+    if (!mover->finished || !source_take_check(&now, reply, &error) ||
+        now.head.archived_offset != mover->source.head.archived_offset)
+        fail(mover, NULL);
+    else
+        work_start(store_loop(mover->source.store), compress_index, write_object, mover);
+}
+
 static void on_index_fields(void *context, const redisReply *reply)
 {
     struct mover *mover = context;
@@ -162,7 +175,8 @@ static void on_index_fields(void *context, const redisReply *reply)
     }
     for (size_t index = 0; index < reply->elements; index++)
         buffer_append_string(&mover->index_entries, reply->element[index]->str);
-    work_start(store_loop(mover->source.store), compress_index, write_object, mover);
+    if (!source_check(&mover->source, on_index_checked, mover))
+        fail(mover, NULL);
 }
 
 static void move_next(struct mover *mover)

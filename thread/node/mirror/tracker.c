@@ -25,6 +25,7 @@ struct tracker {
     size_t applied_bytes;
     struct thread_place end; /* after those */
     bool has_end;
+    struct thread_place tried; /* the head of the last load */
 
     /* It waits for one of these at a time. */
     struct store_request *request;
@@ -225,6 +226,10 @@ bool tracker_load(struct tracker *tracker, const struct thread_place *place, boo
     const struct source *source = &tracker->source;
     struct load_order order = load_order_latest(&source->head);
     struct error error;
+    /* Events that go during the load may be those of an attempt that this head shows as running. So
+     * it does without them only if a new head is the same. */
+    order.needs_events = !thread_place_equal(&tracker->tried, &source->head.place);
+    tracker->tried = source->head.place;
     tracker->end = place ? *place : source->head.place;
     tracker->has_end = true;
     bool is_latest = thread_place_equal(&tracker->end, &source->head.place);

@@ -39,7 +39,7 @@ function(embed target name)
         OUTPUT ${output}
         COMMAND ${CMAKE_COMMAND} "-DINPUTS=${ARGN}" -DOUTPUT=${output}
                 -P ${CMAKE_SOURCE_DIR}/cmake/embed.cmake
-        DEPENDS ${ARGN} cmake/embed.cmake
+        DEPENDS ${ARGN} ${CMAKE_SOURCE_DIR}/cmake/embed.cmake
         VERBATIM)
     target_sources(${target} PRIVATE ${output})
     target_include_directories(${target} SYSTEM PRIVATE ${CMAKE_BINARY_DIR})

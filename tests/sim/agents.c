@@ -1,5 +1,6 @@
 #include "agents.h"
 
+#include "attempt.h"
 #include "base/limits.h"
 #include "sim.h"
 
@@ -43,6 +44,7 @@ static struct agent_tool *add_tool(struct agent *agent, char *name)
     struct agent_tool *tool = sim_allocate(sizeof *tool);
     tool->name = name;
     tool->description = "";
+    tool->tool = &attempt_any_tool;
     tool->retry = choose_retry();
     require_parameter(tool, "n", "number");
     list_append(&agent->tools, tool);
@@ -58,6 +60,7 @@ void agents_delegate(struct agent *agent, size_t tool_index, const char *name)
 {
     struct agent_tool *tool = agent->tools.items[tool_index];
     tool->agent = (char *)name;
+    tool->tool = NULL;
     tool->resource = NULL;
     /* Answers only ever edit `n`. */
     if (!tool->needs_approval && !agent->guards_tools && sim_chance(50))
@@ -100,16 +103,16 @@ struct agent *agents_add_model(const char *name)
     return agent;
 }
 
-static struct agent_hook make_hook(struct agent *agent)
+static struct agent_hook make_hook(void)
 {
-    return (struct agent_hook){(struct tool *)agent, choose_retry()};
+    return (struct agent_hook){&attempt_any_tool, choose_retry()};
 }
 
 struct agent *agents_add_clerk(const char *name)
 {
     struct agent *agent = agents_add_model(name);
     agent->steps_max += 2;
-    agent->guard = make_hook(agent);
+    agent->guard = make_hook();
     agent->guards_tools = sim_chance(60);
     agent->guards_answer = sim_chance(40);
     agent->repairs_max = (int64_t)sim_below(3);
@@ -119,20 +122,21 @@ struct agent *agents_add_clerk(const char *name)
         agent->model.fallback = sim_allocate(sizeof *agent->model.fallback);
         *agent->model.fallback = (struct agent_model){"other", .retry = agent->model.retry};
     }
-    if (sim_chance(50))
+    if (sim_chance(70))
         agent->compaction = (struct agent_compaction){40, .kept_turns = 1 + (int)sim_below(2)};
 
     struct agent_resource *resource = sim_allocate(sizeof *resource);
     resource->name = "box";
-    resource->open = make_hook(agent);
-    resource->close = make_hook(agent);
+    resource->open = make_hook();
+    resource->close = make_hook();
     list_append(&agent->resources, resource);
     LIST_EACH (struct agent_tool, tool, &agent->tools)
         tool->resource = sim_chance(50) ? "box" : NULL;
     if (sim_chance(50)) {
         struct agent_server *server = sim_allocate(sizeof *server);
-        server->defaults = (struct agent_tool){"far", .retry = choose_retry()};
-        server->lister = (struct tool *)agent;
+        server->defaults =
+            (struct agent_tool){"far", .retry = choose_retry(), .tool = &attempt_any_tool};
+        server->lister = &attempt_any_tool;
         list_append(&agent->servers, server);
     }
     return agent;

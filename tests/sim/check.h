@@ -17,8 +17,12 @@
 #define CHECK_CONVERGENCE "every client converges"
 #define CHECK_REST "every thread comes to rest"
 
+#define CHECK_TELL_ALL(hook, ...)                                                                  \
+    for (const struct check *const *check = sim.scenario->checks; *check; check++)                 \
+    (*check)->hook ? (*check)->hook(__VA_ARGS__) : (void)0
+
 struct record {
-    const struct store *store;
+    const struct ledger *ledger;
     const char *type;
     const cJSON *payload;
     int64_t offset;

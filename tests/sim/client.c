@@ -4,9 +4,11 @@
 
 #include "agents.h"
 #include "agui/intake.h"
+#include "base/limits.h"
 #include "check.h"
-#include "mirror.h"
-#include "node.h"
+#include "fleet.h"
+#include "follower.h"
+#include "node/mirror/member_watch.h"
 #include "view/view.h"
 
 enum {
@@ -16,29 +18,27 @@ enum {
 static struct client {
     const char *name;
     bool only_watches;
+    bool was_cut;     /* by a snapshot, or may be without being told */
+    bool lacks_state; /* which was too large to send */
     struct replica replica;
-    const struct delivery *awaited; /* until its verdict */
-    const char *run_id;             /* of its request */
-    struct view *view;              /* while its response is open */
+    struct follower *follower; /* from its request until its response ends */
+    struct request *awaited;   /* until its verdict */
+    const struct state *whole; /* the thread as far as its response has come */
+    const char *run_id;        /* of its request */
+    struct view *view;         /* while its response is open */
     struct intake *intake;
     size_t events_left; /* until its connection breaks */
 } clients[CLIENT_COUNT];
 
-/* Follows a member for one response. */
-struct member_watch {
-    struct client *client;
-    const char *thread_id;
-    struct mirror *mirror;
-};
-
-static struct list deliveries;   /* on their way to the gateway */
-static struct mirror *mirror;    /* of the clients' thread */
-static const struct state *seen; /* by that */
+/* Of requests. Unlike a run, a signal names no earlier message, so it makes no one load them. */
+static size_t signal_percent;
 
 static void hang_up(struct client *client)
 {
     view_free(client->view);
     intake_free(client->intake);
+    follower_leave(client->follower);
+    client->follower = NULL;
     client->view = NULL;
     client->intake = NULL;
     client->awaited = NULL;
@@ -50,8 +50,6 @@ void client_end(void)
         hang_up(&clients[index]);
         replica_free(&clients[index].replica);
     }
-    list_free(&deliveries);
-    mirror_close(mirror);
 }
 
 static void on_valid_event(void *context, const cJSON *event)
@@ -60,6 +58,9 @@ static void on_valid_event(void *context, const cJSON *event)
     if (client->run_id && json_get(event, "runId"))
         SIM_CHECK(CHECK_VALID_RUN, sim_is(event, "runId", client->run_id),
                   "%s is sent another run's id.", client->name);
+    client->was_cut |= sim_is(json_get(event, "value"), "code", "snapshot_cut");
+    client->lacks_state |= sim_is(json_get(event, "value"), "code", "state_cut");
+    client->lacks_state &= !sim_is(event, "type", "STATE_SNAPSHOT");
     replica_apply(&client->replica, event);
 }
 
@@ -89,24 +90,38 @@ static bool is_undroppable(const cJSON *held, const struct list *messages)
     return true;
 }
 
-static void check_messages_held(const struct client *client)
+static void check_message_held(const struct client *client, const cJSON *held,
+                               const struct message *message)
 {
-    struct list messages = {0};
-    state_list_messages(seen, &messages);
+    cJSON *expected = message ? message_to_json(message, MESSAGE_SHOWN) : NULL;
+    SIM_CHECK(CHECK_CONVERGENCE, json_equal(held, expected), "%s holds %s\nwhere the thread has %s",
+              client->name, sim_print(held), sim_print(expected));
+    json_free(expected);
+}
+
+static void check_messages_held(const struct client *client, const struct list *messages)
+{
     size_t count = 0;
     LIST_EACH (const cJSON, held, &client->replica.messages) {
-        if (is_undroppable(held, &messages))
-            continue;
-        const struct message *message = list_at(&messages, count++);
-        cJSON *expected = message ? message_to_json(message, MESSAGE_SHOWN) : NULL;
-        SIM_CHECK(CHECK_CONVERGENCE, json_equal(held, expected),
-                  "As message %zu, %s holds %s\nand the thread has %s", count, client->name,
-                  sim_print(held), sim_print(expected));
-        json_free(expected);
+        if (!is_undroppable(held, messages))
+            check_message_held(client, held, list_at(messages, count++));
     }
-    const struct message *missing = list_at(&messages, count);
+    const struct message *missing = list_at(messages, count);
     SIM_CHECK(CHECK_CONVERGENCE, !missing, "%s lacks %s.", client->name, missing->id);
-    list_free(&messages);
+}
+
+/* After a snapshot that was cut, a client puts last what reaches it of the earlier messages. It
+ * also keeps its reasoning and activity while a snapshot has none. */
+static void check_some_messages_held(const struct client *client, const struct list *messages)
+{
+    LIST_EACH (const cJSON, held, &client->replica.messages) {
+        const struct message *own = NULL;
+        LIST_EACH (const struct message, message, messages)
+            own = sim_is(held, "id", message->id) ? message : own;
+        if (!sim_is(held, "role", "reasoning") && !sim_is(held, "role", "activity"))
+            check_message_held(client, held, own);
+    }
+    sim_count("run converged on a cut snapshot");
 }
 
 static void check_equal(const struct client *client, const char *part, const cJSON *held,
@@ -118,13 +133,18 @@ static void check_equal(const struct client *client, const char *part, const cJS
               sim_print(expected));
 }
 
-static void check_ended_run(const struct client *client)
+static void check_ended_run(struct client *client)
 {
-    const struct state *state = seen;
+    const struct state *state = client->whole;
     SIM_CHECK(CHECK_VALID_RUN, intake_is_complete(client->intake),
               "The run of %s ends without a terminal event.", client->name);
-    check_messages_held(client);
-    check_equal(client, "state", client->replica.state, state->transcript.state);
+    struct list messages = {0};
+    state_list_messages(state, &messages);
+    client->was_cut |= message_window_is_full(&messages);
+    (client->was_cut ? check_some_messages_held : check_messages_held)(client, &messages);
+    list_free(&messages);
+    if (!client->lacks_state)
+        check_equal(client, "state", client->replica.state, state->transcript.state);
     if (state_has_open_interrupt(state))
         check_equal(client, "interrupts", json_get(client->replica.outcome, "interrupts"),
                     sim_keep(state_interrupts(state)));
@@ -154,7 +174,8 @@ static const cJSON *find_held(const struct client *client, const char *member_id
 }
 
 /* A composite is shown through its members. */
-static void check_member_held(const struct member_watch *member_watch, const struct state *state)
+static void check_member_held(const struct client *client, const char *thread_id,
+                              const struct state *state)
 {
     const struct list *messages = &state->transcript.messages;
     for (size_t index = messages->count; index-- > 0 && !state->turn.plan;) {
@@ -163,161 +184,170 @@ static void check_member_held(const struct member_watch *member_watch, const str
             return;
         if (message->role != ROLE_ASSISTANT || !message->text.length)
             continue;
-        const cJSON *held = find_held(member_watch->client, member_watch->thread_id, message->id);
+        const cJSON *held = find_held(client, thread_id, message->id);
         SIM_CHECK(CHECK_CONVERGENCE, sim_is(held, "content", message->text.data),
-                  "%s holds %s, and %s has \"%s\" as %s.", member_watch->client->name,
-                  sim_print(held), member_watch->thread_id, message->text.data, message->id);
+                  "%s holds %s, and %s has \"%s\" as %s.", client->name, sim_print(held), thread_id,
+                  message->text.data, message->id);
         sim_count("member's text shown");
     }
 }
 
 /* Until a member has heard that it is to go on, its thread shows an ending that no longer stands.
  */
-static bool is_outdated(const struct member_watch *member_watch, const struct state *state)
+static bool is_outdated(const char *thread_id, const struct state *state)
 {
-    const struct family *parents = &store_open(state->family.parent.id)->state.family;
-    const struct child *child = family_find_child(parents, member_watch->thread_id);
+    const struct family *parents = &ledger_open(state->family.parent.id)->state.family;
+    const struct child *child = family_find_child(parents, thread_id);
     return !child || !table_get(&state->history.signals, child->opening_id);
 }
 
-static void on_member_entry(void *context, const struct state *state, const struct stored *stored)
+/* The real node/mirror/member_watch.c calls this. */
+SIM_WRAP(view_follow_member);
+
+void wrap_view_follow_member(struct view *view, const char *thread_id, const struct state *state,
+                             const struct entry *entry)
 {
-    const struct member_watch *member_watch = context;
-    struct client *client = member_watch->client;
-    view_follow_member(client->view, member_watch->thread_id, state,
-                       stored ? &stored->entry : NULL);
-    if (client->events_left && state_turn_status(state) != TURN_NONE &&
-        !is_outdated(member_watch, state))
-        check_member_held(member_watch, state);
+    struct client *client = clients;
+    while (client->view != view)
+        client++;
+    real_view_follow_member(view, thread_id, state, entry);
+    if (client->events_left && !client->was_cut && state_turn_status(state) != TURN_NONE &&
+        !is_outdated(thread_id, state))
+        check_member_held(client, thread_id, state);
     after_events(client, false);
 }
 
 static void *watch_member(void *context, const char *thread_id)
 {
-    const struct store *store = store_open(thread_id);
-    struct member_watch *member_watch = sim_allocate(sizeof *member_watch);
-    *member_watch = (struct member_watch){context, store->id,
-                                          mirror_open(store, on_member_entry, member_watch)};
-    return member_watch;
+    const struct client *client = context;
+    return member_watch_start(follower_node(client->follower), thread_id, client->view);
 }
 
 static void unwatch_member(void *watch)
 {
-    mirror_close(((struct member_watch *)watch)->mirror);
+    member_watch_leave(watch);
 }
 
-static void open_response(struct client *client)
+static void open_response(struct client *client, const struct state *whole)
 {
     client->awaited = NULL;
+    client->whole = whole;
     client->events_left = sim_trouble(10) ? sim_below(12) : SIZE_MAX;
     client->view = view_create(SIM_THREAD_ID, on_event, client);
     view_watch_members(client->view,
                        (struct member_view_watcher){watch_member, unwatch_member, client});
     client->intake = intake_create("client", on_valid_event, client);
-    if (seen->awake && family_count_active(&seen->family))
+    if (whole->awake && family_count_active(&whole->family))
         sim_count("response opened amid members");
 }
 
-static void take_verdict(const struct delivery *delivery, const struct verdict *verdict)
+static void on_arrived(void *context, const struct thread_reading *reading,
+                       const struct state *whole, const struct signal *signal,
+                       const struct verdict *verdict)
 {
-    for (struct client *client = clients; client < clients + CLIENT_COUNT; client++) {
-        if (client->awaited != delivery)
-            continue;
-        if (verdict->kind == VERDICT_REFUSED) {
-            hang_up(client);
-            continue;
-        }
-        open_response(client);
-        after_events(client,
-                     view_start_run(client->view, seen, delivery->request->signal, verdict));
+    struct client *client = context;
+    if (verdict && verdict->kind == VERDICT_REFUSED) {
+        hang_up(client);
+        return;
     }
+    open_response(client, whole);
+    view_use_cache(client->view, reading->cache);
+    if (!signal)
+        view_start_watch(client->view, reading->state, client->replica.messages.count > 0);
+    after_events(client, signal ? view_start_run(client->view, reading->state, signal, verdict)
+                                : !whole->awake);
 }
 
-static void on_entry(void *context, const struct state *state, const struct stored *stored)
+static void on_entry(void *context, const struct thread_reading *reading, const struct entry *entry)
+{
+    struct client *client = context;
+    view_use_cache(client->view, reading->cache);
+    after_events(client, view_follow(client->view, reading->state, entry));
+}
+
+static void on_failure(void *context)
+{
+    hang_up(context);
+}
+
+static bool has_enough(void *context, const struct state *state, struct view_cache *shared)
 {
     (void)context;
-    if (!stored)
-        return;
-    for (struct client *client = clients; client < clients + CLIENT_COUNT; client++) {
-        if (client->view)
-            after_events(client, view_follow(client->view, state, &stored->entry));
-    }
-    struct verdict verdict;
-    if (stored->delivery && verdict_read(&verdict, stored->entry.json, stored->delivery->ticket)) {
-        take_verdict(stored->delivery, &verdict);
-        verdict_free(&verdict);
-    }
+    struct view_cache *cache = view_cache_acquire(shared);
+    bool has_conversation = view_cache_has_conversation(cache, state);
+    view_cache_release(cache);
+    return has_conversation;
 }
 
 void client_begin(void)
 {
     static const char *const names[CLIENT_COUNT] = {"ada", "bo", "cy", "the watcher"};
+    signal_percent = sim_chance(25) ? 90 : 25;
     for (size_t index = 0; index < CLIENT_COUNT; index++)
         clients[index] = (struct client){names[index], .only_watches = index + 1 == CLIENT_COUNT};
-    mirror = mirror_open(store_root(), on_entry, NULL);
-    seen = mirror_catch_up(mirror);
 }
 
-static void watch(struct client *client)
+/* `client` is NULL if no one will read the response, and `request` for one that only watches. */
+static void send_request(struct client *client, struct request *request)
 {
-    hang_up(client);
-    open_response(client);
-    view_start_watch(client->view, seen, client->replica.messages.count > 0);
-    after_events(client, !seen->awake);
-}
-
-/* `client` is NULL if no one will read the response. */
-static void send(struct client *client, struct request *request)
-{
-    struct delivery *delivery = sim_allocate(sizeof *delivery);
-    *delivery = (struct delivery){request, sim_name("ticket"), .store = store_root()};
-    list_append(&deliveries, delivery);
-    sim_trace("%s sends %s as %s", client ? client->name : "someone", request->name,
-              delivery->ticket);
-    if (!client)
+    struct follower_order order = {ledger_root(), .request = request};
+    sim_trace("%s sends %s", client ? client->name : "someone",
+              request ? request->name : "nothing");
+    if (!client) {
+        follower_start(order, (struct follower_listener){0});
         return;
+    }
     hang_up(client);
-    client->awaited = delivery;
-    client->run_id = request->signal->run_id;
+    client->awaited = request;
+    client->run_id = request ? request->signal->run_id : NULL;
+    client->follower = follower_start(
+        order, (struct follower_listener){on_arrived, on_entry, on_failure, client, has_enough});
 }
 
 bool client_send_request(void)
 {
-    if (sim_chance(25)) {
-        send(NULL, requests_make_signal());
+    if (sim_chance(signal_percent)) {
+        send_request(NULL, requests_make_signal());
         return true;
     }
     struct client *client = &clients[sim_below(CLIENT_COUNT)];
-    if ((client->view || client->awaited) && !sim_chance(15))
+    if (client->follower && !sim_chance(15))
         return false;
-    if (client->only_watches)
-        watch(client);
-    else
-        send(client, requests_make_run(&client->replica));
+    send_request(client, client->only_watches ? NULL : requests_make_run(&client->replica));
     return true;
+}
+
+bool client_send_answers(void)
+{
+    struct client *client = &clients[sim_below(CLIENT_COUNT)];
+    const cJSON *outcome = client->replica.outcome;
+    if (client->follower || client->only_watches ||
+        !(json_get(outcome, "interrupts") || json_get(outcome, "pendingToolCallIds")))
+        return false;
+    send_request(client, requests_make_answers(&client->replica));
+    return true;
+}
+
+bool client_stop_members(void)
+{
+    LIST_EACH (const struct ledger, ledger, ledger_list()) {
+        const struct state *state = &ledger->state;
+        if (state->family.parent.id && state_turn_status(state) == TURN_OPEN &&
+            (state->resources.count || (state->family.children.count && sim_chance(15)))) {
+            send_request(NULL, requests_make_stop());
+            return true;
+        }
+    }
+    return false;
 }
 
 bool client_repeat_request(void)
 {
     struct client *client = &clients[sim_below(CLIENT_COUNT)];
-    struct request *request = client->awaited ? client->awaited->request : requests_pick_earlier();
+    struct request *request = client->awaited ? client->awaited : requests_pick_earlier();
     if (request)
-        send(client->awaited ? client : NULL, request);
+        send_request(client->awaited ? client : NULL, request);
     return request != NULL;
-}
-
-bool client_deliver_request(void)
-{
-    struct delivery *delivery = sim_pick(&deliveries);
-    if (!delivery)
-        return false;
-    list_remove(&deliveries, delivery);
-    struct judgement judgement;
-    mirror_catch_up(mirror);
-    if (node_receive(delivery, &judgement))
-        take_verdict(delivery, &judgement.verdict);
-    judgement_free(&judgement);
-    return true;
 }
 
 bool client_disconnect(void)
@@ -328,32 +358,27 @@ bool client_disconnect(void)
     return client->view != NULL;
 }
 
-static void reconnect(struct client *client)
+void client_connect_afresh(void)
 {
-    send(client, requests_make_connect(&client->replica));
-    client_deliver_request();
+    replica_free(&clients[0].replica);
+    clients[0].was_cut = false;
+    send_request(&clients[0], requests_make_connect(&clients[0].replica));
 }
 
 void client_answer_everything(void)
 {
-    replica_free(&clients[0].replica);
-    reconnect(&clients[0]);
-    send(&clients[0], requests_make_closing(&clients[0].replica));
+    send_request(&clients[0], requests_make_answers(&clients[0].replica));
 }
 
 void client_reconnect_all(void)
 {
-    for (struct client *client = clients; client < clients + CLIENT_COUNT; client++) {
-        if (client->only_watches)
-            watch(client);
-        else
-            reconnect(client);
-    }
+    for (struct client *client = clients; client < clients + CLIENT_COUNT; client++)
+        send_request(client, client->only_watches ? NULL : requests_make_connect(&client->replica));
 }
 
 void client_check_rest(void)
 {
     for (const struct client *client = clients; client < clients + CLIENT_COUNT; client++)
-        SIM_CHECK(CHECK_REST, client->only_watches || (!client->view && !client->awaited),
+        SIM_CHECK(CHECK_REST, client->only_watches || !client->follower,
                   "The response to %s never ends.", client->name);
 }

@@ -18,19 +18,20 @@ static void start(struct attempt *attempt)
     struct progress *progress = attempt->own = sim_allocate(sizeof *progress);
     progress->outputs_left = sim_below(5);
     progress->call_percent = sim_trouble(65) ? 70 : 0;
-    if (core_agent(attempt->core)->output && !progress->call_percent && !sim_trouble(30))
+    if (attempt->agent->output && !progress->call_percent && !sim_trouble(30))
         progress->owed_output = agents_make_output();
 }
 
-static void send(struct attempt *attempt, struct model_output output)
+static void report(struct attempt *attempt, struct model_output output)
 {
-    core_model_output(attempt->core, &output, attempt->now_ms);
+    if (!attempt->is_over)
+        attempt->model.output(attempt->model.context, &output);
 }
 
 static void send_text(struct attempt *attempt, const char *text)
 {
     attempt->text = sim_format("%s%s", attempt->text, text);
-    send(attempt, (struct model_output){MODEL_TEXT, .text = text});
+    report(attempt, (struct model_output){MODEL_TEXT, .text = text});
 }
 
 static void send_output(struct attempt *attempt, struct progress *progress, size_t length)
@@ -49,12 +50,12 @@ static void send_call(struct attempt *attempt, struct progress *progress)
         sim_chance(30) ? careless_ids[sim_below(COUNT_OF(careless_ids))] : sim_name("c");
     size_t call = progress->call_count++;
     const cJSON *data = sim_keep(cJSON_CreateString(sim_name("signature")));
-    send(attempt, (struct model_output){MODEL_CALL, name, call, .call_id = id});
-    send(attempt, (struct model_output){MODEL_CALL_DATA, .call = call, .data = data});
-    const struct agent_tool *tool = agent_find_tool(core_agent(attempt->core), name);
+    report(attempt, (struct model_output){MODEL_CALL, name, call, .call_id = id});
+    report(attempt, (struct model_output){MODEL_CALL_DATA, .call = call, .data = data});
+    const struct agent_tool *tool = agent_find_tool(attempt->agent, name);
     bool is_message = tool && json_get(json_get(tool->parameters, "properties"), "message");
-    send(attempt, (struct model_output){MODEL_CALL_ARGUMENTS,
-                                        is_message ? "{\"message\":" : "{\"n\":", .call = call});
+    report(attempt, (struct model_output){MODEL_CALL_ARGUMENTS,
+                                          is_message ? "{\"message\":" : "{\"n\":", .call = call});
     if (sim_chance(95))
         progress->owed_arguments = sim_format(is_message ? "\"%s\"}" : "%s}", sim_name(""));
 }
@@ -67,7 +68,8 @@ static void finish(struct attempt *attempt, bool fails)
         result.retry_after_ms = sim_chance(20) ? (int64_t)sim_below(3000) : RETRY_NONE;
         error_set(&result.error, "model_error", "the model broke");
     }
-    core_model_finished(attempt->core, &result, attempt->now_ms);
+    if (!attempt->is_over)
+        attempt->model.finished(attempt->model.context, &result);
 }
 
 static bool step(struct attempt *attempt)
@@ -81,8 +83,8 @@ static bool step(struct attempt *attempt)
         return false;
     }
     if (progress->owed_arguments) {
-        send(attempt, (struct model_output){MODEL_CALL_ARGUMENTS, progress->owed_arguments,
-                                            .call = progress->call_count - 1});
+        report(attempt, (struct model_output){MODEL_CALL_ARGUMENTS, progress->owed_arguments,
+                                              .call = progress->call_count - 1});
         progress->owed_arguments = NULL;
         return true;
     }
@@ -90,7 +92,7 @@ static bool step(struct attempt *attempt)
     if (sim_chance(progress->call_percent)) {
         send_call(attempt, progress);
     } else if (sim_chance(30)) {
-        send(attempt, (struct model_output){MODEL_REASONING, .text = sim_name(" thought")});
+        report(attempt, (struct model_output){MODEL_REASONING, .text = sim_name(" thought")});
     } else if (progress->owed_output) {
         send_output(attempt, progress, strlen(progress->owed_output) / 2);
     } else {
@@ -99,4 +101,12 @@ static bool step(struct attempt *attempt)
     return true;
 }
 
+static bool step_summary(struct attempt *attempt)
+{
+    send_text(attempt, sim_name("summary"));
+    finish(attempt, sim_trouble(25));
+    return false;
+}
+
+const struct performer fake_summary = {"summary", .step = step_summary};
 const struct performer fake_model = {"model", start, .step = step};

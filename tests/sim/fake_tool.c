@@ -1,9 +1,5 @@
 /* A server's tool, a task and the approval webhook, which end in each way that an HTTP call can. */
-#include <stdlib.h>
-
-#include "attempt.h"
-#include "reader.h"
-#include "sim.h"
+#include "check.h"
 
 static struct tool_result choose_result(void)
 {
@@ -20,31 +16,16 @@ static bool step_tool(struct attempt *attempt)
 {
     struct tool_result result = choose_result();
     if (result.outcome != TOOL_UNANSWERED)
-        reader_take_tool_end(attempt, result.outcome == TOOL_SUCCEEDED ? result.text : NULL);
-    core_tool_finished(attempt->core, attempt->call_id, &result, attempt->now_ms);
+        CHECK_TELL_ALL(tool_end, attempt, result.outcome == TOOL_SUCCEEDED ? result.text : NULL);
+    attempt->base.finished(attempt->base.context, &result);
     return false;
 }
 
 static bool step_webhook(struct attempt *attempt)
 {
     struct tool_result result = choose_result();
-    core_announce_finished(attempt->core, &result, attempt->now_ms);
+    attempt->base.finished(attempt->base.context, &result);
     return false;
-}
-
-const struct task *fake_task_of(const struct attempt *attempt)
-{
-    LIST_EACH (const struct task, task, &attempt->state->tasks) {
-        if (task->attempts.running_offset == attempt->offset)
-            return task;
-    }
-    return NULL;
-}
-
-static void start_task(struct attempt *attempt)
-{
-    struct task_call call;
-    free(core_task_call(attempt->core, fake_task_of(attempt), attempt->store->id, &call));
 }
 
 static const char *answer_task(const struct task *task)
@@ -67,14 +48,13 @@ static const char *answer_task(const struct task *task)
 
 static bool step_task(struct attempt *attempt)
 {
-    const struct task *task = fake_task_of(attempt);
     struct tool_result result = choose_result();
     if (result.outcome == TOOL_SUCCEEDED)
-        result.text = answer_task(task);
-    core_task_finished(attempt->core, task, &result, NULL, attempt->now_ms);
+        result.text = answer_task(attempt->task);
+    attempt->base.finished(attempt->base.context, &result);
     return false;
 }
 
-const struct performer fake_task = {"task", start_task, .step = step_task};
+const struct performer fake_task = {"task", .step = step_task};
 const struct performer fake_tool = {"tool", .step = step_tool};
 const struct performer fake_webhook = {"webhook", .step = step_webhook};

@@ -5,7 +5,6 @@
 #include "agents.h"
 #include "agui/intake.h"
 #include "attempt.h"
-#include "core/agent/upstream/upstream_input.h"
 #include "replica.h"
 #include "sim.h"
 
@@ -141,7 +140,7 @@ static cJSON *make_interrupts(struct run *run)
     /* Some agents use one id for every question. */
     if (asks_plainly)
         json_append(interrupts, sim_json("{'id':'question','reason':'input_required'}"));
-    if (!asks_plainly || sim_chance(30)) {
+    if (!asks_plainly || sim_chance(60)) {
         const char *id = add_call(run, "refund");
         json_append(interrupts, sim_json("{'id':'%s%s','reason':'tool_call','toolCallId':'%s'}",
                                          call_interrupt_prefix, id, id));
@@ -179,7 +178,7 @@ static void write_run(struct run *run, const cJSON *input)
     }
     for (size_t count = sim_below(4); count > 0; count--)
         pieces[sim_below(COUNT_OF(pieces))](run);
-    if (sim_trouble(8)) {
+    if (sim_trouble(json_is_empty(json_get(input, "resume")) ? 8 : 55)) {
         add(run, sim_json("{'type':'RUN_ERROR','message':'the agent broke'}"));
         return;
     }
@@ -194,18 +193,17 @@ static void write_run(struct run *run, const cJSON *input)
 static void on_event(void *context, const cJSON *event)
 {
     const struct attempt *attempt = context;
-    core_upstream_event(attempt->core, event, attempt->now_ms);
+    if (!attempt->is_over)
+        attempt->upstream.event(attempt->upstream.context, event);
 }
 
 static void start(struct attempt *attempt)
 {
-    struct buffer text = {0};
     struct error error;
-    upstream_input_write(&text, attempt->state, attempt->store->id);
-    cJSON *input = json_parse(text.data, text.length, &error);
-    SIM_CHECK("the simulation is sound", input, "The agent's input is not JSON: %s", text.data);
+    cJSON *input = json_parse_text(attempt->input, &error);
+    SIM_CHECK("the simulation is sound", input, "The agent's input is not JSON: %s",
+              attempt->input);
     sim_keep(input);
-    buffer_free(&text);
 
     struct run *run = attempt->own = sim_allocate(sizeof *run);
     /* With the first, an attempt that is repeated writes to the same ids. */
@@ -223,15 +221,15 @@ static void break_off(struct attempt *attempt, const struct run *run)
     result.sent = run->sent_count > 0 || sim_chance(40);
     result.transient = sim_chance(80);
     error_set(&result.error, "upstream_truncated", "the connection broke");
-    core_upstream_finished(attempt->core, &result, attempt->now_ms);
+    attempt->upstream.finished(attempt->upstream.context, &result);
 }
 
 static bool step(struct attempt *attempt)
 {
     struct run *run = attempt->own;
     if (run->sent_count == run->events.count) {
-        core_upstream_finished(attempt->core, &(struct upstream_result){.sent = true},
-                               attempt->now_ms);
+        attempt->upstream.finished(attempt->upstream.context,
+                                   &(struct upstream_result){.sent = true});
         return false;
     }
     if (sim_trouble(run->sent_count ? 4 : 15)) {

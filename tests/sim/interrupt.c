@@ -72,7 +72,7 @@ bool interrupt_close(struct interrupt *interrupt, const struct record *record, c
     SIM_CHECK(CHECK_FIRST_ANSWER, !interrupt->winner, "An answer had won in time.");
     /* A member goes by its root's clock, and a signal by that of the node that received it. */
     SIM_CHECK(CHECK_FIRST_ANSWER,
-              interrupt->deadline[0] && (record->store != store_root() ||
+              interrupt->deadline[0] && (record->ledger != ledger_root() ||
                                          strcmp(record->created_at, interrupt->deadline) >= 0 ||
                                          (record->request && is_late(interrupt, record->request))),
               "The deadline is \"%s\".", interrupt->deadline);

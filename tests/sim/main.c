@@ -1,9 +1,10 @@
-/* Runs threads through the real core, with all that surrounds it made up. A scenario (single/,
- * family/) has the agents and the checks, and a seed decides everything else.
+/* Runs real nodes, with all that surrounds them made up (world/). A scenario (single/, family/) has
+ * the agents and the checks, and a seed decides everything else.
  *
- * schedule.c picks each step. Clients (client.c, requests.c) and other threads (courier.c) send
- * signals to a thread's store (store.c), and nodes (node.c) hold it and perform its attempts
- * (attempt.h). reader.c gives what was stored to the checks (check.h), and mirror.c to responses.
+ * schedule.c picks each request and fault. Clients (client.c, requests.c) and other readers
+ * (auditor.c) reach a node (fleet.c) through follower.c, and its holders call models and tools
+ * (attempt.h). ledger.c notes all that Redis is given, and passes it to the checks (check.h). What
+ * holders (holding.c) and readers make of a thread is compared with the fold of the whole ledger.
  *
  * A new signal is a row in requests.c, a new fault one in schedule.c, and a new invariant one in a
  * scenario.c. */
@@ -38,9 +39,10 @@ static void on_abort(int number)
 const char *__asan_default_options(void);
 const char *__ubsan_default_options(void);
 
+/* Noting who allocates is a third of the time. ASAN_OPTIONS=malloc_context_size=20 does so. */
 const char *__asan_default_options(void)
 {
-    return "abort_on_error=1";
+    return "abort_on_error=1:malloc_context_size=0";
 }
 
 const char *__ubsan_default_options(void)

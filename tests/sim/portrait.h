@@ -1,7 +1,13 @@
-/* A state as text, one line for each part, so that two can be compared and the difference read. */
+/* A thread's state as text, to compare it with the fold of the whole log. A state that began at a
+ * checkpoint is compared on all that it has. */
 #pragma once
 
 #include "core/state/state.h"
 
-/* Replaces what `text` holds. */
-void portrait_write(struct buffer *text, const struct state *state);
+struct portrait;
+
+/* It lasts until the seed ends. */
+struct portrait *portrait_take(const struct state *state);
+
+/* Requires it to agree with `whole`. `owner` says whose state it shows. */
+void portrait_check(const struct portrait *portrait, const struct state *whole, const char *owner);

@@ -1,7 +1,7 @@
 #include "requests.h"
 
 #include "agents.h"
-#include "reader.h"
+#include "ledger.h"
 #include "sim.h"
 
 struct draft_run {
@@ -10,47 +10,76 @@ struct draft_run {
     enum run_mode mode;
 };
 
-static struct list requests;
+static struct list requests; /* of clients */
+static struct table request_by_key;
+static bool has_photos;
 static size_t stop_percent;
 static size_t again_percent; /* of runs that ask for a retry or another answer, beyond the usual */
 
 void requests_begin(void)
 {
     stop_percent = sim_chance(50) ? 100 : 20;
+    has_photos = sim_chance(4);
     again_percent = sim_chance(30) ? 70 : 0;
 }
 
-struct request *requests_create(const char *name, struct signal *signal)
+/* A member that the gateway stores with a signal, and ignores. */
+static const char name_key[] = "simulatedRequest";
+
+static const char *key_of(const char *thread_id, const struct signal *signal)
+{
+    const char *name = json_get_string(signal->json, name_key);
+    return name ? name : sim_format("%s %s %s", thread_id, signal->thread_id, signal->id);
+}
+
+struct request *requests_recognize(const char *thread_id, const struct signal *signal)
+{
+    return table_get(&request_by_key, key_of(thread_id, signal));
+}
+
+static struct request *create(const char *name, const char *thread_id, struct signal *signal)
 {
     struct request *request = sim_allocate(sizeof *request);
-    *request = (struct request){name, .signal = signal};
-    signal_date(signal, sim.now_ms);
-    json_write(&request->text, signal->json);
-    sim_trace("%s is %s", name, request->text.data);
+    *request = (struct request){name, signal, .signal = signal};
+    table_put(&request_by_key, key_of(thread_id, signal), request);
+    sim_trace("%s is %s", name, sim_print(signal->json));
     return request;
 }
 
-void requests_free(struct request *request)
+struct request *requests_add_internal(const char *thread_id, struct signal *signal)
 {
-    signal_free(request->signal);
-    buffer_free(&request->text);
+    struct request *request = requests_recognize(thread_id, signal);
+    if (!request)
+        return create(sim_name("signal"), thread_id, signal);
+    signal_free(signal);
+    return request;
+}
+
+struct signal *requests_copy_signal(const struct request *request)
+{
+    struct error error;
+    return signal_parse_stored(json_copy(request->sent->json), &error);
+}
+
+static void free_request(void *request)
+{
+    signal_free(((struct request *)request)->sent);
 }
 
 void requests_end(void)
 {
-    LIST_EACH (struct request, request, &requests)
-        requests_free(request);
+    table_free_all(&request_by_key, free_request);
     list_free(&requests);
 }
 
 struct request *requests_pick_earlier(void)
 {
-    return sim_chance(50) ? list_last(&requests) : sim_pick(&requests);
+    return !sim.calm && sim_chance(50) ? list_last(&requests) : sim_pick(&requests);
 }
 
 static struct sender choose_sender(void)
 {
-    if (reader_state()->offset && sim_trouble(2))
+    if (ledger_state()->offset && sim_trouble(2))
         return (struct sender){"stranger", false};
     return (struct sender){"owner", sim.calm || sim_chance(30)};
 }
@@ -60,7 +89,8 @@ static struct request *add(const char *name, struct signal *signal, const struct
     SIM_CHECK("the simulation is sound", signal, "%s is not valid: %s", name, error->message);
     struct sender sender = choose_sender();
     signal_sign(signal, &sender, NULL);
-    list_append(&requests, requests_create(name, signal));
+    json_set_string(signal->json, name_key, name);
+    list_append(&requests, create(name, SIM_THREAD_ID, signal));
     return list_last(&requests);
 }
 
@@ -82,8 +112,10 @@ static cJSON *make_answer(const cJSON *interrupt)
 static void add_message(struct replica *replica, const char *role)
 {
     const char *id = sim_name("m");
+    /* Enough for a blob, and for the thread to be cached and folded off the loop. */
+    int width = has_photos && sim_chance(20) ? 70000 : 0;
     list_append(&replica->messages,
-                sim_json("{'id':'%s','role':'%s','content':'text of %s'}", id, role, id));
+                sim_json("{'id':'%s','role':'%s','content':'text of %*s'}", id, role, width, id));
 }
 
 static void add_result(struct replica *replica, const char *call_id)
@@ -135,7 +167,7 @@ static bool answer(struct draft_run *run)
         for (size_t count = sim_trouble(12) ? 2 * sim_below(2) : 1; count > 0; count--)
             json_append(resume, make_answer(interrupt));
         /* CopilotKit makes up a result for the call that it answers. */
-        if (json_get(interrupt, "toolCallId") && sim_trouble(40))
+        if (json_get(interrupt, "toolCallId") && sim_trouble(70))
             add_result(run->replica, json_get_string(interrupt, "toolCallId"));
     }
     JSON_EACH (id, call_ids) {
@@ -248,7 +280,7 @@ struct request *requests_make_connect(struct replica *replica)
     return finish_run(&(struct draft_run){replica, cJSON_CreateObject(), RUN_ONLY_CONNECTS});
 }
 
-struct request *requests_make_closing(struct replica *replica)
+struct request *requests_make_answers(struct replica *replica)
 {
     struct draft_run run = {replica, cJSON_CreateObject(), RUN_RECONNECTS};
     answer(&run);
@@ -267,7 +299,7 @@ static cJSON *post_message(void)
 
 static cJSON *post_resume(void)
 {
-    const cJSON *interrupts = sim_keep(state_interrupts(reader_state()));
+    const cJSON *interrupts = sim_keep(state_interrupts(ledger_state()));
     size_t count = (size_t)cJSON_GetArraySize(interrupts);
     if (count == 0)
         return NULL;
@@ -292,6 +324,25 @@ static cJSON *post_description(void)
     return sim_chance(25) ? sim_json("{'name':'%s'}", sim_name("title")) : NULL;
 }
 
+/* Keys come again, alone or beside new ones. */
+static cJSON *post_events(void)
+{
+    cJSON *json = sim_json("{'events':[]}");
+    for (size_t count = 1 + sim_below(2); count > 0; count--) {
+        const char *type = sim_chance(25) ? "context" : "note";
+        json_append((cJSON *)json_get(json, "events"),
+                    sim_json("{'type':'%s','payload':{'text':'mind'},'idempotencyKey':'key%zu'}",
+                             type, sim_below(5)));
+    }
+    return json;
+}
+
+static struct signal *parse_events(cJSON *json, struct error *error)
+{
+    (void)error;
+    return signal_from_events(json_get(sim_keep(json), "events"), false);
+}
+
 /* Each makes a body, or returns NULL if there is no occasion for it. */
 static const struct {
     cJSON *(*make)(void);
@@ -300,6 +351,7 @@ static const struct {
     {post_message, signal_parse}, {post_resume, signal_parse},
     {post_resume, signal_parse},  {post_resume, signal_parse},
     {post_stop, signal_parse},    {post_description, signal_parse_description},
+    {post_events, parse_events},
 };
 
 struct request *requests_make_signal(void)
@@ -314,4 +366,11 @@ struct request *requests_make_signal(void)
         struct error error;
         return add(id, signal_kinds[kind].parse(json, &error), &error);
     }
+}
+
+struct request *requests_make_stop(void)
+{
+    const char *id = sim_name("signal");
+    struct error error;
+    return add(id, signal_parse(sim_json("{'type':'stop','id':'%s'}", id), &error), &error);
 }

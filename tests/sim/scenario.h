@@ -7,7 +7,7 @@ struct scenario {
     const char *name;
     void (*configure)(void); /* see agents.h */
 
-    /* How many times more the gateway may get done between two requests or faults. */
+    /* How many times more the nodes may get done between two requests or faults. */
     size_t pace_max;
     const struct check *const *checks;
 

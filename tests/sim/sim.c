@@ -6,8 +6,6 @@
 #include <stdlib.h>
 #include <string.h>
 
-static const int64_t start_ms = 1800000000000;
-
 struct total {
     char situation[64];
     size_t count;
@@ -25,9 +23,10 @@ static struct table total_by_situation;
 void sim_begin(const struct scenario *scenario, uint64_t seed)
 {
     buffer_truncate(&sim.trace, 0);
-    sim = (struct sim){scenario, seed, start_ms, 100, .trace = sim.trace};
+    sim = (struct sim){scenario, seed, SIM_START_MS, 100, .trace = sim.trace};
     random_state = seed;
     name_count = 0;
+    sim.latency_ms = (size_t[]){1, 5, 30}[sim_below(3)];
 }
 
 void sim_end(void)
@@ -59,6 +58,12 @@ bool sim_trouble(size_t percent)
     return !sim.calm && sim_below(10000) < percent * sim.trouble_percent;
 }
 
+int64_t sim_delay_ms(size_t usual_ms)
+{
+    bool is_late = sim_trouble(1) && sim_chance(30);
+    return (int64_t)sim_below(1 + (is_late ? SIM_DELAY_MS_MAX : usual_ms));
+}
+
 void *sim_pick(const struct list *list)
 {
     return list_at(list, sim_below(list->count));
@@ -73,7 +78,7 @@ static char *format_list(const char *format, va_list arguments)
 void sim_trace(const char *format, ...)
 {
     char line[2048];
-    int length = snprintf(line, sizeof line, "%6" PRId64 " ", sim.now_ms - start_ms);
+    int length = snprintf(line, sizeof line, "%6" PRId64 " ", sim.now_ms - SIM_START_MS);
     va_list arguments;
     va_start(arguments, format);
     vsnprintf(line + length, sizeof line - (size_t)length, format, arguments);

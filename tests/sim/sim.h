@@ -9,6 +9,14 @@
 #include "scenario.h"
 
 #define SIM_THREAD_ID "thread" /* of the one that clients use */
+#define SIM_START_MS INT64_C(1800000000000)
+#define SIM_DELAY_MS_MAX 2000
+#define SIM_READABLE "every record that was stored can be read back"
+
+/* Declares wrap_NAME, which the product then calls in place of NAME, and real_NAME. CMakeLists.txt
+ * finds these lines, and tells the linker. */
+#define SIM_WRAP(name)                                                                             \
+    __typeof__(name) wrap_##name __asm__("__wrap_" #name), real_##name __asm__("__real_" #name)
 
 /* Ends the program with the trace, the seed and the invariant's name, unless `holds`. */
 #define SIM_CHECK(invariant, holds, ...) ((holds) ? (void)0 : sim_fail(invariant, __VA_ARGS__))
@@ -20,6 +28,7 @@ struct sim {
     size_t trouble_percent; /* scales every chance of trouble */
     bool calm;              /* faults have stopped, and agents ask for nothing more */
     struct buffer trace;
+    size_t latency_ms; /* the most that a message usually takes */
 };
 
 extern struct sim sim;
@@ -32,6 +41,9 @@ size_t sim_below(size_t bound);
 bool sim_chance(size_t percent);
 bool sim_trouble(size_t percent);        /* never while it is calm */
 void *sim_pick(const struct list *list); /* NULL if it is empty */
+
+/* Up to `usual_ms`, but much longer now and then while there is trouble. */
+int64_t sim_delay_ms(size_t usual_ms);
 
 void sim_trace(const char *format, ...) __attribute__((format(printf, 1, 2)));
 _Noreturn void sim_fail(const char *invariant, const char *format, ...)

@@ -19,13 +19,13 @@ static struct table by_call; /* the latest */
 
 static const char *key_in(const struct kin *kin, const char *id)
 {
-    return sim_format("%s/%s", kin->store->id, id);
+    return sim_format("%s/%s", kin->ledger->id, id);
 }
 
 static struct ask *find(const struct table *table, const struct kin *kin, const char *id)
 {
     struct ask *ask = table_get(table, key_in(kin, id));
-    SIM_CHECK(CHECK_FIRST_ANSWER, ask, "%s has never asked about %s.", kin->store->id, id);
+    SIM_CHECK(CHECK_FIRST_ANSWER, ask, "%s has never asked about %s.", kin->ledger->id, id);
     return ask;
 }
 
@@ -60,7 +60,7 @@ static void offer(struct ask *ask, const struct kin *branch, const cJSON *interr
               !ask->interrupt.winner && (!ask->branch || text_equal(id, ask->interrupt.id)),
               "%s is raised again.", ask->interrupt.id);
     SIM_CHECK(CHECK_APPROVAL,
-              sim_is(interrupt, "subagentRunId", ask->asker->store->id) &&
+              sim_is(interrupt, "subagentRunId", ask->asker->ledger->id) &&
                   sim_is(interrupt, "toolCallId", ask->shown_call_id),
               "%s does not say who asks, and about what.", id);
     ask->interrupt.id = id;
@@ -119,7 +119,7 @@ static void check_call(const struct kin *kin, const struct state *state, const c
     const struct agent_tool *tool = agent_find_tool(kin->agent, call->name);
     const struct ask *ask = table_get(&by_call, key_in(kin, call_id));
     SIM_CHECK(CHECK_APPROVAL, ask ? ask->is_approved : tool && !tool->needs_approval,
-              "No one has approved %s of %s.", call_id, kin->store->id);
+              "No one has approved %s of %s.", call_id, kin->ledger->id);
     SIM_CHECK(CHECK_APPROVAL,
               !ask || !ask->edited || text_equal(call->arguments.data, sim_print(ask->edited)),
               "%s may run only with %s.", call_id, sim_print(ask->edited));
@@ -139,7 +139,7 @@ static void on_record(const struct record *record)
 {
     const char *type = record->type;
     const cJSON *payload = record->payload, *answer = json_get(payload, "answer");
-    const struct kin *kin = kin_of(record->store), *child = kin_child_of(record);
+    const struct kin *kin = kin_of(record->ledger), *child = kin_child_of(record);
     const char *call_id = json_get_string(payload, "toolCallId");
     if (json_get(payload, "interrupt"))
         raise_interrupt(kin, record, json_get(payload, "interrupt"));
@@ -160,10 +160,10 @@ static void on_record(const struct record *record)
     } else if (text_equal(type, RECORD_INTERRUPT_ANSWERED)) {
         close_ask(find(&by_id, kin, json_get_string(answer, "interruptId")), record, answer);
     } else if (text_equal(type, RECORD_CHILD_STARTED) && call_id) {
-        check_call(kin, &kin->store->state, call_id);
+        check_call(kin, &kin->ledger->state, call_id);
     } else if (text_equal(type, RECORD_ANSWER_ACCEPTED)) {
         const struct ask *ask =
-            table_get(&by_call, key_in(kin, kin->store->state.turn.withheld->id));
+            table_get(&by_call, key_in(kin, kin->ledger->state.turn.withheld->id));
         SIM_CHECK(CHECK_APPROVAL, !ask || ask->is_approved, "No one has approved this answer.");
     } else if (text_equal(type, RECORD_TURN_ENDED) || text_equal(type, RECORD_TURN_CLOSING)) {
         end_turn(kin);
@@ -173,7 +173,7 @@ static void on_record(const struct record *record)
 static void on_attempt(const struct attempt *attempt)
 {
     if (attempt->call_id)
-        check_call(kin_of(attempt->store), attempt->state, attempt->call_id);
+        check_call(kin_of(attempt->ledger), attempt->state, attempt->call_id);
 }
 
 static void on_verdict(const struct request *request, const struct verdict *verdict)
@@ -189,7 +189,7 @@ static void on_rest(void)
     LIST_EACH (const struct ask, ask, &asks) {
         const struct interrupt *interrupt = &ask->interrupt;
         SIM_CHECK(CHECK_REST, interrupt->is_open == ask->is_offered,
-                  "%s and the root differ on whether %s is open.", ask->asker->store->id,
+                  "%s and the root differ on whether %s is open.", ask->asker->ledger->id,
                   interrupt->id);
         SIM_CHECK(CHECK_REST, !interrupt->is_open || !interrupt->deadline[0], "%s never expires.",
                   interrupt->id);

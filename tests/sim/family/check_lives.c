@@ -14,10 +14,10 @@ static bool is_work(const struct record *record)
 }
 
 /* The record that the thread's last resumption made, if nothing but orders have followed it. */
-static const cJSON *find_fresh_resumption(const struct store *store)
+static const cJSON *find_fresh_resumption(const struct ledger *ledger)
 {
-    for (size_t index = store->log.count; index-- > 0;) {
-        const cJSON *json = ((const struct stored *)store->log.items[index])->entry.json;
+    for (size_t index = ledger->log.count; index-- > 0;) {
+        const cJSON *json = ((const struct stored *)ledger->log.items[index])->entry.json;
         if (!sim_is(json, "type", RECORD_CHILD_ORDERED))
             return sim_is(json, "type", RECORD_TURN_RESUMED) ? json_get(json, "payload") : NULL;
     }
@@ -30,8 +30,8 @@ static void check_order(const struct record *record)
     sim_count(sim_format("order to %s", order));
     if (text_equal(order, "answer") || text_equal(order, "expire") || text_equal(order, "stop"))
         return;
-    const cJSON *resumption = find_fresh_resumption(record->store);
-    const struct kin *kin = kin_of(record->store), *child = kin_child_of(record);
+    const cJSON *resumption = find_fresh_resumption(record->ledger);
+    const struct kin *kin = kin_of(record->ledger), *child = kin_child_of(record);
     bool was_useless = child->status == TURN_COMPLETED && text_equal(kin->code, "invalid_output");
     bool ran_out = child->status != TURN_COMPLETED && text_equal(child->code, "max_steps");
     bool regenerates = json_get(resumption, "regenerates");
@@ -60,7 +60,7 @@ static void check_resumption(const struct kin *kin, const struct record *record)
 static void check_nobody_works(const struct kin *root)
 {
     LIST_EACH (const struct kin, kin, kin_list())
-        SIM_CHECK(CHECK_STOP, kin->status != TURN_OPEN, "%s is still at work.", kin->store->id);
+        SIM_CHECK(CHECK_STOP, kin->status != TURN_OPEN, "%s is still at work.", kin->ledger->id);
     const struct kin *last = list_last(&root->children);
     if (root->status == TURN_CANCELLED && last && last->is_stopped && last->children.count)
         sim_count("stop reached grandchildren");
@@ -70,7 +70,7 @@ static void check_nobody_works(const struct kin *root)
 static void check_stopped_rest(const struct kin *kin, bool is_stopped)
 {
     SIM_CHECK(CHECK_STOP, !is_stopped || kin->status != TURN_OPEN, "%s is stopped, but at work.",
-              kin->store->id);
+              kin->ledger->id);
     LIST_EACH (const struct kin, child, &kin->children)
         check_stopped_rest(child, is_stopped || child->is_stopped);
 }
@@ -78,7 +78,7 @@ static void check_stopped_rest(const struct kin *kin, bool is_stopped)
 static void on_record(const struct record *record)
 {
     const char *type = record->type;
-    const struct kin *kin = kin_of(record->store), *child = kin_child_of(record);
+    const struct kin *kin = kin_of(record->ledger), *child = kin_child_of(record);
     if (is_work(record))
         SIM_CHECK(CHECK_ONCE, kin->status == TURN_OPEN, "Its turn is not open.");
     if (text_equal(type, RECORD_CHILD_ORDERED))
@@ -105,14 +105,14 @@ static void on_attempt(const struct attempt *attempt)
     if (attempt->performer != &fake_model && attempt->performer != &fake_upstream &&
         attempt->performer != &fake_tool)
         return;
-    const struct kin *kin = kin_of(attempt->store);
-    SIM_CHECK(CHECK_ONCE, kin->status == TURN_OPEN, "%s has no open turn.", kin->store->id);
+    const struct kin *kin = kin_of(attempt->ledger);
+    SIM_CHECK(CHECK_ONCE, kin->status == TURN_OPEN, "%s has no open turn.", kin->ledger->id);
 }
 
 static void on_rest(void)
 {
     LIST_EACH (const struct kin, kin, kin_list()) {
-        const char *id = kin->store->id;
+        const char *id = kin->ledger->id;
         SIM_CHECK(CHECK_REST, kin->heard_count == kin->order_ids.count || kin->is_refused,
                   "An order never reaches %s.", id);
         SIM_CHECK(CHECK_RESOURCES, kin->status == TURN_OPEN || !kin->unclosed_count,

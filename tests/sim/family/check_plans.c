@@ -59,7 +59,7 @@ static size_t count_said(const struct list *messages, size_t end)
 /* All that users said in this turn, or else the last thing that one said. */
 static void read_request(struct kin *root)
 {
-    const struct list *messages = &root->store->state.transcript.messages;
+    const struct list *messages = &root->ledger->state.transcript.messages;
     size_t first = messages->count;
     root->request = "";
     for (size_t index = messages->count; index-- > 0;) {
@@ -135,7 +135,7 @@ static void brief_member(struct kin *member)
 static void brief_tool(struct kin *child)
 {
     const struct tool_call *call =
-        transcript_find_call(&child->parent->store->state.transcript, child->call_id);
+        transcript_find_call(&child->parent->ledger->state.transcript, child->call_id);
     const char *agent = agent_find_tool(child->parent->agent, call->name)->agent;
     SIM_CHECK(CHECK_PLAN, text_equal(child->agent->name, agent), "That is not the tool's agent.");
     struct error error;
@@ -147,7 +147,7 @@ static void brief_tool(struct kin *child)
 /* A composite only hands the earlier outputs on. */
 static void check_briefing(const struct kin *kin)
 {
-    const struct list *messages = &kin->store->state.transcript.messages;
+    const struct list *messages = &kin->ledger->state.transcript.messages;
     const char *expected = kin->request;
     JSON_EACH (entry, kin->agent->plan ? NULL : kin->earlier) {
         const cJSON *item = json_get(entry, "item");
@@ -161,10 +161,10 @@ static void check_briefing(const struct kin *kin)
     LIST_EACH (const struct message, message, messages)
         question = message->role == ROLE_USER ? message : question;
     SIM_CHECK(CHECK_BRIEFING, question && text_equal(buffer_string(&question->text), expected),
-              "%s should be asked:\n%s", kin->store->id, expected);
+              "%s should be asked:\n%s", kin->ledger->id, expected);
     SIM_CHECK(CHECK_BRIEFING,
               count_said(messages, list_index(messages, question)) == kin->history_count,
-              "%s should see %zu earlier messages.", kin->store->id, kin->history_count);
+              "%s should see %zu earlier messages.", kin->ledger->id, kin->history_count);
     if (kin->history_count)
         sim_count("conversation handed off");
 }
@@ -185,7 +185,7 @@ static const char *expect_gathered(const struct kin *kin, const cJSON *result)
         SIM_CHECK(CHECK_ANSWER,
                   member->output ? json_equal(json_get(entry, "output"), member->output)
                                  : sim_is(entry, "output", member->text),
-                  "The result lacks the output of %s.", member->store->id);
+                  "The result lacks the output of %s.", member->ledger->id);
     }
     return text;
 }
@@ -239,12 +239,12 @@ static void check_answer(const struct kin *kin, const cJSON *payload)
     const struct kin *author = find_author(kin, text);
     SIM_CHECK(CHECK_ANSWER,
               !author || (text_equal(text, author->text) && json_equal(result, author->output)),
-              "It should be that of %s.", author->store->id);
+              "It should be that of %s.", author->ledger->id);
 }
 
 static void check_ending(const struct kin *kin, const cJSON *payload)
 {
-    const struct list *messages = &kin->store->state.transcript.messages;
+    const struct list *messages = &kin->ledger->state.transcript.messages;
     size_t gained_count = 0;
     for (size_t index = kin->first_position; index < messages->count; index++) {
         enum message_role role = ((const struct message *)messages->items[index])->role;
@@ -258,7 +258,7 @@ static void check_ending(const struct kin *kin, const cJSON *payload)
     size_t failed_count = 0;
     LIST_EACH (const struct kin, member, &kin->members) {
         const struct kin *busy = kin_find_busy(member);
-        SIM_CHECK(CHECK_ANSWER, !busy, "%s has not ended, or holds a resource.", busy->store->id);
+        SIM_CHECK(CHECK_ANSWER, !busy, "%s has not ended, or holds a resource.", busy->ledger->id);
         failed_count += member->is_stopped || member->is_refused ||
                         (member->status != TURN_COMPLETED && member->status != TURN_NONE);
     }
@@ -282,13 +282,13 @@ static void check_result(const struct kin *kin, const cJSON *payload)
         if (strncmp(content, "{\"status\":", strlen("{\"status\":")) == 0) {
             SIM_CHECK(CHECK_ANSWER,
                       !strstr(content, "\"subagent_failed\"") || child->status != TURN_COMPLETED,
-                      "%s has succeeded.", child->store->id);
+                      "%s has succeeded.", child->ledger->id);
             continue;
         }
         SIM_CHECK(CHECK_ANSWER,
                   child->status == TURN_COMPLETED && !kin_find_busy(child) &&
                       text_equal(content, child->text),
-                  "This is not what %s has ended with.", child->store->id);
+                  "This is not what %s has ended with.", child->ledger->id);
         sim_count("agent answered as a tool");
     }
 }
@@ -296,10 +296,10 @@ static void check_result(const struct kin *kin, const cJSON *payload)
 static void on_record(const struct record *record)
 {
     const char *type = record->type;
-    struct kin *kin = kin_of(record->store), *child = kin_child_of(record);
+    struct kin *kin = kin_of(record->ledger), *child = kin_child_of(record);
     bool is_plan = text_equal(type, RECORD_PLAN_STARTED);
     if (text_equal(type, RECORD_TURN_STARTED))
-        kin->first_position = kin->store->state.transcript.messages.count;
+        kin->first_position = kin->ledger->state.transcript.messages.count;
     else if (is_plan && !kin->parent)
         read_request(kin);
     else if (kin->parent && (is_plan || text_equal(type, RECORD_MODEL_STARTED)))

@@ -2,7 +2,7 @@
 #include <inttypes.h>
 
 #include "kin.h"
-#include "reader.h"
+#include "ledger.h"
 
 static int64_t token_count;
 
@@ -24,14 +24,14 @@ static void on_record(const struct record *record)
 
 static void on_rest(void)
 {
-    const struct state *root = reader_state();
+    const struct state *root = ledger_state();
     SIM_CHECK(CHECK_TOTALS, count_tokens(root->usage) == token_count,
               "The journals have %" PRId64 " tokens, and the root has %s.", token_count,
               sim_print(root->usage));
     LIST_EACH (const struct kin, kin, kin_list())
         SIM_CHECK(CHECK_TOTALS,
-                  !kin->parent || table_get(&root->family.descendants, kin->store->id),
-                  "The root does not know of %s.", kin->store->id);
+                  !kin->parent || table_get(&root->family.descendants, kin->ledger->id),
+                  "The root does not know of %s.", kin->ledger->id);
     SIM_CHECK(CHECK_TOTALS,
               !root->offset || root->family.descendant_ids.count == kin_list()->count - 1,
               "The root has descendants that no one started.");

@@ -8,17 +8,17 @@ static struct table by_id;
 static struct kin *add(const char *id)
 {
     struct kin *kin = sim_allocate(sizeof *kin);
-    kin->store = store_open(id);
+    kin->ledger = ledger_open(id);
     list_append(&all, kin);
     table_put(&by_id, id, kin);
     return kin;
 }
 
-struct kin *kin_of(const struct store *store)
+struct kin *kin_of(const struct ledger *ledger)
 {
-    struct kin *kin = table_get(&by_id, store->id);
-    SIM_CHECK(CHECK_ONCE, kin || store == store_root(), "No journal has started %s.", store->id);
-    return kin ? kin : add(store->id);
+    struct kin *kin = table_get(&by_id, ledger->id);
+    SIM_CHECK(CHECK_ONCE, kin || ledger == ledger_root(), "No journal has started %s.", ledger->id);
+    return kin ? kin : add(ledger->id);
 }
 
 struct kin *kin_child_of(const struct record *record)
@@ -64,10 +64,10 @@ static void start_child(struct kin *kin, const struct record *record)
     child->call_id = json_get_string(payload, "toolCallId");
     child->stage = json_get_integer(payload, "stage", 0);
     child->slot = json_get_integer(payload, "slot", 0);
-    list_append(&child->order_ids, (void *)child->store->id);
+    list_append(&child->order_ids, (void *)child->ledger->id);
     LIST_EACH (const struct kin, other, &kin->children)
         SIM_CHECK(CHECK_ONCE, !child->call_id || !text_equal(other->call_id, child->call_id),
-                  "%s answers that call.", other->store->id);
+                  "%s answers that call.", other->ledger->id);
     list_append(&kin->children, child);
     if (child->call_id)
         return;
@@ -75,7 +75,7 @@ static void start_child(struct kin *kin, const struct record *record)
     /* Only one that never had a turn may be replaced. */
     const struct kin *other = kin_member(kin, child->stage, child->slot);
     SIM_CHECK(CHECK_ONCE, !other || (other->status == TURN_NONE && !kin_find_busy(other)),
-              "%s has that place.", other->store->id);
+              "%s has that place.", other->ledger->id);
     if (other)
         sim_count("member replaced");
     list_remove(&kin->members, other);
@@ -100,7 +100,7 @@ static void complete(struct kin *kin)
 {
     kin->status = TURN_COMPLETED;
     kin->text = NULL;
-    LIST_EACH (const struct message, message, &kin->store->state.transcript.messages) {
+    LIST_EACH (const struct message, message, &kin->ledger->state.transcript.messages) {
         if (message->role == ROLE_USER)
             kin->text = NULL;
         else if (message->role == ROLE_ASSISTANT && message->text.length)
@@ -147,7 +147,7 @@ static void on_record(const struct record *record)
 {
     const char *type = record->type;
     const cJSON *payload = record->payload;
-    struct kin *kin = kin_of(record->store), *child = kin_child_of(record);
+    struct kin *kin = kin_of(record->ledger), *child = kin_child_of(record);
     follow_turn(kin, type, payload);
     follow_resources(kin, type, payload);
     if (text_equal(type, RECORD_CHILD_STARTED)) {

@@ -13,7 +13,7 @@
 
 /* Lasts until the seed ends. */
 struct kin {
-    const struct store *store;
+    const struct ledger *ledger;
     struct kin *parent; /* NULL for the root */
     const struct agent *agent;
     const char *call_id; /* that it answers, or else NULL and it has a place in a plan */
@@ -42,7 +42,7 @@ struct kin {
     size_t first_position; /* of its turn's messages */
 };
 
-struct kin *kin_of(const struct store *store);
+struct kin *kin_of(const struct ledger *ledger);
 struct kin *kin_child_of(const struct record *record); /* that it names, or NULL */
 const struct list *kin_list(void);
 

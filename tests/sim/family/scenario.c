@@ -15,7 +15,7 @@ static struct agent *add_leaf(void)
     const char *name = sim_name("leaf");
     if (sim_chance(25))
         return agents_add_upstream(name);
-    struct agent *agent = sim_chance(40) ? agents_add_model(name) : agents_add_clerk(name);
+    struct agent *agent = sim_chance(30) ? agents_add_model(name) : agents_add_clerk(name);
     /* The tool that needs no approval is the one that gets to open a resource before a stop. */
     if (agent->resources.count)
         ((struct agent_tool *)agent->tools.items[0])->resource = "box";
@@ -135,6 +135,8 @@ static const char *const situations[] = {
     "answer lost to an earlier one",
     "answer reached a grandchild",
     "conversation handed off",
+    "holder began at a checkpoint",
+    "journal read from the archive",
     "lease taken over",
     "signal given up",
     "signal repeated",
@@ -159,4 +161,4 @@ static const char *const situations[] = {
     NULL,
 };
 
-const struct scenario family_scenario = {"family", configure, 8, checks, 100, situations};
+const struct scenario family_scenario = {"family", configure, 8, checks, 150, situations};

@@ -91,7 +91,9 @@ static void on_attempt(const struct attempt *attempt)
 {
     if (attempt->performer != &fake_webhook)
         return;
-    const char *id = json_get_string(json_get(attempt->body, "interrupt"), "id");
+    struct error error;
+    const cJSON *body = sim_keep(json_parse_text(attempt->input, &error));
+    const char *id = json_get_string(json_get(body, "interrupt"), "id");
     struct announcement *announcement = find_announcement(id);
     SIM_CHECK(CHECK_INTENT, announcement, "An interrupt is announced before it is stored.");
     SIM_CHECK(CHECK_RESULT_ONCE, !announcement->is_done, "%s is announced again.", id);

@@ -5,9 +5,8 @@
 #include "agents.h"
 #include "checks.h"
 #include "core/agent/model/prompt.h"
-#include "core/agent/upstream/upstream_input.h"
 #include "interrupt.h"
-#include "reader.h"
+#include "ledger.h"
 
 struct intent {
     int64_t offset;
@@ -47,14 +46,14 @@ static struct intent *add_intent(const struct record *record)
 
 static void start_answer(const struct record *record)
 {
-    const struct agent *agent = agent_find(agents_list(), reader_state()->turn.agent);
+    const struct agent *agent = agent_find(agents_list(), ledger_state()->turn.agent);
     SIM_CHECK(CHECK_RESULT_ONCE, !account.is_answered, "The agent is asked what it has answered.");
     account.answer = add_intent(record);
     account.attempt_count++;
     SIM_CHECK(CHECK_BOUNDS, account.attempt_count <= agent->model.retry.attempts_max,
               "This is attempt %d.", account.attempt_count);
     SIM_CHECK(CHECK_BOUNDS,
-              agent->upstream || reader_state()->turn.is_closing ||
+              agent->upstream || ledger_state()->turn.is_closing ||
                   account.step_count < agent->steps_max,
               "The turn has had %d answers.", account.step_count);
 }
@@ -67,13 +66,13 @@ static void check_kept_text(const cJSON *payload, bool keeps)
         if (sim_is(message, "role", "assistant") && json_get(message, "content"))
             kept = json_get_string(message, "content");
     }
-    const struct agent *agent = agent_find(agents_list(), reader_state()->turn.agent);
+    const struct agent *agent = agent_find(agents_list(), ledger_state()->turn.agent);
     const cJSON *withheld = json_get(payload, "withheld");
     SIM_CHECK(CHECK_GUARD, !kept[0] || !(withheld || agent->guards_answer), "This text is shown.");
     keeps &= withheld || !agent->guards_answer;
     kept = withheld ? json_get_string(withheld, "content") : kept;
     const char *sent = keeps && account.answer->attempt ? account.answer->attempt->text : "";
-    SIM_CHECK(CHECK_TRUE_RESULT, reader_state()->turn.upstream_run_id || text_equal(kept, sent),
+    SIM_CHECK(CHECK_TRUE_RESULT, ledger_state()->turn.upstream_run_id || text_equal(kept, sent),
               "The journal should keep \"%s\" of this attempt.", sent);
 }
 
@@ -131,8 +130,7 @@ static void check_call(const struct prompt *prompt, const struct tool_call *call
     SIM_CHECK(CHECK_PROMPT, call->provider_data, "%s has lost its provider's data.", call->id);
 }
 
-/* Takes `prompt` over. */
-static void check_prompt(struct prompt *prompt)
+static void check_prompt(const struct prompt *prompt)
 {
     const struct message *message;
     for (size_t index = 0; (message = list_at(&prompt->messages, index)); index++) {
@@ -146,20 +144,16 @@ static void check_prompt(struct prompt *prompt)
         LIST_EACH (const struct tool_call, call, &message->calls)
             check_call(prompt, call, list_at(&prompt->messages, ++index));
     }
-    prompt_free(prompt);
 }
 
-static void check_upstream_input(const struct state *state)
+static void check_upstream_input(const char *text)
 {
-    struct buffer text = {0};
     struct error error;
-    upstream_input_write(&text, state, SIM_THREAD_ID);
-    cJSON *input = json_parse(text.data, text.length, &error);
-    buffer_free(&text);
+    cJSON *input = json_parse_text(text, &error);
     struct signal *signal = input ? signal_parse_run(input, "any", RUN_RECONNECTS, &error) : NULL;
     SIM_CHECK(CHECK_PROMPT, signal, "The agent's input is not valid: %s", error.message);
     LIST_EACH (const struct answer, answer, &signal->answers) {
-        if (!state_find_question(reader_state(), answer->interrupt_id)) {
+        if (!state_find_question(ledger_state(), answer->interrupt_id)) {
             SIM_CHECK(CHECK_FIRST_ANSWER, text_equal(answer->status, "cancelled"),
                       "The turn of %s has ended, so it must be cancelled.", answer->interrupt_id);
             continue;
@@ -173,19 +167,12 @@ static void check_upstream_input(const struct state *state)
 
 static void on_attempt(const struct attempt *attempt)
 {
-    const struct task *task = attempt->performer == &fake_task ? fake_task_of(attempt) : NULL;
-    struct prompt prompt;
     if (attempt->offset)
         fulfil_intent(attempt);
-    if (attempt->performer == &fake_upstream) {
-        check_upstream_input(attempt->state);
-    } else if (attempt->performer == &fake_model) {
-        prompt_build(&prompt, attempt->state, core_agent(attempt->core));
-        check_prompt(&prompt);
-    } else if (task && task->kind == TASK_COMPACT) {
-        prompt_build_summary(&prompt, attempt->state, core_agent(attempt->core), task->subject);
-        check_prompt(&prompt);
-    }
+    if (attempt->performer == &fake_upstream)
+        check_upstream_input(attempt->input);
+    else if (attempt->prompt)
+        check_prompt(attempt->prompt);
 }
 
 static void on_end(void)

@@ -4,7 +4,7 @@
 #include "agents.h"
 #include "checks.h"
 #include "interrupt.h"
-#include "reader.h"
+#include "ledger.h"
 
 struct planned_call {
     const char *id;
@@ -43,12 +43,12 @@ bool check_is_model_call(const char *call_id)
 
 static const struct agent_tool *tool_of(const struct planned_call *call)
 {
-    return agent_find_tool(agent_find(agents_list(), reader_state()->turn.agent), call->name);
+    return agent_find_tool(agent_find(agents_list(), ledger_state()->turn.agent), call->name);
 }
 
 static void plan(const cJSON *payload)
 {
-    const struct state *state = reader_state();
+    const struct state *state = ledger_state();
     const char *id = json_get_string(payload, "toolCallId");
     const struct tool_call *asked = transcript_find_call(&state->transcript, id);
     SIM_CHECK(CHECK_INTENT, asked, "No agent has asked for %s.", id);
@@ -95,7 +95,7 @@ static void intend(struct planned_call *call)
     SIM_CHECK(CHECK_APPROVAL, tool_of(call), "%s is not to a tool of the server.", call->id);
     const char *arguments = check_approval(call);
     SIM_CHECK(CHECK_GUARD,
-              !agent_find(agents_list(), reader_state()->turn.agent)->guards_tools ||
+              !agent_find(agents_list(), ledger_state()->turn.agent)->guards_tools ||
                   text_equal(call->guarded_arguments, arguments),
               "No guard has seen %s with %s.", call->id, arguments);
     check_resource_is_open(tool_of(call)->resource);
@@ -109,9 +109,7 @@ static void on_attempt(const struct attempt *attempt)
     const char *call_id = attempt->call_id;
     if (!call_id)
         return;
-    const char *key = state_find_call(attempt->state, call_id)->idempotency_key;
-    const char *arguments =
-        core_call_arguments(transcript_find_call(&attempt->state->transcript, call_id));
+    const char *key = attempt->key, *arguments = attempt->input;
     struct planned_call *call = find(call_id);
     SIM_CHECK(CHECK_INTENT, call, "%s was never planned.", call_id);
     SIM_CHECK(CHECK_RESULT_ONCE, !call->is_finished, "%s already has its result.", call_id);
@@ -195,7 +193,7 @@ static void on_record(const struct record *record)
         plan(record->payload);
     } else if (text_equal(type, RECORD_TASK_FINISHED) && sim_is(record->payload, "task", "guard")) {
         take_ruling(find(json_get_string(record->payload, "subject")), record->payload);
-    } else if (id && !reader_state()->turn.withheld) {
+    } else if (id && !ledger_state()->turn.withheld) {
         struct planned_call *call = find(id);
         SIM_CHECK(CHECK_INTENT, call, "%s was never planned.", id);
         if (text_equal(type, RECORD_CALL_STARTED))
@@ -220,7 +218,7 @@ static void on_verdict(const struct request *request, const struct verdict *verd
         const struct message *result =
             call->is_clients && !call->is_finished ? find_result(request, call->id) : NULL;
         SIM_CHECK(CHECK_SIGNALS,
-                  !result || transcript_find(&reader_state()->transcript, result->id),
+                  !result || transcript_find(&ledger_state()->transcript, result->id),
                   "%s has the result of %s, which is still awaited.", request->name, call->id);
     }
 }

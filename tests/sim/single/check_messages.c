@@ -1,6 +1,6 @@
 /* The thread has exactly the user messages that were acknowledged, less those that an edit cut. */
 #include "checks.h"
-#include "reader.h"
+#include "ledger.h"
 
 static struct account {
     struct list messages;    /* struct message, borrowed from requests or made here */
@@ -74,7 +74,7 @@ static void take_message(const struct request *request, const struct verdict *ve
 static void compare(void)
 {
     struct list messages = {0};
-    state_list_messages(reader_state(), &messages);
+    state_list_messages(ledger_state(), &messages);
     size_t count = 0;
     LIST_EACH (const struct message, message, &messages) {
         if (message->role != ROLE_USER)
@@ -95,7 +95,7 @@ static void compare(void)
 /* Messages that steer overtake those that wait for their own turn. */
 static void take_steering(void)
 {
-    LIST_EACH (const struct arrival, arrival, &reader_state()->queue) {
+    LIST_EACH (const struct arrival, arrival, &ledger_state()->queue) {
         if (arrival->steers && !arrival->held)
             continue;
         LIST_EACH (const struct message, message, &arrival->messages) {
@@ -110,7 +110,7 @@ static void on_record(const struct record *record)
 {
     if (text_equal(record->type, RECORD_REWOUND))
         account.rewinds_only_queue =
-            state_find_queued(reader_state(), json_get_string(record->payload, "messageId"));
+            state_find_queued(ledger_state(), json_get_string(record->payload, "messageId"));
     else if (text_equal(record->type, RECORD_TURN_STEERED))
         take_steering();
     else if (text_equal(record->type, RECORD_RESTED))

@@ -1,7 +1,7 @@
 /* What holds for a signal as a whole: who may send it, that it counts once, and what a stop does.
  */
 #include "checks.h"
-#include "reader.h"
+#include "ledger.h"
 
 static struct account {
     const char *owner;
@@ -82,7 +82,7 @@ static void on_verdict(const struct request *request, const struct verdict *verd
 
 static void on_rest(void)
 {
-    LIST_EACH (const struct arrival, arrival, &reader_state()->queue)
+    LIST_EACH (const struct arrival, arrival, &ledger_state()->queue)
         SIM_CHECK(CHECK_REST, arrival->held || account.turn_is_open,
                   "The thread is idle with a message that waits for its turn.");
 }

@@ -5,7 +5,9 @@
 
 static void configure(void)
 {
-    agents_add_model("desk");
+    struct agent *desk = agents_add_model("desk");
+    if (sim_chance(50))
+        desk->compaction = (struct agent_compaction){40, .kept_turns = 1};
     agents_add_clerk("clerk");
     agents_add_upstream("remote");
     agents_favour(sim_pick(agents_list()));
@@ -52,7 +54,18 @@ static const char *const situations[] = {
     "stale holder heard an attempt",
     "stop accepted",
     "tool started again",
+    "archive failed",
+    "command outlived its connection",
+    "fault while archiving",
+    "fault while sealing",
+    "holder began at a checkpoint",
+    "journal read from the archive",
+    "node drained",
+    "prompt made without the first messages",
+    "reader began at a checkpoint",
+    "resumed after a checkpoint",
+    "run converged on a cut snapshot",
     NULL,
 };
 
-const struct scenario single_scenario = {"single", configure, 1, checks, 1000, situations};
+const struct scenario single_scenario = {"single", configure, 1, checks, 300, situations};

@@ -1,7 +1,7 @@
 /* Deleting a thread. It is stopped first, and the request waits until it is at rest. */
 #include "base/memory.h"
 #include "base/text.h"
-#include "core/state/record.h"
+#include "core/record/record.h"
 #include "gateway/routes/handlers.h"
 
 static void stop_and_delete(struct request *request);
@@ -44,8 +44,8 @@ static void on_stopped(struct request *request, const struct thread_reading *rea
 static void on_entry(struct request *request, const struct thread_reading *reading,
                      const struct entry *entry)
 {
-    const char *type = entry->kind == ENTRY_RECORD ? json_get_string(entry->json, "type") : NULL;
-    if (text_equal(type, RECORD_TURN_STARTED) || text_equal(type, RECORD_TURN_RESUMED)) {
+    if (entry->kind == ENTRY_RECORD &&
+        (entry->record.type == RECORD_TURN_STARTED || entry->record.type == RECORD_TURN_RESUMED)) {
         request_leave_work(request);
         stop_and_delete(request);
     } else {

@@ -34,6 +34,7 @@ struct client {
 
 struct world {
     struct core *core;
+    struct core_output output;
     struct state holder, mirror, journal;
     struct client clients[2];
 };
@@ -66,7 +67,7 @@ static void join(struct client *client, const struct state *mirror)
 static void publish(struct world *world)
 {
     struct buffer lines = {0};
-    batch_take(core_batch(world->core), &lines);
+    batch_take(&world->output.batch, &lines);
     for (const char *cursor = buffer_string(&lines); *cursor;) {
         struct entry entry;
         REQUIRE(entry_parse(&entry, &cursor) && state_apply(&world->mirror, &entry));
@@ -80,11 +81,19 @@ static void publish(struct world *world)
     buffer_free(&lines);
 }
 
+/* What the agent sends after the core has given up on it is not read. */
+static void step(struct world *world, struct input input)
+{
+    input.now_ms = NOW_MS;
+    input.effect_id = world->holder.turn.model.running_offset;
+    if (input.effect_id || input.kind == INPUT_SIGNAL)
+        core_step(world->core, &input, &world->output);
+    publish(world);
+}
+
 static void on_agent_event(void *context, const cJSON *json)
 {
-    struct world *world = context;
-    core_upstream_event(world->core, json, NOW_MS);
-    publish(world);
+    step(context, (struct input){INPUT_UPSTREAM_EVENT, .upstream_event = json});
 }
 
 static void run_agent(struct world *world, const cJSON *events)
@@ -100,8 +109,7 @@ static void run_agent(struct world *world, const cJSON *events)
     if (!result.failed && !intake_is_complete(intake))
         result.failed = !error_set(&result.error, "upstream_truncated", "it broke off");
     intake_free(intake);
-    core_upstream_finished(world->core, &result, NOW_MS);
-    publish(world);
+    step(world, (struct input){INPUT_UPSTREAM_RESULT, .upstream_result = &result});
 }
 
 /* A client cannot always be made to drop reasoning and activity. */
@@ -137,9 +145,9 @@ void fuzz_one(const char *bytes, size_t length)
     struct agent agent = {.name = "desk", .steps_max = 1, .model.retry = RETRY_POLICY_DEFAULT};
     agent.upstream = (struct upstream *)&world; /* the core never looks inside */
     struct list agents = {(void *[]){&agent}, .count = 1};
-    world.core = core_create(&world.holder, (struct position){0}, &agents, "token", NOW_MS);
-    core_signal(world.core, "ticket", request, strlen(request), NOW_MS);
-    publish(&world);
+    world.core =
+        core_create(&world.holder, (struct core_settings){"t", "token", .agents = &agents});
+    step(&world, (struct input){INPUT_SIGNAL, .ticket = "ticket", .signal = request});
     join(&world.clients[0], &world.mirror);
 
     cJSON *events = fuzz_parse_lines(bytes, length);
@@ -152,6 +160,8 @@ void fuzz_one(const char *bytes, size_t length)
     for (size_t index = 0; index < COUNT_OF(world.clients); index++)
         leave(&world.clients[index], thread);
     core_free(world.core);
+    batch_free(&world.output.batch);
+    list_free_all(&world.output.effects);
     state_free(&world.holder);
     state_free(&world.mirror);
     state_free(&world.journal);

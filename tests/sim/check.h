@@ -3,8 +3,8 @@
 #pragma once
 
 #include "attempt.h"
+#include "core/record/record.h"
 #include "core/signal/verdict.h"
-#include "core/state/record.h"
 #include "requests.h"
 #include "sim.h"
 

@@ -1,6 +1,7 @@
 #include "agui/message.h"
 
 #include <stdlib.h>
+#include <string.h>
 
 #include "agui/fields.h"
 #include "agui/parts.h"
@@ -280,4 +281,11 @@ bool message_is_instruction(const struct message *message)
 bool message_is_aside(const struct message *message)
 {
     return message->role == ROLE_REASONING || message->role == ROLE_ACTIVITY;
+}
+
+const char *message_call_arguments(const struct tool_call *call)
+{
+    /* Models send nothing at all for a tool that has no parameters. */
+    const char *arguments = buffer_string(&call->arguments);
+    return arguments[strspn(arguments, " \t\r\n")] ? arguments : "{}";
 }

@@ -90,6 +90,9 @@ void message_append_text(const struct message *message, struct buffer *text);
 const cJSON *message_cut(const struct message *message);
 void message_set_cut(struct message *message, const cJSON *cut);
 
+/* The JSON that a call's tool is given, borrowed. */
+const char *message_call_arguments(const struct tool_call *call);
+
 /* Whether its role is system or developer. */
 bool message_is_instruction(const struct message *message);
 

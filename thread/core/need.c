@@ -1,7 +1,7 @@
 #include "core/need.h"
 
 #include "base/memory.h"
-#include "core/state/record.h"
+#include "core/record/record.h"
 
 static void add(struct list *ids, const char *id)
 {
@@ -15,13 +15,13 @@ static void add_each(struct list *ids, const cJSON *array)
         add(ids, json_get_string(item, "id"));
 }
 
-void need_list_record_ids(const cJSON *record, struct list *ids)
+void need_list_record_ids(const struct record *record, struct list *ids)
 {
     static const char *const strings[] = {"id", "runId", "messageId", "childId"};
     static const char *const objects[] = {"message", "withheld", "interrupt"};
-    const cJSON *payload = json_get(record, "payload");
-    add(ids, json_get_string(record, "idempotencyKey"));
-    if (!record_is_own(json_get_string(record, "type")))
+    const cJSON *payload = record->payload;
+    add(ids, json_get_string(record->json, "idempotencyKey"));
+    if (record->type == RECORD_APPENDED)
         return;
     for (size_t index = 0; index < COUNT_OF(strings); index++)
         add(ids, json_get_string(payload, strings[index]));

@@ -10,7 +10,7 @@
 #include "core/state/state.h"
 
 /* Both append borrowed strings: the ids to put in the index, and those to look up. */
-void need_list_record_ids(const cJSON *record, struct list *ids);
+void need_list_record_ids(const struct record *record, struct list *ids);
 void need_list_signal_ids(const struct state *state, const struct signal *signal, struct list *ids);
 
 /* Whether the signal can be judged once those are loaded. */

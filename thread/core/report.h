@@ -43,7 +43,6 @@ enum tool_outcome {
     TOOL_REFUSED,    /* it said no, and would say so again */
     TOOL_FAILED,     /* it was not reached, or asked to be tried again */
     TOOL_UNANSWERED, /* it was sent the call, so it may have acted */
-    TOOL_TOO_LARGE,  /* it is a model that was asked for a summary, and of too much */
 };
 
 struct tool_result {

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "base/random.h"
-#include "core/state/entry.h"
+#include "core/record/entry.h"
 
 /* A point in one history of one thread. A later thread with the same id has another epoch, and a
  * log that Redis lost the end of, and that has grown again, has another digest. */

@@ -13,7 +13,7 @@ struct reader_range {
 
 struct reader;
 
-/* `lines` is the next page (core/state/entry.h), which may be empty; the callee may take it, or
+/* `lines` is the next page (core/record/entry.h), which may be empty; the callee may take it, or
  * close the reader. After an error, one of log/segment/source.h, it is NULL and the reader must be
  * closed. */
 typedef void reader_answered(void *context, struct buffer *lines, const struct error *error);

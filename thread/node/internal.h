@@ -40,7 +40,7 @@ struct node {
     struct table processor_requests; /* int64_t, by slug */
     struct table mirrors;            /* by thread id: the first of its mirrors */
     int64_t model_call_count;
-    struct list starved; /* struct effects: those whose model call waits for a place */
+    struct list starved; /* struct driver: those whose model call waits for a place */
     size_t claim_count;
     int64_t quiet_until_ms; /* about threads of a later release */
     bool draining;

@@ -1,13 +1,11 @@
 #include "node/suggestion.h"
 
 #include <stdlib.h>
-#include <string.h>
 
-#include "base/clock.h"
 #include "base/memory.h"
 #include "base/timer.h"
 #include "node/gate.h"
-#include "node/holder/effects.h"
+#include "node/holder/driver.h"
 
 struct suggestion {
     uv_timer_t timer;
@@ -22,8 +20,7 @@ struct suggestion {
     struct list agents;
     char token[RANDOM_TOKEN_BYTES];
     struct state state;
-    struct core *core;
-    struct effects *effects;
+    struct driver *driver;
 
     /* The core runs ahead by a whole batch, and a listener needs the state at each entry. */
     struct state shown;
@@ -48,7 +45,7 @@ static void show(struct suggestion *suggestion, const struct entry *entry)
 
 static void end(struct suggestion *suggestion)
 {
-    core_free(suggestion->core);
+    driver_free(suggestion->driver);
     state_free(&suggestion->state);
     state_free(&suggestion->shown);
     signal_free(suggestion->signal);
@@ -61,10 +58,9 @@ static void on_timer(uv_timer_t *timer)
     struct suggestion *suggestion = timer->data;
     if (!suggestion->left && suggestion->refusal.code[0])
         suggestion->listener.failed(suggestion->listener.context, &suggestion->refusal);
-    if (!suggestion->left)
-        core_tick(suggestion->core, clock_wall_ms());
+    int64_t wait_ms = suggestion->left ? 0 : driver_catch_up(suggestion->driver);
     struct buffer lines = {0};
-    batch_take(core_batch(suggestion->core), &lines);
+    batch_take(driver_batch(suggestion->driver), &lines);
     struct entry entry;
     for (const char *cursor = buffer_string(&lines);
          !suggestion->left && entry_parse(&entry, &cursor); json_free(entry.json))
@@ -75,10 +71,8 @@ static void on_timer(uv_timer_t *timer)
         end(suggestion);
         return;
     }
-    effects_start(suggestion->effects, suggestion->state.offset);
-    int64_t deadline_ms = core_deadline_ms(suggestion->core);
-    int64_t wait_ms = deadline_ms - clock_wall_ms();
-    if (deadline_ms != CORE_NO_DEADLINE)
+    driver_start_effects(suggestion->driver, suggestion->state.offset);
+    if (wait_ms != INT64_MAX)
         uv_timer_start(timer, on_timer, wait_ms > 0 ? (uint64_t)wait_ms : 0, 0);
 }
 
@@ -95,7 +89,8 @@ static void on_gate(void *context, const struct error *refusal)
         suggestion->refusal = *refusal;
     } else {
         char *json = json_print(suggestion->signal->json);
-        core_signal(suggestion->core, suggestion->token, json, strlen(json), clock_wall_ms());
+        driver_step(suggestion->driver,
+                    (struct input){INPUT_SIGNAL, .ticket = suggestion->token, .signal = json});
         free(json);
     }
     on_change(suggestion);
@@ -125,11 +120,11 @@ struct suggestion *suggestion_start(struct node *node, const struct agent *agent
     list_append(&suggestion->agents, &suggestion->agent);
 
     random_token(suggestion->token);
-    suggestion->core = core_create(&suggestion->state, (struct position){0}, &suggestion->agents,
-                                   suggestion->token, clock_wall_ms());
     /* No one has checked whose thread the request names, and an upstream agent may remember it. */
-    suggestion->effects = effects_create(node, suggestion->token, suggestion->core,
-                                         &suggestion->state, on_change, suggestion);
+    struct core_settings settings = {suggestion->token, suggestion->token,
+                                     .agents = &suggestion->agents};
+    suggestion->driver = driver_create(node, &suggestion->state, (struct position){0}, settings,
+                                       on_change, suggestion);
     gate_ask(&suggestion->gate, node, &signal->sender, on_gate, suggestion);
     return suggestion;
 }
@@ -138,6 +133,6 @@ void suggestion_leave(struct suggestion *suggestion)
 {
     suggestion->left = true;
     gate_leave(&suggestion->gate);
-    effects_free(suggestion->effects);
+    driver_cancel_all(suggestion->driver);
     on_change(suggestion);
 }

@@ -6,7 +6,7 @@
 #include "base/memory.h"
 #include "core/agent/model/prompt.h"
 #include "core/agent/upstream/upstream_input.h"
-#include "core/state/record.h"
+#include "core/record/record.h"
 
 static struct {
     struct agent agent;
@@ -14,11 +14,32 @@ static struct {
     struct list agents;
     struct state state;
     struct core *core;
+    struct core_output output;
     char token[2];
     int64_t now_ms;
     struct buffer log;
     size_t seen_length;
 } world;
+
+static void step(struct input input)
+{
+    input.now_ms = world.now_ms;
+    core_step(world.core, &input, &world.output);
+    list_free_all(&world.output.effects);
+}
+
+static void step_agent(struct input input)
+{
+    input.effect_id = world.state.turn.model.running_offset;
+    step(input);
+}
+
+static void claim(void)
+{
+    world.core = core_create(&world.state,
+                             (struct core_settings){"t", world.token, .agents = &world.agents});
+    step((struct input){.kind = INPUT_TAKEOVER});
+}
 
 static void add_tool(struct agent_tool *tool, char *name, const char *parameters)
 {
@@ -46,8 +67,7 @@ int trace_setup(void **unused)
     list_append(&world.agents, &world.agent);
     world.token[0] = 'a';
     world.now_ms = 1000000;
-    world.core =
-        core_create(&world.state, (struct position){0}, &world.agents, world.token, world.now_ms);
+    claim();
     return 0;
 }
 
@@ -63,6 +83,7 @@ int trace_teardown(void **unused)
     list_free(&world.agent.tools);
     list_free(&world.agents);
     buffer_free(&world.log);
+    batch_free(&world.output.batch);
     return 0;
 }
 
@@ -82,7 +103,7 @@ void trace_signal(const char *json)
     if (!json_get(parsed, "sender"))
         json_set(parsed, "sender", test_json("{'user':'owner'}"));
     char *text = json_print(parsed);
-    core_signal(world.core, "ticket", text, strlen(text), world.now_ms);
+    step((struct input){INPUT_SIGNAL, .ticket = "ticket", .signal = text});
     free(text);
     json_free(parsed);
 }
@@ -116,7 +137,7 @@ void trace_answer(const char *run_id, const char *call_id, const char *payload)
 
 static void output(struct model_output value)
 {
-    core_model_output(world.core, &value, world.now_ms);
+    step_agent((struct input){INPUT_MODEL_OUTPUT, .model_output = &value});
 }
 
 void trace_model_reasons(const char *text)
@@ -144,8 +165,8 @@ void trace_model_calls(const char *call_id, const char *name, const char *argume
 
 void trace_model_finishes(void)
 {
-    core_model_finished(world.core, &(struct model_result){.usage = {10, 2, -1, -1, -1}},
-                        world.now_ms);
+    struct model_result result = {.usage = {10, 2, -1, -1, -1}};
+    step_agent((struct input){INPUT_MODEL_RESULT, .model_result = &result});
 }
 
 void trace_model_fails(bool retryable, int64_t retry_after_ms)
@@ -153,13 +174,14 @@ void trace_model_fails(bool retryable, int64_t retry_after_ms)
     struct model_result result = {true, retryable, .retry_after_ms = retry_after_ms,
                                   .usage = USAGE_UNKNOWN};
     error_set(&result.error, "model_error", "it broke");
-    core_model_finished(world.core, &result, world.now_ms);
+    step_agent((struct input){INPUT_MODEL_RESULT, .model_result = &result});
 }
 
 void trace_tool_ends(const char *call_id, enum tool_outcome outcome, const char *text)
 {
     struct tool_result result = {outcome, text, RETRY_NONE};
-    core_tool_finished(world.core, call_id, &result, world.now_ms);
+    int64_t id = state_find_call(&world.state, call_id)->attempts.running_offset;
+    step((struct input){INPUT_TOOL_RESULT, .effect_id = id, .tool_result = &result});
 }
 
 void trace_use_upstream(void)
@@ -171,15 +193,16 @@ void trace_upstream_sends(const char *events)
 {
     cJSON *json = test_json(events);
     JSON_EACH (event, json)
-        core_upstream_event(world.core, event, world.now_ms);
+        step_agent((struct input){INPUT_UPSTREAM_EVENT, .upstream_event = event});
     json_free(json);
 }
 
 void trace_upstream_ends(const char *last_event)
 {
     cJSON *json = test_json(last_event);
-    core_upstream_event(world.core, json, world.now_ms);
-    core_upstream_finished(world.core, &(struct upstream_result){0}, world.now_ms);
+    step_agent((struct input){INPUT_UPSTREAM_EVENT, .upstream_event = json});
+    step_agent(
+        (struct input){INPUT_UPSTREAM_RESULT, .upstream_result = &(struct upstream_result){0}});
     json_free(json);
 }
 
@@ -187,14 +210,13 @@ void trace_upstream_breaks(bool sent)
 {
     struct upstream_result result = {true, sent, true, .retry_after_ms = RETRY_NONE};
     error_set(&result.error, "upstream_truncated", "it broke");
-    core_upstream_finished(world.core, &result, world.now_ms);
+    step_agent((struct input){INPUT_UPSTREAM_RESULT, .upstream_result = &result});
 }
 
 void trace_wait(int64_t duration_ms)
 {
     world.now_ms += duration_ms;
-    core_tick(world.core, world.now_ms);
-    core_expire(world.core, world.now_ms, world.now_ms);
+    step((struct input){INPUT_SILENCE, .heard_ms = world.now_ms});
 }
 
 int64_t trace_deadline_in_ms(void)
@@ -206,7 +228,7 @@ int64_t trace_deadline_in_ms(void)
 static void store_batch(void)
 {
     struct buffer lines = {0};
-    batch_take(core_batch(world.core), &lines);
+    batch_take(&world.output.batch, &lines);
     buffer_append_string(&world.log, buffer_string(&lines));
     buffer_free(&lines);
 }
@@ -225,13 +247,12 @@ static void load(struct state *state, int64_t first_event_offset)
 void trace_take_over(void)
 {
     store_batch();
-    struct position position = core_batch(world.core)->position;
     int64_t settled_offset = state_settled_offset(&world.state);
     core_free(world.core);
     state_free(&world.state);
     load(&world.state, settled_offset);
     world.token[0]++;
-    world.core = core_create(&world.state, position, &world.agents, world.token, world.now_ms);
+    claim();
 }
 
 static char *print_messages(const struct state *state)

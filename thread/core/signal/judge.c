@@ -8,16 +8,7 @@
 #include "base/text.h"
 #include "core/agent/model/toolbox.h"
 #include "core/agent/upstream/pause.h"
-
-struct call *judge_find_interrupt(const struct state *state, const char *interrupt_id)
-{
-    LIST_EACH (struct call, call, &state->turn.calls) {
-        if (call->status == CALL_AWAITS_APPROVAL &&
-            text_equal(json_get_string(call->interrupt, "id"), interrupt_id))
-            return call;
-    }
-    return NULL;
-}
+#include "core/state/wait.h"
 
 bool judge_approves(const struct answer *answer)
 {
@@ -104,19 +95,18 @@ static bool check_answer(const struct judgement *judgement, const struct state *
         if (text_equal(earlier->interrupt_id, answer->interrupt_id))
             return error_set(error, "already_answered", "this request has answered it before");
     }
-    const struct question *question = state_find_question(state, answer->interrupt_id);
-    const struct call *call = judge_find_interrupt(state, answer->interrupt_id);
-    const struct relay *relay = family_find_relay(&state->family, answer->interrupt_id, NULL);
-    if (call)
-        return check_approval(state, agents, call, &signal->sender, answer, error);
-    if (relay)
-        return check_relayed(relay->ask, &signal->sender, answer, error);
-    if (!question || question->answer)
+    struct wait wait;
+    if (!wait_find(state, answer->interrupt_id, &wait))
         return explain_closed(state, answer, error);
-    if (!check_approver(question->interrupt, false, &signal->sender, error))
+    if (wait.call)
+        return check_approval(state, agents, wait.call, &signal->sender, answer, error);
+    if (wait.relay)
+        return check_relayed(wait.relay->ask, &signal->sender, answer, error);
+    if (!check_approver(wait.interrupt, false, &signal->sender, error))
         return false;
     /* A retried request must not answer a later question that has the same id. */
-    return question->reopened || !state_was_answered(state, signal->run_id, answer->interrupt_id) ||
+    return wait.question->reopened ||
+           !state_was_answered(state, signal->run_id, answer->interrupt_id) ||
            error_set(error, "answer_repeated", "this run answered it before it was raised again");
 }
 

@@ -39,9 +39,6 @@ void judge(struct judgement *judgement, const struct state *state, const struct 
            const struct signal *signal);
 void judgement_free(struct judgement *judgement);
 
-/* The call that waits for this interrupt, or NULL. */
-struct call *judge_find_interrupt(const struct state *state, const char *interrupt_id);
-
 /* Whether a valid answer lets the tool run. */
 bool judge_approves(const struct answer *answer);
 

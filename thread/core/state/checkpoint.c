@@ -2,10 +2,9 @@
 
 #include <assert.h>
 #include <stdio.h>
+#include <string.h>
 
 #include "base/memory.h"
-#include "base/text.h"
-#include "core/state/record.h"
 
 enum field_type {
     TYPE_STRING,
@@ -181,27 +180,50 @@ bool checkpoint_read(struct state *state, const cJSON *json, cJSON *shared_state
     return state->offset > 0 && read_context(state, json);
 }
 
-static bool can_apply_record(const struct state *state, const char *type, const cJSON *payload)
+static bool has_message(const struct state *state, const char *id)
+{
+    return transcript_find(&state->transcript, id) || state_find_queued(state, id);
+}
+
+static bool has_loaded_what_changes(const struct state *state, const struct settlement *settlement)
+{
+    return !settlement->keeps.is_set ||
+           (size_t)settlement->keeps.value >= state->transcript.unloaded_count;
+}
+
+static bool can_apply_record(const struct state *state, const struct record *record)
 {
     const struct transcript *transcript = &state->transcript;
-    const char *message_id = json_get_string(payload, "messageId");
-    bool notes_delivery =
-        text_equal(type, RECORD_SIGNAL_ACCEPTED) && message_id && json_get(payload, "runId");
-    if (text_equal(type, RECORD_REWOUND) || text_equal(type, RECORD_MESSAGE_REMOVED) ||
-        notes_delivery)
-        return transcript_find(transcript, message_id) || state_find_queued(state, message_id);
-    if (text_equal(type, RECORD_MODEL_FINISHED) || text_equal(type, RECORD_MODEL_FAILED))
-        return (size_t)json_get_integer(payload, "keeps", INT64_MAX) >= transcript->unloaded_count;
-    if (text_equal(type, RECORD_CALL_PLANNED) || text_equal(type, RECORD_CALL_FINISHED))
-        return transcript_find_call(transcript, json_get_string(payload, "toolCallId"));
-    if (text_equal(type, RECORD_INTERRUPT_ANSWERED)) {
-        const cJSON *stand_in = json_first(json_get(payload, "messages"));
+    const cJSON *stand_in;
+    switch (record->type) {
+    case RECORD_REWOUND:
+        return has_message(state, record->rewound.message_id);
+    case RECORD_MESSAGE_REMOVED:
+        return has_message(state, record->message_removed.message_id);
+    case RECORD_SIGNAL_ACCEPTED:
+        return !record->signal_accepted.message_id || !record->signal_accepted.run_id ||
+               has_message(state, record->signal_accepted.message_id);
+    case RECORD_MODEL_FINISHED:
+        return has_loaded_what_changes(state, &record->model_finished.settlement);
+    case RECORD_MODEL_FAILED:
+        return has_loaded_what_changes(state, &record->model_failed.settlement);
+    case RECORD_CALL_PLANNED:
+        return transcript_find_call(transcript, record->call_planned.call_id);
+    case RECORD_CALL_FINISHED:
+        return transcript_find_call(transcript, record->call_finished.call_id);
+    case RECORD_INTERRUPT_ANSWERED:
+        stand_in = json_first(record->interrupt_answered.messages);
         return !stand_in ||
                transcript_find_call(transcript, json_get_string(stand_in, "toolCallId"));
+    case RECORD_CHILD_ORDERED:
+        return family_find_child(&state->family, record->child_ordered.child_id);
+    case RECORD_CHILD_REPORTED:
+        return family_find_child(&state->family, record->child_reported.child_id);
+    case RECORD_TURN_RESUMED:
+        return !state->history.lacks_turn;
+    default:
+        return true;
     }
-    if (text_equal(type, RECORD_CHILD_ORDERED) || text_equal(type, RECORD_CHILD_REPORTED))
-        return family_find_child(&state->family, json_get_string(payload, "childId"));
-    return !text_equal(type, RECORD_TURN_RESUMED) || !state->history.lacks_turn;
 }
 
 bool checkpoint_can_apply(const struct state *state, const struct entry *entry)
@@ -209,8 +231,7 @@ bool checkpoint_can_apply(const struct state *state, const struct entry *entry)
     if (!state->history.base_offset)
         return true;
     if (entry->kind == ENTRY_RECORD)
-        return can_apply_record(state, json_get_string(entry->json, "type"),
-                                json_get(entry->json, "payload"));
+        return can_apply_record(state, &entry->record);
     /* An upstream agent is sent the whole conversation, and its events may change any of it. */
     return entry->kind != ENTRY_EVENT || !state->turn.model.running_offset ||
            !state->turn.upstream_run_id || !state->transcript.unloaded_count;

@@ -4,7 +4,7 @@
 
 #include "base/memory.h"
 #include "base/text.h"
-#include "core/core.h"
+#include "core/state/state.h"
 
 bool family_is_child_id(const char *thread_id)
 {
@@ -98,46 +98,6 @@ size_t family_answer_position(const struct state *state)
            ((const struct message *)messages->items[position - 1])->role != ROLE_USER)
         position--;
     return position;
-}
-
-static cJSON *add_ask(cJSON *asks, const struct state *state, const cJSON *interrupt)
-{
-    const struct tool_call *call =
-        transcript_find_call(&state->transcript, json_get_string(interrupt, "toolCallId"));
-    cJSON *ask = cJSON_CreateObject();
-    json_set_copy(ask, "interrupt", interrupt);
-    if (call) {
-        cJSON *json = cJSON_CreateObject();
-        json_set_string(json, "name", call->name);
-        json_set_string(json, "arguments", core_call_arguments(call));
-        json_set(ask, "toolCall", json);
-    }
-    json_append(asks, ask);
-    return ask;
-}
-
-cJSON *family_list_asks(const struct state *state)
-{
-    cJSON *asks = cJSON_CreateArray();
-    LIST_EACH (const struct call, call, &state->turn.calls) {
-        if (call->status != CALL_AWAITS_APPROVAL)
-            continue;
-        cJSON *ask = add_ask(asks, state, call->interrupt);
-        json_set_string(ask, "approves", call->is_review ? "answer" : "call");
-        if (call->is_review)
-            json_set_string(ask, "answer", buffer_string(&state->turn.withheld->text));
-        if (call->deadline_ms)
-            json_set_integer(ask, "deadlineMs", call->deadline_ms);
-    }
-    LIST_EACH (const struct question, question, &state->questions) {
-        if (!question->answer)
-            add_ask(asks, state, question->interrupt);
-    }
-    LIST_EACH (const struct child, child, &state->family.children) {
-        LIST_EACH (const struct relay, relay, &child->relays)
-            json_append(asks, json_copy(relay->ask));
-    }
-    return asks;
 }
 
 char *family_qualify(const char *child_id, const char *id)

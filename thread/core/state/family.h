@@ -21,7 +21,7 @@ enum child_status {
 
 /* An open interrupt of a descendant, which this thread has raised as its own. */
 struct relay {
-    cJSON *ask;           /* see family_list_asks() */
+    cJSON *ask;           /* see wait_list_asks() */
     struct message *call; /* shows clients what they are asked about; may be NULL */
 };
 
@@ -100,12 +100,6 @@ bool family_has_own_state(const struct state *state);
 
 /* Where the messages start that a child has written. An upstream agent may have moved them. */
 size_t family_answer_position(const struct state *state);
-
-/* The thread's open interrupts, for the caller to free, each with what it takes to present it and
- * to judge its answer: {interrupt, toolCall?, answer?, approves?, parameters?, deadlineMs?}. A
- * relayed one may say why it is open again, with `code` and `message`, and has the child's own ids,
- * as `childInterruptId` and `childToolCallId`. */
-cJSON *family_list_asks(const struct state *state);
 
 /* How a child's message or call is named to clients, since siblings may use the same ids. The
  * caller frees the result, which is NULL if `id` is. */

@@ -23,29 +23,29 @@ static char *name_after(const struct message *message)
     return name;
 }
 
-void listing_touch(struct listing *listing, const cJSON *record, const struct list *messages)
+void listing_touch(struct listing *listing, const struct record *record,
+                   const struct list *messages)
 {
-    const char *time = json_get_string(record, "createdAt");
+    const char *time = record->created_at;
     if (!listing->created_at)
         listing->created_at = memory_copy_string(time);
     if (!listing->agent)
-        memory_replace_string(&listing->agent,
-                              json_get_string(json_get(record, "payload"), "agent"));
+        memory_replace_string(&listing->agent, record->signal_accepted.agent);
     memory_replace_string(&listing->updated_at, time);
-    listing->changed_offset = json_get_integer(record, "offset", 0);
+    listing->changed_offset = record->offset;
     LIST_EACH (const struct message, message, messages) {
         if (!listing->name && message->role == ROLE_USER)
             listing->name = name_after(message);
     }
 }
 
-void listing_describe(struct listing *listing, const cJSON *record)
+void listing_describe(struct listing *listing, const struct record *record)
 {
-    const cJSON *payload = json_get(record, "payload");
-    if (json_get_string(payload, "name"))
-        memory_replace_string(&listing->name, json_get_string(payload, "name"));
-    listing->archived = json_get_boolean(payload, "archived", listing->archived);
-    listing->changed_offset = json_get_integer(record, "offset", 0);
+    if (record->thread_described.name)
+        memory_replace_string(&listing->name, record->thread_described.name);
+    if (record->thread_described.archived)
+        listing->archived = cJSON_IsTrue(record->thread_described.archived);
+    listing->changed_offset = record->offset;
 }
 
 cJSON *listing_to_json(const struct listing *listing, const char *thread_id)

@@ -1,8 +1,8 @@
 /* A thread's row in the list of threads. A zeroed struct is that of no thread. */
 #pragma once
 
-#include "base/json.h"
 #include "base/list.h"
+#include "core/record/record.h"
 
 struct listing {
     char *agent; /* the first that was asked for */
@@ -14,10 +14,11 @@ struct listing {
 };
 
 /* Folds a record that accepts a signal. `messages` is needed only while there is no name. */
-void listing_touch(struct listing *listing, const cJSON *record, const struct list *messages);
+void listing_touch(struct listing *listing, const struct record *record,
+                   const struct list *messages);
 
 /* Folds a record that renames or archives. */
-void listing_describe(struct listing *listing, const cJSON *record);
+void listing_describe(struct listing *listing, const struct record *record);
 
 /* The row as CopilotKit reads it, for the caller to free. */
 cJSON *listing_to_json(const struct listing *listing, const char *thread_id);

@@ -2,8 +2,8 @@
  * of the configuration never makes it repeat or skip a member. It owns what it points to. */
 #pragma once
 
-#include "base/json.h"
 #include "base/list.h"
+#include "core/record/record.h"
 
 enum plan_kind {
     PLAN_SEQUENCE,
@@ -30,9 +30,8 @@ const char *plan_kind_name(enum plan_kind kind);
 /* Whether it is more than a list of members, and has a `field`. */
 bool plan_reads_field(const struct plan *plan);
 
-/* The caller frees both results. Parsing returns NULL for what plan_to_json() did not write. */
-cJSON *plan_to_json(const struct plan *plan);
-struct plan *plan_parse(const cJSON *json);
+/* Reads the record that starts one, for the caller to free. Returns NULL if it is malformed. */
+struct plan *plan_parse(const struct record *record);
 
 /* The agent that a route has for this value of its field, or NULL. */
 const char *plan_find_route(const struct plan *plan, const cJSON *value);

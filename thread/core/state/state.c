@@ -3,50 +3,10 @@
 #include <inttypes.h>
 #include <stdlib.h>
 
-#include "agui/apply.h"
 #include "base/hash.h"
 #include "base/memory.h"
 #include "base/text.h"
-#include "core/state/fold.h"
-
-bool state_apply_event(struct state *state, const struct event *event, struct error *error)
-{
-    /* Outside an attempt these only tell clients what a record does, and must not do it again. */
-    if ((event->type == EVENT_STATE_SNAPSHOT || event->type == EVENT_STATE_DELTA) &&
-        (!state->transcript.draft.open || state->omits_shared_state))
-        return true;
-    if (event->type == EVENT_SUBAGENT_STARTED) {
-        table_add(&state->subagent_ids, event->id);
-        if (!state->subagents)
-            state->subagents = cJSON_CreateArray();
-        json_append(state->subagents, cJSON_CreateString(event->id));
-    }
-    return apply_event(&state->transcript, event, error);
-}
-
-bool state_apply(struct state *state, const struct entry *entry)
-{
-    if (entry->kind == ENTRY_RECORD)
-        return state_apply_record(state, entry->json);
-    struct error error;
-    if (entry->kind == ENTRY_EVENT)
-        state_apply_event(state, &entry->event, &error);
-    return true;
-}
-
-bool state_load(struct state *state, const char *lines)
-{
-    while (*lines) {
-        struct entry entry;
-        if (!entry_parse(&entry, &lines))
-            return false;
-        bool applied = state_apply(state, &entry);
-        json_free(entry.json);
-        if (!applied)
-            return false;
-    }
-    return true;
-}
+#include "core/state/wait.h"
 
 bool state_check_owner(const char *owner, const struct sender *sender, struct error *error)
 {
@@ -82,13 +42,12 @@ const char *state_upstream_thread_id(const struct state *state, const char *thre
 }
 
 /* What concerns no message is news in each turn. */
-char *state_omission_key(const struct state *state, const cJSON *omission)
+char *state_omission_key(const struct state *state, const struct record *record)
 {
-    char *printed = json_print(omission);
-    char *key = memory_format("%" PRId64 "%s",
-                              json_get(omission, "messageId") ? 0 : state->turn.offset, printed);
-    free(printed);
-    return key;
+    const char *message_id = record->omitted.message_id;
+    return memory_format("%" PRId64 "\xff%s\xff%s\xff%s", message_id ? 0 : state->turn.offset,
+                         message_id ? message_id : "", record->omitted.code,
+                         record->omitted.message);
 }
 
 enum turn_status state_turn_status(const struct state *state)
@@ -158,11 +117,44 @@ bool state_has_questions(const struct state *state)
 
 bool state_has_open_interrupt(const struct state *state)
 {
-    LIST_EACH (const struct question, question, &state->questions) {
-        if (!question->answer)
+    struct wait first;
+    return wait_at(state, 0, &first);
+}
+
+struct task *state_find_task(const struct state *state, enum task_kind kind, const char *subject)
+{
+    LIST_EACH (struct task, task, &state->tasks) {
+        if (task->kind == kind && text_equal(task->subject, subject))
+            return task;
+    }
+    return NULL;
+}
+
+struct resource *state_find_resource(const struct state *state, const char *subject)
+{
+    LIST_EACH (struct resource, resource, &state->resources) {
+        if (!resource->is_spent && text_equal(resource->subject, subject))
+            return resource;
+    }
+    return NULL;
+}
+
+bool state_holds_resources(const struct state *state)
+{
+    LIST_EACH (const struct task, task, &state->tasks) {
+        if (task->kind == TASK_OPEN)
             return true;
     }
-    return state_count_calls(state, CALL_AWAITS_APPROVAL) || family_count_relays(&state->family);
+    return state->resources.count > 0;
+}
+
+const char *task_kind_name(enum task_kind kind)
+{
+    static const char *const names[] = {
+        [TASK_LIST] = "list",     [TASK_COMPACT] = "compact", [TASK_GUARD] = "guard",
+        [TASK_REVIEW] = "review", [TASK_OPEN] = "open",       [TASK_CLOSE] = "close",
+        [TASK_SEND] = "send"};
+    return names[kind];
 }
 
 bool state_can_stop(const struct state *state)
@@ -184,30 +176,31 @@ size_t state_count_calls(const struct state *state, enum call_status status)
     return count;
 }
 
-bool state_has_running_attempt(const struct state *state)
+bool state_attempt_at(const struct state *state, size_t index, struct attempt *attempt)
 {
-    LIST_EACH (const struct call, call, &state->turn.calls) {
-        if (call->attempts.running_offset)
-            return true;
-    }
-    LIST_EACH (const struct task, task, &state->tasks) {
-        if (task->attempts.running_offset)
-            return true;
-    }
-    return state->turn.model.running_offset != 0;
+    const struct list *calls = &state->turn.calls;
+    *attempt = (struct attempt){.attempts = &state->turn.model};
+    if (index > 0 && (attempt->call = list_at(calls, index - 1)))
+        attempt->attempts = &attempt->call->attempts;
+    else if (index > 0 && (attempt->task = list_at(&state->tasks, index - 1 - calls->count)))
+        attempt->attempts = &attempt->task->attempts;
+    return index == 0 || attempt->call || attempt->task;
 }
 
-bool state_has_intent_after(const struct state *state, int64_t offset)
+bool state_find_running(const struct state *state, int64_t offset, struct attempt *attempt)
 {
-    LIST_EACH (const struct call, call, &state->turn.calls) {
-        if (call->attempts.running_offset > offset)
+    for (size_t index = 0; state_attempt_at(state, index, attempt); index++) {
+        int64_t running_offset = attempt->attempts->running_offset;
+        if (running_offset && (!offset || running_offset == offset))
             return true;
     }
-    LIST_EACH (const struct task, task, &state->tasks) {
-        if (task->attempts.running_offset > offset)
-            return true;
-    }
-    return state->turn.upstream_run_id && state->turn.model.running_offset > offset;
+    return false;
+}
+
+bool state_has_running_attempt(const struct state *state)
+{
+    struct attempt attempt;
+    return state_find_running(state, 0, &attempt);
 }
 
 /* The content goes in as its hash, so that the set stays small. */
@@ -276,10 +269,10 @@ void state_list_queued(const struct state *state, struct list *messages)
 
 cJSON *state_interrupts(const struct state *state)
 {
-    cJSON *asks = family_list_asks(state), *interrupts = cJSON_CreateArray();
-    JSON_EACH (ask, asks)
-        json_append(interrupts, json_copy(json_get(ask, "interrupt")));
-    json_free(asks);
+    cJSON *interrupts = cJSON_CreateArray();
+    struct wait wait;
+    for (size_t index = 0; wait_at(state, index, &wait); index++)
+        json_append(interrupts, json_copy(wait.interrupt));
     return interrupts;
 }
 
@@ -293,22 +286,16 @@ cJSON *state_pending_call_ids(const struct state *state)
     return ids;
 }
 
-static void lower_to(int64_t *offset, const struct attempts *attempts)
-{
-    if (attempts->running_offset && attempts->running_offset < *offset)
-        *offset = attempts->running_offset;
-}
-
-/* Each running attempt has a step open, which only its event shows. */
+/* Each running attempt of a turn has a step open, which only its event shows. */
 int64_t state_settled_offset(const struct state *state)
 {
     int64_t offset = state->offset;
-    lower_to(&offset, &state->turn.model);
-    LIST_EACH (const struct call, call, &state->turn.calls)
-        lower_to(&offset, &call->attempts);
-    LIST_EACH (const struct task, task, &state->tasks) {
-        if (task->kind < TASK_OPEN)
-            lower_to(&offset, &task->attempts);
+    struct attempt attempt;
+    for (size_t index = 0; state_attempt_at(state, index, &attempt); index++) {
+        int64_t running_offset = attempt.attempts->running_offset;
+        if (running_offset && running_offset < offset &&
+            (!attempt.task || attempt.task->kind < TASK_OPEN))
+            offset = running_offset;
     }
     return offset;
 }

@@ -5,7 +5,7 @@
 
 #include "agui/transcript.h"
 #include "base/timestamp.h"
-#include "core/state/entry.h"
+#include "core/record/entry.h"
 #include "core/state/family.h"
 #include "core/state/history.h"
 #include "core/state/listing.h"
@@ -199,12 +199,10 @@ struct state {
     bool has_lost_messages; /* that clients were shown */
 };
 
-/* Returns false if the entry is malformed or out of order; the state can then only be freed. */
+/* These four are in core/fold/. The first two return false if the entry is out of order; the state
+ * can then only be freed. */
 bool state_apply(struct state *state, const struct entry *entry);
-bool state_apply_record(struct state *state, const cJSON *record);
-
-/* Applies every line of a log, and fails as those do. */
-bool state_load(struct state *state, const char *lines);
+bool state_apply_record(struct state *state, const struct record *record);
 
 /* Fails as apply_event() does. */
 bool state_apply_event(struct state *state, const struct event *event, struct error *error);
@@ -225,8 +223,8 @@ cJSON *state_row(const struct state *state, const char *thread_id);
 /* The `threadId` that upstream agents get, for a thread whose own is `thread_id`. */
 const char *state_upstream_thread_id(const struct state *state, const char *thread_id);
 
-/* Names the payload of an `omitted` record, for the caller to free. */
-char *state_omission_key(const struct state *state, const cJSON *omission);
+/* Names an `omitted` record, for the caller to free. */
+char *state_omission_key(const struct state *state, const struct record *record);
 
 enum turn_status state_turn_status(const struct state *state);
 
@@ -261,17 +259,28 @@ bool state_has_open_interrupt(const struct state *state);
 bool state_is_client_call(const struct state *state, const char *call_id);
 
 size_t state_count_calls(const struct state *state, enum call_status status);
+
+/* Something that is tried until it succeeds: the agent's next answer, a call or a task. */
+struct attempt {
+    const struct attempts *attempts;
+    const struct call *call; /* at most one of these two is not NULL */
+    const struct task *task;
+};
+
+/* Gives each in turn, and returns false past the last. */
+bool state_attempt_at(const struct state *state, size_t index, struct attempt *attempt);
+
+/* Finds the one that this record started, or any for 0, if it is still running. */
+bool state_find_running(const struct state *state, int64_t offset, struct attempt *attempt);
 bool state_has_running_attempt(const struct state *state);
 
-/* Whether a record after `offset` starts a tool, a task or an upstream agent, any of which may act
- * on the world. */
-bool state_has_intent_after(const struct state *state, int64_t offset);
-
 /* Whether this run has brought this message, with this content, before. */
+void state_note_delivery(struct state *state, const char *run_id, const struct message *message);
 bool state_was_delivered(const struct state *state, const char *run_id,
                          const struct message *message);
 
 /* Whether this run, which may be NULL, has answered an interrupt with this id before. */
+void state_note_answer(struct state *state, const char *run_id, const char *interrupt_id);
 bool state_was_answered(const struct state *state, const char *run_id, const char *interrupt_id);
 
 /* Appends the conversation as clients see it, borrowed: the transcript, at rest the calls of
@@ -288,4 +297,4 @@ int64_t state_settled_offset(const struct state *state);
 
 /* Whether a record is a turn's work, rather than what any append brings. Those have the causation
  * depth of what started the turn, so that a processor's notes beside it do not deepen it. */
-bool state_is_turn_record(const char *type);
+bool state_is_turn_record(enum record_type type);

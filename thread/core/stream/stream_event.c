@@ -4,7 +4,7 @@
 
 #include "agui/fields.h"
 #include "base/text.h"
-#include "core/state/record.h"
+#include "core/record/record.h"
 
 static const struct field event_fields[] = {{"type", FIELD_ID, true},
                                             {"payload", FIELD_ANY, false},

@@ -58,7 +58,7 @@ static void add_checkpoint(struct packer *packer, struct checkpoint *checkpoint)
     free_checkpoint(checkpoint);
 }
 
-static void add_ids(struct packer *packer, const cJSON *record, struct table *seen)
+static void add_ids(struct packer *packer, const struct record *record, struct table *seen)
 {
     struct list ids = {0};
     need_list_record_ids(record, &ids);
@@ -75,7 +75,7 @@ bool packer_add(struct packer *packer, const char *lines)
     const char *start = lines;
     for (struct entry entry; *lines && entry_parse(&entry, &lines); json_free(entry.json)) {
         packer->offset = entry.position.offset;
-        add_ids(packer, entry.json, &seen);
+        add_ids(packer, &entry.record, &seen);
         const struct checkpoint *next = list_at(&packer->checkpoints, 0);
         bool has_checkpoint = next && next->offset == packer->offset;
         if (*lines && !has_checkpoint && lines - start < SEGMENT_BYTES_MAX)

@@ -55,7 +55,7 @@ static enum folding_status add_entry(struct folding *folding, const struct entry
     /* Redis may have lost the end of the log, which has grown again. */
     if (folding->must_check_last) {
         folding->must_check_last = false;
-        return text_equal(json_get_string(entry->json, "createdAt"), copy->state.record_time)
+        return text_equal(entry->record.created_at, copy->state.record_time)
                    ? FOLDING_OK
                    : FOLDING_LACKS_HISTORY;
     }

@@ -2,7 +2,6 @@
 
 #include <stdlib.h>
 
-#include "base/clock.h"
 #include "base/memory.h"
 #include "base/text.h"
 #include "base/timer.h"
@@ -188,18 +187,21 @@ static bool prepare_signal(struct loading *loading, struct thread_copy *copy,
     return !loading->signal || require_history(loading, copy);
 }
 
-void loading_feed(struct loading *loading, struct thread_copy *copy, struct core *core,
+void loading_feed(struct loading *loading, struct thread_copy *copy, struct driver *driver,
                   struct list *judged_ids)
 {
+    const struct core *core = driver_core(driver);
     loading->copy = copy;
     loading->core = core;
     for (struct store_signal *next; (next = list_at(&loading->signals, 0));) {
         if (!prepare_signal(loading, copy, next))
             return;
         if (loading->damage.code[0])
-            core_refuse_signal(core, next->ticket, &loading->damage);
+            driver_step(driver, (struct input){INPUT_HISTORY_LOST, .ticket = next->ticket,
+                                               .error = &loading->damage});
         else
-            core_signal(core, next->ticket, next->json, next->length, clock_wall_ms());
+            driver_step(driver,
+                        (struct input){INPUT_SIGNAL, .ticket = next->ticket, .signal = next->json});
         list_append(judged_ids, memory_copy_string(next->id));
         store_signal_free(list_remove_at(&loading->signals, 0));
         reset(loading);
@@ -210,9 +212,9 @@ void loading_feed(struct loading *loading, struct thread_copy *copy, struct core
         if (!require_history(loading, copy))
             return;
         if (loading->damage.code[0] && core_needs_history(core))
-            core_fail_turn(core, &loading->damage, clock_wall_ms());
+            driver_step(driver, (struct input){INPUT_HISTORY_LOST, .error = &loading->damage});
         else
-            core_tick(core, clock_wall_ms());
+            driver_step(driver, (struct input){.kind = INPUT_TIME});
         if (loading->damage.code[0] && loading->wants_descendants)
             copy->state.history.unloaded_descendant_count = 0;
         loading->turn_waits = loading->wants_descendants = false;

@@ -2,10 +2,9 @@
  * Signals wait here until they can be judged, in their order. */
 #pragma once
 
-#include "core/core.h"
 #include "log/segment/source.h"
 #include "node/copy/copy.h"
-#include "node/internal.h"
+#include "node/holder/driver.h"
 
 struct loading;
 
@@ -34,7 +33,7 @@ void loading_add_signals(struct loading *loading, const struct list *signals);
 
 /* Gives the core the signals that can be judged, and appends their ids to `judged_ids` for the
  * caller to free. Lets a turn go on that has got its history. */
-void loading_feed(struct loading *loading, struct thread_copy *copy, struct core *core,
+void loading_feed(struct loading *loading, struct thread_copy *copy, struct driver *driver,
                   struct list *judged_ids);
 
 /* Makes the next loading_feed() get every descendant's id, so that the thread can be deleted. Those

@@ -4,50 +4,63 @@
 
 #include "base/log.h"
 #include "base/metrics.h"
-#include "base/text.h"
-#include "core/state/entry.h"
-#include "core/state/record.h"
+#include "core/record/entry.h"
 
-static void log_turn(const char *thread_id, const cJSON *payload)
+static void log_turn(const char *thread_id, const struct record *record)
 {
     static const char *const keys[] = {"runId", "agent",      "outcome", "code",
                                        "steps", "durationMs", NULL};
     cJSON *line = cJSON_CreateObject();
     json_set_string(line, "threadId", thread_id);
     for (const char *const *key = keys; *key; key++)
-        json_set_copy(line, *key, json_get(payload, *key));
+        json_set_copy(line, *key, json_get(record->payload, *key));
     log_event("turn", line);
-    metrics_add(METRIC_TURNS, json_get_string(payload, "outcome"), 1);
+    metrics_add(METRIC_TURNS, record->turn_ended.outcome, 1);
 }
 
-static void count_attempt(const cJSON *payload)
+static void count_attempt(const cJSON *usages, int approval_count)
 {
-    JSON_EACH (usage, json_get(payload, "usage")) {
+    JSON_EACH (usage, usages) {
         metrics_add(METRIC_TOKENS, "input", json_get_integer(usage, "inputTokens", 0));
         metrics_add(METRIC_TOKENS, "output", json_get_integer(usage, "outputTokens", 0));
     }
-    if (json_get(payload, "retryAtMs"))
-        metrics_add(METRIC_RETRIES, "model", 1);
-    if (json_get(payload, "interrupts"))
-        metrics_add(METRIC_WAITS, "approval", cJSON_GetArraySize(json_get(payload, "interrupts")));
+    if (approval_count)
+        metrics_add(METRIC_WAITS, "approval", approval_count);
 }
 
-static void observe(const char *thread_id, const char *type, const cJSON *payload)
+static void observe(const char *thread_id, const struct record *record)
 {
-    if (text_equal(type, RECORD_TASK_FINISHED))
-        count_attempt(payload);
-    if (text_equal(type, RECORD_TURN_ENDED))
-        log_turn(thread_id, payload);
-    else if (text_equal(type, RECORD_MODEL_FINISHED) || text_equal(type, RECORD_MODEL_FAILED))
-        count_attempt(payload);
-    else if (text_equal(type, RECORD_CALL_FAILED))
+    switch (record->type) {
+    case RECORD_TURN_ENDED:
+        log_turn(thread_id, record);
+        break;
+    case RECORD_MODEL_FINISHED:
+        count_attempt(record->model_finished.settlement.usage,
+                      cJSON_GetArraySize(record->model_finished.interrupts));
+        break;
+    case RECORD_MODEL_FAILED:
+        count_attempt(record->model_failed.settlement.usage,
+                      cJSON_GetArraySize(record->model_failed.interrupts));
+        if (record->model_failed.retry_at_ms)
+            metrics_add(METRIC_RETRIES, "model", 1);
+        break;
+    case RECORD_TASK_FINISHED:
+        count_attempt(record->task_finished.usage, record->task_finished.interrupt != NULL);
+        break;
+    case RECORD_CALL_PLANNED:
+        if (record->call_planned.interrupt || record->call_planned.client)
+            metrics_add(METRIC_WAITS, record->call_planned.interrupt ? "approval" : "client_tool",
+                        1);
+        break;
+    case RECORD_CALL_FAILED:
         metrics_add(METRIC_RETRIES, "tool", 1);
-    else if (text_equal(type, RECORD_ANNOUNCEMENT_FAILED))
+        break;
+    case RECORD_ANNOUNCEMENT_FAILED:
         metrics_add(METRIC_RETRIES, "webhook", 1);
-    else if (json_get(payload, "interrupt"))
-        metrics_add(METRIC_WAITS, "approval", 1);
-    else if (text_equal(type, RECORD_CALL_PLANNED) && json_get(payload, "client"))
-        metrics_add(METRIC_WAITS, "client_tool", 1);
+        break;
+    default:
+        break;
+    }
 }
 
 void observer_read(const char *thread_id, const struct buffer *lines)
@@ -55,9 +68,7 @@ void observer_read(const char *thread_id, const struct buffer *lines)
     for (const char *cursor = buffer_string(lines); *cursor;) {
         struct entry entry;
         if (*cursor == ENTRY_RECORD && entry_parse(&entry, &cursor)) {
-            const char *type = json_get_string(entry.json, "type");
-            if (strncmp(type, RECORD_PREFIX, strlen(RECORD_PREFIX)) == 0)
-                observe(thread_id, type, json_get(entry.json, "payload"));
+            observe(thread_id, &entry.record);
             json_free(entry.json);
         } else {
             cursor = strchr(cursor, '\n') + 1;

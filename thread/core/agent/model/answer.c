@@ -1,12 +1,15 @@
 /* One answer of the model: its attempts, and the events that its output becomes. */
 #include <assert.h>
-#include <stdlib.h>
 #include <string.h>
 
 #include "agui/fields.h"
 #include "base/memory.h"
 #include "base/text.h"
-#include "core/step.h"
+#include "core/internal.h"
+
+enum {
+    ANSWER_CALLS_MAX = 256
+};
 
 enum keep {
     KEEP_NOTHING,
@@ -19,27 +22,34 @@ static struct message *find(const struct core *core, const char *id)
     return transcript_find(&core->state->transcript, id);
 }
 
-void answer_start(struct core *core)
+void answer_forget(struct core *core)
+{
+    json_free(core->model.provider_data);
+    buffer_free(&core->model.withheld_text);
+    core->model = (struct model_attempt){0};
+}
+
+static void ask(struct core *core)
 {
     /* A client cannot be made to drop reasoning, so an attempt that fails leaves it blank, and the
      * next one writes into the same message. */
     const struct message *last = list_last(&core->state->transcript.messages);
     bool blank = last && last == find(core, core->state->turn.reasoning_id) && !last->text.length;
-    char *reasoning_id = blank ? memory_copy_string(last->id) : core_make_id(core, "msg");
-    char *answer_id = core_make_id(core, "msg");
-
-    cJSON *payload = cJSON_CreateObject();
-    json_set_string(payload, "messageId", answer_id);
-    json_set_string(payload, "reasoningId", reasoning_id);
-    json_set_integer(payload, "startedAtMs", core->now_ms);
-    core_record(core, RECORD_MODEL_STARTED, payload);
-    core->answer_bytes = 0;
-    json_replace(&core->answer_data, NULL);
-    buffer_free(&core->withheld_text);
-    core->withholds = core_agent(core)->guards_answer;
+    const char *reasoning_id = blank ? last->id : core_make_id(core, "msg");
+    core_start_attempt(core,
+                       &(struct record){RECORD_MODEL_STARTED,
+                                        .model_started = {core_make_id(core, "msg"), reasoning_id,
+                                                          .started_at_ms = core->now_ms}});
+    answer_forget(core);
+    core->model.withholds = core->agent->guards_answer;
     core_start_step(core, "model", NULL);
-    free(reasoning_id);
-    free(answer_id);
+}
+
+static void make_request(struct core *core, struct effect_request *request)
+{
+    request->model = agent_model_at(core->agent, core->state->turn.fallback_depth)->client;
+    prompt_build(&request->prompt, core->state, core->agent);
+    buffer_append_string(&request->label, "the model");
 }
 
 static bool is_open(const struct core *core, const char *id)
@@ -91,10 +101,9 @@ static void add_call(struct core *core, const struct model_output *output)
     end_reasoning(core);
     if (is_open(core, answer_id))
         core_event(core, &(struct event){EVENT_TEXT_MESSAGE_END, .id = answer_id});
-    char *id = is_usable_call_id(core, output->call_id) ? memory_copy_string(output->call_id)
-                                                        : core_make_id(core, "call");
+    const char *id =
+        is_usable_call_id(core, output->call_id) ? output->call_id : core_make_id(core, "call");
     core_event(core, &(struct event){EVENT_TOOL_CALL_START, id, answer_id, .text = output->text});
-    free(id);
 }
 
 static void continue_call(struct core *core, const struct model_output *output)
@@ -125,119 +134,105 @@ static cJSON *keep_message(const struct message *message, enum keep keep, bool *
     return json;
 }
 
-/* Ends what is open, and returns the payload that settles the attempt. */
-static cJSON *settle(struct core *core, enum keep keep, const struct usage *usage)
+/* Ends what is open, and returns what stays of the attempt. */
+static struct settlement settle(struct core *core, enum keep keep, const struct usage *usage)
 {
     const struct state *state = core->state;
+    const struct list *all = &state->transcript.messages;
     core_close_items(core);
 
-    cJSON *messages = cJSON_CreateArray();
-    bool retracts = false;
-    const struct message *reasoning = find(core, state->turn.reasoning_id);
-    const struct message *answer = find(core, state->turn.answer_id);
-    LIST_EACH (const struct message, message, &state->transcript.messages) {
-        bool written = message == reasoning || message == answer;
-        cJSON *kept = written ? keep_message(message, keep, &retracts) : NULL;
+    struct message *answer = find(core, state->turn.answer_id);
+    struct message *written[] = {find(core, state->turn.reasoning_id), answer};
+    bool is_reversed =
+        written[0] && answer && list_index(all, written[0]) > list_index(all, answer);
+    cJSON *messages = core_keep(core, cJSON_CreateArray());
+    struct settlement settlement = {.messages = messages};
+    for (size_t index = 0; index < COUNT_OF(written); index++) {
+        const struct message *message = written[index ^ is_reversed];
+        cJSON *kept = message ? keep_message(message, keep, &settlement.retracts) : NULL;
         if (kept && message == answer && keep == KEEP_ALL)
-            json_set_copy(kept, "providerData", core->answer_data);
+            json_set_copy(kept, "providerData", core->model.provider_data);
         if (kept)
             json_append(messages, kept);
     }
-
-    cJSON *payload = cJSON_CreateObject();
-    json_set(payload, "messages", messages);
-    if (retracts)
-        json_set_boolean(payload, "retracts", true);
-    const struct agent *agent = core_agent(core);
-    if (agent)
-        json_set(payload, "usage",
-                 core_usage_entries(usage, agent_model_at(agent, state->turn.fallback_depth)));
-    return payload;
+    if (core->agent)
+        settlement.usage = core_usage_entries(
+            core, usage, agent_model_at(core->agent, state->turn.fallback_depth));
+    return settlement;
 }
 
-static cJSON *settle_failure(struct core *core, const struct model_result *result)
+static int64_t choose_retry_ms(const struct core *core, const struct agent_model *model,
+                               const struct model_result *result)
 {
-    cJSON *payload = settle(core, KEEP_NOTHING, &result->usage);
-    json_set_string(payload, "code", result->error.code);
-    json_set_string(payload, "message", result->error.message);
-    return payload;
+    if (!model || !result->retryable ||
+        (model->fallback && retry_is_far_off(&model->retry, result->retry_after_ms)))
+        return RETRY_NONE;
+    return core_retry_ms(core, &model->retry, &core->state->turn.model, result->retry_after_ms);
 }
 
-/* A model is asked again at once, and the failure counts as no attempt. */
-static bool shorten(struct core *core, const struct model_result *result, bool has_fallback)
-{
-    cJSON *shortening = overflow_of_answer(core, result->overflowed, has_fallback);
-    if (!shortening)
-        return false;
-    cJSON *payload = settle_failure(core, result);
-    json_set_copy(payload, "shortens", shortening);
-    core_record(core, RECORD_MODEL_FAILED, payload);
-    overflow_report(core, shortening);
-    json_free(shortening);
-    return true;
-}
-
+/* Once its retries are spent it asks for less, which counts as no attempt, or else asks its
+ * fallback. */
 static void fail(struct core *core, const struct model_result *result)
 {
     const struct turn *turn = &core->state->turn;
-    const struct agent *agent = core_agent(core);
-    const struct agent_model *model = agent ? agent_model_at(agent, turn->fallback_depth) : NULL;
+    const struct agent_model *model =
+        core->agent ? agent_model_at(core->agent, turn->fallback_depth) : NULL;
     int attempt_count = turn->model.count;
-    int64_t retry_ms = RETRY_NONE;
-    if (model && result->retryable &&
-        !(model->fallback && retry_is_far_off(&model->retry, result->retry_after_ms)))
-        retry_ms = retry_next_ms(&model->retry, attempt_count, turn->model.first_started_ms,
-                                 core->now_ms, result->retry_after_ms);
-    if (retry_ms == RETRY_NONE && model && shorten(core, result, model->fallback != NULL))
-        return;
-
-    cJSON *payload = settle_failure(core, result);
-    if (retry_ms == RETRY_NONE && model && model->fallback) {
-        json_set_boolean(payload, "fallsBack", true);
+    int64_t retry_ms = choose_retry_ms(core, model, result);
+    bool is_spent = retry_ms == RETRY_NONE && model;
+    const cJSON *shortening =
+        is_spent
+            ? core_keep(core, overflow_of_answer(core, result->overflowed, model->fallback != NULL))
+            : NULL;
+    bool falls_back = is_spent && !shortening && model->fallback;
+    if (falls_back)
         retry_ms = core->now_ms;
-    }
-    if (retry_ms != RETRY_NONE)
-        json_set_integer(payload, "retryAtMs", retry_ms);
-    core_record(core, RECORD_MODEL_FAILED, payload);
-    if (retry_ms == RETRY_NONE)
+
+    core_record(core, &(struct record){
+                          RECORD_MODEL_FAILED,
+                          .model_failed = {settle(core, KEEP_NOTHING, &result->usage),
+                                           result->error.code, result->error.message,
+                                           .retry_at_ms = retry_ms == RETRY_NONE ? 0 : retry_ms,
+                                           .falls_back = falls_back, .shortens = shortening}});
+    if (shortening)
+        overflow_report(core, shortening);
+    else if (retry_ms == RETRY_NONE)
         turn_fail(core, &result->error);
     else
         core_report_retry(core, "model", NULL, attempt_count, result->error.message, retry_ms);
 }
 
-void answer_recover(struct core *core)
+static void recover(struct core *core)
 {
     struct model_result result = {.failed = true, .retryable = true, .usage = USAGE_UNKNOWN};
     error_set(&result.error, "node_lost", "the gateway stopped while the model was answering");
     fail(core, &result);
 }
 
-void answer_cut(struct core *core, const cJSON *cut)
+static void cut_short(struct core *core, const cJSON *cut)
 {
     core_mark_cut(core, core->state->turn.answer_id, cut);
-    cJSON *payload = settle(core, KEEP_TEXT, &USAGE_UNKNOWN);
-    json_set_string(payload, "code", "cancelled");
-    core_record(core, RECORD_MODEL_FAILED, payload);
+    core_record(core, &(struct record){RECORD_MODEL_FAILED,
+                                       .model_failed = {settle(core, KEEP_TEXT, &USAGE_UNKNOWN),
+                                                        .code = "cancelled"}});
 }
 
 static bool check_size(struct core *core, const struct model_output *output, struct error *error)
 {
-    core->answer_bytes += output->text ? strlen(output->text) : 0;
-    if (core->answer_bytes > CORE_ANSWER_BYTES_MAX)
+    core->model.bytes += output->text ? strlen(output->text) : 0;
+    if (core->model.bytes > CORE_ANSWER_BYTES_MAX)
         return error_set(error, "model_error", "the model's answer is longer than %d bytes",
                          CORE_ANSWER_BYTES_MAX);
-    return output->call < CORE_ANSWER_CALLS_MAX ||
+    return output->call < ANSWER_CALLS_MAX ||
            error_set(error, "model_error", "the model's answer has more than %d tool calls",
-                     CORE_ANSWER_CALLS_MAX);
+                     ANSWER_CALLS_MAX);
 }
 
-void core_model_output(struct core *core, const struct model_output *output, int64_t now_ms)
+static void take_output(struct core *core, const struct model_output *output)
 {
-    assert(core->state->turn.model.running_offset);
     struct error error;
     if (!check_size(core, output, &error)) {
-        struct model_result result = {.failed = true, .error = error, .usage = USAGE_UNKNOWN};
-        core_model_finished(core, &result, now_ms);
+        fail(core, &(struct model_result){.failed = true, .error = error, .usage = USAGE_UNKNOWN});
         return;
     }
     /* A closing summary can call nothing, whatever the model makes of that. */
@@ -247,12 +242,12 @@ void core_model_output(struct core *core, const struct model_output *output, int
         return;
     switch (output->kind) {
     case MODEL_REASONING:
-        if (output->text[0] && !core->withholds)
+        if (output->text[0] && !core->model.withholds)
             add_reasoning(core, output->text);
         break;
     case MODEL_TEXT:
-        if (core->withholds)
-            buffer_append_string(&core->withheld_text, output->text);
+        if (core->model.withholds)
+            buffer_append_string(&core->model.withheld_text, output->text);
         else if (output->text[0])
             add_text(core, output->text);
         break;
@@ -269,7 +264,7 @@ void core_model_output(struct core *core, const struct model_output *output, int
                              find(core, output->message_id) ? output->message_id : NULL);
         break;
     case MODEL_ANSWER_DATA:
-        json_replace(&core->answer_data, output->data);
+        json_replace(&core->model.provider_data, output->data);
         break;
     }
 }
@@ -277,46 +272,55 @@ void core_model_output(struct core *core, const struct model_output *output, int
 static void finish_with_text(struct core *core, const struct model_result *result)
 {
     const struct error *error = &result->error;
-    cJSON *cut =
-        result->incomplete ? outcome_describe(TURN_INCOMPLETE, error->code, error->message) : NULL;
+    const cJSON *cut =
+        result->incomplete
+            ? core_keep(core, outcome_describe(TURN_INCOMPLETE, error->code, error->message))
+            : NULL;
     const char *id = core->state->turn.answer_id;
     const struct message *shown = find(core, id);
     struct message *answer = message_create(
-        id, ROLE_ASSISTANT, buffer_string(shown ? &shown->text : &core->withheld_text));
-    answer->provider_data = json_copy(core->answer_data);
+        id, ROLE_ASSISTANT, buffer_string(shown ? &shown->text : &core->model.withheld_text));
+    answer->provider_data = json_copy(core->model.provider_data);
     message_set_cut(answer, cut);
     core_mark_cut(core, id, cut);
-    cJSON *checked = cJSON_CreateObject();
-    char *mismatch = review_check_output(core, buffer_string(&answer->text), checked);
-    bool is_withheld = mismatch || core->withheld_text.length;
+    struct record record = {RECORD_MODEL_FINISHED, .model_finished.cut = cut};
+    const char *mismatch =
+        review_check_output(core, buffer_string(&answer->text), &record.model_finished.result);
+    bool is_withheld = mismatch || core->model.withheld_text.length;
 
-    cJSON *payload = settle(core, mismatch ? KEEP_NOTHING : KEEP_ALL, &result->usage);
-    json_set_copy(payload, "result", json_member(checked, "result"));
-    json_set(payload, "cut", cut);
+    record.model_finished.settlement =
+        settle(core, mismatch ? KEEP_NOTHING : KEEP_ALL, &result->usage);
     if (is_withheld)
-        json_set(payload, "withheld", message_to_json(answer, MESSAGE_STORED));
-    core_record(core, RECORD_MODEL_FINISHED, payload);
+        record.model_finished.withheld = core_keep(core, message_to_json(answer, MESSAGE_STORED));
+    core_record(core, &record);
     if (mismatch)
         review_reject(core, "invalid_output", mismatch);
     else if (!is_withheld)
         turn_conclude(core);
-    free(mismatch);
-    json_free(checked);
     message_free(answer);
 }
 
-void core_model_finished(struct core *core, const struct model_result *result, int64_t now_ms)
+static void take_result(struct core *core, const struct model_result *result)
 {
-    assert(core->state->turn.model.running_offset);
-    core->now_ms = now_ms;
     const struct message *answer = find(core, core->state->turn.answer_id);
     if (result->failed) {
         fail(core, result);
     } else if (answer && answer->calls.count) {
-        core_record(core, RECORD_MODEL_FINISHED, settle(core, KEEP_ALL, &result->usage));
+        core_record(core, &(struct record){RECORD_MODEL_FINISHED,
+                                           .model_finished.settlement =
+                                               settle(core, KEEP_ALL, &result->usage)});
         calls_plan(core, find(core, core->state->turn.answer_id));
     } else {
         finish_with_text(core, result);
     }
-    turn_advance(core);
 }
+
+static void take(struct core *core, const struct input *input)
+{
+    if (input->kind == INPUT_MODEL_OUTPUT)
+        take_output(core, input->model_output);
+    else
+        take_result(core, input->model_result);
+}
+
+const struct agent_kind model_agent = {ask, make_request, take, recover, .cut = cut_short};

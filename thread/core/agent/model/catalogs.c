@@ -3,12 +3,12 @@
 #include <stdlib.h>
 
 #include "base/memory.h"
-#include "core/step.h"
+#include "core/internal.h"
 
 static bool prepare(const struct core *core, const struct task *task, struct task_call *call)
 {
     const struct agent_server *server =
-        agent_find_server(core_agent(core), toolbox_name_in(task->subject));
+        agent_find_server(core->agent, toolbox_name_in(task->subject));
     if (server)
         *call = (struct task_call){&server->defaults.retry, .tool = server->lister,
                                    .is_optional = true};
@@ -20,12 +20,12 @@ static void finish(struct core *core, const struct task *task, const char *resul
 {
     struct error error;
     cJSON *tools = result ? json_parse_text(result, &error) : NULL;
-    cJSON *payload = cJSON_CreateObject();
+    struct record record = {0};
     if (!tools)
-        json_set_string(payload, "error", result ? error.message : problem);
+        record.task_finished.error = result ? error.message : problem;
     else if (!json_equal(tools, json_get(core->state->catalogs, task->subject)))
-        json_set_copy(payload, "tools", tools);
-    tasks_finish(core, task, payload);
+        record.task_finished.tools = tools;
+    tasks_finish(core, task, &record);
 
     if (!tools) {
         char *message = memory_format("the turn goes on without the tools of %s",
@@ -36,21 +36,21 @@ static void finish(struct core *core, const struct task *task, const char *resul
     json_free(tools);
 }
 
-const struct task_type catalog_task = {prepare, .finish = finish};
+const struct task_type catalog_task = {TASK_LIST, prepare, .finish = finish};
 
 bool catalogs_prepare(struct core *core)
 {
-    const struct agent *agent = core_agent(core);
+    const struct agent *agent = core->agent;
     bool are_listed = true;
     for (size_t index = core->state->tasks.count; index-- > 0;) {
         const struct task *task = core->state->tasks.items[index];
         if (task->kind == TASK_LIST && !agent_find_server(agent, toolbox_name_in(task->subject)))
-            tasks_run(core, TASK_LIST, task->subject);
+            tasks_run(core, &catalog_task, task->subject);
     }
     LIST_EACH (const struct agent_server, server, &agent->servers) {
         char *subject = toolbox_subject(agent, server->defaults.name);
         if (!json_get(core->state->turn.listed, subject)) {
-            tasks_run(core, TASK_LIST, subject);
+            tasks_run(core, &catalog_task, subject);
             are_listed = false;
         }
         free(subject);

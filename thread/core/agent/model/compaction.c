@@ -3,7 +3,7 @@
 #include <string.h>
 
 #include "core/agent/model/prompt_size.h"
-#include "core/step.h"
+#include "core/internal.h"
 
 /* The conversation since the last summary, in the part to summarise and the part to keep. */
 struct split {
@@ -18,7 +18,7 @@ static struct split choose_split(const struct core *core, bool has_overflowed)
 {
     const struct state *state = core->state;
     const struct list *messages = &state->transcript.messages;
-    int kept_turns = core_agent(core)->compaction.kept_turns;
+    int kept_turns = core->agent->compaction.kept_turns;
     int turns_left = kept_turns ? kept_turns : AGENT_KEPT_TURNS_DEFAULT;
     size_t first = prompt_first_position(state), bytes = 0;
     struct split split = {0};
@@ -54,7 +54,7 @@ bool compaction_could_help(const struct core *core, size_t prompt_bytes)
 static bool prepare(const struct core *core, const struct task *task, struct task_call *call)
 {
     (void)task;
-    const struct agent *agent = core_agent(core);
+    const struct agent *agent = core->agent;
     if (!agent || (!agent->compaction.after_bytes && !core->state->turn.shortening.wants_summary))
         return false;
     call->model = agent->compaction.model.client
@@ -69,27 +69,27 @@ static bool prepare(const struct core *core, const struct task *task, struct tas
 static void finish(struct core *core, const struct task *task, const char *result,
                    const char *problem)
 {
-    cJSON *payload = cJSON_CreateObject();
+    struct record record = {0};
     if (result && result[strspn(result, " \t\r\n")])
-        json_set_string(payload, "summary", result);
+        record.task_finished.summary = result;
     else
-        json_set_string(payload, "error", result ? "the summary is empty" : problem);
-    tasks_finish(core, task, payload);
+        record.task_finished.error = result ? "the summary is empty" : problem;
+    tasks_finish(core, task, &record);
 }
 
-const struct task_type compaction_task = {prepare, .finish = finish};
+const struct task_type compaction_task = {TASK_COMPACT, prepare, .finish = finish};
 
 bool compaction_prepare(struct core *core)
 {
     const struct state *state = core->state;
     LIST_EACH (const struct task, task, &state->tasks) {
         if (task->kind == TASK_COMPACT) {
-            tasks_run(core, TASK_COMPACT, task->subject);
+            tasks_run(core, &compaction_task, task->subject);
             return state->turn.has_compacted;
         }
     }
     const struct turn *turn = &state->turn;
-    int64_t after_bytes = core_agent(core)->compaction.after_bytes;
+    int64_t after_bytes = core->agent->compaction.after_bytes;
     if (turn->has_compacted || turn->model.count > 0 ||
         (!after_bytes && !turn->shortening.wants_summary))
         return true;
@@ -97,6 +97,6 @@ bool compaction_prepare(struct core *core)
     bool is_due =
         split.last && (turn->shortening.wants_summary || (int64_t)split.bytes > after_bytes);
     if (is_due)
-        tasks_run(core, TASK_COMPACT, split.last->id);
+        tasks_run(core, &compaction_task, split.last->id);
     return !is_due;
 }

@@ -3,8 +3,8 @@
 
 #include "base/memory.h"
 #include "base/text.h"
+#include "core/internal.h"
 #include "core/state/forwarded.h"
-#include "core/step.h"
 
 static cJSON *describe_call(const struct tool_call *call)
 {
@@ -12,7 +12,7 @@ static cJSON *describe_call(const struct tool_call *call)
     cJSON *json = cJSON_CreateObject();
     json_set_string(json, "id", call->id);
     json_set_string(json, "name", call->name);
-    json_set(json, "arguments", json_parse_text(core_call_arguments(call), &error));
+    json_set(json, "arguments", json_parse_text(message_call_arguments(call), &error));
     return json;
 }
 
@@ -49,15 +49,14 @@ struct ruling {
     bool allows;
     bool asks;
     bool needs_operator;
-    const char *reason; /* may be NULL */
-    cJSON *payload;     /* for its record, with `error` if there is no verdict */
+    const char *reason;   /* may be NULL */
+    struct record record; /* of its task, with an `error` if there is no verdict */
 };
 
 static struct ruling read_ruling(const char *result, const char *problem)
 {
     struct error error;
-    struct ruling ruling = {result ? json_parse_text(result, &error) : NULL,
-                            .payload = cJSON_CreateObject()};
+    struct ruling ruling = {.json = result ? json_parse_text(result, &error) : NULL};
     const char *verdict = json_get_string(ruling.json, "verdict");
     ruling.allows = text_equal(verdict, "allow");
     ruling.asks = text_equal(verdict, "ask");
@@ -67,9 +66,9 @@ static struct ruling read_ruling(const char *result, const char *problem)
     if (ruling.allows || ruling.asks || text_equal(verdict, "deny"))
         ruling.reason = json_get_string(ruling.json, "reason");
     else
-        json_set_string(ruling.payload, "error", result ? "its answer has no verdict" : problem);
-    json_set_string(ruling.payload, "verdict", ruling.allows || ruling.asks ? verdict : "deny");
-    json_set_string(ruling.payload, "reason", ruling.reason);
+        ruling.record.task_finished.error = result ? "its answer has no verdict" : problem;
+    ruling.record.task_finished.verdict = ruling.allows || ruling.asks ? verdict : "deny";
+    ruling.record.task_finished.reason = ruling.reason;
     return ruling;
 }
 
@@ -77,7 +76,7 @@ static bool prepare_for_call(const struct core *core, const struct task *task,
                              struct task_call *call)
 {
     struct toolbox_tool tool;
-    if (!toolbox_find_for_call(&tool, core->state, core_agent(core), task->subject) || !tool.guard)
+    if (!toolbox_find_for_call(&tool, core->state, core->agent, task->subject) || !tool.guard)
         return false;
     *call = (struct task_call){&tool.guard->retry, .tool = tool.guard->tool};
     return true;
@@ -104,14 +103,15 @@ static void finish_for_call(struct core *core, const struct task *task, const ch
 {
     const struct call *call = state_find_call(core->state, task->subject);
     struct ruling ruling = read_ruling(result, problem);
-    bool has_verdict = !json_get(ruling.payload, "error");
+    bool has_verdict = !ruling.record.task_finished.error;
     struct toolbox_tool tool;
     /* An approval that the call already has was given to these very arguments. */
     if (ruling.asks && !(ruling.needs_operator ? is_approved_by_operator(call) : call->approved) &&
-        toolbox_find_for_call(&tool, core->state, core_agent(core), call->id))
-        approval_require(core, ruling.payload, tool.policy, call->id, ruling.reason,
-                         ruling.needs_operator);
-    tasks_finish(core, task, ruling.payload);
+        toolbox_find_for_call(&tool, core->state, core->agent, call->id))
+        ruling.record.task_finished.interrupt =
+            approval_make(core, tool.policy, call->id, ruling.reason, ruling.needs_operator,
+                          &ruling.record.task_finished.deadline_ms);
+    tasks_finish(core, task, &ruling.record);
 
     if (!has_verdict)
         calls_finish_with_status(core, call, "denied", "guard_unavailable",
@@ -122,7 +122,8 @@ static void finish_for_call(struct core *core, const struct task *task, const ch
     json_free(ruling.json);
 }
 
-const struct task_type guard_task = {prepare_for_call, describe_for_call, finish_for_call};
+const struct task_type guard_task = {TASK_GUARD, prepare_for_call, describe_for_call,
+                                     finish_for_call};
 
 bool guard_waits_for_person(const struct core *core, const struct call *call)
 {
@@ -150,7 +151,7 @@ bool guard_prepare(struct core *core, const struct call *call)
                           state_find_task(state, TASK_GUARD, other->id)))
             return false;
     }
-    tasks_run(core, TASK_GUARD, call->id);
+    tasks_run(core, &guard_task, call->id);
     return false;
 }
 
@@ -158,7 +159,7 @@ static bool prepare_for_answer(const struct core *core, const struct task *task,
                                struct task_call *call)
 {
     (void)task;
-    const struct agent *agent = core_agent(core);
+    const struct agent *agent = core->agent;
     if (agent && agent->guards_answer)
         *call = (struct task_call){&agent->guard.retry, .tool = agent->guard.tool};
     return call->tool != NULL;
@@ -178,13 +179,14 @@ static void finish_for_answer(struct core *core, const struct task *task, const 
                               const char *problem)
 {
     struct ruling ruling = read_ruling(result, problem);
-    bool has_verdict = !json_get(ruling.payload, "error");
-    ruling.asks &= core_agent(core) && !core_agent(core)->is_fleeting;
+    bool has_verdict = !ruling.record.task_finished.error;
+    ruling.asks &= core->agent && !core->agent->is_fleeting;
     /* The user reads the interrupt, and the reason may quote what is withheld from them. */
     if (ruling.asks)
-        approval_require(core, ruling.payload, NULL, NULL,
-                         ruling.needs_operator ? NULL : ruling.reason, ruling.needs_operator);
-    tasks_finish(core, task, ruling.payload);
+        ruling.record.task_finished.interrupt =
+            approval_make(core, NULL, NULL, ruling.needs_operator ? NULL : ruling.reason,
+                          ruling.needs_operator, &ruling.record.task_finished.deadline_ms);
+    tasks_finish(core, task, &ruling.record);
 
     /* Another answer would fare no better with a guard that is away. */
     struct error error;
@@ -199,4 +201,28 @@ static void finish_for_answer(struct core *core, const struct task *task, const 
     json_free(ruling.json);
 }
 
-const struct task_type review_task = {prepare_for_answer, describe_for_answer, finish_for_answer};
+const struct task_type review_task = {TASK_REVIEW, prepare_for_answer, describe_for_answer,
+                                      finish_for_answer};
+
+static void reject_as_denied(struct core *core, const struct call *approval)
+{
+    const cJSON *given = approval_reason(core->state, approval);
+    char *words = given ? json_print_bare(given) : NULL;
+    char *reason = memory_format("The person who reviewed it did not approve it%s%s",
+                                 words ? ": " : ".", words ? words : "");
+    review_reject(core, "answer_denied", reason);
+    free(reason);
+    free(words);
+}
+
+void guard_advance_review(struct core *core)
+{
+    const struct turn *turn = &core->state->turn;
+    const struct call *approval = list_at(&turn->calls, 0);
+    if (!approval)
+        tasks_run(core, &review_task, turn->withheld->id);
+    else if (approval->status == CALL_ALLOWED)
+        review_accept(core);
+    else if (approval->status == CALL_DENIED)
+        reject_as_denied(core, approval);
+}

@@ -2,7 +2,7 @@
  * the earlier turns, then the fallbacks, which may take more, then a cut of a third each time.
  * Providers count in tokens of their own, and not all say how many were too many. */
 #include "core/agent/model/prompt_size.h"
-#include "core/step.h"
+#include "core/internal.h"
 
 enum {
     PROMPT_BYTES_MIN = 1024 /* below that, it is the tools or the instructions that do not fit */
@@ -36,7 +36,7 @@ cJSON *overflow_of_answer(const struct core *core, bool overflowed, bool has_fal
         return NULL;
 
     struct prompt prompt;
-    prompt_build(&prompt, core->state, core_agent(core));
+    prompt_build(&prompt, core->state, core->agent);
     size_t bytes = take_size(&prompt);
     cJSON *shortening = NULL;
     if (overflowed && compaction_could_help(core, bytes)) {
@@ -53,7 +53,7 @@ cJSON *overflow_of_answer(const struct core *core, bool overflowed, bool has_fal
 cJSON *overflow_of_summary(const struct core *core, const struct task *task)
 {
     struct prompt prompt;
-    prompt_build_summary(&prompt, core->state, core_agent(core), task->subject);
+    prompt_build_summary(&prompt, core->state, core->agent, task->subject);
     return shrink((int64_t)take_size(&prompt), core->state->turn.shortening.summary_bytes);
 }
 

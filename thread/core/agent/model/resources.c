@@ -6,7 +6,7 @@
 #include "agui/fields.h"
 #include "base/memory.h"
 #include "base/text.h"
-#include "core/step.h"
+#include "core/internal.h"
 
 static const struct agent_resource *find_configured(const struct core *core, const char *subject)
 {
@@ -37,7 +37,7 @@ static void fail_calls(struct core *core, const char *name)
     LIST_EACH (const struct call, call, &core->state->turn.calls) {
         struct toolbox_tool tool;
         if (call->status == CALL_ALLOWED && call->attempts.count == 0 &&
-            toolbox_find_for_call(&tool, core->state, core_agent(core), call->id) &&
+            toolbox_find_for_call(&tool, core->state, core->agent, call->id) &&
             text_equal(tool.policy->resource, name))
             calls_finish_with_status(core, call, "error", "resource_unavailable", message);
     }
@@ -51,18 +51,19 @@ static void finish_opening(struct core *core, const struct task *task, const cha
     cJSON *answer = result ? json_parse_text(result, &error) : NULL;
     const char *id = json_get_string(answer, "id");
     bool is_open = id && id[0] && strlen(id) <= FIELD_ID_BYTES_MAX;
-    cJSON *payload = cJSON_CreateObject();
+    struct record record = {0};
     if (is_open)
-        json_set_string(payload, "resourceId", id);
+        record.task_finished.resource_id = id;
     else
-        json_set_string(payload, "error", result ? "its answer has no string as `id`" : problem);
-    tasks_finish(core, task, payload);
+        record.task_finished.error = result ? "its answer has no string as `id`" : problem;
+    tasks_finish(core, task, &record);
     if (!is_open)
         fail_calls(core, toolbox_name_in(task->subject));
     json_free(answer);
 }
 
-const struct task_type opening_task = {prepare_opening, describe_opening, finish_opening};
+const struct task_type opening_task = {TASK_OPEN, prepare_opening, describe_opening,
+                                       finish_opening};
 
 static const struct resource *find_spent(const struct core *core, const struct task *task)
 {
@@ -95,19 +96,18 @@ static void finish_closing(struct core *core, const struct task *task, const cha
                            const char *problem)
 {
     (void)result;
-    cJSON *payload = cJSON_CreateObject();
-    json_set_string(payload, "error", problem);
-    tasks_finish(core, task, payload);
+    tasks_finish(core, task, &(struct record){.task_finished.error = problem});
 }
 
-const struct task_type closing_task = {prepare_closing, describe_closing, finish_closing};
+const struct task_type closing_task = {TASK_CLOSE, prepare_closing, describe_closing,
+                                       finish_closing};
 
 bool resources_prepare(struct core *core, const char *name)
 {
-    char *subject = toolbox_subject(core_agent(core), name);
+    char *subject = toolbox_subject(core->agent, name);
     bool is_open = state_find_resource(core->state, subject) != NULL;
     if (!is_open)
-        tasks_run(core, TASK_OPEN, subject);
+        tasks_run(core, &opening_task, subject);
     free(subject);
     return is_open;
 }
@@ -119,11 +119,11 @@ void resources_tidy(struct core *core)
     for (size_t index = state->tasks.count; index-- > 0;) {
         const struct task *task = list_at(&state->tasks, index);
         if (task && task->kind == TASK_OPEN)
-            tasks_run(core, TASK_OPEN, task->subject);
+            tasks_run(core, &opening_task, task->subject);
     }
     for (size_t index = state->resources.count; index-- > 0;) {
         const struct resource *resource = state->resources.items[index];
         if (resource->is_spent)
-            tasks_run(core, TASK_CLOSE, resource->key);
+            tasks_run(core, &closing_task, resource->key);
     }
 }

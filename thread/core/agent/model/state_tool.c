@@ -3,11 +3,11 @@
 #include "agui/json_patch.h"
 #include "base/limits.h"
 #include "base/text.h"
-#include "core/step.h"
+#include "core/internal.h"
 
 static bool check(const struct core *core, const cJSON *patched, struct error *error)
 {
-    if (!schema_check(core_agent(core)->state_schema, patched, error))
+    if (!schema_check(core->agent->state_schema, patched, error))
         return error_prefix(error, "The state would not fit its schema: ");
     return (int64_t)json_size(patched) <= limits.tool_result_bytes ||
            error_set(error, "", "The state would be too large (limits.toolResultSize).");
@@ -37,14 +37,15 @@ void state_tool_run(struct core *core, const struct call *call)
     const struct transcript *transcript = &core->state->transcript;
     struct error error;
     cJSON *arguments =
-        json_parse_text(core_call_arguments(transcript_find_call(transcript, call->id)), &error);
+        json_parse_text(message_call_arguments(transcript_find_call(transcript, call->id)), &error);
     cJSON *patch = clean_patch(json_get(arguments, "patch"));
     cJSON *patched = json_copy(transcript->state);
     if (json_patch_apply(&patched, patch, NULL, &error) && check(core, patched, &error)) {
         core_event(core, &(struct event){EVENT_STATE_DELTA, .value = patch});
-        cJSON *payload = cJSON_CreateObject();
-        shared_state_add_change(payload, core->state, patched);
-        core_record(core, RECORD_STATE_REPLACED, payload);
+        struct record record = {.type = RECORD_STATE_REPLACED};
+        shared_state_describe(core, patched, &record.state_replaced.state,
+                              &record.state_replaced.state_patch);
+        core_record(core, &record);
         calls_finish_with_text(core, call, "{\"status\":\"ok\"}");
     } else {
         calls_finish_with_status(core, call, "error", "invalid_arguments", error.message);

@@ -4,16 +4,9 @@
 
 #include "base/memory.h"
 #include "base/text.h"
-#include "core/agent/plan/compose.h"
 #include "core/agent/upstream/upstream_input.h"
+#include "core/internal.h"
 #include "core/state/forwarded.h"
-
-void briefing_add_section(struct buffer *text, const char *label, const char *name,
-                          const char *body)
-{
-    text_add_paragraph(text, label);
-    buffer_format(text, "%s%s:\n%s", name ? " " : "", name ? name : "", body);
-}
 
 static void flush_text(cJSON *parts, struct buffer *text)
 {
@@ -58,7 +51,7 @@ static void add_request(cJSON *parts, struct buffer *text, const struct state *s
 static void add_arguments(struct buffer *text, const struct state *state, const char *call_id)
 {
     struct error error;
-    const char *written = core_call_arguments(transcript_find_call(&state->transcript, call_id));
+    const char *written = message_call_arguments(transcript_find_call(&state->transcript, call_id));
     cJSON *arguments = json_parse_text(written, &error);
     const char *message = json_get_string(arguments, "message");
     buffer_append_string(text, message && cJSON_GetArraySize(arguments) == 1 ? message : written);
@@ -71,10 +64,10 @@ static void add_earlier(struct buffer *text, const cJSON *earlier)
         const cJSON *item = json_member(entry, "item");
         char *printed = json_print_bare(item);
         if (item)
-            briefing_add_section(text, "Your item", NULL, printed);
+            stages_add_section(text, "Your item", NULL, printed);
         else
-            briefing_add_section(text, "Output of", json_get_string(entry, "agent"),
-                                 json_get_string(entry, "text"));
+            stages_add_section(text, "Output of", json_get_string(entry, "agent"),
+                               json_get_string(entry, "text"));
         free(printed);
     }
 }

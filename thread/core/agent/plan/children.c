@@ -5,31 +5,27 @@
 #include "base/limits.h"
 #include "base/memory.h"
 #include "base/text.h"
-#include "core/agent/plan/compose.h"
+#include "core/internal.h"
 
-void children_start(struct core *core, const char *agent, cJSON *place)
+void children_start(struct core *core, const char *agent, struct record *place)
 {
-    char *id = memory_format(FAMILY_ID_PREFIX "%s_%" PRId64, core->token, ++core->id_count);
-    json_set_string(place, "childId", id);
-    json_set_string(place, "agent", agent);
-    core_record(core, RECORD_CHILD_STARTED, place);
-    free(id);
+    place->type = RECORD_CHILD_STARTED;
+    place->child_started.agent = agent;
+    place->child_started.child_id = core_keep_text(
+        core, memory_format(FAMILY_ID_PREFIX "%s_%" PRId64, core->token, ++core->id_count));
+    core_record(core, place);
 }
 
-static cJSON *begin_order(struct core *core, const struct child *child, const char *order)
+static struct record make_order(struct core *core, const struct child *child, const char *order)
 {
-    cJSON *payload = cJSON_CreateObject();
-    json_set_string(payload, "childId", child->id);
-    char *id = core_make_id(core, "ord");
-    json_set_string(payload, "id", id);
-    free(id);
-    json_set_string(payload, "order", order);
-    return payload;
+    return (struct record){RECORD_CHILD_ORDERED,
+                           .child_ordered = {child->id, core_make_id(core, "ord"), .order = order}};
 }
 
 void children_order(struct core *core, const struct child *child, const char *order)
 {
-    core_record(core, RECORD_CHILD_ORDERED, begin_order(core, child, order));
+    struct record record = make_order(core, child, order);
+    core_record(core, &record);
 }
 
 void children_stop(struct core *core)
@@ -66,27 +62,27 @@ static cJSON *list_stand_ins(const struct signal *signal, const cJSON *ask)
 }
 
 /* The child judges it again, by its own configuration, and as its sender's. */
-void children_answer(struct core *core, const struct signal *signal, const struct answer *answer)
+void children_answer(struct core *core, const struct signal *signal, const struct answer *answer,
+                     const struct wait *wait)
 {
-    struct child *child;
-    const cJSON *ask = family_find_relay(&core->state->family, answer->interrupt_id, &child)->ask;
-    cJSON *entry = signal_answer_to_json(answer);
+    const cJSON *ask = wait->relay->ask;
+    cJSON *entry = core_keep(core, signal_answer_to_json(answer));
     json_set_copy(entry, "interruptId", json_get(ask, "childInterruptId"));
-    cJSON *payload = begin_order(core, child, "answer");
-    json_set_string(payload, "interruptId", answer->interrupt_id);
-    json_set(payload, "answer", entry);
-    json_set(payload, "messages", list_stand_ins(signal, ask));
-    json_set_copy(payload, "sender", json_get(signal->json, "sender"));
-    json_set_copy(payload, "receivedAtMs", json_get(signal->json, "receivedAtMs"));
-    core_record(core, RECORD_CHILD_ORDERED, payload);
+    struct record record = make_order(core, wait->child, "answer");
+    record.child_ordered.interrupt_id = answer->interrupt_id;
+    record.child_ordered.answer = entry;
+    record.child_ordered.messages = core_keep(core, list_stand_ins(signal, ask));
+    record.child_ordered.sender = json_get(signal->json, "sender");
+    record.child_ordered.received_at_ms = signal->received_ms;
+    core_record(core, &record);
 }
 
-void children_expire(struct core *core, const struct child *child, const struct relay *relay)
+void children_expire(struct core *core, const struct wait *wait)
 {
-    cJSON *payload = begin_order(core, child, "expire");
-    json_set_copy(payload, "interruptId", json_get(json_get(relay->ask, "interrupt"), "id"));
-    json_set_copy(payload, "receivedAtMs", json_get(relay->ask, "deadlineMs"));
-    core_record(core, RECORD_CHILD_ORDERED, payload);
+    struct record record = make_order(core, wait->child, "expire");
+    record.child_ordered.interrupt_id = json_get_string(wait->interrupt, "id");
+    record.child_ordered.received_at_ms = wait->deadline_ms;
+    core_record(core, &record);
 }
 
 /* The interrupt gets an id of this thread's, since those of upstream agents may clash. */
@@ -100,9 +96,8 @@ static cJSON *relay_ask(struct core *core, const struct child *child, const cJSO
     if (json_get(ask, "code") && !core->state->family.parent.id)
         core_notice(core, json_get_string(ask, "code"), json_get_string(ask, "message"));
     cJSON *relayed = json_copy(ask), *interrupt = json_copy(asked);
-    char *id = core_make_id(core, "int");
     char *call_id = family_qualify(child->id, json_get_string(asked, "toolCallId"));
-    json_set_string(interrupt, "id", id);
+    json_set_string(interrupt, "id", core_make_id(core, "int"));
     if (!json_get(ask, "childInterruptId")) {
         json_set_string(interrupt, "subagentRunId", child->id);
         json_set_string(interrupt, "toolCallId", call_id);
@@ -111,42 +106,35 @@ static cJSON *relay_ask(struct core *core, const struct child *child, const cJSO
     json_set_copy(relayed, "childInterruptId", json_get(asked, "id"));
     json_set_copy(relayed, "childToolCallId", json_get(asked, "toolCallId"));
     free(call_id);
-    free(id);
     return relayed;
 }
 
-static void add_asks(struct core *core, const struct child *child, const cJSON *asks,
-                     cJSON *payload)
+static const cJSON *relay_asks(struct core *core, const struct child *child, const cJSON *asks)
 {
-    cJSON *relayed = json_is_empty(asks) ? NULL : cJSON_CreateArray();
+    cJSON *relayed = json_is_empty(asks) ? NULL : core_keep(core, cJSON_CreateArray());
     JSON_EACH (ask, asks)
         json_append(relayed, relay_ask(core, child, ask));
-    json_set(payload, "asks", relayed);
+    return relayed;
 }
 
-static void copy_members(cJSON *payload, const cJSON *report, const char *const *keys)
+static struct standing read_standing(struct core *core, const struct child *child,
+                                     const cJSON *report)
 {
-    for (; *keys; keys++)
-        json_set_copy(payload, *keys, json_member(report, *keys));
-}
-
-static void add_standing(struct core *core, const struct child *child, const cJSON *report,
-                         cJSON *payload)
-{
-    const char *status = json_get_string(report, "status");
-    if (!child->is_stopped) {
-        copy_members(
-            payload, report,
-            (const char *[]){"status", "text", "messageId", "output", "cut", "code", "lost", NULL});
-        add_asks(core, child, json_get(report, "asks"), payload);
-    } else if (text_equal(status, "succeeded")) {
-        /* It finished before it heard, and must not win a race that is over. */
-        json_set_string(payload, "status", "failed");
-        json_set_string(payload, "code", "stopped");
-        json_set_string(payload, "text", TURN_STOPPED_MESSAGE);
-    } else {
-        copy_members(payload, report, (const char *[]){"status", "text", "code", "lost", NULL});
-    }
+    struct standing standing = {.status = json_get_string(report, "status"),
+                                .text = json_get_string(report, "text"),
+                                .code = json_get_string(report, "code"),
+                                .lost = json_get_boolean(report, "lost", false)};
+    /* It finished before it heard, and must not win a race that is over. */
+    if (child->is_stopped && text_equal(standing.status, "succeeded"))
+        return (struct standing){
+            .status = "failed", .text = TURN_STOPPED_MESSAGE, .code = "stopped"};
+    if (child->is_stopped)
+        return standing;
+    standing.message_id = json_get_string(report, "messageId");
+    standing.output = json_member(report, "output");
+    standing.cut = json_get(report, "cut");
+    standing.asks = relay_asks(core, child, json_get(report, "asks"));
+    return standing;
 }
 
 static void wake_for(struct core *core, const struct child *child)
@@ -159,18 +147,20 @@ void children_hear(struct core *core, const struct signal *signal)
 {
     const struct child *child = family_find_child(&core->state->family, signal->thread_id);
     const cJSON *report = signal->json;
-    cJSON *payload = cJSON_CreateObject();
-    json_set_string(payload, "childId", child->id);
-    copy_members(payload, report, (const char *[]){"id", "usage", "descendants", NULL});
+    struct standing standing = {0};
 
     /* One that an order has overtaken will be followed by another. */
     bool is_fresh = text_equal(json_get_string(report, "heard"), child->order_id);
     bool brings_state = is_fresh && !child->is_stopped && json_member(report, "state");
     if (is_fresh) {
         wake_for(core, child);
-        add_standing(core, child, report, payload);
+        standing = read_standing(core, child, report);
     }
-    core_record(core, RECORD_CHILD_REPORTED, payload);
+    standing.usage = json_get(report, "usage");
+    standing.descendants = json_get(report, "descendants");
+    core_record(core,
+                &(struct record){RECORD_CHILD_REPORTED,
+                                 .child_reported = {child->id, signal->id, .standing = standing}});
     if (brings_state)
         shared_state_from_member(core, json_get(report, "givenState"),
                                  json_member(report, "state"));
@@ -182,13 +172,10 @@ void children_lose(struct core *core, const char *child_id, const char *reason)
     if (!child || child_has_ended(child))
         return;
     wake_for(core, child);
-    cJSON *payload = cJSON_CreateObject();
-    json_set_string(payload, "childId", child->id);
-    json_set_string(payload, "status", "failed");
-    json_set_string(payload, "code", "subagent_lost");
-    json_set_string(payload, "text", reason);
-    json_set_boolean(payload, "lost", true);
-    core_record(core, RECORD_CHILD_REPORTED, payload);
+    struct standing lost = {
+        .status = "failed", .code = "subagent_lost", .text = reason, .lost = true};
+    core_record(core, &(struct record){RECORD_CHILD_REPORTED,
+                                       .child_reported = {child->id, .standing = lost}});
 }
 
 void children_start_for_call(struct core *core, const struct call *call, const char *agent)
@@ -198,9 +185,7 @@ void children_start_for_call(struct core *core, const struct call *call, const c
                                  "Too many agents were asked at once, so this one was not.");
         return;
     }
-    cJSON *place = cJSON_CreateObject();
-    json_set_string(place, "toolCallId", call->id);
-    children_start(core, agent, place);
+    children_start(core, agent, &(struct record){.child_started.call_id = call->id});
 }
 
 void children_settle_call(struct core *core, const struct call *call, const struct child *child)

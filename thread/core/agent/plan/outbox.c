@@ -1,7 +1,7 @@
 /* Sending a signal to another thread is a task, whose subject is that thread. It is tried until the
  * thread has judged the signal, and ends in an error only if that has refused it. */
 #include "base/text.h"
-#include "core/agent/plan/compose.h"
+#include "core/internal.h"
 
 static bool prepare(const struct core *core, const struct task *task, struct task_call *call)
 {
@@ -34,21 +34,15 @@ static void describe(const struct core *core, const struct task *task, cJSON *bo
 static void finish(struct core *core, const struct task *task, const char *result,
                    const char *problem)
 {
-    cJSON *payload = cJSON_CreateObject();
-    json_set_string(payload, "error", problem);
-    tasks_finish(core, task, payload);
+    tasks_finish(core, task, &(struct record){.task_finished.error = problem});
     if (!result)
         children_lose(core, task->subject, problem);
-    if (core->state->family.parent.is_gone && state_turn_status(core->state) == TURN_OPEN) {
-        core_wake(core, "stop");
-        turn_stop(core, false);
-    }
 }
 
-const struct task_type sending_task = {prepare, describe, finish};
+const struct task_type sending_task = {TASK_SEND, prepare, describe, finish};
 
 void outbox_send(struct core *core)
 {
     LIST_EACH (const struct outgoing, outgoing, &core->state->family.outbox)
-        tasks_run(core, TASK_SEND, outgoing->thread_id);
+        tasks_run(core, &sending_task, outgoing->thread_id);
 }

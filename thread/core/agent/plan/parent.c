@@ -1,8 +1,6 @@
 /* A child's side: what it tells its parent. */
-#include <stdlib.h>
-
 #include "base/text.h"
-#include "core/agent/plan/compose.h"
+#include "core/internal.h"
 
 /* A child has ended only when nothing that it started is left. */
 static const char *choose_status(const struct state *state)
@@ -19,14 +17,14 @@ static const char *choose_status(const struct state *state)
  * because its answer could not be delivered says why. */
 static cJSON *list_asks(const struct core *core)
 {
-    cJSON *asks = family_list_asks(core->state);
+    cJSON *asks = wait_list_asks(core->state);
     for (cJSON *ask = asks->child; ask; ask = ask->next) {
         if (core->state->turn.set_back) {
             json_set_string(ask, "code", core->state->turn.outcome->code);
             json_set_string(ask, "message", core->state->turn.outcome->message);
         }
         struct toolbox_tool tool;
-        if (toolbox_find_for_call(&tool, core->state, core_agent(core),
+        if (toolbox_find_for_call(&tool, core->state, core->agent,
                                   json_get_string(json_get(ask, "interrupt"), "toolCallId")))
             json_set_copy(ask, "parameters",
                           tool.listing ? json_get(tool.listing, "parameters")
@@ -35,8 +33,10 @@ static cJSON *list_asks(const struct core *core)
     return asks;
 }
 
-static void add_answer(cJSON *report, const struct state *state)
+static void add_answer(struct core *core, struct record *report)
 {
+    const struct state *state = core->state;
+    struct standing *standing = &report->reported.standing;
     const struct message *answer = NULL, *message;
     for (size_t index = family_answer_position(state);
          (message = list_at(&state->transcript.messages, index)); index++) {
@@ -44,33 +44,32 @@ static void add_answer(cJSON *report, const struct state *state)
             answer = message;
     }
     const cJSON *result = state->turn.result;
-    char *printed = result && !answer ? json_print(result) : NULL;
-    json_set_string(report, "text", answer ? answer->text.data : printed ? printed : "");
-    json_set_string(report, "messageId", answer ? answer->id : NULL);
-    json_set_copy(report, "output", result);
-    json_set_copy(report, "cut", state->turn.cut);
+    standing->text = answer   ? answer->text.data
+                     : result ? core_keep_text(core, json_print(result))
+                              : "";
+    standing->message_id = answer ? answer->id : NULL;
+    standing->output = result;
+    standing->cut = state->turn.cut;
     if (family_has_own_state(state))
-        shared_state_add_to_report(report, state);
-    free(printed);
+        shared_state_add_to_report(state, report);
 }
 
-static void add_failure(cJSON *report, const struct outcome *outcome)
+static void add_failure(struct standing *standing, const struct outcome *outcome)
 {
-    json_set_string(report, "code", outcome ? outcome->code : "stopped");
-    json_set_string(report, "text", outcome ? outcome->message : "It was stopped before it began.");
-    if (!outcome)
-        json_set_boolean(report, "lost", true);
+    standing->code = outcome ? outcome->code : "stopped";
+    standing->text = outcome ? outcome->message : "It was stopped before it began.";
+    standing->lost = !outcome;
 }
 
-static void add_news(cJSON *report, const struct family *family)
+static void add_news(struct core *core, struct standing *standing)
 {
-    cJSON *ids = cJSON_CreateArray();
+    const struct family *family = &core->state->family;
+    cJSON *ids = core_keep(core, cJSON_CreateArray());
     for (size_t index = family->parent.reported_descendant_count;
          index < family->descendant_ids.count; index++)
         json_append(ids, cJSON_CreateString(family->descendant_ids.items[index]));
-    json_set_copy(report, "usage", family->parent.unreported_usage);
-    json_set_copy(report, "descendants", json_is_empty(ids) ? NULL : ids);
-    json_free(ids);
+    standing->usage = core_keep(core, json_copy(family->parent.unreported_usage));
+    standing->descendants = json_is_empty(ids) ? NULL : ids;
 }
 
 /* A parent takes it that a child is running, from its start and from each order on. */
@@ -90,22 +89,18 @@ void parent_report(struct core *core)
     if (!parent->id || parent->is_gone)
         return;
     const char *status = choose_status(state);
-    cJSON *asks = list_asks(core);
-    if (!is_known(parent, status, asks) || core->reminds_parent) {
-        core->reminds_parent = false;
-        cJSON *report = cJSON_CreateObject();
-        char *id = core_make_id(core, "rep");
-        json_set_string(report, "id", id);
-        free(id);
-        add_news(report, &state->family);
-        json_set_string(report, "heard", parent->heard_id);
-        json_set_string(report, "status", status);
-        json_set_copy(report, "asks", json_is_empty(asks) ? NULL : asks);
-        if (text_equal(status, "succeeded"))
-            add_answer(report, state);
-        else if (text_equal(status, "failed"))
-            add_failure(report, state->turn.outcome);
-        core_record(core, RECORD_REPORTED, report);
-    }
-    json_free(asks);
+    const cJSON *asks = core_keep(core, list_asks(core));
+    if (is_known(parent, status, asks) && !core->reminds_parent)
+        return;
+    core->reminds_parent = false;
+    struct record report = {
+        RECORD_REPORTED,
+        .reported = {core_make_id(core, "rep"), parent->heard_id,
+                     .standing = {.status = status, .asks = json_is_empty(asks) ? NULL : asks}}};
+    add_news(core, &report.reported.standing);
+    if (text_equal(status, "succeeded"))
+        add_answer(core, &report);
+    else if (text_equal(status, "failed"))
+        add_failure(&report.reported.standing, state->turn.outcome);
+    core_record(core, &report);
 }

@@ -5,7 +5,13 @@
 #include "base/limits.h"
 #include "base/memory.h"
 #include "base/text.h"
-#include "core/agent/plan/compose.h"
+#include "core/internal.h"
+
+void stages_add_section(struct buffer *text, const char *label, const char *name, const char *body)
+{
+    text_add_paragraph(text, label);
+    buffer_format(text, "%s%s:\n%s", name ? " " : "", name ? name : "", body);
+}
 
 static const struct child *child_at(const struct state *state, int64_t stage, int64_t slot)
 {
@@ -36,12 +42,10 @@ static int64_t count_active(const struct state *state)
 
 static const struct child *start(struct core *core, const char *agent, int64_t stage, int64_t slot)
 {
-    if (!child_at(core->state, stage, slot)) {
-        cJSON *place = cJSON_CreateObject();
-        json_set_integer(place, "stage", stage);
-        json_set_integer(place, "slot", slot);
-        children_start(core, agent, place);
-    }
+    if (!child_at(core->state, stage, slot))
+        children_start(
+            core, agent,
+            &(struct record){.child_started = {.stage = {true, stage}, .slot = {true, slot}}});
     return child_at(core->state, stage, slot);
 }
 
@@ -86,23 +90,18 @@ static const cJSON *find_cut(const struct state *state)
 
 static void finish(struct core *core, const char *text, const cJSON *result)
 {
-    char *id = core_make_id(core, "msg");
-    struct message *answer = message_create(id, ROLE_ASSISTANT, text);
+    struct message *answer = message_create(core_make_id(core, "msg"), ROLE_ASSISTANT, text);
     const cJSON *cut = find_cut(core->state);
     message_set_cut(answer, cut);
-    cJSON *messages = cJSON_CreateArray();
+    cJSON *messages = core_keep(core, cJSON_CreateArray());
     if (text[0]) {
         core_show_text(core, answer);
         json_append(messages, message_to_json(answer, MESSAGE_STORED));
     }
-    cJSON *payload = cJSON_CreateObject();
-    json_set(payload, "messages", messages);
-    json_set_copy(payload, "result", result);
-    json_set_copy(payload, "cut", cut);
-    core_record(core, RECORD_PLAN_FINISHED, payload);
+    core_record(core,
+                &(struct record){RECORD_PLAN_FINISHED, .plan_finished = {messages, result, cut}});
     turn_complete(core);
     message_free(answer);
-    free(id);
 }
 
 static cJSON *value_of(const struct child *child)
@@ -178,9 +177,9 @@ static void run_out(struct core *core, const struct child *draft, const struct c
     buffer_format(&text, "No draft was accepted, and the limit of rounds (%" PRId64 ") is reached.",
                   core->state->turn.plan->count_max);
     core_notice(core, "loop_exhausted", text.data);
-    briefing_add_section(&text, "Last draft, by", draft->agent, draft->text);
+    stages_add_section(&text, "Last draft, by", draft->agent, draft->text);
     if (review != draft)
-        briefing_add_section(&text, "Last feedback, by", review->agent, review->text);
+        stages_add_section(&text, "Last feedback, by", review->agent, review->text);
     cJSON *result = cJSON_CreateObject();
     json_set_boolean(result, "exhausted", true);
     json_set(result, "draft", value_of(draft));
@@ -252,7 +251,7 @@ static void gather(struct core *core, const cJSON *items)
     for (int slot = 0; (child = child_at(core->state, 0, slot)); slot++) {
         const cJSON *item = cJSON_GetArrayItem(items, slot);
         char *name = json_print_bare(item);
-        briefing_add_section(&text, item ? "For" : "From", item ? name : child->agent, child->text);
+        stages_add_section(&text, item ? "For" : "From", item ? name : child->agent, child->text);
         free(name);
         cJSON *entry = cJSON_CreateObject();
         json_set_string(entry, "agent", child->agent);
@@ -315,7 +314,7 @@ static void advance_each(struct core *core, const struct plan *plan)
     json_free(items);
 }
 
-void stages_advance(struct core *core)
+static void advance_plan(struct core *core)
 {
     static void (*const advance[])(struct core * core, const struct plan *plan) = {
         [PLAN_SEQUENCE] = advance_sequence, [PLAN_PARALLEL] = advance_parallel,
@@ -334,7 +333,7 @@ static void regenerate(struct core *core, int64_t stage)
 }
 
 /* Each child goes on in its own thread, and so keeps what its tools have done. */
-void stages_resume(struct core *core, enum turn_status former, bool regenerates)
+static void resume(struct core *core, enum turn_status former, bool regenerates)
 {
     const struct state *state = core->state;
     const struct plan *plan = state->turn.plan;
@@ -354,6 +353,21 @@ void stages_resume(struct core *core, enum turn_status former, bool regenerates)
     if (!count_active(state) && text_equal(state->turn.outcome->code, "invalid_output"))
         regenerate(core, last_stage(state));
 }
+
+static void ask(struct core *core)
+{
+    const struct plan *plan = core->agent->plan;
+    cJSON *members = core_keep(core, cJSON_CreateArray());
+    LIST_EACH (const char, name, &plan->members)
+        json_append(members, cJSON_CreateString(name));
+    core_record(core,
+                &(struct record){RECORD_PLAN_STARTED,
+                                 .plan_started = {plan_kind_name(plan->kind), plan->field, members,
+                                                  plan->routes, plan->count_max, plan->hands_off}});
+    advance_plan(core);
+}
+
+const struct agent_kind plan_agent = {ask, .advance = advance_plan, .resumed = resume};
 
 cJSON *stages_list_earlier(const struct state *state, const struct child *child)
 {

@@ -1,7 +1,5 @@
 /* Takes an upstream agent's events into the thread. They are valid as one run, but a client's run
  * may span several, start in the middle of one, and hold messages that the agent has never seen. */
-#include <assert.h>
-#include <stdlib.h>
 #include <sys/param.h>
 
 #include "agui/apply.h"
@@ -10,13 +8,19 @@
 #include "base/limits.h"
 #include "base/text.h"
 #include "core/agent/upstream/pause.h"
-#include "core/step.h"
+#include "core/agent/upstream/upstream_input.h"
+#include "core/internal.h"
+
+/* Of the stored events of one attempt. Agents repeat their request, so that is allowed for. */
+enum {
+    ATTEMPT_BYTES_MAX = 64 * 1024 * 1024,
+    ATTEMPT_REPEATS_MAX = 64,
+    ATTEMPT_REPEATED_BYTES_MAX = 256 * 1024 * 1024,
+};
 
 static void replace_id(struct core *core, cJSON *json, const char *key)
 {
-    char *id = core_make_id(core, "msg");
-    json_set_string(json, key, id);
-    free(id);
+    json_set_string(json, key, core_make_id(core, "msg"));
 }
 
 /* The message that an event adds to, if it exists. */
@@ -157,10 +161,10 @@ static bool follows_its_result(const struct transcript *transcript, const struct
 
 static void hold_pause_event(struct core *core, const cJSON *json)
 {
-    if (!core->pause_events)
-        core->pause_events = cJSON_CreateArray();
-    json_append(core->pause_events, json_copy(json));
-    core->answer_bytes += json_size(json);
+    if (!core->upstream.pause_events)
+        core->upstream.pause_events = cJSON_CreateArray();
+    json_append(core->upstream.pause_events, json_copy(json));
+    core->upstream.bytes += json_size(json);
 }
 
 static void take(struct core *core, struct event event)
@@ -176,7 +180,7 @@ static void take(struct core *core, struct event event)
     if (event.type != EVENT_STATE_DELTA && event.type != EVENT_ACTIVITY_DELTA)
         core_event(core, &event);
     else if (state_apply_event(core->state, &event, &error))
-        batch_add_event(&core->batch, &event);
+        batch_add_event(&core->output->batch, &event);
     else
         core_notice(core, error.code, error.message);
     if (is_late_call)
@@ -188,17 +192,17 @@ static void take(struct core *core, struct event event)
 
 static size_t attempt_bytes_max(const struct core *core)
 {
-    return CORE_UPSTREAM_BYTES_MAX + MIN(CORE_UPSTREAM_REPEATS_MAX * core->upstream_request_bytes,
-                                         CORE_UPSTREAM_REPEATED_BYTES_MAX);
+    return ATTEMPT_BYTES_MAX +
+           MIN(ATTEMPT_REPEATS_MAX * core->upstream.request_bytes, ATTEMPT_REPEATED_BYTES_MAX);
 }
 
 static void report_trimming(struct core *core)
 {
-    if (!core->upstream_was_trimmed)
+    if (!core->upstream.was_trimmed)
         core_notice(core, "event_cut",
                     "a RAW or CUSTOM event, or a rawEvent, was left out: it is above "
                     "limits.snapshotSize, or the run has had too much raw data");
-    core->upstream_was_trimmed = true;
+    core->upstream.was_trimmed = true;
 }
 
 static bool is_readable(const cJSON *json)
@@ -210,7 +214,7 @@ static bool is_readable(const cJSON *json)
  */
 static bool has_room_for_raw(const struct core *core, const cJSON *json)
 {
-    return core->answer_bytes <= attempt_bytes_max(core) / 2 && is_readable(json);
+    return core->upstream.bytes <= attempt_bytes_max(core) / 2 && is_readable(json);
 }
 
 static void take_what_fits(struct core *core, struct event event)
@@ -234,9 +238,9 @@ static void take_what_fits(struct core *core, struct event event)
 
 static void add_metadata(struct core *core, const char *key, const cJSON *value)
 {
-    if (!core->upstream_metadata)
-        core->upstream_metadata = cJSON_CreateObject();
-    json_set_copy(core->upstream_metadata, key, value);
+    if (!core->upstream.metadata)
+        core->upstream.metadata = cJSON_CreateObject();
+    json_set_copy(core->upstream.metadata, key, value);
 }
 
 /* A client's run has started before the agent's, so all of this goes on its closing event. */
@@ -253,46 +257,59 @@ static void take_envelope(struct core *core, const cJSON *json)
 {
     bool starts = text_equal(json_get_string(json, "type"), "RUN_STARTED");
     if (starts) {
-        json_replace(&core->upstream_metadata, NULL);
-        json_replace(&core->pause_events, NULL);
+        json_replace(&core->upstream.metadata, NULL);
+        json_replace(&core->upstream.pause_events, NULL);
     }
     take_metadata(core, json);
     if (starts) {
         upstream_close_items(core); /* that a failed run before it has left open */
         if (core->state->questions.count && !core->state->answers_delivered)
-            core_record(core, RECORD_ANSWERS_DELIVERED, cJSON_CreateObject());
+            core_record(core, &(struct record){.type = RECORD_ANSWERS_DELIVERED});
         const cJSON *messages = json_get(json_get(json, "input"), "messages");
         if (adds_messages(&core->state->transcript, messages))
             emit_snapshot(core, NULL, messages);
         return;
     }
     /* The response may go on to another run, so only its end says which of these counts. */
-    json_replace(&core->upstream_ending, json);
+    json_replace(&core->upstream.ending, json);
     JSON_EACH (entry, json_get(json, "usage"))
-        usage_add(&core->upstream_usage, entry);
+        usage_add(&core->upstream.usage, entry);
 }
 
-void core_upstream_sent(struct core *core, size_t request_bytes)
+static void take_json(struct core *core, const cJSON *json)
 {
-    core->upstream_request_bytes = request_bytes;
-}
-
-void core_upstream_event(struct core *core, const cJSON *json, int64_t now_ms)
-{
-    assert(core->state->turn.model.running_offset);
-    core->now_ms = now_ms;
-    size_t length_before = core->batch.lines.length;
+    size_t length_before = core->output->batch.lines.length;
     struct event event;
     if (event_read(&event, json))
         take_what_fits(core, event);
     else
         take_envelope(core, json);
 
-    core->answer_bytes += core->batch.lines.length - length_before;
-    if (core->answer_bytes > attempt_bytes_max(core)) {
+    core->upstream.bytes += core->output->batch.lines.length - length_before;
+    if (core->upstream.bytes > attempt_bytes_max(core)) {
         struct upstream_result result = {.failed = true, .sent = true};
         error_set(&result.error, "upstream_malformed",
                   "the agent's answer is longer than %zu bytes", attempt_bytes_max(core));
-        core_upstream_finished(core, &result, now_ms);
+        upstream_finish(core, &result);
     }
 }
+
+static void take_input(struct core *core, const struct input *input)
+{
+    if (input->kind == INPUT_UPSTREAM_EVENT)
+        take_json(core, input->upstream_event);
+    else
+        upstream_finish(core, input->upstream_result);
+}
+
+static void make_request(struct core *core, struct effect_request *request)
+{
+    request->upstream = core->agent->upstream;
+    upstream_input_write(&request->body, core->state, core->thread_id);
+    buffer_append_string(&request->label, "the agent");
+    core->upstream.request_bytes = request->body.length;
+}
+
+const struct agent_kind upstream_agent = {upstream_ask, make_request,
+                                          take_input,   upstream_recover,
+                                          upstream_cut, .stopped = upstream_close_calls};

@@ -1,35 +1,29 @@
 /* One run of an upstream agent: its attempts, and what its ending means for the turn. */
-#include <assert.h>
-#include <stdlib.h>
-
 #include "agui/items.h"
 #include "base/memory.h"
 #include "base/text.h"
 #include "core/agent/upstream/pause.h"
-#include "core/step.h"
+#include "core/internal.h"
 
-void upstream_begin(struct core *core)
+void upstream_ask(struct core *core)
 {
     /* The agent sees the id of the client's run, if that is one that it has not seen. */
     const struct turn *turn = &core->state->turn;
     const char *run_id = turn->has_new_run ? list_last(&turn->run_ids) : NULL;
     if (turn->model.count && turn->upstream_run_id)
         run_id = turn->upstream_run_id;
-    char *chosen = run_id ? memory_copy_string(run_id) : core_make_id(core, "run");
-
-    cJSON *payload = cJSON_CreateObject();
-    json_set_string(payload, "runId", chosen);
-    json_set_integer(payload, "startedAtMs", core->now_ms);
-    core_record(core, RECORD_MODEL_STARTED, payload);
-    core->answer_bytes = 0;
-    free(chosen);
+    core_start_attempt(
+        core,
+        &(struct record){RECORD_MODEL_STARTED,
+                         .model_started = {.run_id = run_id ? run_id : core_make_id(core, "run"),
+                                           .started_at_ms = core->now_ms}});
 }
 
 static void emit(void *context, const struct event *event)
 {
     struct core *core = context;
     if (event->type == EVENT_TOOL_CALL_END)
-        list_append(&core->cut_call_ids, memory_copy_string(event->id));
+        list_append(&core->upstream.cut_call_ids, memory_copy_string(event->id));
     core_event(core, event);
 }
 
@@ -40,15 +34,15 @@ void upstream_close_items(struct core *core)
 
 void upstream_forget(struct core *core)
 {
-    json_replace(&core->upstream_ending, NULL);
-    json_replace(&core->upstream_usage, NULL);
-    json_replace(&core->upstream_base, NULL);
-    json_replace(&core->upstream_state, NULL);
-    json_replace(&core->pause_events, NULL);
-    json_replace(&core->upstream_metadata, NULL);
-    list_free_all(&core->cut_call_ids);
-    core->upstream_request_bytes = 0;
-    core->upstream_was_trimmed = false;
+    struct upstream_attempt *attempt = &core->upstream;
+    json_free(attempt->ending);
+    json_free(attempt->usage);
+    json_free(attempt->metadata);
+    json_free(attempt->base_state);
+    json_free(attempt->own_state);
+    json_free(attempt->pause_events);
+    list_free_all(&attempt->cut_call_ids);
+    *attempt = (struct upstream_attempt){0};
 }
 
 /* The next two change the holder's draft without an event, just before it is journaled. They return
@@ -56,7 +50,7 @@ void upstream_forget(struct core *core)
 static bool drop_cut_calls(struct core *core)
 {
     struct transcript *transcript = &core->state->transcript;
-    LIST_EACH (const char, id, &core->cut_call_ids) {
+    LIST_EACH (const char, id, &core->upstream.cut_call_ids) {
         struct message *caller = transcript_find_caller(transcript, id);
         if (!caller || transcript_find_result(transcript, id, NULL))
             continue;
@@ -65,7 +59,7 @@ static bool drop_cut_calls(struct core *core)
         if (!caller->has_text && caller->calls.count == 0)
             transcript_remove(transcript, caller->id);
     }
-    return core->cut_call_ids.count > 0;
+    return core->upstream.cut_call_ids.count > 0;
 }
 
 /* A call whose interrupt is `raised` again has had no result after all. */
@@ -86,30 +80,30 @@ static bool drop_stand_ins(struct core *core, const cJSON *raised)
     return dropped;
 }
 
-static void describe_draft(cJSON *payload, const struct state *state)
+static void describe_draft(struct core *core, struct settlement *settlement)
 {
-    const struct transcript *transcript = &state->transcript;
+    const struct transcript *transcript = &core->state->transcript;
     size_t intact_count = transcript_count_intact(transcript);
-    cJSON *messages = cJSON_CreateArray();
+    cJSON *messages = core_keep(core, cJSON_CreateArray());
     for (size_t index = intact_count; index < transcript->messages.count; index++) {
         const struct message *message = transcript->messages.items[index];
         json_append(messages, message->drafted ? message_to_json(message, MESSAGE_STORED)
                                                : cJSON_CreateString(message->id));
     }
-    json_set_integer(payload, "keeps", (int64_t)(transcript->unloaded_count + intact_count));
-    json_set(payload, "messages", messages);
+    settlement->keeps =
+        (struct record_count){true, (int64_t)(transcript->unloaded_count + intact_count)};
+    settlement->messages = messages;
     if (transcript->draft.changes_state)
-        shared_state_add_change(payload, state, transcript->state);
+        shared_state_describe(core, transcript->state, &settlement->state,
+                              &settlement->state_patch);
 }
 
-static cJSON *begin_payload(struct core *core)
+static struct settlement begin_settlement(struct core *core)
 {
     upstream_close_items(core);
-    cJSON *payload = cJSON_CreateObject();
-    json_set_copy(payload, "usage", core->upstream_usage);
-    json_set_copy(payload, "metadata", core->upstream_metadata);
-    json_set_copy(payload, "subagents", core->state->subagents);
-    return payload;
+    return (struct settlement){.usage = core->upstream.usage,
+                               .metadata = core->upstream.metadata,
+                               .subagents = core_keep(core, json_copy(core->state->subagents))};
 }
 
 /* Agents may close a message before they report a failure, so the last one counts as cut too. */
@@ -125,19 +119,18 @@ static void mark_cut_messages(struct core *core, const cJSON *cut)
     }
 }
 
-/* The payload that keeps what the attempt wrote. `cut` is NULL for a run that came to its end. */
-static cJSON *keep_draft(struct core *core, const cJSON *raised, const cJSON *cut)
+/* Keeps what the attempt wrote. `cut` is NULL for a run that came to its end. */
+static struct settlement keep_draft(struct core *core, const cJSON *raised, const cJSON *cut)
 {
     const struct transcript *transcript = &core->state->transcript;
     mark_cut_messages(core, cut);
     shared_state_from_upstream(core);
-    cJSON *payload = begin_payload(core);
-    bool retracts = drop_cut_calls(core);
-    retracts |= drop_stand_ins(core, raised);
-    if (retracts || transcript->draft.strands_items)
-        json_set_boolean(payload, "retracts", true);
-    describe_draft(payload, core->state);
-    return payload;
+    struct settlement settlement = begin_settlement(core);
+    settlement.retracts = drop_cut_calls(core);
+    settlement.retracts |= drop_stand_ins(core, raised);
+    settlement.retracts |= transcript->draft.strands_items;
+    describe_draft(core, &settlement);
+    return settlement;
 }
 
 /* A client cannot be made to drop reasoning, and the next attempt may write to the same ids. */
@@ -154,29 +147,27 @@ static cJSON *blank_new_reasoning(const struct state *state)
     return messages;
 }
 
-static cJSON *retract_draft(struct core *core)
+static struct settlement retract_draft(struct core *core)
 {
-    const struct draft *draft = &core->state->transcript.draft;
-    cJSON *payload = begin_payload(core);
-    json_set(payload, "messages", blank_new_reasoning(core->state));
-    if (draft->changes_messages)
-        json_set_boolean(payload, "retracts", true);
-    if (transcript_count_intact(&core->state->transcript) < draft->messages_before.count)
-        json_set_boolean(payload, "reorders", true);
-    if (draft->changes_state) {
-        cJSON *state = draft->state_before ? json_copy(draft->state_before) : cJSON_CreateObject();
-        core_event(core, &(struct event){EVENT_STATE_SNAPSHOT, .value = state});
-        json_free(state);
-    }
+    const struct transcript *transcript = &core->state->transcript;
+    const struct draft *draft = &transcript->draft;
+    struct settlement settlement = begin_settlement(core);
+    settlement.messages = core_keep(core, blank_new_reasoning(core->state));
+    settlement.retracts = draft->changes_messages;
+    settlement.reorders = transcript_count_intact(transcript) < draft->messages_before.count;
+    if (!draft->changes_state)
+        return settlement;
+    cJSON *before = core_keep(core, draft->state_before ? json_copy(draft->state_before)
+                                                        : cJSON_CreateObject());
     /* A catch-up leaves out a state that the thread never had, and clients may hold this one. */
-    if (draft->changes_state && !draft->state_before)
-        json_set(payload, "state", cJSON_CreateObject());
-    return payload;
+    settlement.state = draft->state_before ? NULL : before;
+    core_event(core, &(struct event){EVENT_STATE_SNAPSHOT, .value = before});
+    return settlement;
 }
 
-static void settle(struct core *core, const char *type, cJSON *payload)
+static void settle(struct core *core, const struct record *record)
 {
-    core_record(core, type, payload);
+    core_record(core, record);
     upstream_forget(core);
 }
 
@@ -212,11 +203,9 @@ void upstream_close_calls(struct core *core, const char *reason)
 {
     const struct state *state = core->state;
     LIST_EACH (const struct question, question, &state->questions) {
-        if (!transcript_find(&state->transcript, question->stand_in_id))
-            continue;
-        cJSON *payload = cJSON_CreateObject();
-        json_set_string(payload, "messageId", question->stand_in_id);
-        core_record(core, RECORD_MESSAGE_REMOVED, payload);
+        if (transcript_find(&state->transcript, question->stand_in_id))
+            core_record(core, &(struct record){RECORD_MESSAGE_REMOVED,
+                                               .message_removed = {question->stand_in_id}});
     }
     cJSON *ids = list_unanswered(state, false);
     JSON_EACH (id, ids) {
@@ -230,12 +219,11 @@ void upstream_close_calls(struct core *core, const char *reason)
 
 static int64_t choose_retry_ms(const struct core *core, const struct upstream_result *result)
 {
-    const struct agent *agent = core_agent(core);
-    const struct attempts *attempts = &core->state->turn.model;
+    const struct agent *agent = core->agent;
     if (!agent || !result->transient || (result->sent && !agent->upstream_repeats))
         return RETRY_NONE;
-    return retry_next_ms(&agent->model.retry, attempts->count, attempts->first_started_ms,
-                         core->now_ms, result->retry_after_ms);
+    return core_retry_ms(core, &agent->model.retry, &core->state->turn.model,
+                         result->retry_after_ms);
 }
 
 static void fail(struct core *core, const struct upstream_result *result)
@@ -245,21 +233,20 @@ static void fail(struct core *core, const struct upstream_result *result)
     bool reopens =
         retry_ms == RETRY_NONE && state_has_questions(state) && !state->answers_delivered;
 
-    cJSON *raised = cJSON_CreateArray();
+    cJSON *raised = core_keep(core, cJSON_CreateArray());
     LIST_EACH (const struct question, question, &state->questions) {
         if (reopens && !question->abandoned)
             json_append(raised, json_copy(question->interrupt));
     }
-    cJSON *cut = outcome_describe(TURN_FAILED, result->error.code, result->error.message);
-    cJSON *payload = retry_ms == RETRY_NONE ? keep_draft(core, raised, cut) : retract_draft(core);
-    json_free(cut);
-    json_set_string(payload, "code", result->error.code);
-    json_set_string(payload, "message", result->error.message);
-    json_set_copy(payload, "interrupts", reopens ? raised : NULL);
-    if (retry_ms != RETRY_NONE)
-        json_set_integer(payload, "retryAtMs", retry_ms);
-    settle(core, RECORD_MODEL_FAILED, payload);
-    json_free(raised);
+    const struct error *error = &result->error;
+    const cJSON *cut = core_keep(core, outcome_describe(TURN_FAILED, error->code, error->message));
+    settle(core,
+           &(struct record){RECORD_MODEL_FAILED,
+                            .model_failed = {retry_ms == RETRY_NONE ? keep_draft(core, raised, cut)
+                                                                    : retract_draft(core),
+                                             error->code, error->message,
+                                             .retry_at_ms = retry_ms == RETRY_NONE ? 0 : retry_ms,
+                                             .interrupts = reopens ? raised : NULL}});
 
     if (retry_ms == RETRY_NONE && !reopens) {
         upstream_close_calls(core, "the agent's run failed");
@@ -276,9 +263,8 @@ void upstream_recover(struct core *core)
 
 void upstream_cut(struct core *core, const cJSON *cut)
 {
-    cJSON *payload = keep_draft(core, NULL, cut);
-    json_set_string(payload, "code", "cancelled");
-    settle(core, RECORD_MODEL_FAILED, payload);
+    settle(core, &(struct record){RECORD_MODEL_FAILED, .model_failed = {keep_draft(core, NULL, cut),
+                                                                        .code = "cancelled"}});
 }
 
 /* Waits for the calls that the run left to the client. One that the agent has not named, to a tool
@@ -311,16 +297,16 @@ static cJSON *take_interrupts(struct core *core, const cJSON *outcome)
 {
     const cJSON *named = json_get(outcome, "interrupts");
     struct event event;
-    JSON_EACH (json, named ? core->pause_events : NULL) {
+    JSON_EACH (json, named ? core->upstream.pause_events : NULL) {
         if (event_read(&event, json))
             core_event(core, &event);
     }
-    if (named || !core->pause_events || text_equal(json_get_string(outcome, "type"), "cancelled"))
+    if (named || !core->upstream.pause_events ||
+        text_equal(json_get_string(outcome, "type"), "cancelled"))
         return json_copy(named);
-    char *id = core_make_id(core, "int");
     cJSON *interrupts = cJSON_CreateArray();
-    json_append(interrupts, pause_make_interrupt(id, core->pause_events));
-    free(id);
+    json_append(interrupts,
+                pause_make_interrupt(core_make_id(core, "int"), core->upstream.pause_events));
     return interrupts;
 }
 
@@ -328,21 +314,23 @@ static void finish(struct core *core, const cJSON *ending)
 {
     const struct state *state = core->state;
     const cJSON *outcome = json_get(ending, "outcome");
-    cJSON *interrupts = take_interrupts(core, outcome);
+    cJSON *interrupts = core_keep(core, take_interrupts(core, outcome));
     const cJSON *named = json_get(outcome, "pendingToolCallIds");
     cJSON *cut = NULL;
     if (text_equal(json_get_string(outcome, "type"), "cancelled"))
         cut =
             outcome_describe(TURN_CANCELLED, "upstream_cancelled", "The agent cancelled its run.");
 
-    cJSON *payload = keep_draft(core, interrupts, cut);
+    struct settlement settlement = keep_draft(core, interrupts, cut);
     cJSON *unanswered = list_unanswered(state, true);
-    json_set(payload, "interrupts", interrupts);
-    json_set_copy(payload, "result", json_get(ending, "result"));
-    settle(core, RECORD_MODEL_FINISHED, payload);
+    settle(core, &(struct record){RECORD_MODEL_FINISHED,
+                                  .model_finished = {settlement, json_get(ending, "result"),
+                                                     .interrupts = interrupts}});
 
     if (cut) {
-        turn_cancel(core, json_get_string(cut, "code"), json_get_string(cut, "message"), false);
+        upstream_close_calls(core, json_get_string(cut, "message"));
+        turn_end(core, TURN_CANCELLED, json_get_string(cut, "code"),
+                 json_get_string(cut, "message"), false);
     } else if (state->family.parent.id && leaves_call(state, outcome)) {
         struct error error;
         error_set(&error, "client_tool", "a member cannot leave a call to the client");
@@ -357,11 +345,9 @@ static void finish(struct core *core, const cJSON *ending)
     json_free(cut);
 }
 
-void core_upstream_finished(struct core *core, const struct upstream_result *result, int64_t now_ms)
+void upstream_finish(struct core *core, const struct upstream_result *result)
 {
-    assert(core->state->turn.model.running_offset);
-    core->now_ms = now_ms;
-    cJSON *ending = json_copy(core->upstream_ending);
+    cJSON *ending = json_copy(core->upstream.ending);
     if (result->failed) {
         fail(core, result);
     } else if (text_equal(json_get_string(ending, "type"), "RUN_ERROR")) {
@@ -374,5 +360,4 @@ void core_upstream_finished(struct core *core, const struct upstream_result *res
         finish(core, ending);
     }
     json_free(ending);
-    turn_advance(core);
 }

@@ -3,6 +3,7 @@
 #pragma once
 
 #include "agui/event.h"
+#include "core/record/record.h"
 
 /* Record number `offset` has index 0, and the entries that follow it count from 1. Written as
  * `<offset>-<index>`, a position is also the entry's id in its Redis stream. */
@@ -23,7 +24,8 @@ struct entry {
     const char *bytes; /* the JSON, borrowed from the line */
     size_t length;
     cJSON *json;
-    struct event event; /* of an ENTRY_EVENT */
+    struct event event;   /* of an ENTRY_EVENT */
+    struct record record; /* of an ENTRY_RECORD */
 };
 
 /* Lines that are yet to be stored. */

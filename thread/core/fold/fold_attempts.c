@@ -6,37 +6,37 @@
 #include "base/memory.h"
 #include "base/text.h"
 #include "core/agent/upstream/pause.h"
-#include "core/state/fold.h"
+#include "core/fold/fold.h"
 
 enum {
     ABANDONED_TURNS_MAX = 2
 };
 
-void fold_start_attempt(struct attempts *attempts, const struct state *state, const cJSON *payload)
+void fold_start_attempt(struct attempts *attempts, const struct state *state, int64_t started_ms)
 {
     if (attempts->count++ == 0)
-        attempts->first_started_ms = json_get_integer(payload, "startedAtMs", 0);
+        attempts->first_started_ms = started_ms;
     attempts->running_offset = state->offset;
 }
 
-void fold_fail_attempt(struct attempts *attempts, const cJSON *payload)
+void fold_fail_attempt(struct attempts *attempts, int64_t retry_ms)
 {
     attempts->running_offset = 0;
-    attempts->next_ms = json_get_integer(payload, "retryAtMs", 0);
+    attempts->next_ms = retry_ms;
 }
 
-bool fold_model_started(struct state *state, const cJSON *payload)
+bool fold_model_started(struct state *state, const struct record *record)
 {
     struct turn *turn = &state->turn;
     state_clear_calls(turn);
-    fold_start_attempt(&turn->model, state, payload);
+    fold_start_attempt(&turn->model, state, record->model_started.started_at_ms);
     turn->has_new_run = false;
     turn->has_asked = true;
     state->used_context_count = state->contexts.count;
     transcript_open_draft(&state->transcript);
-    memory_replace_string(&turn->answer_id, json_get_string(payload, "messageId"));
-    memory_replace_string(&turn->reasoning_id, json_get_string(payload, "reasoningId"));
-    memory_replace_string(&turn->upstream_run_id, json_get_string(payload, "runId"));
+    memory_replace_string(&turn->answer_id, record->model_started.message_id);
+    memory_replace_string(&turn->reasoning_id, record->model_started.reasoning_id);
+    memory_replace_string(&turn->upstream_run_id, record->model_started.run_id);
     if (!turn->answer_id || !turn->reasoning_id)
         return turn->upstream_run_id != NULL;
     table_add(&state->history.message_ids, turn->answer_id);
@@ -44,13 +44,13 @@ bool fold_model_started(struct state *state, const cJSON *payload)
     return true;
 }
 
-/* After the first `keeps` messages come the payload's, where an id stands for one that is
+/* After the first `keeps` messages come the settlement's, where an id stands for one that is
  * unchanged. */
-static bool replace_tail(struct state *state, const cJSON *payload)
+static bool replace_tail(struct state *state, const struct settlement *settlement)
 {
     struct list tail = {0};
     bool valid = true;
-    JSON_EACH (json, json_get(payload, "messages")) {
+    JSON_EACH (json, settlement->messages) {
         struct message *message = cJSON_IsString(json)
                                       ? transcript_find(&state->transcript, json->valuestring)
                                       : fold_take_message(state, json);
@@ -58,16 +58,16 @@ static bool replace_tail(struct state *state, const cJSON *payload)
             list_append(&tail, message);
         valid &= message != NULL;
     }
-    size_t keep_count = (size_t)json_get_integer(payload, "keeps", 0);
+    size_t keep_count = (size_t)settlement->keeps.value;
     transcript_replace_tail(&state->transcript, keep_count - state->transcript.unloaded_count,
                             &tail);
     list_free(&tail);
     return valid;
 }
 
-void fold_usage(struct state *state, const cJSON *payload)
+void fold_usage(struct state *state, const cJSON *entries)
 {
-    JSON_EACH (usage, json_get(payload, "usage")) {
+    JSON_EACH (usage, entries) {
         usage_add(&state->usage, usage);
         usage_add(&state->run_usage, usage);
         if (state->family.parent.id)
@@ -76,44 +76,44 @@ void fold_usage(struct state *state, const cJSON *payload)
 }
 
 /* Only a client that holds the attempt's last message has followed it to its last state. */
-static bool settle_shared_state(struct state *state, const cJSON *payload)
+static bool settle_shared_state(struct state *state, const struct settlement *settlement)
 {
     const char *last_id = NULL;
-    JSON_EACH (message, json_get(payload, "messages")) {
+    JSON_EACH (message, settlement->messages) {
         if (text_is_among(json_get_string(message, "role"),
                           (const char *[]){"assistant", "tool", NULL}))
             last_id = json_get_string(message, "id");
     }
-    bool is_valid = fold_shared_state(state, payload);
-    if (last_id && (json_member(payload, "state") || json_get(payload, "statePatch")))
+    bool is_valid = fold_shared_state(state, settlement->state, settlement->state_patch);
+    if (last_id && (settlement->state || settlement->state_patch))
         versions_note_message(&state->history.versions, last_id);
     return is_valid;
 }
 
 /* The record takes the place of whatever the attempt streamed. */
-static bool settle_attempt(struct state *state, const cJSON *payload)
+static bool settle_attempt(struct state *state, const struct settlement *settlement)
 {
-    fold_usage(state, payload);
-    JSON_EACH (id, json_get(payload, "subagents")) {
+    fold_usage(state, settlement->usage);
+    JSON_EACH (id, settlement->subagents) {
         if (cJSON_IsString(id))
             table_add(&state->subagent_ids, id->valuestring);
     }
     json_replace(&state->subagents, NULL);
-    json_replace(&state->turn.metadata, json_get(payload, "metadata"));
+    json_replace(&state->turn.metadata, settlement->metadata);
     state->disordered |= state->queue.count > 0;
-    if (json_get_boolean(payload, "retracts", false)) {
+    if (settlement->retracts) {
         state->update = UPDATE_SNAPSHOT;
         state->has_lost_messages = true;
     }
-    if (json_get_boolean(payload, "reorders", false)) {
+    if (settlement->reorders) {
         state->update = UPDATE_REORDER;
         state->was_disordered = true;
     }
 
     transcript_discard_draft(&state->transcript);
-    bool is_valid =
-        json_get(payload, "keeps") ? replace_tail(state, payload) : fold_messages(state, payload);
-    return is_valid && settle_shared_state(state, payload);
+    bool is_valid = settlement->keeps.is_set ? replace_tail(state, settlement)
+                                             : fold_messages(state, settlement->messages);
+    return is_valid && settle_shared_state(state, settlement);
 }
 
 void fold_note_interrupt(struct state *state, const cJSON *interrupt)
@@ -128,27 +128,42 @@ void fold_note_interrupt(struct state *state, const cJSON *interrupt)
         table_free(&state->announced_ids);
 }
 
-bool fold_announced(struct state *state, const cJSON *payload)
+/* Makes the call wait for the interrupt, unless that is NULL. */
+bool fold_interrupt(struct state *state, struct call *call, const cJSON *interrupt,
+                    int64_t deadline_ms)
 {
-    const char *id = json_get_string(payload, "interruptId");
-    state->announcement = (struct attempts){0};
-    if (id)
-        table_add(&state->announced_ids, id);
-    return id != NULL;
-}
-
-bool fold_announcement_failed(struct state *state, const cJSON *payload)
-{
-    state->announcement.count++;
-    fold_fail_attempt(&state->announcement, payload);
+    const char *interrupt_id = json_get_string(interrupt, "id");
+    if (!interrupt_id || table_get(&state->history.answers, interrupt_id))
+        return !interrupt;
+    json_replace(&call->interrupt, interrupt);
+    call->status = CALL_AWAITS_APPROVAL;
+    call->approved = false;
+    call->deadline_ms = deadline_ms;
+    fold_note_interrupt(state, interrupt);
+    table_put(&state->history.answers, interrupt_id, cJSON_CreateObject());
     return true;
 }
 
-/* Makes the payload's interrupts the open questions, whatever answers they have had. */
-static bool raise_questions(struct state *state, const cJSON *payload, bool reopened)
+bool fold_announced(struct state *state, const struct record *record)
+{
+    const char *id = record->announced.interrupt_id;
+    state->announcement = (struct attempts){0};
+    table_add(&state->announced_ids, id);
+    return true;
+}
+
+bool fold_announcement_failed(struct state *state, const struct record *record)
+{
+    state->announcement.count++;
+    fold_fail_attempt(&state->announcement, record->announcement_failed.retry_at_ms);
+    return true;
+}
+
+/* Makes these interrupts the open questions, whatever answers they have had. */
+static bool raise_questions(struct state *state, const cJSON *interrupts, bool reopened)
 {
     state_clear_questions(state);
-    JSON_EACH (interrupt, json_get(payload, "interrupts")) {
+    JSON_EACH (interrupt, interrupts) {
         const char *id = json_get_string(interrupt, "id");
         if (!id)
             return false;
@@ -185,50 +200,51 @@ static void shorten(struct turn *turn, const cJSON *how)
     turn->model = (struct attempts){0};
 }
 
-bool fold_model_failed(struct state *state, const cJSON *payload)
+bool fold_model_failed(struct state *state, const struct record *record)
 {
     struct turn *turn = &state->turn;
-    fold_fail_attempt(&turn->model, payload);
-    turn->model.count -= json_get_boolean(payload, "unsent", false);
-    if (json_get_boolean(payload, "fallsBack", false))
-        fall_back(turn, json_get_string(payload, "code"));
-    if (json_get(payload, "shortens"))
-        shorten(turn, json_get(payload, "shortens"));
-    if (!settle_attempt(state, payload) || !turn->outcome)
+    fold_fail_attempt(&turn->model, record->model_failed.retry_at_ms);
+    turn->model.count -= record->model_failed.unsent;
+    if (record->model_failed.falls_back)
+        fall_back(turn, record->model_failed.code);
+    if (record->model_failed.shortens)
+        shorten(turn, record->model_failed.shortens);
+    if (!settle_attempt(state, &record->model_failed.settlement) || !turn->outcome)
         return false;
-    if (!json_get(payload, "interrupts"))
+    if (!record->model_failed.interrupts)
         return true;
     turn->model = (struct attempts){0};
     turn->set_back = true;
-    memory_replace_string(&turn->outcome->code, json_get_string(payload, "code"));
-    memory_replace_string(&turn->outcome->message, json_get_string(payload, "message"));
-    return raise_questions(state, payload, true);
+    memory_replace_string(&turn->outcome->code, record->model_failed.code);
+    memory_replace_string(&turn->outcome->message, record->model_failed.message);
+    return raise_questions(state, record->model_failed.interrupts, true);
 }
 
-bool fold_model_finished(struct state *state, const cJSON *payload)
+bool fold_model_finished(struct state *state, const struct record *record)
 {
     state->turn.model = (struct attempts){0};
     state->turn.steps++;
-    json_replace(&state->turn.result, json_member(payload, "result"));
-    json_replace(&state->turn.cut, json_get(payload, "cut"));
-    const cJSON *withheld = json_get(payload, "withheld");
+    json_replace(&state->turn.result, record->model_finished.result);
+    json_replace(&state->turn.cut, record->model_finished.cut);
+    const cJSON *withheld = record->model_finished.withheld;
     if (withheld &&
         (state->turn.withheld || !(state->turn.withheld = fold_take_message(state, withheld))))
         return false;
-    return settle_attempt(state, payload) && raise_questions(state, payload, false);
+    return settle_attempt(state, &record->model_finished.settlement) &&
+           raise_questions(state, record->model_finished.interrupts, false);
 }
 
-bool fold_omitted(struct state *state, const cJSON *payload)
+bool fold_omitted(struct state *state, const struct record *record)
 {
-    char *key = state_omission_key(state, payload);
+    char *key = state_omission_key(state, record);
     table_add(&state->history.omissions, key);
     free(key);
     return true;
 }
 
-bool fold_answer_accepted(struct state *state, const cJSON *payload)
+bool fold_answer_accepted(struct state *state, const struct record *record)
 {
-    (void)payload;
+    (void)record;
     if (!state->turn.withheld)
         return false;
     state->disordered |= state->queue.count > 0;
@@ -238,11 +254,11 @@ bool fold_answer_accepted(struct state *state, const cJSON *payload)
     return true;
 }
 
-bool fold_answer_rejected(struct state *state, const cJSON *payload)
+bool fold_answer_rejected(struct state *state, const struct record *record)
 {
     struct turn *turn = &state->turn;
-    const char *reason = json_get_string(payload, "reason");
-    if (!turn->withheld || !reason)
+    const char *reason = record->answer_rejected.reason;
+    if (!turn->withheld)
         return false;
     struct rejection *rejection = memory_allocate(sizeof *rejection);
     *rejection = (struct rejection){state->transcript.messages.count, turn->withheld,
@@ -254,16 +270,6 @@ bool fold_answer_rejected(struct state *state, const cJSON *payload)
     return true;
 }
 
-void fold_forget_rejections(struct turn *turn)
-{
-    LIST_EACH (struct rejection, rejection, &turn->rejections) {
-        message_free(rejection->answer);
-        free(rejection->reason);
-        free(rejection);
-    }
-    list_free(&turn->rejections);
-}
-
 void fold_remember_answer(struct state *state, const cJSON *interrupt, const cJSON *answer)
 {
     cJSON *winner = table_get(&state->history.answers, json_get_string(interrupt, "id"));
@@ -271,24 +277,24 @@ void fold_remember_answer(struct state *state, const cJSON *interrupt, const cJS
     json_set_copy(winner, "payload", json_get(answer, "payload"));
 }
 
-bool fold_interrupt_answered(struct state *state, const cJSON *payload)
+bool fold_interrupt_answered(struct state *state, const struct record *record)
 {
-    const cJSON *answer = json_get(payload, "answer");
+    const cJSON *answer = record->interrupt_answered.answer;
     struct question *question = state_find_question(state, json_get_string(answer, "interruptId"));
     if (!question || question->answer)
         return false;
     question->answer = json_copy(answer);
     fold_remember_answer(state, question->interrupt, answer);
-    state_note_answer(state, json_get_string(payload, "runId"),
+    state_note_answer(state, record->interrupt_answered.run_id,
                       json_get_string(answer, "interruptId"));
-    const cJSON *stand_in = json_first(json_get(payload, "messages"));
+    const cJSON *stand_in = json_first(record->interrupt_answered.messages);
     question->stand_in_id = memory_copy_string(json_get_string(stand_in, "id"));
-    return fold_messages(state, payload);
+    return fold_messages(state, record->interrupt_answered.messages);
 }
 
-bool fold_answers_delivered(struct state *state, const cJSON *payload)
+bool fold_answers_delivered(struct state *state, const struct record *record)
 {
-    (void)payload;
+    (void)record;
     state->answers_delivered = true;
     return true;
 }

@@ -1,11 +1,9 @@
 /* What the events that were appended from outside do to the state. */
 #include <stdlib.h>
-#include <string.h>
 
 #include "base/memory.h"
 #include "base/text.h"
-#include "core/state/fold.h"
-#include "core/state/record.h"
+#include "core/fold/fold.h"
 #include "core/stream/stream_event.h"
 
 static void configure(struct state *state, const cJSON *payload)
@@ -17,8 +15,9 @@ static void configure(struct state *state, const cJSON *payload)
         json_set_copy(state->configuration, keys[index], json_member(payload, keys[index]));
 }
 
-void fold_event(struct state *state, const cJSON *record)
+bool fold_appended(struct state *state, const struct record *appended)
 {
+    const cJSON *record = appended->json;
     const char *type = json_get_string(record, "type");
     const char *key = json_get_string(record, "idempotencyKey");
     if (key && !table_get(&state->history.event_offsets, key)) {
@@ -30,7 +29,8 @@ void fold_event(struct state *state, const cJSON *record)
     if (text && text_equal(type, STREAM_EVENT_CONTEXT))
         list_append(&state->contexts, memory_copy_string(text));
     else if (text_equal(type, STREAM_EVENT_CONFIGURE))
-        configure(state, json_get(record, "payload"));
+        configure(state, appended->payload);
+    return true;
 }
 
 void fold_drop_used_contexts(struct state *state)
@@ -43,10 +43,4 @@ void fold_free_events(struct state *state)
 {
     list_free_all(&state->contexts);
     json_free(state->configuration);
-}
-
-bool state_is_turn_record(const char *type)
-{
-    return strncmp(type, RECORD_PREFIX, strlen(RECORD_PREFIX)) == 0 &&
-           !text_equal(type, RECORD_SIGNAL_ACCEPTED) && !text_equal(type, RECORD_RESTED);
 }

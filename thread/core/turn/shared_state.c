@@ -3,43 +3,39 @@
 #include "agui/json_diff.h"
 #include "agui/json_patch.h"
 #include "base/json_merge.h"
-#include "core/step.h"
+#include "core/internal.h"
 
 enum {
     WHOLE_BYTES_MAX = 4096 /* a state that small is journaled as it is, which is easier to read */
 };
 
-/* Adds `value` whole, or as a patch of `base` if that is much smaller, or not at all if it is that.
- */
-static void add_against(cJSON *object, const char *key, const char *patch_key, const cJSON *base,
-                        const cJSON *value)
+/* Gives `value` whole, or as a patch of `base` if that is much smaller, or not at all if it is
+ * that. */
+static void describe_against(struct core *core, const cJSON *base, const cJSON *value,
+                             const cJSON **whole, const cJSON **patch)
 {
-    cJSON *patch = json_diff(base, value);
-    size_t bytes = patch->child ? json_size(value) : 0;
-    if (bytes > WHOLE_BYTES_MAX && json_size(patch) <= bytes / 2) {
-        json_set(object, patch_key, patch);
-        return;
-    }
-    if (patch->child)
-        json_set_copy(object, key, value);
-    json_free(patch);
+    cJSON *difference = core_keep(core, json_diff(base, value));
+    size_t bytes = difference->child ? json_size(value) : 0;
+    if (bytes > WHOLE_BYTES_MAX && json_size(difference) <= bytes / 2)
+        *patch = difference;
+    else if (difference->child)
+        *whole = core_keep(core, json_copy(value));
 }
 
-void shared_state_add_change(cJSON *payload, const struct state *state, const cJSON *value)
+void shared_state_describe(struct core *core, const cJSON *value, const cJSON **whole,
+                           const cJSON **patch)
 {
-    add_against(payload, "state", "statePatch", transcript_settled_state(&state->transcript),
-                value);
+    describe_against(core, transcript_settled_state(&core->state->transcript), value, whole, patch);
 }
 
 /* The journal has both states already, so for large ones the fold adds them to the signal. */
-void shared_state_add_to_report(cJSON *report, const struct state *state)
+void shared_state_add_to_report(const struct state *state, struct record *report)
 {
     const cJSON *own = state->transcript.state, *given = state->family.parent.given_state;
-    if (json_size(own) + json_size(given) > WHOLE_BYTES_MAX) {
-        json_set_boolean(report, "bringsState", true);
-    } else {
-        json_set_copy(report, "state", own);
-        json_set_copy(report, "givenState", given);
+    report->reported.brings_state = json_size(own) + json_size(given) > WHOLE_BYTES_MAX;
+    if (!report->reported.brings_state) {
+        report->reported.state = own;
+        report->reported.given_state = given;
     }
 }
 
@@ -48,17 +44,18 @@ static bool is_change(const struct core *core, const cJSON *value)
     return !json_is_empty(value) && !json_equal(value, core->state->transcript.state);
 }
 
-/* Takes over the record's `payload`. */
-static void replace(struct core *core, const cJSON *value, cJSON *payload)
+static void replace(struct core *core, const cJSON *value, struct record *record)
 {
     const struct state *state = core->state;
     const cJSON *current = state->transcript.state;
-    if (state->turn.model.running_offset && state->turn.upstream_run_id && !core->upstream_base) {
-        core->upstream_base = current ? json_copy(current) : cJSON_CreateObject();
-        core->upstream_state = json_copy(core->upstream_base);
+    if (state->turn.model.running_offset && state->turn.upstream_run_id &&
+        !core->upstream.base_state) {
+        core->upstream.base_state = current ? json_copy(current) : cJSON_CreateObject();
+        core->upstream.own_state = json_copy(core->upstream.base_state);
     }
-    shared_state_add_change(payload, state, value);
-    core_record(core, RECORD_STATE_REPLACED, payload);
+    shared_state_describe(core, value, &record->state_replaced.state,
+                          &record->state_replaced.state_patch);
+    core_record(core, record);
     core_event(core, &(struct event){EVENT_STATE_SNAPSHOT, .value = value});
 }
 
@@ -81,18 +78,23 @@ void shared_state_from_run(struct core *core, const struct signal *signal,
     bool is_edit = judgement->rewind_id && !judgement->regenerates;
     cJSON *merged =
         is_edit ? json_copy(posted) : versions_merge(core->state, &signal->messages, posted);
-    cJSON *payload = cJSON_CreateObject(), *client = cJSON_AddObjectToObject(payload, "fromClient");
+    cJSON *client = core_keep(core, cJSON_CreateObject());
+    struct record record = {RECORD_STATE_REPLACED, .state_replaced.from_client = client};
     json_set_boolean(client, "hasHistory", versions_has_history(core->state, &signal->messages));
     bool changes = is_change(core, merged);
     if (!json_equal(merged, posted)) {
-        add_against(client, "posted", "postedPatch",
-                    changes ? merged : transcript_settled_state(&core->state->transcript), posted);
+        const cJSON *whole = NULL, *patch = NULL;
+        describe_against(core,
+                         changes ? merged : transcript_settled_state(&core->state->transcript),
+                         posted, &whole, &patch);
+        json_set_copy(client, "posted", whole);
+        json_set_copy(client, "postedPatch", patch);
         report_stale(&judgement->verdict, merged != NULL);
     }
     if (changes)
-        replace(core, merged, payload);
+        replace(core, merged, &record);
     else
-        core_record(core, RECORD_STATE_REPLACED, payload);
+        core_record(core, &record);
     json_free(merged);
 }
 
@@ -100,16 +102,15 @@ void shared_state_from_parent(struct core *core, const cJSON *value)
 {
     if (family_has_own_state(core->state) || !is_change(core, value))
         return;
-    cJSON *payload = cJSON_CreateObject();
-    json_set_boolean(payload, "fromParent", true);
-    replace(core, value, payload);
+    replace(core, value,
+            &(struct record){RECORD_STATE_REPLACED, .state_replaced.from_parent = true});
 }
 
 void shared_state_from_member(struct core *core, const cJSON *given, const cJSON *value)
 {
     cJSON *merged = json_merge(given, core->state->transcript.state, value);
     if (is_change(core, merged))
-        replace(core, merged, cJSON_CreateObject());
+        replace(core, merged, &(struct record){.type = RECORD_STATE_REPLACED});
     json_free(merged);
 }
 
@@ -117,22 +118,22 @@ void shared_state_from_member(struct core *core, const cJSON *given, const cJSON
 bool shared_state_hold_event(struct core *core, const struct event *event)
 {
     bool is_patch = event->type == EVENT_STATE_DELTA;
-    if (!core->upstream_base || (!is_patch && event->type != EVENT_STATE_SNAPSHOT))
+    if (!core->upstream.base_state || (!is_patch && event->type != EVENT_STATE_SNAPSHOT))
         return false;
     struct error error;
     if (!is_patch)
-        json_replace(&core->upstream_state, event->value);
-    else if (!json_patch_apply(&core->upstream_state, event->value, NULL, &error))
+        json_replace(&core->upstream.own_state, event->value);
+    else if (!json_patch_apply(&core->upstream.own_state, event->value, NULL, &error))
         core_notice(core, error.code, error.message);
     return true;
 }
 
 void shared_state_from_upstream(struct core *core)
 {
-    if (json_equal(core->upstream_base, core->upstream_state))
+    if (json_equal(core->upstream.base_state, core->upstream.own_state))
         return;
-    cJSON *merged =
-        json_merge(core->upstream_base, core->state->transcript.state, core->upstream_state);
+    cJSON *merged = json_merge(core->upstream.base_state, core->state->transcript.state,
+                               core->upstream.own_state);
     core_event(core, &(struct event){EVENT_STATE_SNAPSHOT, .value = merged});
     json_free(merged);
 }

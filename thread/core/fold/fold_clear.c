@@ -1,8 +1,7 @@
 /* Letting go of the parts of a state. */
 #include <stdlib.h>
 
-#include "core/state/fold.h"
-#include "core/state/forwarded.h"
+#include "core/fold/fold.h"
 
 void state_free_arrival(struct arrival *arrival)
 {
@@ -24,6 +23,16 @@ void state_clear_calls(struct turn *turn)
         free(call);
     }
     list_free(&turn->calls);
+}
+
+void fold_forget_rejections(struct turn *turn)
+{
+    LIST_EACH (struct rejection, rejection, &turn->rejections) {
+        message_free(rejection->answer);
+        free(rejection->reason);
+        free(rejection);
+    }
+    list_free(&turn->rejections);
 }
 
 void state_clear_turn(struct turn *turn)
@@ -59,31 +68,4 @@ void state_clear_questions(struct state *state)
     list_free(&state->questions);
     state->answers_delivered = false;
     state->abandoned_turns = 0;
-}
-
-void state_free(struct state *state)
-{
-    transcript_free(&state->transcript);
-    history_free(&state->history);
-    LIST_EACH (struct arrival, arrival, &state->queue)
-        state_free_arrival(arrival);
-    list_free(&state->queue);
-    state_clear_turn(&state->turn);
-    json_free(state->client);
-    forwarded_free(state);
-    listing_free(&state->listing);
-    free(state->owner);
-    free(state->upstream_thread_id);
-    table_free(&state->announced_ids);
-    state_clear_questions(state);
-    json_free(state->subagents);
-    free(state->run_id);
-    free(state->pause_id);
-    json_free(state->run_usage);
-    table_free(&state->subagent_ids);
-    json_free(state->usage);
-    fold_free_tasks(state);
-    fold_free_events(state);
-    fold_free_family(state);
-    *state = (struct state){0};
 }

@@ -3,7 +3,7 @@
 
 #include "base/memory.h"
 #include "base/text.h"
-#include "core/state/fold.h"
+#include "core/fold/fold.h"
 
 static void add_outgoing(struct family *family, const char *thread_id, const char *type,
                          const cJSON *payload)
@@ -95,42 +95,42 @@ void fold_family_at_resumption(struct state *state)
     drop_former_children(&state->family);
 }
 
-bool fold_plan_started(struct state *state, const cJSON *payload)
+bool fold_plan_started(struct state *state, const struct record *record)
 {
     if (state_turn_status(state) != TURN_OPEN || state->turn.plan)
         return false;
-    state->turn.plan = plan_parse(payload);
+    state->turn.plan = plan_parse(record);
     state->turn.has_asked = true;
     return state->turn.plan != NULL;
 }
 
-bool fold_plan_finished(struct state *state, const cJSON *payload)
+bool fold_plan_finished(struct state *state, const struct record *record)
 {
     state->disordered |= state->queue.count > 0;
-    json_replace(&state->turn.result, json_member(payload, "result"));
-    json_replace(&state->turn.cut, json_get(payload, "cut"));
-    return fold_messages(state, payload);
+    json_replace(&state->turn.result, record->plan_finished.result);
+    json_replace(&state->turn.cut, record->plan_finished.cut);
+    return fold_messages(state, record->plan_finished.messages);
 }
 
-bool fold_child_started(struct state *state, const cJSON *payload)
+bool fold_child_started(struct state *state, const struct record *record)
 {
-    const char *id = json_get_string(payload, "childId");
-    const char *call_id = json_get_string(payload, "toolCallId");
+    const char *id = record->child_started.child_id;
+    const char *call_id = record->child_started.call_id;
     struct call *call = state_find_call(state, call_id);
-    if (!id || !json_get_string(payload, "agent") || (call_id ? !call : !state->turn.plan))
+    if (call_id ? !call : !state->turn.plan)
         return false;
     struct child *child = memory_allocate(sizeof *child);
     *child = (struct child){memory_copy_string(id),
-                            memory_copy_string(json_get_string(payload, "agent")),
+                            memory_copy_string(record->child_started.agent),
                             memory_copy_string(call_id),
-                            json_get_integer(payload, "stage", 0),
-                            json_get_integer(payload, "slot", 0),
+                            record->child_started.stage.value,
+                            record->child_started.slot.value,
                             .is_current = true,
                             .order_id = memory_copy_string(id),
                             .opening_id = memory_copy_string(id)};
     list_append(&state->family.children, child);
     add_descendant(&state->family, id);
-    add_outgoing(&state->family, id, "start", payload);
+    add_outgoing(&state->family, id, "start", record->payload);
     if (call)
         call->maybe_ran = true;
     else
@@ -148,22 +148,23 @@ static void resume_child(struct family *family, struct child *child)
     drop_former_children(family);
 }
 
-bool fold_child_ordered(struct state *state, const cJSON *payload)
+bool fold_child_ordered(struct state *state, const struct record *record)
 {
     struct child *asker = NULL;
-    struct child *child = family_find_child(&state->family, json_get_string(payload, "childId"));
+    struct child *child = family_find_child(&state->family, record->child_ordered.child_id);
     struct relay *relay =
-        family_find_relay(&state->family, json_get_string(payload, "interruptId"), &asker);
-    const char *order = json_get_string(payload, "order");
-    if (!child || !json_get_string(payload, "id"))
+        family_find_relay(&state->family, record->child_ordered.interrupt_id, &asker);
+    const char *order = record->child_ordered.order;
+    if (!child)
         return false;
-    memory_replace_string(&child->order_id, json_get_string(payload, "id"));
+    memory_replace_string(&child->order_id, record->child_ordered.id);
     child->status = CHILD_RUNNING;
     if (text_equal(order, "answer") && asker == child) {
-        fold_remember_answer(state, json_get(relay->ask, "interrupt"), json_get(payload, "answer"));
+        fold_remember_answer(state, json_get(relay->ask, "interrupt"),
+                             record->child_ordered.answer);
         drop_relay(child, relay);
     } else if (text_equal(order, "expire") && asker == child) {
-        json_set_string(table_get(&state->history.answers, json_get_string(payload, "interruptId")),
+        json_set_string(table_get(&state->history.answers, record->child_ordered.interrupt_id),
                         "status", "expired");
         drop_relay(child, relay);
     } else if (text_equal(order, "stop")) {
@@ -175,7 +176,7 @@ bool fold_child_ordered(struct state *state, const cJSON *payload)
         return false;
     }
     state->listing.changed_offset = state->offset;
-    add_outgoing(&state->family, child->id, "order", payload);
+    add_outgoing(&state->family, child->id, "order", record->payload);
     return true;
 }
 
@@ -196,14 +197,14 @@ static struct message *show_call(const cJSON *ask)
     return message;
 }
 
-static bool replace_relays(struct state *state, struct child *child, const cJSON *payload)
+static bool replace_relays(struct state *state, struct child *child, const struct record *record)
 {
     drop_relays(child);
-    JSON_EACH (id, json_get(payload, "expired"))
+    JSON_EACH (id, record->child_reported.expired)
         if (cJSON_IsString(id) && table_get(&state->history.answers, id->valuestring))
             json_set_string(table_get(&state->history.answers, id->valuestring), "status",
                             "expired");
-    JSON_EACH (ask, json_get(payload, "asks")) {
+    JSON_EACH (ask, record->child_reported.standing.asks) {
         const char *id = json_get_string(json_get(ask, "interrupt"), "id");
         if (!id)
             return false;
@@ -222,54 +223,54 @@ static bool replace_relays(struct state *state, struct child *child, const cJSON
     return true;
 }
 
-bool fold_child_reported(struct state *state, const cJSON *payload)
+bool fold_child_reported(struct state *state, const struct record *record)
 {
     static const char *const names[] = {[CHILD_RUNNING] = "running",
                                         [CHILD_RESTING] = "resting",
                                         [CHILD_SUCCEEDED] = "succeeded",
                                         [CHILD_FAILED] = "failed"};
-    struct child *child = family_find_child(&state->family, json_get_string(payload, "childId"));
+    const struct standing *standing = &record->child_reported.standing;
+    struct child *child = family_find_child(&state->family, record->child_reported.child_id);
     if (!child)
         return false;
-    if (json_get_string(payload, "id"))
-        table_add(&child->report_ids, json_get_string(payload, "id"));
-    fold_usage(state, payload);
-    JSON_EACH (id, json_get(payload, "descendants"))
+    if (record->child_reported.id)
+        table_add(&child->report_ids, record->child_reported.id);
+    fold_usage(state, standing->usage);
+    JSON_EACH (id, standing->descendants)
         add_descendant(&state->family, cJSON_GetStringValue(id));
-    if (!json_get(payload, "status"))
+    if (!standing->status)
         return true;
 
     size_t status = 0;
-    while (status < COUNT_OF(names) &&
-           !text_equal(json_get_string(payload, "status"), names[status]))
+    while (status < COUNT_OF(names) && !text_equal(standing->status, names[status]))
         status++;
     child->status = (enum child_status)status;
-    child->is_lost = json_get_boolean(payload, "lost", false);
-    memory_replace_string(&child->text, json_get_string(payload, "text"));
-    memory_replace_string(&child->answer_id, json_get_string(payload, "messageId"));
-    memory_replace_string(&child->code, json_get_string(payload, "code"));
-    json_replace(&child->output, json_member(payload, "output"));
-    json_replace(&child->cut, json_get(payload, "cut"));
+    child->is_lost = standing->lost;
+    memory_replace_string(&child->text, standing->text);
+    memory_replace_string(&child->answer_id, standing->message_id);
+    memory_replace_string(&child->code, standing->code);
+    json_replace(&child->output, standing->output);
+    json_replace(&child->cut, standing->cut);
     /* It was stopped before it began and is wanted again, so another takes its place. */
     if (child->is_lost && !child->is_stopped && text_equal(child->code, "stopped"))
         child->is_current = false;
     bool is_valid = status < COUNT_OF(names) && (child->text || !child_has_ended(child)) &&
                     (child->code || child->status != CHILD_FAILED) &&
-                    replace_relays(state, child, payload);
+                    replace_relays(state, child, record);
     drop_former_children(&state->family);
     return is_valid;
 }
 
-bool fold_reported(struct state *state, const cJSON *payload)
+bool fold_reported(struct state *state, const struct record *record)
 {
     struct parent *parent = &state->family.parent;
-    if (!parent->id || !cJSON_IsObject(payload))
+    if (!parent->id)
         return false;
-    json_replace(&parent->report, payload);
+    json_replace(&parent->report, record->payload);
     json_replace(&parent->unreported_usage, NULL);
     parent->reported_descendant_count = state->family.descendant_ids.count;
-    add_outgoing(&state->family, parent->id, "report", payload);
-    if (json_get_boolean(payload, "bringsState", false)) {
+    add_outgoing(&state->family, parent->id, "report", record->payload);
+    if (record->reported.brings_state) {
         const struct outgoing *report = list_last(&state->family.outbox);
         json_set_copy(report->signal, "state", transcript_settled_state(&state->transcript));
         json_set_copy(report->signal, "givenState", parent->given_state);
@@ -277,7 +278,7 @@ bool fold_reported(struct state *state, const cJSON *payload)
     return true;
 }
 
-bool fold_signal_sent(struct state *state, const struct task *task, const cJSON *payload)
+bool fold_signal_sent(struct state *state, const struct task *task, const struct record *record)
 {
     struct family *family = &state->family;
     struct outgoing *outgoing = family_find_outgoing(family, task->subject);
@@ -285,7 +286,7 @@ bool fold_signal_sent(struct state *state, const struct task *task, const cJSON 
         return false;
     drop_outgoing(family, outgoing);
     family->parent.is_gone |=
-        json_get(payload, "error") && text_equal(task->subject, family->parent.id);
+        record->task_finished.error && text_equal(task->subject, family->parent.id);
     return true;
 }
 

@@ -3,7 +3,7 @@
 
 #include "agui/items.h"
 #include "base/memory.h"
-#include "core/step.h"
+#include "core/internal.h"
 
 static char *name_step(const char *kind, const char *subject)
 {
@@ -53,14 +53,12 @@ void core_report_retry(struct core *core, const char *kind, const char *subject,
 void core_report_omission(struct core *core, const char *code, const char *message,
                           const char *message_id)
 {
-    cJSON *omission = event_make_notice(code, message);
-    json_set_string(omission, "messageId", message_id);
-    char *key = state_omission_key(core->state, omission);
-    if (!table_get(&core->state->history.omissions, key)) {
-        core_record(core, RECORD_OMITTED, json_copy(omission));
-        core_event(core,
-                   &(struct event){EVENT_CUSTOM, .text = EVENT_NOTICE_NAME, .value = omission});
-    }
-    free(key);
-    json_free(omission);
+    struct record record = {RECORD_OMITTED, .omitted = {code, message, message_id}};
+    const char *key = core_keep_text(core, state_omission_key(core->state, &record));
+    if (table_get(&core->state->history.omissions, key))
+        return;
+    core_record(core, &record);
+    cJSON *notice = core_keep(core, event_make_notice(code, message));
+    json_set_string(notice, "messageId", message_id);
+    core_event(core, &(struct event){EVENT_CUSTOM, .text = EVENT_NOTICE_NAME, .value = notice});
 }

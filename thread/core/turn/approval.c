@@ -3,7 +3,7 @@
 
 #include "base/memory.h"
 #include "base/timestamp.h"
-#include "core/step.h"
+#include "core/internal.h"
 
 static cJSON *make_interrupt(struct core *core, const char *call_id, const char *message)
 {
@@ -13,7 +13,6 @@ static cJSON *make_interrupt(struct core *core, const char *call_id, const char 
         "\"approved\"]}";
     struct error error;
     const struct tool_call *call = transcript_find_call(&core->state->transcript, call_id);
-    char *id = core_make_id(core, "int");
     char *question =
         call ? memory_format("Run %s?", call->name) : memory_copy_string("Show the answer?");
     cJSON *schema = json_parse_text(response_schema, &error);
@@ -21,32 +20,30 @@ static cJSON *make_interrupt(struct core *core, const char *call_id, const char 
         json_remove((cJSON *)json_get(schema, "properties"), "editedArgs");
 
     cJSON *interrupt = cJSON_CreateObject();
-    json_set_string(interrupt, "id", id);
+    json_set_string(interrupt, "id", core_make_id(core, "int"));
     json_set_string(interrupt, "reason", call ? "tool_call" : "confirmation");
     json_set_string(interrupt, "message", message ? message : question);
     json_set_string(interrupt, "toolCallId", call_id);
     json_set(interrupt, "responseSchema", schema);
-    free(id);
     free(question);
     return interrupt;
 }
 
-void approval_require(struct core *core, cJSON *payload, const struct agent_tool *policy,
-                      const char *call_id, const char *message, bool needs_operator)
+const cJSON *approval_make(struct core *core, const struct agent_tool *policy, const char *call_id,
+                           const char *message, bool needs_operator, int64_t *deadline_ms)
 {
-    cJSON *metadata = cJSON_CreateObject();
+    cJSON *metadata = core_keep(core, cJSON_CreateObject());
     json_set_string(metadata, "approver", needs_operator ? "operator" : NULL);
     /* Not `expiresAt`: once that has passed, CopilotKit can neither answer nor send. */
     if (policy && policy->approval_timeout_ms) {
         char deadline[TIMESTAMP_BYTES];
-        timestamp_format(deadline, core->now_ms + policy->approval_timeout_ms);
+        *deadline_ms = core->now_ms + policy->approval_timeout_ms;
+        timestamp_format(deadline, *deadline_ms);
         json_set_string(metadata, "deadline", deadline);
-        json_set_integer(payload, "deadlineMs", core->now_ms + policy->approval_timeout_ms);
     }
     cJSON *interrupt = make_interrupt(core, call_id, message);
     json_set_copy(interrupt, "metadata", json_is_empty(metadata) ? NULL : metadata);
-    json_set(payload, "interrupt", interrupt);
-    json_free(metadata);
+    return core_keep(core, interrupt);
 }
 
 const cJSON *approval_reason(const struct state *state, const struct call *call)

@@ -1,4 +1,4 @@
-#include "core/state/entry.h"
+#include "core/record/entry.h"
 
 #include <assert.h>
 #include <string.h>
@@ -55,7 +55,8 @@ bool entry_parse(struct entry *entry, const char **cursor)
     entry->bytes = rest + 1;
     entry->length = (size_t)(end - entry->bytes);
     entry->json = json_parse_stored(entry->bytes, entry->length, &error);
-    if (!entry->json || (entry->kind == ENTRY_EVENT && !event_read(&entry->event, entry->json))) {
+    if (!entry->json || (entry->kind == ENTRY_EVENT && !event_read(&entry->event, entry->json)) ||
+        (entry->kind == ENTRY_RECORD && !record_read(&entry->record, entry->json))) {
         json_free(entry->json);
         return false;
     }

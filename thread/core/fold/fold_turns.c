@@ -1,7 +1,7 @@
 /* What the records of turns do to the state. */
 #include "base/memory.h"
 #include "base/text.h"
-#include "core/state/fold.h"
+#include "core/fold/fold.h"
 
 void fold_join_turn(struct state *state, const char *run_id, const char *parent_run_id)
 {
@@ -41,17 +41,17 @@ static void reorder_if_due(struct state *state)
     state->disordered = false;
 }
 
-bool fold_turn_started(struct state *state, const cJSON *payload)
+bool fold_turn_started(struct state *state, const struct record *record)
 {
-    size_t count = (size_t)json_get_integer(payload, "arrivals", 0);
+    size_t count = (size_t)record->turn_started.arrivals;
     if (count > state->queue.count || state_turn_status(state) == TURN_OPEN)
         return false;
     struct turn *turn = &state->turn;
     state_clear_turn(turn);
     state->history.lacks_turn = false;
     turn->offset = state->offset;
-    turn->agent = memory_copy_string(json_get_string(payload, "agent"));
-    turn->started_ms = json_get_integer(payload, "startedAtMs", 0);
+    turn->agent = memory_copy_string(record->turn_started.agent);
+    turn->started_ms = record->turn_started.started_at_ms;
     turn->outcome = memory_allocate(sizeof *turn->outcome);
     turn->outcome->status = TURN_OPEN;
     list_append(&state->history.outcomes, turn->outcome);
@@ -63,12 +63,12 @@ bool fold_turn_started(struct state *state, const cJSON *payload)
     for (; count > 0; count--)
         take_arrival(state, 0, true);
     reorder_if_due(state);
-    return turn->agent != NULL;
+    return true;
 }
 
-bool fold_turn_steered(struct state *state, const cJSON *payload)
+bool fold_turn_steered(struct state *state, const struct record *record)
 {
-    (void)payload;
+    (void)record;
     if (state_turn_status(state) != TURN_OPEN)
         return false;
     size_t index = 0;
@@ -84,13 +84,13 @@ bool fold_turn_steered(struct state *state, const cJSON *payload)
     return true;
 }
 
-bool fold_turn_resumed(struct state *state, const cJSON *payload)
+bool fold_turn_resumed(struct state *state, const struct record *record)
 {
     if (state_turn_status(state) == TURN_NONE || state_turn_status(state) == TURN_OPEN)
         return false;
-    if (json_get_boolean(payload, "regenerates", false))
+    if (record->turn_resumed.regenerates)
         state->turn.steps = 0;
-    state->turn.started_ms = json_get_integer(payload, "startedAtMs", 0);
+    state->turn.started_ms = record->turn_resumed.started_at_ms;
     state->turn.outcome->status = TURN_OPEN;
     state->turn.model = (struct attempts){0};
     state->turn.fallback_depth = 0;
@@ -119,9 +119,9 @@ static void hold_queue(struct state *state)
     }
 }
 
-bool fold_turn_closing(struct state *state, const cJSON *payload)
+bool fold_turn_closing(struct state *state, const struct record *record)
 {
-    (void)payload;
+    (void)record;
     drop_work(state);
     hold_queue(state);
     fold_forget_rejections(&state->turn);
@@ -130,14 +130,14 @@ bool fold_turn_closing(struct state *state, const cJSON *payload)
     return state_turn_status(state) == TURN_OPEN;
 }
 
-bool fold_turn_ended(struct state *state, const cJSON *payload)
+bool fold_turn_ended(struct state *state, const struct record *record)
 {
     if (state_turn_status(state) != TURN_OPEN)
         return false;
     struct outcome *outcome = state->turn.outcome;
-    outcome->status = outcome_status_parse(json_get_string(payload, "outcome"));
-    memory_replace_string(&outcome->code, json_get_string(payload, "code"));
-    memory_replace_string(&outcome->message, json_get_string(payload, "message"));
+    outcome->status = outcome_status_parse(record->turn_ended.outcome);
+    memory_replace_string(&outcome->code, record->turn_ended.code);
+    memory_replace_string(&outcome->message, record->turn_ended.message);
 
     bool is_typed = outcome->status == TURN_COMPLETED && !state->turn.upstream_run_id;
     json_replace(&outcome->output, is_typed ? state->turn.result : NULL);
@@ -148,7 +148,7 @@ bool fold_turn_ended(struct state *state, const cJSON *payload)
     fold_abandon_questions(state);
     LIST_EACH (const char, run_id, &state->turn.run_ids)
         history_note_run(&state->history, run_id, true);
-    if (json_get_boolean(payload, "holdsQueue", false))
+    if (record->turn_ended.holds_queue)
         hold_queue(state);
     return true;
 }

@@ -1,129 +1,73 @@
 /* The agent loop: from the queue to the model, to its calls and back, until nothing can move. */
-#include <stdlib.h>
-
-#include "base/memory.h"
 #include "base/text.h"
-#include "core/agent/plan/compose.h"
+#include "core/internal.h"
+#include "core/need.h"
 
 enum {
     DEBOUNCE_PERIODS_MAX = 10 /* after which a turn starts however many messages still come */
 };
 
-static void end_turn(struct core *core, enum turn_status status, const char *code,
-                     const char *message, bool holds_queue)
+static const struct agent_kind *kind_of(const struct agent *agent)
 {
-    core_close_items(core);
-    cJSON *payload = cJSON_CreateObject();
-    json_set_string(payload, "outcome", outcome_status_name(status));
-    json_set_string(payload, "code", code);
-    json_set_string(payload, "message", message);
-    const struct turn *turn = &core->state->turn;
-    json_set_string(payload, "agent", turn->agent);
-    json_set_string(payload, "runId", list_last(&turn->run_ids));
-    json_set_integer(payload, "steps", turn->steps);
-    json_set_integer(payload, "durationMs", core->now_ms - turn->started_ms);
-    if (holds_queue)
-        json_set_boolean(payload, "holdsQueue", true);
-    core_record(core, RECORD_TURN_ENDED, payload);
+    return agent->plan ? &plan_agent : agent->upstream ? &upstream_agent : &model_agent;
 }
 
-/* How many arrivals the next turn takes: the first that is not held, and those before it. */
-static size_t count_ready(const struct state *state)
+const struct agent_kind *turn_agent_kind(const struct state *state)
 {
-    for (size_t index = 0; index < state->queue.count; index++) {
-        const struct arrival *arrival = state->queue.items[index];
-        if (!arrival->held)
-            return index + 1;
-    }
-    return 0;
+    const struct turn *turn = &state->turn;
+    return turn->plan ? &plan_agent : turn->upstream_run_id ? &upstream_agent : &model_agent;
 }
 
-void turn_complete(struct core *core)
+bool turn_needs_history(const struct core *core)
 {
-    const cJSON *cut = core->state->turn.cut;
-    end_turn(core, cut ? TURN_INCOMPLETE : TURN_COMPLETED, json_get_string(cut, "code"),
-             json_get_string(cut, "message"), false);
-}
-
-static bool is_steered(const struct state *state)
-{
-    LIST_EACH (const struct arrival, arrival, &state->queue) {
-        if (arrival->steers && !arrival->held)
-            return true;
-    }
-    return false;
-}
-
-void turn_conclude(struct core *core)
-{
-    const struct agent *agent = core_agent(core);
-    if (core->state->turn.is_closing)
-        end_turn(core, TURN_CANCELLED, "stopped", TURN_STOPPED_MESSAGE, false);
-    else if (!is_steered(core->state) || !agent || core->state->turn.steps >= agent->steps_max)
-        turn_complete(core);
-}
-
-void turn_fail(struct core *core, const struct error *error)
-{
-    if (core->state->turn.is_closing) {
-        turn_conclude(core);
-        return;
-    }
-    end_turn(core, TURN_FAILED, error->code, error->message, false);
-    /* Runs go on into the next turn, so they will not end in this error. */
-    if (count_ready(core->state))
-        core_notice(core, error->code, error->message);
+    const struct state *state = core->state;
+    return (state->awake || state->family.outbox.count) &&
+           !need_is_met_for_turn(state, core->agent);
 }
 
 static void stop_work(struct core *core, const char *code, const char *message)
 {
-    const struct turn *turn = &core->state->turn;
-    cJSON *cut = outcome_describe(TURN_CANCELLED, code, message);
-    if (turn->model.running_offset && turn->upstream_run_id)
-        upstream_cut(core, cut);
-    else if (turn->model.running_offset)
-        answer_cut(core, cut);
-    json_free(cut);
+    const struct agent_kind *kind = turn_agent_kind(core->state);
+    if (core->state->turn.model.running_offset)
+        kind->cut(core, core_keep(core, outcome_describe(TURN_CANCELLED, code, message)));
     children_stop(core);
     calls_cancel(core, message);
-    if (turn->upstream_run_id)
-        upstream_close_calls(core, message);
+    if (kind->stopped)
+        kind->stopped(core, message);
 }
 
 void turn_cancel(struct core *core, const char *code, const char *message, bool holds_queue)
 {
     stop_work(core, code, message);
-    end_turn(core, TURN_CANCELLED, code, message, holds_queue);
+    turn_end(core, TURN_CANCELLED, code, message, holds_queue);
 }
 
-void core_fail_turn(struct core *core, const struct error *error, int64_t now_ms)
+void turn_abandon(struct core *core, const struct error *error)
 {
-    core->now_ms = now_ms;
     stop_work(core, error->code, error->message);
     turn_fail(core, error);
-    turn_advance(core);
 }
 
 void turn_stop(struct core *core, bool wants_summary)
 {
-    const struct agent *agent = core_agent(core);
+    const struct agent *agent = core->agent;
     const struct turn *turn = &core->state->turn;
     children_stop_again(core);
     if (state_turn_status(core->state) != TURN_OPEN)
         return;
-    if (!wants_summary || !agent || agent->upstream || agent->plan || turn->plan ||
+    if (!wants_summary || !agent || kind_of(agent) != &model_agent || turn->plan ||
         turn->is_closing) {
         turn_cancel(core, "stopped", TURN_STOPPED_MESSAGE, true);
         return;
     }
     stop_work(core, "stopped", TURN_STOPPED_MESSAGE);
     core_close_items(core);
-    core_record(core, RECORD_TURN_CLOSING, cJSON_CreateObject());
+    core_record(core, &(struct record){.type = RECORD_TURN_CLOSING});
 }
 
 static bool start_turn(struct core *core)
 {
-    size_t count = count_ready(core->state);
+    size_t count = turn_count_ready(core->state);
     if (count == 0)
         return false;
     const struct arrival *arrival = core->state->queue.items[count - 1], *next;
@@ -131,18 +75,17 @@ static bool start_turn(struct core *core)
     while (agent && agent->debounce_ms && (next = list_at(&core->state->queue, count)) &&
            text_equal(next->agent, arrival->agent))
         count++;
-    cJSON *payload = cJSON_CreateObject();
-    json_set_string(payload, "agent", arrival->agent);
-    json_set_integer(payload, "arrivals", (int64_t)count);
-    json_set_integer(payload, "startedAtMs", core->now_ms);
-    core_record(core, RECORD_TURN_STARTED, payload);
+    core_record(core, &(struct record){RECORD_TURN_STARTED,
+                                       .turn_started = {.agent = arrival->agent,
+                                                        .arrivals = (int64_t)count,
+                                                        .started_at_ms = core->now_ms}});
     return true;
 }
 
 int64_t turn_deadline_ms(const struct core *core)
 {
     const struct turn *turn = &core->state->turn;
-    const struct agent *agent = turn->has_asked || turn->is_closing ? NULL : core_agent(core);
+    const struct agent *agent = turn->has_asked || turn->is_closing ? NULL : core->agent;
     if (!agent || !agent->debounce_ms)
         return CORE_NO_DEADLINE;
     int64_t quiet_ms = core->state->queued_ms + agent->debounce_ms;
@@ -157,17 +100,17 @@ static bool prepare(struct core *core, const struct agent *agent)
     const struct turn *turn = &core->state->turn;
     if (turn->is_closing)
         return true;
-    if (is_steered(core->state) && !(agent->upstream && turn->has_asked))
-        core_record(core, RECORD_TURN_STEERED, cJSON_CreateObject());
+    if (turn_is_steered(core->state) && !(agent->upstream && turn->has_asked))
+        core_record(core, &(struct record){.type = RECORD_TURN_STEERED});
     bool is_listed = catalogs_prepare(core);
     bool is_compact = compaction_prepare(core);
     return is_listed && is_compact && turn_deadline_ms(core) == CORE_NO_DEADLINE;
 }
 
-static void ask_model(struct core *core)
+static void ask_agent(struct core *core)
 {
     const struct turn *turn = &core->state->turn;
-    const struct agent *agent = core_agent(core);
+    const struct agent *agent = core->agent;
     struct error error;
     if (turn->model.running_offset)
         return;
@@ -180,10 +123,7 @@ static void ask_model(struct core *core)
         core_notice(core, error.code, error.message);
         turn_cancel(core, error.code, error.message, false);
     } else if (turn->model.next_ms <= core->now_ms && !core->paused && prepare(core, agent)) {
-        if (agent->plan)
-            core_record(core, RECORD_PLAN_STARTED, plan_to_json(agent->plan));
-        else
-            (agent->upstream ? upstream_begin : answer_start)(core);
+        kind_of(agent)->ask(core);
     }
 }
 
@@ -192,10 +132,10 @@ static void ask_model(struct core *core)
 static bool advance_open_turn(struct core *core)
 {
     const struct state *state = core->state;
-    if (core_needs_history(core))
+    if (turn_needs_history(core))
         return true;
     if (state->turn.withheld)
-        review_advance(core);
+        guard_advance_review(core);
     if (state_turn_status(state) != TURN_OPEN)
         return false;
     if (state->turn.withheld)
@@ -208,10 +148,10 @@ static bool advance_open_turn(struct core *core)
                      : state_count_calls(state, CALL_FINISHED) < state->turn.calls.count;
     if (waits)
         return calls_can_move(core);
-    if (!state->turn.plan)
-        ask_model(core);
-    if (state->turn.plan)
-        stages_advance(core);
+    if (turn_agent_kind(state)->advance)
+        turn_agent_kind(state)->advance(core);
+    else
+        ask_agent(core);
     return state_turn_status(state) == TURN_OPEN && (!state->turn.plan || children_can_move(state));
 }
 
@@ -222,19 +162,20 @@ static void advance_turns(struct core *core)
         if (state_turn_status(state) == TURN_OPEN && advance_open_turn(core))
             return;
     } while (state_turn_status(state) != TURN_OPEN && start_turn(core));
-    if (children_are_stopping(state))
-        return;
-    cJSON *payload = cJSON_CreateObject();
-    json_set_integer(payload, "atMs", core->now_ms);
-    core_record(core, RECORD_RESTED, payload);
+    if (!children_are_stopping(state))
+        core_record(core, &(struct record){RECORD_RESTED, .rested.at_ms = core->now_ms});
 }
 
 void turn_advance(struct core *core)
 {
+    if (core->state->family.parent.is_gone && state_turn_status(core->state) == TURN_OPEN) {
+        core_wake(core, "stop");
+        turn_stop(core, false);
+    }
     if (core->state->awake)
         advance_turns(core);
     resources_tidy(core);
     parent_report(core);
-    if (!core_needs_history(core))
+    if (!turn_needs_history(core))
         outbox_send(core);
 }

@@ -1,0 +1,74 @@
+/* What the records of tool calls do to the state. */
+#include "base/memory.h"
+#include "base/text.h"
+#include "core/fold/fold.h"
+
+bool fold_call_planned(struct state *state, const struct record *record)
+{
+    const char *id = record->call_planned.call_id;
+    if (!transcript_find_call(&state->transcript, id))
+        return false;
+    struct call *call = memory_allocate(sizeof *call);
+    list_append(&state->turn.calls, call);
+    call->id = memory_copy_string(id);
+    call->idempotency_key = memory_copy_string(record->call_planned.idempotency_key);
+    call->status = record->call_planned.client ? CALL_AWAITS_CLIENT : CALL_ALLOWED;
+    if (call->status == CALL_AWAITS_CLIENT)
+        table_add(&state->history.client_call_ids, id);
+    return fold_interrupt(state, call, record->call_planned.interrupt,
+                          record->call_planned.deadline_ms);
+}
+
+bool fold_call_answered(struct state *state, const struct record *record)
+{
+    struct call *call = state_find_call(state, record->call_answered.call_id);
+    if (!call || call->status != CALL_AWAITS_APPROVAL)
+        return false;
+    call->approved = record->call_answered.approved;
+    call->status = call->approved ? CALL_ALLOWED : CALL_DENIED;
+    call->expired = text_equal(record->call_answered.status, "expired");
+    fold_remember_answer(state, call->interrupt, record->payload);
+
+    const char *edited = record->call_answered.arguments;
+    if (edited && !call->is_review) {
+        call->guarded = false;
+        struct buffer *arguments = &transcript_find_call(&state->transcript, call->id)->arguments;
+        buffer_truncate(arguments, 0);
+        buffer_append_string(arguments, edited);
+    }
+    return true;
+}
+
+bool fold_call_started(struct state *state, const struct record *record)
+{
+    struct call *call = state_find_call(state, record->call_started.call_id);
+    if (!call || call->status != CALL_ALLOWED || !call->idempotency_key)
+        return false;
+    fold_start_attempt(&call->attempts, state, record->call_started.started_at_ms);
+    return true;
+}
+
+bool fold_call_failed(struct state *state, const struct record *record)
+{
+    struct call *call = state_find_call(state, record->call_failed.call_id);
+    if (!call)
+        return false;
+    fold_fail_attempt(&call->attempts, record->call_failed.retry_at_ms);
+    call->maybe_ran |= record->call_failed.unanswered;
+    return true;
+}
+
+bool fold_call_finished(struct state *state, const struct record *record)
+{
+    struct call *call = state_find_call(state, record->call_finished.call_id);
+    if (!call || call->status == CALL_FINISHED)
+        return false;
+    struct message *result = fold_take_message(state, record->call_finished.message);
+    if (!result)
+        return false;
+    call->status = CALL_FINISHED;
+    fold_drop_task(state, state_find_task(state, TASK_GUARD, call->id));
+    call->attempts.running_offset = 0;
+    fold_put_message(state, result);
+    return true;
+}

@@ -1,0 +1,102 @@
+/* How a tool call gets its one result, which the model reads. */
+#include <stdlib.h>
+
+#include "base/memory.h"
+#include "core/internal.h"
+
+/* Parallel calls of one tool need steps of their own. */
+const char *calls_step_subject(struct core *core, const struct call *call)
+{
+    const char *name = transcript_find_call(&core->state->transcript, call->id)->name;
+    return core_keep_text(core, memory_format("%s:%s", name, call->id));
+}
+
+void calls_finish(struct core *core, const struct call *call, const struct message *result)
+{
+    bool was_running = call->attempts.running_offset != 0;
+    core_finish_step(core, task_kind_name(TASK_GUARD), call->id);
+    cJSON *message = core_keep(core, message_to_json(result, MESSAGE_STORED));
+    bool is_usable = !table_get(&core->state->history.message_ids, result->id);
+    const char *id = is_usable ? result->id : core_make_id(core, "msg");
+    json_set_string(message, "id", id);
+
+    core_record(core, &(struct record){RECORD_CALL_FINISHED, .call_finished = {call->id, message}});
+    const char *text = result->has_text ? buffer_string(&result->text) : NULL;
+    core_event(core,
+               &(struct event){EVENT_TOOL_CALL_RESULT, id, call->id, text, .value = result->parts});
+    if (was_running)
+        core_finish_step(core, "tool", calls_step_subject(core, call));
+}
+
+void calls_finish_with_text(struct core *core, const struct call *call, const char *text)
+{
+    struct message *result = message_create(core_make_id(core, "msg"), ROLE_TOOL, text);
+    result->tool_call_id = memory_copy_string(call->id);
+    calls_finish(core, call, result);
+    message_free(result);
+}
+
+static void finish_with_reason(struct core *core, const struct call *call, const char *status,
+                               const char *code, const char *message, const cJSON *reason)
+{
+    struct buffer text = {0};
+    buffer_append_string(&text, "{\"status\":");
+    json_write_string(&text, status);
+    json_write_string_member(&text, "code", code);
+    json_write_string_member(&text, "message", message);
+    json_write_member(&text, "reason", reason);
+    buffer_append_byte(&text, '}');
+    calls_finish_with_text(core, call, text.data);
+    buffer_free(&text);
+}
+
+void calls_finish_with_status(struct core *core, const struct call *call, const char *status,
+                              const char *code, const char *message)
+{
+    finish_with_reason(core, call, status, code, message, NULL);
+}
+
+void calls_finish_as_denied(struct core *core, const struct call *call)
+{
+    finish_with_reason(core, call, "denied", NULL,
+                       call->expired ? "No one approved this call in time, so it did not run."
+                                     : "This call was not approved, so it did not run.",
+                       approval_reason(core->state, call));
+}
+
+void calls_finish_as_unknown(struct core *core, const struct call *call, const char *cause)
+{
+    char *message = memory_format("The call may or may not have taken effect: %s", cause);
+    calls_finish_with_status(core, call, "error", "tool_outcome_unknown", message);
+    free(message);
+}
+
+void calls_cancel(struct core *core, const char *reason)
+{
+    LIST_EACH (const struct call, call, &core->state->turn.calls) {
+        if (call->status == CALL_FINISHED || call->is_review)
+            continue;
+        if (call->status == CALL_DENIED)
+            calls_finish_as_denied(core, call);
+        else if (call->attempts.running_offset || call->maybe_ran)
+            calls_finish_as_unknown(core, call, reason);
+        else
+            calls_finish_with_status(core, call, "cancelled", NULL, reason);
+    }
+}
+
+void calls_await_client(struct core *core, const char *call_id)
+{
+    core_record(core,
+                &(struct record){RECORD_CALL_PLANNED, .call_planned = {call_id, .client = true}});
+}
+
+void calls_close_foreign(struct core *core, const char *call_id, bool maybe_ran, const char *reason)
+{
+    core_record(core, &(struct record){RECORD_CALL_PLANNED, .call_planned.call_id = call_id});
+    const struct call *call = list_last(&core->state->turn.calls);
+    if (maybe_ran)
+        calls_finish_as_unknown(core, call, reason);
+    else
+        calls_finish_with_status(core, call, "cancelled", NULL, reason);
+}

@@ -1,0 +1,211 @@
+#include "node/holder/committer.h"
+
+#include <assert.h>
+#include <stdlib.h>
+
+#include "base/clock.h"
+#include "base/log.h"
+#include "base/memory.h"
+#include "base/timer.h"
+#include "core/state/forwarded.h"
+#include "core/stream/stream_path.h"
+#include "log/appender.h"
+#include "node/holder/observer.h"
+#include "node/mirror/mirror.h"
+
+enum {
+    RESEND_INTERVAL_MS = 100
+};
+
+struct committer {
+    uv_timer_t timer;
+    struct node *node;
+    const char *thread_id;
+    char *path; /* of the journal, if that may have processors; or NULL */
+    commit_answered *answered;
+    void *context;
+
+    struct store_commit commit; /* the last one made */
+    bool is_busy;
+    struct store_request *request; /* unless the appender has it */
+    struct append *append;
+    int64_t sent_ms;
+
+    struct thread_place place;
+    int64_t renewed_ms;
+    bool has_stored_raw;
+    bool has_listeners; /* on other nodes */
+};
+
+static void clear_commit(struct store_commit *commit)
+{
+    buffer_free(&commit->lines);
+    list_free_all(&commit->signal_ids);
+    list_free_all(&commit->forwarded);
+    memory_replace_string(&commit->updated_at, NULL);
+    memory_replace_string(&commit->row, NULL);
+}
+
+void committer_free(struct committer *committer)
+{
+    store_forget(committer->request);
+    append_free(committer->append);
+    clear_commit(&committer->commit);
+    free(committer->path);
+    timer_close(&committer->timer);
+}
+
+static void confirm(struct committer *committer, bool goes_on)
+{
+    if (goes_on)
+        mirror_tell(committer->node, committer->thread_id, &committer->place,
+                    buffer_string(&committer->commit.lines));
+    committer->is_busy = false;
+    committer->place.position = committer->commit.to;
+    committer->place.digest = committer->commit.digest;
+    clear_commit(&committer->commit);
+}
+
+static void send_script(uv_timer_t *timer);
+
+static void on_reply(void *context, const struct store_reply *reply)
+{
+    struct committer *committer = context;
+    const struct store_commit *commit = &committer->commit;
+    committer->request = NULL;
+    if (reply->status == STORE_FAILED) {
+        uv_timer_start(&committer->timer, send_script, RESEND_INTERVAL_MS, 0);
+        return;
+    }
+    if (reply->status == STORE_FENCED)
+        log_warning("thread %s: this node has lost its lease", committer->thread_id);
+    else if (reply->status != STORE_NEWER)
+        observer_read(committer->thread_id, &commit->lines);
+    if (committer->path && commit->to.offset > commit->from.offset)
+        committer->node->stream_grew(committer->node, committer->path);
+
+    enum commit_outcome outcome = reply->status == STORE_RELEASED  ? COMMIT_RELEASED
+                                  : reply->status != STORE_KEPT    ? COMMIT_ENDED
+                                  : commit->action == STORE_APPEND ? COMMIT_APPENDED
+                                                                   : COMMIT_RENEWED;
+    if (outcome == COMMIT_RENEWED)
+        committer->renewed_ms = committer->sent_ms;
+    committer->has_listeners =
+        reply->listener_count > mirror_listens(committer->node, committer->thread_id);
+    confirm(committer, reply->status == STORE_KEPT);
+    committer->answered(committer->context, outcome, &reply->signals);
+}
+
+static void send_script(uv_timer_t *timer)
+{
+    struct committer *committer = timer->data;
+    committer->sent_ms = clock_steady_ms();
+    committer->request = store_commit(committer->node->store, committer->thread_id,
+                                      &committer->commit, on_reply, committer);
+    if (!committer->request)
+        uv_timer_start(timer, send_script, RESEND_INTERVAL_MS, 0);
+}
+
+static void on_append(void *context, bool is_stored)
+{
+    struct committer *committer = context;
+    if (!is_stored) {
+        uv_timer_start(&committer->timer, send_script, 0, 0);
+        return;
+    }
+    confirm(committer, true);
+    committer->answered(committer->context, COMMIT_APPENDED, NULL);
+}
+
+static bool send_append(struct committer *committer)
+{
+    const struct buffer *lines = &committer->commit.lines;
+    struct buffer news = {0};
+    if (committer->has_listeners) {
+        thread_place_write(&news, &committer->place);
+        buffer_append_byte(&news, '\n');
+        buffer_append(&news, lines->data, lines->length);
+    }
+    bool is_sent = append_send(committer->append, &committer->commit, news.data);
+    buffer_free(&news);
+    return is_sent;
+}
+
+static void take_batch(struct committer *committer, struct state *state, struct batch *batch)
+{
+    struct store_commit *commit = &committer->commit;
+    commit->to = batch->position;
+    commit->settled_offset = state_settled_offset(state);
+    commit->has_raw = batch->has_raw && !committer->has_stored_raw;
+    committer->has_stored_raw |= batch->has_raw;
+    batch_take(batch, &commit->lines);
+    commit->digest = thread_place_digest(commit->digest, commit->lines.data, commit->lines.length);
+    commit->owner = state->owner;
+    forwarded_take_changes(state, &commit->forwarded);
+    if (state->listing.changed_offset > commit->from.offset && !state->family.parent.id) {
+        cJSON *row = state_row(state, committer->thread_id);
+        commit->updated_at = memory_copy_string(state->listing.updated_at);
+        commit->row = json_print(row);
+        commit->is_waiting = state_has_open_interrupt(state);
+        json_free(row);
+    }
+}
+
+void committer_send(struct committer *committer, const struct commit_order *order)
+{
+    struct store_commit *commit = &committer->commit;
+    assert(!committer->is_busy);
+    committer->is_busy = true;
+    commit->number++;
+    commit->from = commit->to;
+    commit->from_digest = commit->digest;
+    commit->action = order->action;
+    commit->wait_ms = order->wait_ms;
+    commit->has_intent = order->has_intent;
+    if (order->state) {
+        take_batch(committer, order->state, order->batch);
+        commit->signal_ids = *order->signal_ids;
+        *order->signal_ids = (struct list){0};
+    }
+    if (order->action != STORE_APPEND || commit->forwarded.count || !send_append(committer))
+        send_script(&committer->timer);
+}
+
+struct committer *committer_create(struct node *node, const char *thread_id, const char *token,
+                                   struct thread_place place, int64_t claimed_ms,
+                                   commit_answered *answered, void *context)
+{
+    struct committer *committer = memory_allocate(sizeof *committer);
+    *committer = (struct committer){.node = node,
+                                    .thread_id = thread_id,
+                                    .path = stream_path_of_thread(thread_id),
+                                    .answered = answered,
+                                    .context = context,
+                                    .place = place,
+                                    .renewed_ms = claimed_ms};
+    timer_open(&committer->timer, node->loop, committer);
+    if (!processor_is_possible(node->settings.processors, committer->path))
+        memory_replace_string(&committer->path, NULL);
+    committer->commit = (struct store_commit){.token = token,
+                                              .to = place.position,
+                                              .digest = place.digest,
+                                              .has_processors = committer->path != NULL,
+                                              .retention_ms = node->settings.events_retention_ms};
+    committer->append = append_create(node->appender, thread_id, on_append, committer);
+    return committer;
+}
+
+bool committer_is_busy(const struct committer *committer)
+{
+    return committer->is_busy;
+}
+
+const struct thread_place *committer_place(const struct committer *committer)
+{
+    return &committer->place;
+}
+
+int64_t committer_renewed_ms(const struct committer *committer)
+{
+    return committer->renewed_ms;
+}

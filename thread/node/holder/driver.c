@@ -1,0 +1,292 @@
+#include "node/holder/driver.h"
+
+#include <stdlib.h>
+
+#include "base/clock.h"
+#include "base/limits.h"
+#include "base/log.h"
+#include "base/memory.h"
+#include "base/metrics.h"
+#include "base/random.h"
+#include "effect/model/model.h"
+#include "effect/tool/tool.h"
+#include "effect/upstream/upstream.h"
+
+struct driver {
+    struct node *node;
+    const char *thread_id;
+    struct core *core;
+    struct core_output output;
+    struct list jobs; /* struct job */
+    void (*changed)(void *context);
+    void *context;
+};
+
+/* An effect, from when the core asks for it until it is over. */
+struct job {
+    struct driver *driver;
+    struct effect effect;
+    struct model_call *model_call; /* one of these three, once it has started */
+    struct upstream_call *upstream_call;
+    struct tool_attempt *tool_attempt;
+    char *label;       /* may be NULL */
+    uint64_t asked_ns; /* until an agent's first output */
+};
+
+struct driver *driver_create(struct node *node, struct state *state, struct position position,
+                             struct core_settings settings, void (*changed)(void *context),
+                             void *context)
+{
+    struct driver *driver = memory_allocate(sizeof *driver);
+    *driver = (struct driver){node,
+                              settings.thread_id,
+                              core_create(state, settings),
+                              .output.batch.position = position,
+                              .changed = changed,
+                              .context = context};
+    return driver;
+}
+
+static void count_model_calls(struct node *node, int change)
+{
+    node->model_call_count += change;
+    metrics_add(METRIC_MODEL_CALLS, NULL, change);
+    while (change < 0 && node->starved.count) {
+        const struct driver *driver = list_remove_at(&node->starved, 0);
+        driver->changed(driver->context);
+    }
+}
+
+static bool has_started(const struct job *job)
+{
+    return job->model_call || job->upstream_call || job->tool_attempt;
+}
+
+static void discard(struct job *job)
+{
+    if (job->model_call || job->upstream_call)
+        count_model_calls(job->driver->node, -1);
+    list_remove(&job->driver->jobs, job);
+    free(job->label);
+    free(job);
+}
+
+static void cancel(struct job *job)
+{
+    if (job->model_call)
+        model_cancel(job->model_call);
+    else if (job->upstream_call)
+        upstream_cancel(job->upstream_call);
+    else if (job->tool_attempt)
+        tool_cancel(job->tool_attempt);
+    discard(job);
+}
+
+void driver_cancel_all(struct driver *driver)
+{
+    list_remove(&driver->node->starved, driver);
+    while (driver->jobs.count)
+        cancel(list_last(&driver->jobs));
+}
+
+void driver_free(struct driver *driver)
+{
+    if (!driver)
+        return;
+    driver_cancel_all(driver);
+    core_free(driver->core);
+    batch_free(&driver->output.batch);
+    list_free(&driver->jobs);
+    free(driver);
+}
+
+const struct core *driver_core(const struct driver *driver)
+{
+    return driver->core;
+}
+
+struct batch *driver_batch(struct driver *driver)
+{
+    return &driver->output.batch;
+}
+
+static void follow(struct driver *driver, const struct effect *effect)
+{
+    if (!effect->is_over) {
+        struct job *job = memory_allocate(sizeof *job);
+        *job = (struct job){driver, .effect = *effect};
+        list_append(&driver->jobs, job);
+        return;
+    }
+    LIST_EACH (struct job, job, &driver->jobs) {
+        if (job->effect.id == effect->id) {
+            cancel(job);
+            return;
+        }
+    }
+}
+
+void driver_step(struct driver *driver, struct input input)
+{
+    input.now_ms = clock_wall_ms();
+    core_step(driver->core, &input, &driver->output);
+    LIST_EACH (const struct effect, effect, &driver->output.effects)
+        follow(driver, effect);
+    list_free_all(&driver->output.effects);
+}
+
+int64_t driver_catch_up(struct driver *driver)
+{
+    int64_t now_ms = clock_wall_ms();
+    int64_t deadline_ms = core_deadline_ms(driver->core);
+    if (deadline_ms != CORE_NO_DEADLINE && deadline_ms <= now_ms) {
+        driver_step(driver, (struct input){.kind = INPUT_TIME});
+        deadline_ms = core_deadline_ms(driver->core);
+    }
+    return deadline_ms == CORE_NO_DEADLINE ? INT64_MAX : deadline_ms - now_ms;
+}
+
+void driver_leave(struct driver *driver)
+{
+    driver_step(driver, (struct input){.kind = INPUT_LEAVING});
+    LIST_EACH (const struct job, job, &driver->jobs) {
+        if (job->effect.asks_agent && !has_started(job)) {
+            driver_step(driver, (struct input){INPUT_UNSENT, .effect_id = job->effect.id});
+            return;
+        }
+    }
+}
+
+/* The step may end the job. */
+static void report(struct job *job, bool is_output, struct input input)
+{
+    struct driver *driver = job->driver;
+    if (is_output && job->asked_ns) {
+        metrics_observe(METRIC_FIRST_TOKEN, (double)(uv_hrtime() - job->asked_ns) / 1e9);
+        job->asked_ns = 0;
+    }
+    input.effect_id = job->effect.id;
+    driver_step(driver, input);
+    driver->changed(driver->context);
+}
+
+static void report_result(struct job *job, const char *failure, struct input input)
+{
+    struct driver *driver = job->driver;
+    if (failure && job->label)
+        log_warning("thread %s: %s failed: %s", driver->thread_id, job->label, failure);
+    input.effect_id = job->effect.id;
+    discard(job);
+    driver_step(driver, input);
+    driver->changed(driver->context);
+}
+
+static void on_model_output(void *context, const struct model_output *output)
+{
+    report(context, output->kind != MODEL_NOTICE,
+           (struct input){INPUT_MODEL_OUTPUT, .model_output = output});
+}
+
+static void on_model_result(void *context, const struct model_result *result)
+{
+    report_result(context, result->failed ? result->error.message : NULL,
+                  (struct input){INPUT_MODEL_RESULT, .model_result = result});
+}
+
+static void on_upstream_event(void *context, const cJSON *event)
+{
+    report(context, json_get(event, "delta"),
+           (struct input){INPUT_UPSTREAM_EVENT, .upstream_event = event});
+}
+
+static void on_upstream_result(void *context, const struct upstream_result *result)
+{
+    report_result(context, result->failed ? result->error.message : NULL,
+                  (struct input){INPUT_UPSTREAM_RESULT, .upstream_result = result});
+}
+
+static void on_tool_result(void *context, const struct tool_result *result)
+{
+    report_result(context, result->outcome == TOOL_SUCCEEDED ? NULL : result->text,
+                  (struct input){INPUT_TOOL_RESULT, .tool_result = result});
+}
+
+static void start_upstream(struct job *job, struct effect_request *request)
+{
+    const struct node *node = job->driver->node;
+    char id_prefix[RANDOM_TOKEN_BYTES];
+    random_token(id_prefix);
+    job->upstream_call =
+        upstream_start(request->upstream, node->loop, node->http,
+                       &(struct upstream_request){&request->body, id_prefix, request->thread_id,
+                                                  request->owner, request->traceparent},
+                       (struct upstream_listener){on_upstream_event, on_upstream_result, job});
+}
+
+static void start_tool(struct job *job, struct effect_request *request)
+{
+    const struct node *node = job->driver->node;
+    job->tool_attempt =
+        tool_start(request->tool ? request->tool : node->signal_sender, node->loop, node->http,
+                   &(struct tool_request){buffer_string(&request->body), request->idempotency_key,
+                                          request->thread_id, request->owner, request->traceparent,
+                                          request->remote_name, request->resource_id},
+                   on_tool_result, job);
+}
+
+static void start(struct job *job)
+{
+    struct node *node = job->driver->node;
+    struct effect_request request;
+    core_make_request(job->driver->core, job->effect.id, &request);
+    job->label = request.label.length ? buffer_take(&request.label) : NULL;
+    job->asked_ns = job->effect.asks_agent ? uv_hrtime() : 0;
+    if (request.model || request.upstream)
+        count_model_calls(node, 1);
+    if (request.model)
+        job->model_call =
+            model_start(request.model, node->loop, node->http, &request.prompt,
+                        (struct model_listener){on_model_output, on_model_result, job});
+    else if (request.upstream)
+        start_upstream(job, &request);
+    else
+        start_tool(job, &request);
+    effect_request_free(&request);
+}
+
+void driver_start_effects(struct driver *driver, int64_t stored_offset)
+{
+    struct node *node = driver->node;
+    LIST_EACH (struct job, job, &driver->jobs) {
+        if (has_started(job) || job->effect.intent_offset > stored_offset)
+            continue;
+        if (!job->effect.asks_agent || node->model_call_count < limits.model_calls)
+            start(job);
+        else if (list_index(&node->starved, driver) == SIZE_MAX)
+            list_append(&node->starved, driver);
+    }
+}
+
+void driver_pause_reading(struct driver *driver, bool paused)
+{
+    LIST_EACH (const struct job, job, &driver->jobs) {
+        if (job->model_call)
+            model_pause(job->model_call, paused);
+        else if (job->upstream_call)
+            upstream_pause(job->upstream_call, paused);
+    }
+}
+
+bool driver_has_effects(const struct driver *driver)
+{
+    return driver->jobs.count > 0;
+}
+
+bool driver_has_intent_after(const struct driver *driver, int64_t stored_offset)
+{
+    LIST_EACH (const struct job, job, &driver->jobs) {
+        if (job->effect.may_act && job->effect.intent_offset > stored_offset)
+            return true;
+    }
+    return false;
+}

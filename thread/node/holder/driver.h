@@ -1,0 +1,42 @@
+/* Runs one core. It gives it inputs, keeps the entries that come out until they are taken, performs
+ * the effects, and gives it their results. */
+#pragma once
+
+#include "core/core.h"
+#include "node/internal.h"
+
+struct driver;
+
+/* Borrows all of its arguments. `position` is the end of the log that `state` is the fold of.
+ * `changed` runs after an effect has had news, and may not free the driver. */
+struct driver *driver_create(struct node *node, struct state *state, struct position position,
+                             struct core_settings settings, void (*changed)(void *context),
+                             void *context);
+
+/* Both cancel every effect, without telling the core. */
+void driver_free(struct driver *driver);
+void driver_cancel_all(struct driver *driver);
+
+const struct core *driver_core(const struct driver *driver);
+struct batch *driver_batch(struct driver *driver);
+
+/* The driver sets the time. */
+void driver_step(struct driver *driver, struct input input);
+
+/* Steps if a deadline has passed. Returns the time until the next one, or INT64_MAX. */
+int64_t driver_catch_up(struct driver *driver);
+
+/* Makes the core start no more, and takes back a call of the agent that has not begun. */
+void driver_leave(struct driver *driver);
+
+/* Starts the effects whose intents, up to `stored_offset`, are safe in the store. A call of the
+ * agent that has no place yet waits, and `changed` runs when there may be one. */
+void driver_start_effects(struct driver *driver, int64_t stored_offset);
+
+/* Stops reading from the model or upstream agent, or goes on. */
+void driver_pause_reading(struct driver *driver, bool paused);
+
+bool driver_has_effects(const struct driver *driver);
+
+/* Whether an effect that may act on the world waits for a record after `stored_offset`. */
+bool driver_has_intent_after(const struct driver *driver, int64_t stored_offset);

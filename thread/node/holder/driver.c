@@ -140,7 +140,11 @@ int64_t driver_catch_up(struct driver *driver)
     int64_t now_ms = clock_wall_ms();
     int64_t deadline_ms = core_deadline_ms(driver->core);
     if (deadline_ms != CORE_NO_DEADLINE && deadline_ms <= now_ms) {
+        size_t job_count = driver->jobs.count;
         driver_step(driver, (struct input){.kind = INPUT_TIME});
+        /* An announcement has no record, so no commit's answer brings the caller back to it. */
+        if (driver->jobs.count > job_count)
+            return 0;
         deadline_ms = core_deadline_ms(driver->core);
     }
     return deadline_ms == CORE_NO_DEADLINE ? INT64_MAX : deadline_ms - now_ms;

@@ -23,7 +23,8 @@ struct batch *driver_batch(struct driver *driver);
 /* The driver sets the time. */
 void driver_step(struct driver *driver, struct input input);
 
-/* Steps if a deadline has passed. Returns the time until the next one, or INT64_MAX. */
+/* Steps if a deadline has passed. Returns the time until the next one, or INT64_MAX; or 0 if the
+ * step has left an effect to start. */
 int64_t driver_catch_up(struct driver *driver);
 
 /* Makes the core start no more, and takes back a call of the agent that has not begun. */

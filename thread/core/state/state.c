@@ -117,8 +117,7 @@ bool state_has_questions(const struct state *state)
 
 bool state_has_open_interrupt(const struct state *state)
 {
-    struct wait first;
-    return wait_at(state, 0, &first);
+    return wait_next(state, &(struct wait){0});
 }
 
 struct task *state_find_task(const struct state *state, enum task_kind kind, const char *subject)
@@ -270,8 +269,7 @@ void state_list_queued(const struct state *state, struct list *messages)
 cJSON *state_interrupts(const struct state *state)
 {
     cJSON *interrupts = cJSON_CreateArray();
-    struct wait wait;
-    for (size_t index = 0; wait_at(state, index, &wait); index++)
+    for (struct wait wait = {0}; wait_next(state, &wait);)
         json_append(interrupts, json_copy(wait.interrupt));
     return interrupts;
 }

@@ -2,34 +2,38 @@
 
 #include "base/text.h"
 
-bool wait_at(const struct state *state, size_t index, struct wait *wait)
+bool wait_next(const struct state *state, struct wait *wait)
 {
-    LIST_EACH (struct call, call, &state->turn.calls) {
-        *wait = (struct wait){call->interrupt, call->deadline_ms, .call = call};
-        if (call->status == CALL_AWAITS_APPROVAL && index-- == 0)
+    const struct list *calls = &state->turn.calls;
+    size_t index = wait->next_index;
+    for (struct call *call; (call = list_at(calls, index)); index++) {
+        *wait = (struct wait){call->interrupt, call->deadline_ms, call, .next_index = index + 1};
+        if (call->status == CALL_AWAITS_APPROVAL)
             return true;
     }
-    LIST_EACH (struct question, question, &state->questions) {
-        *wait = (struct wait){question->interrupt, .question = question};
-        if (!question->answer && index-- == 0)
+    for (struct question *question; (question = list_at(&state->questions, index - calls->count));
+         index++) {
+        *wait = (struct wait){question->interrupt, .question = question, .next_index = index + 1};
+        if (!question->answer)
             return true;
     }
+    size_t first_index = calls->count + state->questions.count;
     LIST_EACH (struct child, child, &state->family.children) {
-        struct relay *relay = list_at(&child->relays, index);
+        struct relay *relay = list_at(&child->relays, index - first_index);
         if (relay) {
             *wait = (struct wait){json_get(relay->ask, "interrupt"),
                                   json_get_integer(relay->ask, "deadlineMs", 0), .child = child,
-                                  .relay = relay};
+                                  .relay = relay, .next_index = index + 1};
             return true;
         }
-        index -= child->relays.count;
+        first_index += child->relays.count;
     }
     return false;
 }
 
 bool wait_find(const struct state *state, const char *interrupt_id, struct wait *wait)
 {
-    for (size_t index = 0; wait_at(state, index, wait); index++) {
+    for (*wait = (struct wait){0}; wait_next(state, wait);) {
         if (text_equal(json_get_string(wait->interrupt, "id"), interrupt_id))
             return true;
     }
@@ -38,9 +42,8 @@ bool wait_find(const struct state *state, const char *interrupt_id, struct wait 
 
 bool wait_find_earliest(const struct state *state, struct wait *wait)
 {
-    struct wait next;
     *wait = (struct wait){0};
-    for (size_t index = 0; wait_at(state, index, &next); index++) {
+    for (struct wait next = {0}; wait_next(state, &next);) {
         if (next.deadline_ms && (!wait->deadline_ms || next.deadline_ms < wait->deadline_ms))
             *wait = next;
     }
@@ -70,8 +73,7 @@ static cJSON *make_ask(const struct state *state, const struct wait *wait)
 cJSON *wait_list_asks(const struct state *state)
 {
     cJSON *asks = cJSON_CreateArray();
-    struct wait wait;
-    for (size_t index = 0; wait_at(state, index, &wait); index++)
+    for (struct wait wait = {0}; wait_next(state, &wait);)
         json_append(asks, wait.relay ? json_copy(wait.relay->ask) : make_ask(state, &wait));
     return asks;
 }

@@ -14,10 +14,13 @@ struct wait {
     struct question *question; /* of an upstream agent */
     struct child *child;       /* a member, which has asked through `relay` */
     struct relay *relay;
+
+    size_t next_index; /* where wait_next() goes on, among the calls, questions and relays */
 };
 
-/* The first gives each in turn. Both return false if there is none. */
-bool wait_at(const struct state *state, size_t index, struct wait *wait);
+/* The first gives each in turn, starting from a zeroed `wait`. Both return false if there is none.
+ */
+bool wait_next(const struct state *state, struct wait *wait);
 bool wait_find(const struct state *state, const char *interrupt_id, struct wait *wait);
 
 /* Finds the one whose deadline comes first. */

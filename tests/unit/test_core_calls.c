@@ -37,6 +37,21 @@ TEST(an_approval_waits_across_nodes_and_runs_its_tool_once)
     trace_expect("STEP_FINISHED model_failed(node_lost) CUSTOM model_started STEP_STARTED");
 }
 
+TEST(an_unsent_announcement_goes_with_its_approval_or_its_holder)
+{
+    reach_approval();
+    trace_use_webhook();
+    trace_take_over();
+    assert_int_equal(trace_count_effects(), 1);
+    trace_leave();
+    assert_int_equal(trace_count_effects(), 0);
+
+    trace_take_over();
+    assert_int_equal(trace_count_effects(), 1);
+    trace_signal("{'type':'stop'}");
+    assert_int_equal(trace_count_effects(), 0);
+}
+
 TEST(only_a_clear_yes_runs_the_tool)
 {
     reach_approval();
@@ -225,6 +240,7 @@ int main(void)
     json_initialize();
     const struct CMUnitTest tests[] = {
         TRACE_TEST(an_approval_waits_across_nodes_and_runs_its_tool_once),
+        TRACE_TEST(an_unsent_announcement_goes_with_its_approval_or_its_holder),
         TRACE_TEST(only_a_clear_yes_runs_the_tool),
         TRACE_TEST(edited_arguments_replace_the_models),
         TRACE_TEST(parallel_calls_move_alone_and_reach_the_model_in_order),

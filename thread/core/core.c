@@ -141,7 +141,7 @@ void core_step(struct core *core, const struct input *input, struct core_output 
     take(core, input);
     if (core->state->offset != offset_before)
         end_effects(core);
-    announce_start(core);
+    announce_advance(core);
     free_kept(core);
     core->output = NULL;
 }

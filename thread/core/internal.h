@@ -40,6 +40,7 @@ struct announcement {
     char *interrupt_id;
     char *body;
     char *idempotency_key;
+    bool is_sent;
 };
 
 struct core {
@@ -170,9 +171,10 @@ const cJSON *approval_make(struct core *core, const struct agent_tool *policy, c
 /* The `reason` that came with the answer to the call's interrupt, or NULL. */
 const cJSON *approval_reason(const struct state *state, const struct call *call);
 
-/* turn/announce.c. Starting does nothing unless one is due. */
-void announce_start(struct core *core);
-void announce_make_request(const struct core *core, struct effect_request *request);
+/* turn/announce.c. Advancing takes back one that is unsent and no longer wanted, and starts one
+ * that is due. */
+void announce_advance(struct core *core);
+void announce_make_request(struct core *core, struct effect_request *request);
 void announce_take_result(struct core *core, const struct tool_result *result);
 int64_t announce_deadline_ms(const struct core *core);
 void announce_forget(struct core *core);

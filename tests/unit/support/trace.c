@@ -15,6 +15,8 @@ static struct {
     struct state state;
     struct core *core;
     struct core_output output;
+    const struct tool *webhook;
+    int effect_count;
     char token[2];
     int64_t now_ms;
     struct buffer log;
@@ -25,6 +27,8 @@ static void step(struct input input)
 {
     input.now_ms = world.now_ms;
     core_step(world.core, &input, &world.output);
+    LIST_EACH (const struct effect, effect, &world.output.effects)
+        world.effect_count += effect->is_over ? -1 : 1;
     list_free_all(&world.output.effects);
 }
 
@@ -36,8 +40,9 @@ static void step_agent(struct input input)
 
 static void claim(void)
 {
-    world.core = core_create(&world.state,
-                             (struct core_settings){"t", world.token, .agents = &world.agents});
+    world.core = core_create(
+        &world.state, (struct core_settings){"t", world.token, &world.agents, world.webhook});
+    world.effect_count = 0;
     step((struct input){.kind = INPUT_TAKEOVER});
 }
 
@@ -182,6 +187,21 @@ void trace_tool_ends(const char *call_id, enum tool_outcome outcome, const char 
     struct tool_result result = {outcome, text, RETRY_NONE};
     int64_t id = state_find_call(&world.state, call_id)->attempts.running_offset;
     step((struct input){INPUT_TOOL_RESULT, .effect_id = id, .tool_result = &result});
+}
+
+void trace_use_webhook(void)
+{
+    world.webhook = (const struct tool *)&world; /* the core never looks inside */
+}
+
+int trace_count_effects(void)
+{
+    return world.effect_count;
+}
+
+void trace_leave(void)
+{
+    step((struct input){.kind = INPUT_LEAVING});
 }
 
 void trace_use_upstream(void)

@@ -43,6 +43,13 @@ void trace_upstream_ends(const char *last_event);
 void trace_upstream_breaks(bool sent);
 void trace_expect_posted(const char *member, const char *expected);
 
+/* From the next lease on. */
+void trace_use_webhook(void);
+
+/* Those that this lease has asked for and that are not over. None of them has been sent. */
+int trace_count_effects(void);
+
+void trace_leave(void);
 void trace_wait(int64_t duration_ms);
 int64_t trace_deadline_in_ms(void);
 

@@ -54,9 +54,24 @@ static char *make_body(const struct core *core, const cJSON *ask)
     return text;
 }
 
-void announce_start(struct core *core)
+static void end(struct core *core)
+{
+    core_add_effect(core, (struct effect){core->announcement.effect_id, .is_over = true});
+    announce_forget(core);
+}
+
+static bool is_wanted(const struct core *core)
+{
+    struct wait wait;
+    return core->announcement.is_sent ||
+           (!core->paused && wait_find(core->state, core->announcement.interrupt_id, &wait));
+}
+
+void announce_advance(struct core *core)
 {
     const struct state *state = core->state;
+    if (core->announcement.effect_id && !is_wanted(core))
+        end(core);
     bool is_due = !core->paused && state->announcement.next_ms <= core->now_ms;
     const cJSON *ask = is_due ? core_keep(core, find_pending(core)) : NULL;
     if (!ask)
@@ -64,15 +79,19 @@ void announce_start(struct core *core)
     /* An upstream agent's ids may repeat, within a thread and between threads. */
     char *key = memory_format("%s/%s/%" PRId64 "/%s", core->thread_id, state->listing.created_at,
                               state_has_questions(state) ? state->interrupt_offset : 0, id_of(ask));
-    core->announcement =
-        (struct announcement){-state->offset, state->interrupt_offset,
-                              memory_copy_string(id_of(ask)), make_body(core, ask), key};
+    core->announcement = (struct announcement){-state->offset,
+                                               state->interrupt_offset,
+                                               memory_copy_string(id_of(ask)),
+                                               make_body(core, ask),
+                                               key,
+                                               .is_sent = false};
     core_add_effect(core,
                     (struct effect){-state->offset, .intent_offset = state->interrupt_offset});
 }
 
-void announce_make_request(const struct core *core, struct effect_request *request)
+void announce_make_request(struct core *core, struct effect_request *request)
 {
+    core->announcement.is_sent = true;
     request->tool = core->webhook;
     request->idempotency_key = core->announcement.idempotency_key;
     buffer_append_string(&request->body, core->announcement.body);
@@ -101,6 +120,5 @@ void announce_take_result(struct core *core, const struct tool_result *result)
     else if (counts)
         core_record(core, &(struct record){RECORD_ANNOUNCEMENT_FAILED,
                                            .announcement_failed = {id, retry_ms}});
-    core_add_effect(core, (struct effect){core->announcement.effect_id, .is_over = true});
-    announce_forget(core);
+    end(core);
 }

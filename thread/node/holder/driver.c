@@ -193,7 +193,10 @@ static void on_model_output(void *context, const struct model_output *output)
 
 static void on_model_result(void *context, const struct model_result *result)
 {
-    report_result(context, result->failed ? result->error.message : NULL,
+    struct job *job = context;
+    /* An answer that is cut short stands, but a summary does not. */
+    bool has_failed = result->failed || (result->incomplete && !job->effect.asks_agent);
+    report_result(job, has_failed ? result->error.message : NULL,
                   (struct input){INPUT_MODEL_RESULT, .model_result = result});
 }
 

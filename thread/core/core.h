@@ -13,7 +13,8 @@
 #include "core/state/state.h"
 
 enum {
-    CORE_NO_DEADLINE = -1
+    CORE_ANSWER_BYTES_MAX = 8 * 1024 * 1024,
+    CORE_NO_DEADLINE = -1,
 };
 
 /* The name of the CUSTOM event that says that a step will be tried again. */

@@ -7,10 +7,6 @@
 #include "core/signal/judge.h"
 #include "core/state/wait.h"
 
-enum {
-    CORE_ANSWER_BYTES_MAX = 8 * 1024 * 1024
-};
-
 /* What a running attempt of a model has that no event shows. */
 struct model_attempt {
     size_t bytes;

@@ -11,7 +11,9 @@
 #include "reference.h"
 
 static const char schema_file[] = "docs/configuration.schema.json";
-static const char *const files[] = {schema_file, "docs/configuration.md", "docs/mcp.md"};
+static const char format_file[] = "docs/stored-format.md";
+static const char *const files[] = {schema_file, format_file, "docs/configuration.md",
+                                    "docs/mcp.md"};
 
 static void save(const char *file, const struct buffer *contents)
 {
@@ -29,13 +31,15 @@ static bool update(const char *file, bool may_write, struct list *shown)
         errx(1, "%s: %s", file, strerror(cause));
     if (file == schema_file)
         schema_write(&after, &config_file);
+    else if (file == format_file)
+        records_write(&after, buffer_string(&before));
     else
         manual_write(&after, buffer_string(&before), &config_file, shown);
     bool differs = !text_equal(before.data, after.data);
     if (differs && may_write)
         save(file, &after);
     else if (differs)
-        warnx("%s differs from the tables in gateway/config; run ./dev reference", file);
+        warnx("%s differs from the tables in the source; run ./dev reference", file);
     buffer_free(&before);
     buffer_free(&after);
     return may_write || !differs;

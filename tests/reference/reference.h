@@ -1,5 +1,5 @@
-/* Writes the configuration's reference from the tables that parse it. A table that cannot be
- * described ends the program with a message. */
+/* Writes the reference of the configuration and the records from the tables that parse them. A
+ * table that cannot be described ends the program with a message. */
 #pragma once
 
 #include "gateway/config/parse/setting.h"
@@ -18,3 +18,6 @@ bool manual_check_complete(const struct setting_type *file, const struct list *s
 
 /* Appends a row's help in Markdown, with the range or the choices that its type has. */
 void manual_write_help(struct buffer *output, const struct setting *row);
+
+/* Appends a page with new rows in its table of records. */
+void records_write(struct buffer *output, const char *page);

@@ -41,7 +41,7 @@ test("the README's approval survives kill -9, and its journal reads as documente
   assert.ok(resumed.some(({ type }) => type === 'TOOL_CALL_RESULT'));
   assert.deepEqual(resumed.at(-1).outcome, { type: 'success' });
 
-  const [readJournal] = commandsOf('docs/architecture.md', 'redis-cli');
+  const [readJournal] = commandsOf('docs/stored-format.md', 'redis-cli');
   const lines = (await shell(second, readJournal, folder)).split('\n');
   const records = lines.filter((line) => line.startsWith('{')).map((line) => JSON.parse(line));
   assert.equal(records.at(-1).type, 'gateway.rested');

@@ -1,6 +1,6 @@
 import { THREAD } from './desk.js';
 
-/** By the hash that docs/architecture.md gives. */
+/** By the hash that docs/stored-format.md gives. */
 export function partitionOf(id) {
   const step = (hash, byte) => Math.imul(hash ^ byte, 0x01000193);
   return [0, 8, 16, 24].reduce((sum, shift) => {

@@ -136,8 +136,7 @@ static const struct setting top_keys[] = {
     {"ca", SETTING_TYPE(.base = &config_text, .read = read_authorities),
      .help = "A PEM file of certificate authorities that [outgoing "
              "requests](outgoing.md#private-authorities) trust besides the system's."},
-    {"limits", &config_limits,
-     .help = "[Bounds](#limits) on what comes from outside. Sizes are from `1KiB` to `256MiB`."},
+    {"limits", &config_limits, .help = "[Bounds](#limits) on what comes from outside."},
     {"heartbeat", &config_period, CONFIG(heartbeat_ms), .preset = "15s",
      .help = "How often a quiet event stream gets a comment, so that proxies keep it open."},
     {"retention", SETTING_TYPE(.keys = retention_keys), .help = "How long data is kept."},

@@ -13,6 +13,9 @@ enum {
 static const struct setting_type large_count = {.name = "largeCount",
                                                 .range = {QUANTITY_NUMBER, 1, 100000000}};
 
+static const struct setting_type thread_size = {
+    .name = "threadSize", .range = {QUANTITY_SIZE, KIBIBYTES(1), GIBIBYTES(64)}};
+
 /* The defaults are in base/limits.c, since thread/ also runs without a configuration. */
 #define LIMIT(field) offsetof(struct limits, field), .built_in = &limits.field
 
@@ -65,6 +68,10 @@ static const struct setting keys[] = {
      .help = "The result of an HTTP tool.",
      .consequence = "The model gets `tool_failed`, and is told that the tool ran and that its "
                     "result was too large"},
+    {"threadSize", &thread_size, LIMIT(thread_bytes),
+     .help = "All records of one thread, before compression.",
+     .consequence = "413 `thread_too_large` for new messages, events and retries. The thread can "
+                    "still be read, answered, stopped and deleted"},
     {"segmentSize", &config_size, LIMIT(segment_bytes),
      .help = "A thread's newest records, which Redis keeps as plain text.",
      .consequence = "They are [sealed](storage.md#segments) when the thread rests"},

@@ -110,7 +110,7 @@ TEST(every_limit_reaches_its_field)
         " requestTime: 4s, readerBacklog: 5KiB, queuedSignals: 6, turnsPerMinute: 7,\n"
         " modelCalls: 9, modelEventSize: 1024, toolResultSize: 2KiB, snapshotSize: 1MiB,\n"
         " subagentDepth: 10, fanOut: 11, stallTimeout: 12s, segmentSize: 3KiB,\n"
-        " cacheSize: 4KiB}");
+        " cacheSize: 4KiB, threadSize: 2GiB}");
     struct limits expected = {
         .body_bytes = 268435456,
         .json_depth = 8,
@@ -126,6 +126,7 @@ TEST(every_limit_reaches_its_field)
         .model_event_bytes = 1024,
         .tool_result_bytes = 2048,
         .snapshot_bytes = 1048576,
+        .thread_bytes = 2147483648,
         .segment_bytes = 3072,
         .cache_bytes = 4096,
         .lease_ms = defaults.lease_ms,

@@ -17,6 +17,7 @@ struct limits limits = {
     .model_event_bytes = MEBIBYTES(8),
     .tool_result_bytes = MEBIBYTES(1),
     .snapshot_bytes = MEBIBYTES(9), /* the reference client cannot read an event above 10 MiB */
+    .thread_bytes = 1073741824,
     .segment_bytes = 32768,
     .cache_bytes = MEBIBYTES(256),
     .subagent_depth = 8,

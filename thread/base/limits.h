@@ -19,6 +19,7 @@ struct limits {
     int64_t model_event_bytes;
     int64_t tool_result_bytes;
     int64_t snapshot_bytes;
+    int64_t thread_bytes;
     int64_t segment_bytes; /* of a thread's records, from which they are sealed */
     int64_t cache_bytes;
     int64_t subagent_depth;

@@ -41,9 +41,10 @@ static void add_record(struct core *core, enum record_type type, cJSON *json)
     json_set_integer(json, "offset", core->state->offset + 1);
     json_set_string(json, "createdAt", created_at);
 
-    batch_add(&core->output->batch, ENTRY_RECORD, json);
+    size_t size_bytes = batch_add(&core->output->batch, ENTRY_RECORD, json);
     struct record record;
-    bool is_applied = record_read(&record, json) && state_apply_record(core->state, &record);
+    bool is_applied =
+        record_read(&record, json, size_bytes) && state_apply_record(core->state, &record);
     assert(is_applied);
     (void)is_applied;
     json_free(json);

@@ -18,6 +18,7 @@ static const struct unit {
     {QUANTITY_DURATION, "m", SECONDS(60)},
     {QUANTITY_DURATION, "s", SECONDS(1)},
     {QUANTITY_DURATION, "ms", 1},
+    {QUANTITY_SIZE, "GiB", GIBIBYTES(1)},
     {QUANTITY_SIZE, "MiB", MEBIBYTES(1)},
     {QUANTITY_SIZE, "KiB", KIBIBYTES(1)},
     {QUANTITY_SIZE, "", 1},

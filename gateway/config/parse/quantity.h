@@ -9,6 +9,7 @@
 #define DAYS(count) (SECONDS(count) * 24 * 60 * 60)
 #define KIBIBYTES(count) ((int64_t)(count)*1024)
 #define MEBIBYTES(count) (KIBIBYTES(count) * 1024)
+#define GIBIBYTES(count) (MEBIBYTES(count) * 1024)
 
 enum quantity_kind {
     QUANTITY_NUMBER,

@@ -222,3 +222,29 @@ test('a full Redis takes a stop and a deletion, and no new work', async (t) => {
 
   assert.deepEqual((await redis.command('KEYS', '*')).filter((key) => !/:turns:/.test(key)), []);
 });
+
+test('a thread at its size limit takes nothing new, but can be answered and deleted', async (t) => {
+  const limits = { segmentSize: '1KiB', threadSize: '40KiB' };
+  const desk = await startLongDesk(t, { agent: SUMMARISING, config: { limits } });
+  await desk.talk(THREAD, 10);
+  const content = `Cancel O-7. ${'x'.repeat(20 * KIB)}`;
+  await desk.alice.post('/', { threadId: THREAD, runId: 'r1', messages: [user('m1', content)] });
+  const [interrupt] = (await desk.alice.thread(THREAD)).interrupts;
+  const message = { type: 'message', content: 'One more.' };
+
+  assertError(await desk.alice.sendSignal(THREAD, message), 413, 'thread_too_large', /threadSize/);
+  await desk.alice.accept(THREAD, { type: 'resume', ...approve(interrupt) });
+  await desk.alice.untilStatus(THREAD, 'idle');
+  await desk.untilReleased();
+
+  const { alice, operator } = await newNode(desk);
+  const journal = await readJournal(operator, THREAD);
+  const run = { threadId: THREAD, runId: 'r2', messages: [user('m2', 'One more.')] };
+  assertError(await alice.post('/', run), 413, 'thread_too_large');
+  const note = await operator.post(`/api/streams/threads/${THREAD}`, { type: 'note' });
+  assertError(note, 413, 'thread_too_large');
+  assert.deepEqual(await readJournal(operator, THREAD), journal);
+  assert.equal((await alice.thread(THREAD)).lastTurn.status, 'completed');
+  assert.equal((await alice.request('DELETE', threadPath(THREAD))).status, 200);
+  assert.match(await desk.say(THREAD, 'Hi'), /^Answer/);
+});

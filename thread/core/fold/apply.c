@@ -59,6 +59,7 @@ bool state_apply_record(struct state *state, const struct record *record)
     if (record->offset != state->offset + 1)
         return false;
     state->offset++;
+    state->journal_bytes += (int64_t)record->size_bytes;
     snprintf(state->record_time, sizeof state->record_time, "%s",
              record->created_at ? record->created_at : "");
     if (state_is_turn_record(record->type))

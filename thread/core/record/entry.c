@@ -56,7 +56,7 @@ bool entry_parse(struct entry *entry, const char **cursor)
     entry->length = (size_t)(end - entry->bytes);
     entry->json = json_parse_stored(entry->bytes, entry->length, &error);
     if (!entry->json || (entry->kind == ENTRY_EVENT && !event_read(&entry->event, entry->json)) ||
-        (entry->kind == ENTRY_RECORD && !record_read(&entry->record, entry->json))) {
+        (entry->kind == ENTRY_RECORD && !record_read(&entry->record, entry->json, entry->length))) {
         json_free(entry->json);
         return false;
     }
@@ -76,11 +76,13 @@ static void begin_line(struct batch *batch, enum entry_kind kind)
     buffer_append_byte(&batch->lines, ' ');
 }
 
-void batch_add(struct batch *batch, enum entry_kind kind, const cJSON *json)
+size_t batch_add(struct batch *batch, enum entry_kind kind, const cJSON *json)
 {
     begin_line(batch, kind);
+    size_t start = batch->lines.length;
     json_write(&batch->lines, json);
     buffer_append_byte(&batch->lines, '\n');
+    return batch->lines.length - start - 1;
 }
 
 /* Reopens the string that ends the last line, and continues it. */

@@ -49,7 +49,8 @@ const char *position_parse(struct position *position, const char *text);
  * is malformed. Otherwise the caller frees `entry->json`. */
 bool entry_parse(struct entry *entry, const char **cursor);
 
-void batch_add(struct batch *batch, enum entry_kind kind, const cJSON *json);
+/* Returns the length of the JSON. */
+size_t batch_add(struct batch *batch, enum entry_kind kind, const cJSON *json);
 
 /* A bare delta that continues the last line's item is merged into that line. */
 void batch_add_event(struct batch *batch, const struct event *event);

@@ -386,7 +386,7 @@ static bool read_member(const cJSON *payload, const struct member *member, void 
     return true;
 }
 
-bool record_read(struct record *record, const cJSON *json)
+bool record_read(struct record *record, const cJSON *json, size_t size_bytes)
 {
     const char *type = json_get_string(json, "type");
     *record = (struct record){RECORD_APPENDED,
@@ -394,7 +394,8 @@ bool record_read(struct record *record, const cJSON *json)
                               .causation_depth = json_get_integer(json, "causationDepth", 0),
                               .created_at = json_get_string(json, "createdAt"),
                               .json = json,
-                              .payload = json_get(json, "payload")};
+                              .payload = json_get(json, "payload"),
+                              .size_bytes = size_bytes};
     if (!type || strncmp(type, RECORD_PREFIX, strlen(RECORD_PREFIX)) != 0)
         return type != NULL;
 

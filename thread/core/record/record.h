@@ -235,13 +235,14 @@ struct record {
     const char *created_at;
     const cJSON *json;
     const cJSON *payload;
+    size_t size_bytes;
 };
 
 /* Returns {type, payload}, which borrows from the record, for the caller to add to and free. */
 cJSON *record_to_json(const struct record *record);
 
 /* Returns false for a malformed record, and for a type of the gateway's that is not known here. */
-bool record_read(struct record *record, const cJSON *json);
+bool record_read(struct record *record, const cJSON *json, size_t size_bytes);
 
 /* Without RECORD_PREFIX. Not for RECORD_APPENDED, like the next. */
 const char *record_name(enum record_type type);

@@ -224,6 +224,27 @@ static enum agent_busy choose_policy(const struct judgement *judgement, const st
     return agent->when_busy;
 }
 
+static bool check_size(const struct state *state, struct error *error)
+{
+    return state->journal_bytes < limits.thread_bytes ||
+           error_set(error, "thread_too_large",
+                     "the thread has reached %" PRId64 " bytes (limits.threadSize); start another",
+                     limits.thread_bytes);
+}
+
+static bool check_room(const struct judgement *judgement, const struct state *state,
+                       enum agent_busy policy, struct error *error)
+{
+    if (policy == BUSY_REJECT)
+        return error_set(error, "thread_busy",
+                         "the thread is in the middle of a turn (whenBusy: reject)");
+    if (count_queued_after(judgement, state) > limits.queued_signals)
+        return error_set(error, "queue_full",
+                         "a thread may have %" PRId64 " queued messages (limits.queuedSignals)",
+                         limits.queued_signals);
+    return check_size(state, error);
+}
+
 static void judge_queue(struct judgement *judgement, const struct state *state,
                         const struct list *agents, const struct signal *signal)
 {
@@ -239,13 +260,7 @@ static void judge_queue(struct judgement *judgement, const struct state *state,
 
     enum agent_busy policy = choose_policy(judgement, state, agents, signal);
     struct error full;
-    if (policy == BUSY_REJECT) {
-        error_set(&full, "thread_busy", "the thread is in the middle of a turn (whenBusy: reject)");
-    } else if (count_queued_after(judgement, state) > limits.queued_signals) {
-        error_set(&full, "queue_full",
-                  "a thread may have %" PRId64 " queued messages (limits.queuedSignals)",
-                  limits.queued_signals);
-    } else {
+    if (check_room(judgement, state, policy, &full)) {
         judgement->steers = policy == BUSY_STEER;
         judgement->interrupts = policy == BUSY_INTERRUPT;
         return;
@@ -341,6 +356,8 @@ void judge(struct judgement *judgement, const struct state *state, const struct 
     const struct agent *agent = agent_find(agents, state->turn.agent);
     if (judgement->resumes_turn && agent && !may_ask(agent, signal))
         error_set(&verdict->refusal, "forbidden", "only an operator may repeat this turn");
+    if (judgement->events.count || judgement->resumes_turn)
+        check_size(state, &verdict->refusal);
     check_counts(judgement, &verdict->refusal);
 
     bool acts = brings_work(judgement);

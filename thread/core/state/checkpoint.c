@@ -24,6 +24,7 @@ static const struct checkpoint_field {
     size_t offset;
 } fields[] = {
     FIELD("offset", TYPE_INTEGER, offset),
+    FIELD("journalBytes", TYPE_INTEGER, journal_bytes),
     FIELD("owner", TYPE_STRING, owner),
     FIELD("upstreamThreadId", TYPE_STRING, upstream_thread_id),
     FIELD("firstAgent", TYPE_STRING, listing.agent),

@@ -153,6 +153,7 @@ enum client_update {
 
 struct state {
     int64_t offset;                    /* of the last record */
+    int64_t journal_bytes;             /* of all records so far */
     char record_time[TIMESTAMP_BYTES]; /* its `createdAt` */
     char *owner;                       /* NULL for a thread that only operators may use */
     char *upstream_thread_id;          /* NULL if upstream agents know it by its own id */

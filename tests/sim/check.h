@@ -21,7 +21,7 @@
     for (const struct check *const *check = sim.scenario->checks; *check; check++)                 \
     (*check)->hook ? (*check)->hook(__VA_ARGS__) : (void)0
 
-struct record {
+struct journaled {
     const struct ledger *ledger;
     const char *type;
     const cJSON *payload;
@@ -32,7 +32,7 @@ struct record {
 
 /* All but the first are optional. */
 struct check {
-    void (*record)(const struct record *record); /* before it is folded */
+    void (*record)(const struct journaled *record); /* before it is folded */
     void (*verdict)(const struct request *request, const struct verdict *verdict); /* a client's */
     void (*rest)(void); /* nothing is left to happen */
     void (*end)(void);

@@ -4,7 +4,7 @@
 
 #include "agents.h"
 
-struct interrupt interrupt_read(const struct record *record, const cJSON *json)
+struct interrupt interrupt_read(const struct journaled *record, const cJSON *json)
 {
     const cJSON *payload = record->payload;
     struct interrupt interrupt = {
@@ -13,7 +13,7 @@ struct interrupt interrupt_read(const struct record *record, const cJSON *json)
         .is_review = sim_is(payload, "task", "review"),
         .needs_operator = sim_is(json_get(json, "metadata"), "approver", "operator"),
         .is_open = true,
-        .is_reopened = text_equal(record->type, RECORD_MODEL_FAILED),
+        .is_reopened = text_equal(record->type, "gateway.model_failed"),
     };
     if (json_get(payload, "deadlineMs"))
         timestamp_format(interrupt.deadline, json_get_integer(payload, "deadlineMs", 0));
@@ -63,7 +63,8 @@ static bool is_late(const struct interrupt *interrupt, const struct request *req
     return interrupt->deadline[0] && strcmp(received_at, interrupt->deadline) >= 0;
 }
 
-bool interrupt_close(struct interrupt *interrupt, const struct record *record, const cJSON *answer)
+bool interrupt_close(struct interrupt *interrupt, const struct journaled *record,
+                     const cJSON *answer)
 {
     SIM_CHECK(CHECK_FIRST_ANSWER, interrupt->is_open, "That interrupt is not open.");
     interrupt->is_open = false;
@@ -80,7 +81,8 @@ bool interrupt_close(struct interrupt *interrupt, const struct record *record, c
     return false;
 }
 
-void interrupt_decide(struct interrupt *interrupt, const struct record *record, const cJSON *answer)
+void interrupt_decide(struct interrupt *interrupt, const struct journaled *record,
+                      const cJSON *answer)
 {
     SIM_CHECK(CHECK_FIRST_ANSWER, !interrupt->winner, "%s has had its answer.", interrupt->id);
     interrupt->winner = record->request ? first_valid(interrupt, record->request) : NULL;

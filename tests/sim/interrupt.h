@@ -16,12 +16,13 @@ struct interrupt {
 };
 
 /* For one that the record raises. */
-struct interrupt interrupt_read(const struct record *record, const cJSON *json);
+struct interrupt interrupt_read(const struct journaled *record, const cJSON *json);
 
 /* These take the answer that the record has. Closing returns false if its time has run out, and
  * deciding requires the answer to be the first valid one of the request that is being judged. */
-bool interrupt_close(struct interrupt *interrupt, const struct record *record, const cJSON *answer);
-void interrupt_decide(struct interrupt *interrupt, const struct record *record,
+bool interrupt_close(struct interrupt *interrupt, const struct journaled *record,
+                     const cJSON *answer);
+void interrupt_decide(struct interrupt *interrupt, const struct journaled *record,
                       const cJSON *answer);
 
 /* For one that clients can still answer after this verdict. */

@@ -109,12 +109,12 @@ static void take_verdict(struct ledger *ledger, struct stored *stored, struct de
 static void take_record(const struct ledger *ledger, const struct entry *entry,
                         const struct delivery *next)
 {
-    struct record record = {ledger,
-                            json_get_string(entry->json, "type"),
-                            json_get(entry->json, "payload"),
-                            entry->position.offset,
-                            json_get_string(entry->json, "createdAt"),
-                            next ? next->request : NULL};
+    struct journaled record = {ledger,
+                               json_get_string(entry->json, "type"),
+                               json_get(entry->json, "payload"),
+                               entry->position.offset,
+                               json_get_string(entry->json, "createdAt"),
+                               next ? next->request : NULL};
     sim_count(record.type);
     CHECK_TELL_ALL(record, &record);
 }

@@ -61,12 +61,12 @@ static cJSON *predict(const struct state *whole, const struct signal *signal)
 static void note_record(cJSON *outcome, const struct signal *signal, const cJSON *record)
 {
     const cJSON *payload = json_get(record, "payload");
-    bool queues = sim_is(record, "type", RECORD_MESSAGES_QUEUED) && !signal->content;
-    if (sim_is(record, "type", RECORD_REWOUND))
+    bool queues = sim_is(record, "type", "gateway.messages_queued") && !signal->content;
+    if (sim_is(record, "type", "gateway.rewound"))
         note(outcome, "rewinds", json_get_string(payload, "messageId"));
-    if (sim_is(record, "type", RECORD_TURN_RESUMED))
+    if (sim_is(record, "type", "gateway.turn_resumed"))
         note(outcome, "resumes", json_get(payload, "regenerates") ? "anew" : "as it was");
-    if (queues || sim_is(record, "type", RECORD_HISTORY_ADDED)) {
+    if (queues || sim_is(record, "type", "gateway.history_added")) {
         JSON_EACH (message, json_get(payload, "messages"))
             note(outcome, queues ? "queues" : "keeps", json_get_string(message, "id"));
     }

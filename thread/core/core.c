@@ -6,6 +6,7 @@
 #include "base/memory.h"
 #include "core/agent/overrides.h"
 #include "core/internal.h"
+#include "core/need.h"
 #include "core/state/wait.h"
 
 struct core *core_create(struct state *state, struct core_settings settings)
@@ -149,6 +150,11 @@ void core_step(struct core *core, const struct input *input, struct core_output 
 bool core_needs_history(const struct core *core)
 {
     return turn_needs_history(core);
+}
+
+bool core_can_act(const struct core *core)
+{
+    return need_is_met_for_turn(core->state, core->agent);
 }
 
 int64_t core_expiry_ms(const struct core *core)

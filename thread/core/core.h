@@ -93,6 +93,9 @@ int64_t core_expiry_ms(const struct core *core);
 /* Whether the turn waits for earlier history; see core/need.h. */
 bool core_needs_history(const struct core *core);
 
+/* Whether it has the history that its turn would need, if that were woken. */
+bool core_can_act(const struct core *core);
+
 /* What an effect is to send. It borrows from the state and the configuration. */
 struct effect_request {
     const struct model *model; /* with `prompt`; or one of the next two, with `body`; or none of */

@@ -29,7 +29,8 @@ static struct ask *find(const struct table *table, const struct kin *kin, const 
     return ask;
 }
 
-static void raise_interrupt(const struct kin *kin, const struct record *record, const cJSON *json)
+static void raise_interrupt(const struct kin *kin, const struct journaled *record,
+                            const cJSON *json)
 {
     const char *call_id = json_get_string(json, "toolCallId");
     struct ask *ask = sim_allocate(sizeof *ask);
@@ -81,14 +82,14 @@ static void relay(const struct kin *kin, const struct kin *child, const cJSON *r
     }
 }
 
-static void decide(struct ask *ask, const struct record *record, const cJSON *answer)
+static void decide(struct ask *ask, const struct journaled *record, const cJSON *answer)
 {
     SIM_CHECK(CHECK_FIRST_ANSWER, ask->is_offered, "%s is not open.", ask->interrupt.id);
     interrupt_decide(&ask->interrupt, record, answer);
     ask->is_offered = false;
 }
 
-static void close_ask(struct ask *ask, const struct record *record, const cJSON *answer)
+static void close_ask(struct ask *ask, const struct journaled *record, const cJSON *answer)
 {
     const struct kin *parent = ask->asker->parent;
     if (!interrupt_close(&ask->interrupt, record, answer)) {
@@ -135,7 +136,7 @@ static void end_turn(const struct kin *kin)
         withdraw(NULL);
 }
 
-static void on_record(const struct record *record)
+static void on_record(const struct journaled *record)
 {
     const char *type = record->type;
     const cJSON *payload = record->payload, *answer = json_get(payload, "answer");
@@ -146,26 +147,26 @@ static void on_record(const struct record *record)
     JSON_EACH (interrupt, json_get(payload, "interrupts"))
         raise_interrupt(kin, record, interrupt);
 
-    if (text_equal(type, RECORD_CHILD_REPORTED) && json_get(payload, "status")) {
+    if (text_equal(type, "gateway.child_reported") && json_get(payload, "status")) {
         relay(kin, child, payload);
-    } else if (text_equal(type, RECORD_CHILD_ORDERED) && !kin->parent) {
+    } else if (text_equal(type, "gateway.child_ordered") && !kin->parent) {
         if (answer)
             decide(find(&by_id, kin, json_get_string(payload, "interruptId")), record, answer);
         else if (sim_is(payload, "order", "expire"))
             find(&by_id, kin, json_get_string(payload, "interruptId"))->is_offered = false;
         else
             withdraw(child);
-    } else if (text_equal(type, RECORD_CALL_ANSWERED)) {
+    } else if (text_equal(type, "gateway.call_answered")) {
         close_ask(find(&by_call, kin, call_id), record, payload);
-    } else if (text_equal(type, RECORD_INTERRUPT_ANSWERED)) {
+    } else if (text_equal(type, "gateway.interrupt_answered")) {
         close_ask(find(&by_id, kin, json_get_string(answer, "interruptId")), record, answer);
-    } else if (text_equal(type, RECORD_CHILD_STARTED) && call_id) {
+    } else if (text_equal(type, "gateway.child_started") && call_id) {
         check_call(kin, &kin->ledger->state, call_id);
-    } else if (text_equal(type, RECORD_ANSWER_ACCEPTED)) {
+    } else if (text_equal(type, "gateway.answer_accepted")) {
         const struct ask *ask =
             table_get(&by_call, key_in(kin, kin->ledger->state.turn.withheld->id));
         SIM_CHECK(CHECK_APPROVAL, !ask || ask->is_approved, "No one has approved this answer.");
-    } else if (text_equal(type, RECORD_TURN_ENDED) || text_equal(type, RECORD_TURN_CLOSING)) {
+    } else if (text_equal(type, "gateway.turn_ended") || text_equal(type, "gateway.turn_closing")) {
         end_turn(kin);
     }
 }

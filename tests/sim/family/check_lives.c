@@ -4,12 +4,12 @@
 
 static bool is_root_idle;
 
-static bool is_work(const struct record *record)
+static bool is_work(const struct journaled *record)
 {
     const char *type = record->type;
-    return text_equal(type, RECORD_MODEL_STARTED) || text_equal(type, RECORD_CALL_STARTED) ||
-           text_equal(type, RECORD_CHILD_STARTED) ||
-           (text_equal(type, RECORD_TASK_STARTED) && !sim_is(record->payload, "task", "send") &&
+    return text_equal(type, "gateway.model_started") || text_equal(type, "gateway.call_started") ||
+           text_equal(type, "gateway.child_started") ||
+           (text_equal(type, "gateway.task_started") && !sim_is(record->payload, "task", "send") &&
             !sim_is(record->payload, "task", "open") && !sim_is(record->payload, "task", "close"));
 }
 
@@ -18,13 +18,13 @@ static const cJSON *find_fresh_resumption(const struct ledger *ledger)
 {
     for (size_t index = ledger->log.count; index-- > 0;) {
         const cJSON *json = ((const struct stored *)ledger->log.items[index])->entry.json;
-        if (!sim_is(json, "type", RECORD_CHILD_ORDERED))
-            return sim_is(json, "type", RECORD_TURN_RESUMED) ? json_get(json, "payload") : NULL;
+        if (!sim_is(json, "type", "gateway.child_ordered"))
+            return sim_is(json, "type", "gateway.turn_resumed") ? json_get(json, "payload") : NULL;
     }
     return NULL;
 }
 
-static void check_order(const struct record *record)
+static void check_order(const struct journaled *record)
 {
     const char *order = json_get_string(record->payload, "order");
     sim_count(sim_format("order to %s", order));
@@ -41,7 +41,7 @@ static void check_order(const struct record *record)
               "No one has asked the parent to %s.", order);
 }
 
-static void check_resumption(const struct kin *kin, const struct record *record)
+static void check_resumption(const struct kin *kin, const struct journaled *record)
 {
     const struct signal *cause = record->request ? record->request->signal : NULL;
     bool regenerates = json_get(record->payload, "regenerates");
@@ -75,28 +75,28 @@ static void check_stopped_rest(const struct kin *kin, bool is_stopped)
         check_stopped_rest(child, is_stopped || child->is_stopped);
 }
 
-static void on_record(const struct record *record)
+static void on_record(const struct journaled *record)
 {
     const char *type = record->type;
     const struct kin *kin = kin_of(record->ledger), *child = kin_child_of(record);
     if (is_work(record))
         SIM_CHECK(CHECK_ONCE, kin->status == TURN_OPEN, "Its turn is not open.");
-    if (text_equal(type, RECORD_CHILD_ORDERED))
+    if (text_equal(type, "gateway.child_ordered"))
         check_order(record);
-    if (text_equal(type, RECORD_TURN_RESUMED))
+    if (text_equal(type, "gateway.turn_resumed"))
         check_resumption(kin, record);
-    if (text_equal(type, RECORD_CHILD_REPORTED) && !json_get(record->payload, "status"))
+    if (text_equal(type, "gateway.child_reported") && !json_get(record->payload, "status"))
         sim_count("report overtaken");
-    if (text_equal(type, RECORD_CHILD_REPORTED) && child->has_delivered)
+    if (text_equal(type, "gateway.child_reported") && child->has_delivered)
         SIM_CHECK(CHECK_ANSWER, child->status == TURN_COMPLETED, "It has not succeeded.");
 
-    if (!kin->parent && text_equal(type, RECORD_RESTED))
+    if (!kin->parent && text_equal(type, "gateway.rested"))
         check_stopped_rest(kin, false);
     if (!kin->parent)
         is_root_idle =
-            kin->status != TURN_OPEN && (is_root_idle || text_equal(type, RECORD_RESTED));
+            kin->status != TURN_OPEN && (is_root_idle || text_equal(type, "gateway.rested"));
     SIM_CHECK(CHECK_STOP, !is_root_idle || kin->status != TURN_OPEN, "The root has no turn.");
-    if (is_root_idle && !kin->parent && text_equal(type, RECORD_RESTED))
+    if (is_root_idle && !kin->parent && text_equal(type, "gateway.rested"))
         check_nobody_works(kin);
 }
 

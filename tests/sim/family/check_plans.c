@@ -293,24 +293,24 @@ static void check_result(const struct kin *kin, const cJSON *payload)
     }
 }
 
-static void on_record(const struct record *record)
+static void on_record(const struct journaled *record)
 {
     const char *type = record->type;
     struct kin *kin = kin_of(record->ledger), *child = kin_child_of(record);
-    bool is_plan = text_equal(type, RECORD_PLAN_STARTED);
-    if (text_equal(type, RECORD_TURN_STARTED))
+    bool is_plan = text_equal(type, "gateway.plan_started");
+    if (text_equal(type, "gateway.turn_started"))
         kin->first_position = kin->ledger->state.transcript.messages.count;
     else if (is_plan && !kin->parent)
         read_request(kin);
-    else if (kin->parent && (is_plan || text_equal(type, RECORD_MODEL_STARTED)))
+    else if (kin->parent && (is_plan || text_equal(type, "gateway.model_started")))
         check_briefing(kin);
-    else if (text_equal(type, RECORD_CHILD_STARTED))
+    else if (text_equal(type, "gateway.child_started"))
         (child->call_id ? brief_tool : brief_member)(child);
-    else if (text_equal(type, RECORD_PLAN_FINISHED))
+    else if (text_equal(type, "gateway.plan_finished"))
         check_answer(kin, record->payload);
-    else if (text_equal(type, RECORD_TURN_ENDED) && kin->agent->plan)
+    else if (text_equal(type, "gateway.turn_ended") && kin->agent->plan)
         check_ending(kin, record->payload);
-    else if (text_equal(type, RECORD_CALL_FINISHED))
+    else if (text_equal(type, "gateway.call_finished"))
         check_result(kin, record->payload);
 }
 

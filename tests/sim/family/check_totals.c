@@ -15,10 +15,10 @@ static int64_t count_tokens(const cJSON *usage)
     return count;
 }
 
-static void on_record(const struct record *record)
+static void on_record(const struct journaled *record)
 {
-    if (!text_equal(record->type, RECORD_REPORTED) &&
-        !text_equal(record->type, RECORD_CHILD_REPORTED))
+    if (!text_equal(record->type, "gateway.reported") &&
+        !text_equal(record->type, "gateway.child_reported"))
         token_count += count_tokens(json_get(record->payload, "usage"));
 }
 

@@ -21,7 +21,7 @@ struct kin *kin_of(const struct ledger *ledger)
     return kin ? kin : add(ledger->id);
 }
 
-struct kin *kin_child_of(const struct record *record)
+struct kin *kin_child_of(const struct journaled *record)
 {
     const char *id = json_get_string(record->payload, "childId");
     return id ? table_get(&by_id, id) : NULL;
@@ -54,7 +54,7 @@ const struct kin *kin_find_busy(const struct kin *kin)
     return NULL;
 }
 
-static void start_child(struct kin *kin, const struct record *record)
+static void start_child(struct kin *kin, const struct journaled *record)
 {
     const cJSON *payload = record->payload;
     SIM_CHECK(CHECK_ONCE, !kin_child_of(record), "That id has been used.");
@@ -111,21 +111,22 @@ static void complete(struct kin *kin)
 
 static void follow_turn(struct kin *kin, const char *type, const cJSON *payload)
 {
-    if (text_equal(type, RECORD_TURN_STARTED)) {
+    if (text_equal(type, "gateway.turn_started")) {
         SIM_CHECK(CHECK_ONCE, !kin->parent || kin->status == TURN_NONE, "It has had its turn.");
         SIM_CHECK(CHECK_PLAN, !kin->parent || sim_is(payload, "agent", kin->agent->name),
                   "It should run %s.", kin->agent->name);
         kin->agent = agent_find(agents_list(), json_get_string(payload, "agent"));
         kin->status = TURN_OPEN;
         list_free(&kin->members);
-    } else if (text_equal(type, RECORD_TURN_RESUMED)) {
+    } else if (text_equal(type, "gateway.turn_resumed")) {
         kin->former_status = kin->status;
         kin->status = TURN_OPEN;
-    } else if (text_equal(type, RECORD_MODEL_FINISHED) || text_equal(type, RECORD_PLAN_FINISHED)) {
+    } else if (text_equal(type, "gateway.model_finished") ||
+               text_equal(type, "gateway.plan_finished")) {
         kin->output = json_get(payload, "result");
-    } else if (text_equal(type, RECORD_TURN_ENDED) && sim_is(payload, "outcome", "completed")) {
+    } else if (text_equal(type, "gateway.turn_ended") && sim_is(payload, "outcome", "completed")) {
         complete(kin);
-    } else if (text_equal(type, RECORD_TURN_ENDED)) {
+    } else if (text_equal(type, "gateway.turn_ended")) {
         kin->status = sim_is(payload, "outcome", "failed") ? TURN_FAILED : TURN_CANCELLED;
         kin->code = json_get_string(payload, "code");
     }
@@ -135,29 +136,30 @@ static void follow_resources(struct kin *kin, const char *type, const cJSON *pay
 {
     bool has_failed = !json_get(payload, "resourceId");
     if (sim_is(payload, "task", "open"))
-        kin->unclosed_count += text_equal(type, RECORD_TASK_STARTED) ? 1 : has_failed ? -1 : 0;
-    if (sim_is(payload, "task", "close") && text_equal(type, RECORD_TASK_FINISHED)) {
+        kin->unclosed_count += text_equal(type, "gateway.task_started") ? 1 : has_failed ? -1 : 0;
+    if (sim_is(payload, "task", "close") && text_equal(type, "gateway.task_finished")) {
         kin->unclosed_count--;
         if (kin->is_stopped)
             sim_count("stopped member closed a resource");
     }
 }
 
-static void on_record(const struct record *record)
+static void on_record(const struct journaled *record)
 {
     const char *type = record->type;
     const cJSON *payload = record->payload;
     struct kin *kin = kin_of(record->ledger), *child = kin_child_of(record);
     follow_turn(kin, type, payload);
     follow_resources(kin, type, payload);
-    if (text_equal(type, RECORD_CHILD_STARTED)) {
+    if (text_equal(type, "gateway.child_started")) {
         start_child(kin, record);
-    } else if (text_equal(type, RECORD_CHILD_ORDERED)) {
+    } else if (text_equal(type, "gateway.child_ordered")) {
         order_child(kin, child, payload);
-    } else if (text_equal(type, RECORD_CHILD_REPORTED)) {
+    } else if (text_equal(type, "gateway.child_reported")) {
         child->is_refused |= sim_is(payload, "code", "subagent_lost") && !child->heard_count;
         child->has_delivered |= sim_is(payload, "status", "succeeded");
-    } else if (text_equal(type, RECORD_SIGNAL_ACCEPTED) && kin->parent && json_get(payload, "id")) {
+    } else if (text_equal(type, "gateway.signal_accepted") && kin->parent &&
+               json_get(payload, "id")) {
         const char *next_id = list_at(&kin->order_ids, kin->heard_count++);
         SIM_CHECK(CHECK_SIGNALS, next_id && sim_is(payload, "id", next_id),
                   "This is not the next order.");

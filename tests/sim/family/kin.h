@@ -43,7 +43,7 @@ struct kin {
 };
 
 struct kin *kin_of(const struct ledger *ledger);
-struct kin *kin_child_of(const struct record *record); /* that it names, or NULL */
+struct kin *kin_child_of(const struct journaled *record); /* that it names, or NULL */
 const struct list *kin_list(void);
 
 /* The member with this place, or NULL. */

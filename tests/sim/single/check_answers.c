@@ -35,7 +35,7 @@ static struct announcement *find_announcement(const char *interrupt_id)
     return list_at(&announcements, list_index(&interrupts, find(interrupt_id, NULL)));
 }
 
-static void raise_interrupt(const struct record *record, const cJSON *json)
+static void raise_interrupt(const struct journaled *record, const cJSON *json)
 {
     struct interrupt *interrupt = sim_allocate(sizeof *interrupt);
     *interrupt = interrupt_read(record, json);
@@ -45,7 +45,7 @@ static void raise_interrupt(const struct record *record, const cJSON *json)
     list_append(&announcements, announcement);
 }
 
-static void close_interrupt(const struct record *record, struct interrupt *interrupt,
+static void close_interrupt(const struct journaled *record, struct interrupt *interrupt,
                             const cJSON *recorded)
 {
     SIM_CHECK(CHECK_FIRST_ANSWER, interrupt, "There is no such interrupt.");
@@ -57,7 +57,7 @@ static void close_interrupt(const struct record *record, struct interrupt *inter
               record->request->name, interrupt->id);
 }
 
-static void on_record(const struct record *record)
+static void on_record(const struct journaled *record)
 {
     const cJSON *payload = record->payload;
     if (json_get(payload, "interrupt"))
@@ -65,15 +65,15 @@ static void on_record(const struct record *record)
     JSON_EACH (interrupt, json_get(payload, "interrupts"))
         raise_interrupt(record, interrupt);
 
-    if (text_equal(record->type, RECORD_CALL_ANSWERED)) {
+    if (text_equal(record->type, "gateway.call_answered")) {
         close_interrupt(record, find(NULL, json_get_string(payload, "toolCallId")), payload);
-    } else if (text_equal(record->type, RECORD_INTERRUPT_ANSWERED)) {
+    } else if (text_equal(record->type, "gateway.interrupt_answered")) {
         const cJSON *answer = json_get(payload, "answer");
         close_interrupt(record, find(json_get_string(answer, "interruptId"), NULL), answer);
-    } else if (text_equal(record->type, RECORD_ANNOUNCED)) {
+    } else if (text_equal(record->type, "gateway.announced")) {
         find_announcement(json_get_string(payload, "interruptId"))->is_done = true;
-    } else if (text_equal(record->type, RECORD_TURN_ENDED) ||
-               text_equal(record->type, RECORD_TURN_CLOSING)) {
+    } else if (text_equal(record->type, "gateway.turn_ended") ||
+               text_equal(record->type, "gateway.turn_closing")) {
         LIST_EACH (struct interrupt, interrupt, &interrupts)
             interrupt->is_open = false;
     }

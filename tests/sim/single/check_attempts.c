@@ -35,7 +35,7 @@ static void fulfil_intent(const struct attempt *attempt)
     sim_fail(CHECK_INTENT, "The store has no intent at %" PRId64 ".", offset);
 }
 
-static struct intent *add_intent(const struct record *record)
+static struct intent *add_intent(const struct journaled *record)
 {
     struct intent *intent = sim_allocate(sizeof *intent);
     intent->offset = record->offset;
@@ -44,7 +44,7 @@ static struct intent *add_intent(const struct record *record)
     return intent;
 }
 
-static void start_answer(const struct record *record)
+static void start_answer(const struct journaled *record)
 {
     const struct agent *agent = agent_find(agents_list(), ledger_state()->turn.agent);
     SIM_CHECK(CHECK_RESULT_ONCE, !account.is_answered, "The agent is asked what it has answered.");
@@ -87,29 +87,32 @@ static void fail_answer(const cJSON *payload)
         account.attempt_count = 0;
 }
 
-static void on_record(const struct record *record)
+static void on_record(const struct journaled *record)
 {
     const char *type = record->type;
-    if (text_equal(type, RECORD_MODEL_STARTED)) {
+    if (text_equal(type, "gateway.model_started")) {
         start_answer(record);
-    } else if (text_equal(type, RECORD_CALL_STARTED) || text_equal(type, RECORD_TASK_STARTED)) {
+    } else if (text_equal(type, "gateway.call_started") ||
+               text_equal(type, "gateway.task_started")) {
         add_intent(record);
-    } else if (text_equal(type, RECORD_MODEL_FAILED)) {
+    } else if (text_equal(type, "gateway.model_failed")) {
         fail_answer(record->payload);
-    } else if (text_equal(type, RECORD_MODEL_FINISHED)) {
+    } else if (text_equal(type, "gateway.model_finished")) {
         check_kept_text(record->payload, true);
         account.is_answered = true;
         account.attempt_count = 0;
         account.step_count++;
-    } else if (text_equal(type, RECORD_TURN_STARTED) || text_equal(type, RECORD_TURN_RESUMED) ||
-               text_equal(type, RECORD_TURN_CLOSING)) {
+    } else if (text_equal(type, "gateway.turn_started") ||
+               text_equal(type, "gateway.turn_resumed") ||
+               text_equal(type, "gateway.turn_closing")) {
         account.is_answered = false;
         account.attempt_count = 0;
-        if (text_equal(type, RECORD_TURN_STARTED) || json_get(record->payload, "regenerates"))
+        if (text_equal(type, "gateway.turn_started") || json_get(record->payload, "regenerates"))
             account.step_count = 0;
-    } else if (text_equal(type, RECORD_CALL_FINISHED) || text_equal(type, RECORD_TURN_STEERED) ||
-               text_equal(type, RECORD_ANSWER_REJECTED) ||
-               text_equal(type, RECORD_INTERRUPT_ANSWERED)) {
+    } else if (text_equal(type, "gateway.call_finished") ||
+               text_equal(type, "gateway.turn_steered") ||
+               text_equal(type, "gateway.answer_rejected") ||
+               text_equal(type, "gateway.interrupt_answered")) {
         account.is_answered = false;
     }
 }

@@ -164,7 +164,7 @@ static void check_status(const struct planned_call *call, const cJSON *status)
               "%s was approved.", call->id);
 }
 
-static void finish(struct planned_call *call, const struct record *record)
+static void finish(struct planned_call *call, const struct journaled *record)
 {
     SIM_CHECK(CHECK_RESULT_ONCE, !call->is_finished, "%s gets a second result.", call->id);
     call->is_finished = true;
@@ -185,22 +185,24 @@ static void finish(struct planned_call *call, const struct record *record)
     }
 }
 
-static void on_record(const struct record *record)
+static void on_record(const struct journaled *record)
 {
     const char *type = record->type;
     const char *id = json_get_string(record->payload, "toolCallId");
-    if (text_equal(type, RECORD_CALL_PLANNED)) {
+    if (text_equal(type, "gateway.call_planned")) {
         plan(record->payload);
-    } else if (text_equal(type, RECORD_TASK_FINISHED) && sim_is(record->payload, "task", "guard")) {
+    } else if (text_equal(type, "gateway.task_finished") &&
+               sim_is(record->payload, "task", "guard")) {
         take_ruling(find(json_get_string(record->payload, "subject")), record->payload);
     } else if (id && !ledger_state()->turn.withheld) {
         struct planned_call *call = find(id);
         SIM_CHECK(CHECK_INTENT, call, "%s was never planned.", id);
-        if (text_equal(type, RECORD_CALL_STARTED))
+        if (text_equal(type, "gateway.call_started"))
             intend(call);
-        else if (text_equal(type, RECORD_CALL_FINISHED))
+        else if (text_equal(type, "gateway.call_finished"))
             finish(call, record);
-    } else if (text_equal(type, RECORD_TURN_ENDED) || text_equal(type, RECORD_MODEL_STARTED)) {
+    } else if (text_equal(type, "gateway.turn_ended") ||
+               text_equal(type, "gateway.model_started")) {
         /* An upstream agent may be handed its calls back as they are. */
         LIST_EACH (struct planned_call, call, &calls) {
             SIM_CHECK(CHECK_PROMPT, call->is_finished || !call->is_from_model,

@@ -106,14 +106,14 @@ static void take_steering(void)
     }
 }
 
-static void on_record(const struct record *record)
+static void on_record(const struct journaled *record)
 {
-    if (text_equal(record->type, RECORD_REWOUND))
+    if (text_equal(record->type, "gateway.rewound"))
         account.rewinds_only_queue =
             state_find_queued(ledger_state(), json_get_string(record->payload, "messageId"));
-    else if (text_equal(record->type, RECORD_TURN_STEERED))
+    else if (text_equal(record->type, "gateway.turn_steered"))
         take_steering();
-    else if (text_equal(record->type, RECORD_RESTED))
+    else if (text_equal(record->type, "gateway.rested"))
         compare();
 }
 

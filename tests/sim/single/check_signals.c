@@ -14,32 +14,33 @@ static struct account {
     struct table working_names; /* a set of the requests that have done so */
 } account;
 
-static void on_record(const struct record *record)
+static void on_record(const struct journaled *record)
 {
     const char *type = record->type;
-    if (text_equal(type, RECORD_THREAD_CREATED)) {
+    if (text_equal(type, "gateway.thread_created")) {
         account.exists = true;
         account.owner = record->request->signal->sender.user;
-    } else if (text_equal(type, RECORD_SIGNAL_ACCEPTED) ||
-               text_equal(type, RECORD_THREAD_DESCRIBED)) {
+    } else if (text_equal(type, "gateway.signal_accepted") ||
+               text_equal(type, "gateway.thread_described")) {
         account.trace_count += !sim_is(record->payload, "type", "timeout");
-        account.stopped &= text_equal(type, RECORD_THREAD_DESCRIBED);
-    } else if (text_equal(type, RECORD_MESSAGES_QUEUED)) {
+        account.stopped &= text_equal(type, "gateway.thread_described");
+    } else if (text_equal(type, "gateway.messages_queued")) {
         account.starts_work = true;
-    } else if (text_equal(type, RECORD_TURN_RESUMED)) {
+    } else if (text_equal(type, "gateway.turn_resumed")) {
         account.starts_work = account.turn_is_open = true;
-    } else if (text_equal(type, RECORD_TURN_CLOSING)) {
+    } else if (text_equal(type, "gateway.turn_closing")) {
         account.is_closing = true;
-    } else if (text_equal(type, RECORD_TURN_ENDED)) {
+    } else if (text_equal(type, "gateway.turn_ended")) {
         account.is_closing = false;
         account.turn_is_open = false;
-    } else if (text_equal(type, RECORD_TURN_STARTED) || text_equal(type, RECORD_MODEL_STARTED) ||
-               text_equal(type, RECORD_CALL_STARTED)) {
-        bool is_summary = account.is_closing && text_equal(type, RECORD_MODEL_STARTED);
+    } else if (text_equal(type, "gateway.turn_started") ||
+               text_equal(type, "gateway.model_started") ||
+               text_equal(type, "gateway.call_started")) {
+        bool is_summary = account.is_closing && text_equal(type, "gateway.model_started");
         SIM_CHECK(CHECK_SIGNALS, is_summary || !(account.stopped || account.is_closing),
                   "Work starts after an accepted stop.");
         account.turn_is_open = true;
-    } else if (text_equal(type, RECORD_RESTED)) {
+    } else if (text_equal(type, "gateway.rested")) {
         SIM_CHECK(CHECK_SIGNALS, !account.stopped || !account.turn_is_open || account.is_closing,
                   "An accepted stop has left the turn open.");
     }

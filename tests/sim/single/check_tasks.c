@@ -30,19 +30,20 @@ static void finish_task(const cJSON *payload)
     }
 }
 
-static void on_record(const struct record *record)
+static void on_record(const struct journaled *record)
 {
     const char *type = record->type;
-    if (text_equal(type, RECORD_TASK_FINISHED)) {
+    if (text_equal(type, "gateway.task_finished")) {
         finish_task(record->payload);
-    } else if (text_equal(type, RECORD_TURN_STARTED) || text_equal(type, RECORD_TURN_RESUMED)) {
+    } else if (text_equal(type, "gateway.turn_started") ||
+               text_equal(type, "gateway.turn_resumed")) {
         account.turn_is_open = true;
-    } else if (text_equal(type, RECORD_TURN_ENDED)) {
+    } else if (text_equal(type, "gateway.turn_ended")) {
         account.turn_is_open = account.is_open = false;
-    } else if (text_equal(type, RECORD_MODEL_STARTED)) {
+    } else if (text_equal(type, "gateway.model_started")) {
         account.answer_is_allowed = false;
         account.review_interrupt_id = NULL;
-    } else if (text_equal(type, RECORD_ANSWER_ACCEPTED)) {
+    } else if (text_equal(type, "gateway.answer_accepted")) {
         const char *id = account.review_interrupt_id;
         SIM_CHECK(CHECK_GUARD,
                   account.answer_is_allowed || (id && interrupt_approves(check_winning_answer(id))),

@@ -1,5 +1,6 @@
 /* Journals what a signal brings. The verdict goes after that and before any of its consequences,
  * which is where the sender's response catches up and starts to follow. */
+#include <assert.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -70,7 +71,9 @@ static void admit_answer(struct core *core, const struct signal *signal,
                          const struct answer *answer)
 {
     struct wait wait;
-    wait_find(core->state, answer->interrupt_id, &wait);
+    bool is_open = wait_find(core->state, answer->interrupt_id, &wait);
+    assert(is_open);
+    (void)is_open;
     if (wait.call)
         admit_approval(core, wait.call, answer);
     else if (wait.question)

@@ -117,8 +117,7 @@ static bool has_enough(void *context)
      */
     if (loading->signal)
         return need_is_met_for_signal(state, loading->signal) &&
-               (loading->signal->type != SIGNAL_REPORT ||
-                need_is_met_for_turn(state, core_agent(loading->core)));
+               (loading->signal->type != SIGNAL_REPORT || core_can_act(loading->core));
     return !core_needs_history(loading->core) &&
            (!loading->wants_descendants || !state->history.unloaded_descendant_count);
 }

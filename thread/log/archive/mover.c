@@ -121,12 +121,10 @@ static void write_object(void *context)
                     mover->archive_name, &copy, on_written, mover);
 }
 
-/* A checkpoint may have no state, and a blob may have gone with an earlier move. */
-static bool may_be_absent(const struct mover *mover, const char *name)
+/* A checkpoint may have no state. */
+static bool may_be_absent(const char *name)
 {
-    return strncmp(name, OBJECT_STATE, strlen(OBJECT_STATE)) == 0 ||
-           (mover->source.head.archived_offset &&
-            strncmp(name, OBJECT_BLOB, strlen(OBJECT_BLOB)) == 0);
+    return strncmp(name, OBJECT_STATE, strlen(OBJECT_STATE)) == 0;
 }
 
 static void on_object(void *context, const redisReply *reply)
@@ -138,7 +136,7 @@ static void on_object(void *context, const redisReply *reply)
     } else if (reply->type == REDIS_REPLY_STRING) {
         buffer_append(&mover->object, reply->str, reply->len);
         write_object(mover);
-    } else if (may_be_absent(mover, list_last(&mover->names))) {
+    } else if (may_be_absent(list_last(&mover->names))) {
         step(mover);
     } else {
         fail(mover, "it is missing from Redis");
@@ -233,8 +231,10 @@ static void on_manifest(void *context, struct buffer *text, const struct error *
     add_names(mover, OBJECT_SEGMENT, &manifest.segments);
     add_names(mover, OBJECT_CHECKPOINT, &manifest.checkpoints);
     add_names(mover, OBJECT_STATE, &manifest.checkpoints);
-    LIST_EACH (const char, hash, &manifest.blobs)
-        list_append(&mover->names, memory_format(OBJECT_BLOB "-%s", hash));
+    LIST_EACH (const struct manifest_blob, blob, &manifest.blobs) {
+        if (blob->offset > mover->source.head.archived_offset)
+            list_append(&mover->names, memory_format(OBJECT_BLOB "-%s", blob->hash));
+    }
     manifest_free(&manifest);
 
     if (!is_read && !source_damaged(&damage))

@@ -1,5 +1,6 @@
 #include "log/segment/manifest.h"
 
+#include <stdio.h>
 #include <stdlib.h>
 
 #include "base/json.h"
@@ -19,18 +20,26 @@ size_t offsets_count_through(const struct offsets *offsets, int64_t offset)
     return count;
 }
 
-bool manifest_add_blob(struct manifest *manifest, const char *hash)
+bool manifest_add_blob(struct manifest *manifest, const char *hash, int64_t offset)
 {
-    bool is_new = table_add(&manifest->blob_set, hash);
-    if (is_new)
-        list_append(&manifest->blobs, memory_copy_string(hash));
-    return is_new;
+    if (!table_add(&manifest->blob_set, hash))
+        return false;
+    struct manifest_blob *blob = memory_allocate(sizeof *blob);
+    blob->offset = offset;
+    snprintf(blob->hash, sizeof blob->hash, "%s", hash);
+    list_append(&manifest->blobs, blob);
+    return true;
+}
+
+static bool is_within(const cJSON *offset, int64_t last)
+{
+    return offset->valuedouble > 0 && offset->valuedouble <= (double)last;
 }
 
 static void read_offsets(struct offsets *offsets, const cJSON *array, int64_t last)
 {
     JSON_EACH (item, array) {
-        if (item->valuedouble > 0 && item->valuedouble <= (double)last)
+        if (is_within(item, last))
             offsets_append(offsets, (int64_t)item->valuedouble);
     }
 }
@@ -41,9 +50,9 @@ bool manifest_parse(struct manifest *manifest, const struct buffer *text, int64_
     cJSON *json = json_parse_stored(buffer_string(text), text->length, &error);
     read_offsets(&manifest->segments, json_get(json, "segments"), sealed_offset);
     read_offsets(&manifest->checkpoints, json_get(json, "checkpoints"), sealed_offset);
-    JSON_EACH (hash, json_get(json, "blobs")) {
-        if (cJSON_IsString(hash))
-            manifest_add_blob(manifest, hash->valuestring);
+    JSON_EACH (blob, json_get(json, "blobs")) {
+        if (blob->string && is_within(blob, sealed_offset))
+            manifest_add_blob(manifest, blob->string, (int64_t)blob->valuedouble);
     }
     json_free(json);
     const struct offsets *segments = &manifest->segments;
@@ -62,9 +71,9 @@ void manifest_write(struct buffer *text, const struct manifest *manifest)
     cJSON *json = cJSON_CreateObject();
     write_offsets(json, "segments", &manifest->segments);
     write_offsets(json, "checkpoints", &manifest->checkpoints);
-    cJSON *blobs = cJSON_AddArrayToObject(json, "blobs");
-    LIST_EACH (const char, hash, &manifest->blobs)
-        json_append(blobs, cJSON_CreateString(hash));
+    cJSON *blobs = cJSON_AddObjectToObject(json, "blobs");
+    LIST_EACH (const struct manifest_blob, blob, &manifest->blobs)
+        cJSON_AddNumberToObject(blobs, blob->hash, (double)blob->offset);
     json_write(text, json);
     json_free(json);
 }

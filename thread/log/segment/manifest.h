@@ -3,6 +3,7 @@
 
 #include "base/buffer.h"
 #include "base/table.h"
+#include "log/segment/blob.h"
 
 /* Offsets in rising order. */
 struct offsets {
@@ -10,11 +11,16 @@ struct offsets {
     size_t count;
 };
 
+struct manifest_blob {
+    int64_t offset; /* of the first segment or checkpoint that has it */
+    char hash[BLOB_HASH_BYTES];
+};
+
 struct manifest {
     struct offsets segments; /* by their last records */
     struct offsets checkpoints;
-    struct list blobs;     /* char: their hashes */
-    struct table blob_set; /* the same */
+    struct list blobs;     /* struct manifest_blob */
+    struct table blob_set; /* their hashes */
 };
 
 /* Fills an empty manifest. A writer that was cut off may have listed objects past `sealed_offset`,
@@ -24,7 +30,7 @@ void manifest_write(struct buffer *text, const struct manifest *manifest);
 void manifest_free(struct manifest *manifest);
 
 /* Returns false if it is there already. */
-bool manifest_add_blob(struct manifest *manifest, const char *hash);
+bool manifest_add_blob(struct manifest *manifest, const char *hash, int64_t offset);
 
 void offsets_append(struct offsets *offsets, int64_t offset);
 

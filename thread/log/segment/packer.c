@@ -24,7 +24,7 @@ static void add_object(struct packer *packer, char *name, const char *text, size
 static void on_blob(void *context, const char *hash, const char *bytes, size_t length)
 {
     struct packer *packer = context;
-    if (manifest_add_blob(&packer->manifest, hash))
+    if (manifest_add_blob(&packer->manifest, hash, packer->offset))
         add_object(packer, memory_format(OBJECT_BLOB "-%s", hash), bytes, length);
 }
 

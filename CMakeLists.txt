@@ -55,6 +55,7 @@ foreach(name archive claim commit delete probe put read seal set_aside signal)
     embed(thread ${name}.lua ${lua}/common.lua ${lua}/prelude.lua ${lua}/${name}.lua)
 endforeach()
 embed(thread append.lua ${lua}/append.lua)
+embed(thread pair.lua ${lua}/pair.lua)
 embed(thread upgrade.lua ${lua}/upgrade.lua)
 embed(thread stream.lua ${lua}/common.lua ${lua}/stream.lua)
 

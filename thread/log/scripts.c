@@ -29,6 +29,9 @@ static const char seal_source[] = {
 static const char archive_source[] = {
 #include "embedded/archive.lua.inc"
 };
+static const char pair_source[] = {
+#include "embedded/pair.lua.inc"
+};
 static const char delete_source[] = {
 #include "embedded/delete.lua.inc"
 };
@@ -52,7 +55,7 @@ static const char *const sources[SCRIPT_COUNT] = {
     [SCRIPT_SEAL] = seal_source,       [SCRIPT_ARCHIVE] = archive_source,
     [SCRIPT_DELETE] = delete_source,   [SCRIPT_SET_ASIDE] = set_aside_source,
     [SCRIPT_PROBE] = probe_source,     [SCRIPT_STREAM] = stream_source,
-    [SCRIPT_UPGRADE] = upgrade_source,
+    [SCRIPT_UPGRADE] = upgrade_source, [SCRIPT_PAIR] = pair_source,
 };
 
 static const char *digest_of(enum script script)

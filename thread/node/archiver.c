@@ -7,6 +7,7 @@
 #include "base/log.h"
 #include "base/memory.h"
 #include "base/timer.h"
+#include "log/archive/pairing.h"
 #include "log/keys.h"
 #include "log/sweep.h"
 #include "log/upgrade.h"
@@ -27,6 +28,7 @@ enum {
 struct archiver {
     uv_timer_t timer;
     struct node *node;
+    struct pairing *pairing;
     bool has_stopped;
 
     /* A round asks each part of the index in turn, and again while it gives a full page. */
@@ -113,10 +115,12 @@ static void on_timer(uv_timer_t *timer)
         node->has_archive_failed = false;
         list_free_all(&archiver->found);
         wait_for(archiver, FAILURE_PAUSE_MS);
-    } else if (archiver->found.count) {
+    } else if (!archiver->found.count) {
+        search_on(archiver);
+    } else if (pairing_is_confirmed(archiver->pairing)) {
         claim_found(archiver);
     } else {
-        search_on(archiver);
+        wait_for(archiver, SEARCH_INTERVAL_MS_MIN);
     }
 }
 
@@ -175,7 +179,7 @@ static void start_removals(struct archiver *archiver)
 void archiver_remove(struct archiver *archiver, const char *member)
 {
     if (!strchr(member, ' ') || table_get(&archiver->removals, member) ||
-        archiver->removals.count == REMOVALS_MAX)
+        archiver->removals.count == REMOVALS_MAX || !pairing_is_confirmed(archiver->pairing))
         return;
     struct removal *removal = memory_allocate(sizeof *removal);
     *removal = (struct removal){archiver, .member = memory_copy_string(member)};
@@ -188,6 +192,7 @@ struct archiver *archiver_start(struct node *node)
 {
     struct archiver *archiver = memory_allocate(sizeof *archiver);
     archiver->node = node;
+    archiver->pairing = pairing_create(node->store);
     timer_open(&archiver->timer, node->loop, archiver);
     wait_for(archiver, 0);
     return archiver;
@@ -198,6 +203,7 @@ void archiver_stop(struct archiver *archiver)
     if (!archiver)
         return;
     archiver->has_stopped = true;
+    pairing_free(archiver->pairing);
     list_free_all(&archiver->found);
     list_free(&archiver->waiting_removals);
     table_free_all(&archiver->removals, free_removal);

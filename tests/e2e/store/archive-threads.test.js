@@ -1,6 +1,6 @@
 // A thread that has rested moves to the archive, and is still a thread like any other.
 import assert from 'node:assert/strict';
-import { readdirSync } from 'node:fs';
+import { existsSync, readdirSync } from 'node:fs';
 import { join } from 'node:path';
 
 import { callersOf } from '../support/callers.js';
@@ -296,10 +296,50 @@ test('with the private Redis the archive is a folder beside it', async (t) => {
   });
   await gateway.stop();
 
-  const files = () => readdirSync(join(data, 'archive'), { recursive: true }).join();
-  assert.match(files(), /segment-\d+/);
+  const segment = readdirSync(join(data, 'archive'), { recursive: true })
+    .find((name) => /segment-\d+/.test(name));
   const again = await startGateway(t, args);
   assert.deepEqual((await again.messages(THREAD)).map(({ content }) => content), ['Hi', 'Noted.']);
   await again.request('DELETE', threadPath(THREAD));
-  await eventually('the files to go', () => !/segment/.test(files()));
+  await eventually('the files to go', () => !existsSync(join(data, 'archive', segment)));
+});
+
+test('a node with another archive than its Redis has used moves nothing there', async (t) => {
+  const desk = await startArchiveDesk(t);
+  await desk.say(THREAD, 'Hi');
+  await desk.archive();
+  await desk.say('another', 'Hi');
+  const folder = t.directory();
+
+  const stray = await desk.startNode({ archive: { url: `file://${folder}`, after: '1ms' } });
+
+  await stray.until('it says so', () => /not the one that this Redis has used/.test(stray.stderr));
+  assert.deepEqual(readdirSync(folder), []);
+  assert.equal((await desk.redis.threadKeys('journal')).length, 1);
+  await stray.stop();
+  await desk.archive();
+});
+
+test('a photo is stored again if a restored Redis has never seen it', async (t) => {
+  const desk = await startArchiveDesk(t);
+  const picture = [photo(20 * KIB)];
+  const post = async () => {
+    const { alice } = callersOf(await desk.startNode());
+    await alice.accept(THREAD, { type: 'message', content: picture });
+    await alice.untilStatus(THREAD, 'idle');
+    await desk.archive();
+  };
+  await desk.say(THREAD, 'Hi');
+  await desk.archive();
+  const copy = (from, to) => desk.redis.command('COPY', from, to, 'REPLACE');
+  const keys = await Promise.all(['meta', 'head'].map((kind) => desk.redis.threadKeys(kind)));
+  for (const key of keys.flat()) await copy(key, `saved:${key}`);
+  await post();
+  for (const key of keys.flat()) await copy(`saved:${key}`, key);
+  for (const key of await desk.s3.keys()) if (key.includes('/blob-')) await desk.s3.delete(key);
+
+  await post();
+
+  const { alice } = callersOf(await desk.startNode());
+  assert.deepEqual(questionsOf(await alice.messages(THREAD)), ['Hi', picture]);
 });

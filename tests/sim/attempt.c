@@ -16,7 +16,7 @@ void attempt_begin(void)
     step_ms = (size_t[]){3, 40, 300}[sim_below(3)];
 }
 
-static void end(struct attempt *attempt)
+static void end(struct fake_attempt *attempt)
 {
     attempt->is_over = true;
     attempt->holding->call_count--;
@@ -26,7 +26,7 @@ static void end(struct attempt *attempt)
 
 static void on_step(void *context);
 
-static void wait_for_step(struct attempt *attempt)
+static void wait_for_step(struct fake_attempt *attempt)
 {
     int64_t delay_ms = sim_trouble(2) ? (int64_t)sim_below(5000) : sim_delay_ms(step_ms);
     attempt->alarm = loop_after(attempt->holding->process, delay_ms, on_step, attempt);
@@ -34,7 +34,7 @@ static void wait_for_step(struct attempt *attempt)
 
 static void on_step(void *context)
 {
-    struct attempt *attempt = context;
+    struct fake_attempt *attempt = context;
     attempt->alarm = NULL;
     sim_trace("%s hears from the %s of record %" PRId64, attempt->holding->process->name,
               attempt->performer->name, attempt->offset);
@@ -49,35 +49,35 @@ static void on_step(void *context)
 /* One that is cancelled from inside its step ends after that. */
 static void cancel(struct tool_attempt *base)
 {
-    struct attempt *attempt = (struct attempt *)base;
+    struct fake_attempt *attempt = (struct fake_attempt *)base;
     attempt->is_over = true;
     if (attempt->alarm)
         end(attempt);
     loop_cancel(attempt->alarm);
 }
 
-static struct attempt *prepare(const struct performer *performer)
+static struct fake_attempt *prepare(const struct performer *performer)
 {
     struct holding *holding = holding_current();
-    struct attempt *attempt = sim_allocate(sizeof *attempt);
-    *attempt = (struct attempt){.performer = performer,
-                                .holding = holding,
-                                .ledger = holding->ledger,
-                                .state = holding->state,
-                                .agent = agent_find(agents_list(), holding->state->turn.agent),
-                                .offset = holding->state->turn.model.running_offset,
-                                .text = ""};
+    struct fake_attempt *attempt = sim_allocate(sizeof *attempt);
+    *attempt = (struct fake_attempt){.performer = performer,
+                                     .holding = holding,
+                                     .ledger = holding->ledger,
+                                     .state = holding->state,
+                                     .agent = agent_find(agents_list(), holding->state->turn.agent),
+                                     .offset = holding->state->turn.model.running_offset,
+                                     .text = ""};
     return attempt;
 }
 
-static void announce(const struct attempt *attempt)
+static void announce(const struct fake_attempt *attempt)
 {
     sim_trace("%s calls the %s for record %" PRId64 " of %s", attempt->holding->process->name,
               attempt->performer->name, attempt->offset, attempt->ledger->id);
     CHECK_TELL_ALL(attempt, attempt);
 }
 
-static void *start(struct attempt *attempt)
+static void *start(struct fake_attempt *attempt)
 {
     announce(attempt);
     attempt->holding->call_count++;
@@ -87,7 +87,7 @@ static void *start(struct attempt *attempt)
     return attempt;
 }
 
-static void assign_task(struct attempt *attempt, const struct performer *performer,
+static void assign_task(struct fake_attempt *attempt, const struct performer *performer,
                         const struct task *task)
 {
     attempt->performer = performer;
@@ -99,7 +99,7 @@ struct model_call *model_start(const struct model *model, uv_loop_t *loop, struc
                                const struct prompt *prompt, struct model_listener listener)
 {
     (void)model, (void)loop, (void)http;
-    struct attempt *attempt = prepare(&fake_model);
+    struct fake_attempt *attempt = prepare(&fake_model);
     attempt->model = listener;
     attempt->prompt = prompt;
     LIST_EACH (const struct task, task, &attempt->state->tasks) {
@@ -125,7 +125,7 @@ struct upstream_call *upstream_start(const struct upstream *upstream, uv_loop_t 
                                      struct upstream_listener listener)
 {
     (void)upstream, (void)loop, (void)http;
-    struct attempt *attempt = prepare(&fake_upstream);
+    struct fake_attempt *attempt = prepare(&fake_upstream);
     attempt->upstream = listener;
     attempt->input = sim_format("%s", run->input->data);
     prompts_check(attempt);
@@ -143,9 +143,10 @@ void upstream_cancel(struct upstream_call *call)
 }
 
 /* Its key tells which call or task it is for. */
-static struct attempt *prepare_tool(const struct tool *tool, const struct tool_request *request)
+static struct fake_attempt *prepare_tool(const struct tool *tool,
+                                         const struct tool_request *request)
 {
-    struct attempt *attempt = prepare(&fake_webhook);
+    struct fake_attempt *attempt = prepare(&fake_webhook);
     attempt->offset = 0;
     attempt->input = sim_format("%s", request->arguments);
     attempt->key = sim_format("%s", request->idempotency_key);
@@ -170,7 +171,7 @@ struct tool_attempt *tool_start(const struct tool *tool, uv_loop_t *loop, struct
                                 const struct tool_request *request, tool_finished *finished,
                                 void *context)
 {
-    struct attempt *attempt = prepare_tool(tool, request);
+    struct fake_attempt *attempt = prepare_tool(tool, request);
     attempt->base = (struct tool_attempt){cancel, finished, context};
     if (!tool->kind)
         return start(attempt);

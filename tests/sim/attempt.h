@@ -10,7 +10,7 @@
 #include "holding.h"
 
 /* Lasts until the seed ends, but is not stepped once it is over. */
-struct attempt {
+struct fake_attempt {
     struct tool_attempt base;
     struct model_listener model;
     struct upstream_listener upstream;
@@ -35,12 +35,12 @@ struct attempt {
 
 struct performer {
     const char *name;
-    void (*start)(struct attempt *attempt); /* optional */
+    void (*start)(struct fake_attempt *attempt); /* optional */
 
     /* Reports one thing. Returns false if that was the last. */
-    bool (*step)(struct attempt *attempt);
+    bool (*step)(struct fake_attempt *attempt);
 
-    void (*end)(struct attempt *attempt); /* optional */
+    void (*end)(struct fake_attempt *attempt); /* optional */
 };
 
 extern const struct performer fake_model, fake_summary, fake_upstream, fake_tool, fake_task,

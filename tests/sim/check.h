@@ -36,8 +36,8 @@ struct check {
     void (*verdict)(const struct request *request, const struct verdict *verdict); /* a client's */
     void (*rest)(void); /* nothing is left to happen */
     void (*end)(void);
-    void (*attempt)(const struct attempt *attempt); /* as it starts */
+    void (*attempt)(const struct fake_attempt *attempt); /* as it starts */
 
     /* With its result, or NULL if it certainly did nothing. */
-    void (*tool_end)(const struct attempt *attempt, const char *result);
+    void (*tool_end)(const struct fake_attempt *attempt, const char *result);
 };

@@ -13,7 +13,7 @@ struct progress {
     const char *owed_output;    /* the rest of a typed answer, or NULL */
 };
 
-static void start(struct attempt *attempt)
+static void start(struct fake_attempt *attempt)
 {
     struct progress *progress = attempt->own = sim_allocate(sizeof *progress);
     progress->outputs_left = sim_below(5);
@@ -22,25 +22,25 @@ static void start(struct attempt *attempt)
         progress->owed_output = agents_make_output();
 }
 
-static void report(struct attempt *attempt, struct model_output output)
+static void report(struct fake_attempt *attempt, struct model_output output)
 {
     if (!attempt->is_over)
         attempt->model.output(attempt->model.context, &output);
 }
 
-static void send_text(struct attempt *attempt, const char *text)
+static void send_text(struct fake_attempt *attempt, const char *text)
 {
     attempt->text = sim_format("%s%s", attempt->text, text);
     report(attempt, (struct model_output){MODEL_TEXT, .text = text});
 }
 
-static void send_output(struct attempt *attempt, struct progress *progress, size_t length)
+static void send_output(struct fake_attempt *attempt, struct progress *progress, size_t length)
 {
     send_text(attempt, sim_format("%.*s", (int)length, progress->owed_output));
     progress->owed_output += length;
 }
 
-static void send_call(struct attempt *attempt, struct progress *progress)
+static void send_call(struct fake_attempt *attempt, struct progress *progress)
 {
     static const char *const names[] = {
         "look", "look", "pay", "pay", "pay", "wire", AGENTS_CLIENT_TOOL, AGENTS_CLIENT_TOOL, "nil"};
@@ -60,7 +60,7 @@ static void send_call(struct attempt *attempt, struct progress *progress)
         progress->owed_arguments = sim_format(is_message ? "\"%s\"}" : "%s}", sim_name(""));
 }
 
-static void finish(struct attempt *attempt, bool fails)
+static void finish(struct fake_attempt *attempt, bool fails)
 {
     struct model_result result = {fails, .retry_after_ms = RETRY_NONE, .usage = {7, 3, -1, -1, -1}};
     if (fails) {
@@ -72,7 +72,7 @@ static void finish(struct attempt *attempt, bool fails)
         attempt->model.finished(attempt->model.context, &result);
 }
 
-static bool step(struct attempt *attempt)
+static bool step(struct fake_attempt *attempt)
 {
     struct progress *progress = attempt->own;
     bool fails = sim_trouble(6);
@@ -101,7 +101,7 @@ static bool step(struct attempt *attempt)
     return true;
 }
 
-static bool step_summary(struct attempt *attempt)
+static bool step_summary(struct fake_attempt *attempt)
 {
     send_text(attempt, sim_name("summary"));
     finish(attempt, sim_trouble(25));

@@ -12,7 +12,7 @@ static struct tool_result choose_result(void)
     return result;
 }
 
-static bool step_tool(struct attempt *attempt)
+static bool step_tool(struct fake_attempt *attempt)
 {
     struct tool_result result = choose_result();
     if (result.outcome != TOOL_UNANSWERED)
@@ -21,7 +21,7 @@ static bool step_tool(struct attempt *attempt)
     return false;
 }
 
-static bool step_webhook(struct attempt *attempt)
+static bool step_webhook(struct fake_attempt *attempt)
 {
     struct tool_result result = choose_result();
     attempt->base.finished(attempt->base.context, &result);
@@ -46,7 +46,7 @@ static const char *answer_task(const struct task *task)
     return sim_print(sim_keep(sim_json("%s", text)));
 }
 
-static bool step_task(struct attempt *attempt)
+static bool step_task(struct fake_attempt *attempt)
 {
     struct tool_result result = choose_result();
     if (result.outcome == TOOL_SUCCEEDED)

@@ -192,12 +192,12 @@ static void write_run(struct run *run, const cJSON *input)
 
 static void on_event(void *context, const cJSON *event)
 {
-    const struct attempt *attempt = context;
+    const struct fake_attempt *attempt = context;
     if (!attempt->is_over)
         attempt->upstream.event(attempt->upstream.context, event);
 }
 
-static void start(struct attempt *attempt)
+static void start(struct fake_attempt *attempt)
 {
     struct error error;
     cJSON *input = json_parse_text(attempt->input, &error);
@@ -215,7 +215,7 @@ static void start(struct attempt *attempt)
     replica_free(&run->replica);
 }
 
-static void break_off(struct attempt *attempt, const struct run *run)
+static void break_off(struct fake_attempt *attempt, const struct run *run)
 {
     struct upstream_result result = {.failed = true, .retry_after_ms = RETRY_NONE};
     result.sent = run->sent_count > 0 || sim_chance(40);
@@ -224,7 +224,7 @@ static void break_off(struct attempt *attempt, const struct run *run)
     attempt->upstream.finished(attempt->upstream.context, &result);
 }
 
-static bool step(struct attempt *attempt)
+static bool step(struct fake_attempt *attempt)
 {
     struct run *run = attempt->own;
     if (run->sent_count == run->events.count) {
@@ -245,7 +245,7 @@ static bool step(struct attempt *attempt)
     return true;
 }
 
-static void end(struct attempt *attempt)
+static void end(struct fake_attempt *attempt)
 {
     struct run *run = attempt->own;
     intake_free(run->intake);

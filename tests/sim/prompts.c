@@ -15,7 +15,7 @@ static void write_prompt(struct buffer *text, const struct prompt *prompt)
     }
 }
 
-static void write_expected(struct buffer *text, const struct attempt *attempt,
+static void write_expected(struct buffer *text, const struct fake_attempt *attempt,
                            const struct state *whole)
 {
     struct prompt prompt;
@@ -31,7 +31,7 @@ static void write_expected(struct buffer *text, const struct attempt *attempt,
     prompt_free(&prompt);
 }
 
-void prompts_check(const struct attempt *attempt)
+void prompts_check(const struct fake_attempt *attempt)
 {
     struct state whole = {0};
     struct buffer sent = {0}, expected = {0};

@@ -3,4 +3,4 @@
 
 #include "attempt.h"
 
-void prompts_check(const struct attempt *attempt);
+void prompts_check(const struct fake_attempt *attempt);

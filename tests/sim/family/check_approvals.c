@@ -171,7 +171,7 @@ static void on_record(const struct journaled *record)
     }
 }
 
-static void on_attempt(const struct attempt *attempt)
+static void on_attempt(const struct fake_attempt *attempt)
 {
     if (attempt->call_id)
         check_call(kin_of(attempt->ledger), attempt->state, attempt->call_id);

@@ -100,7 +100,7 @@ static void on_record(const struct journaled *record)
         check_nobody_works(kin);
 }
 
-static void on_attempt(const struct attempt *attempt)
+static void on_attempt(const struct fake_attempt *attempt)
 {
     if (attempt->performer != &fake_model && attempt->performer != &fake_upstream &&
         attempt->performer != &fake_tool)

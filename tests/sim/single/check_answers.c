@@ -87,7 +87,7 @@ static void on_verdict(const struct request *request, const struct verdict *verd
     }
 }
 
-static void on_attempt(const struct attempt *attempt)
+static void on_attempt(const struct fake_attempt *attempt)
 {
     if (attempt->performer != &fake_webhook)
         return;

@@ -10,8 +10,8 @@
 
 struct intent {
     int64_t offset;
-    const char *call_id;           /* NULL for an agent's attempt */
-    const struct attempt *attempt; /* NULL until it starts */
+    const char *call_id;                /* NULL for an agent's attempt */
+    const struct fake_attempt *attempt; /* NULL until it starts */
 };
 
 static struct account {
@@ -22,7 +22,7 @@ static struct account {
     int step_count;
 } account;
 
-static void fulfil_intent(const struct attempt *attempt)
+static void fulfil_intent(const struct fake_attempt *attempt)
 {
     int64_t offset = attempt->offset;
     LIST_EACH (struct intent, intent, &account.intents) {
@@ -168,7 +168,7 @@ static void check_upstream_input(const char *text)
     signal_free(signal);
 }
 
-static void on_attempt(const struct attempt *attempt)
+static void on_attempt(const struct fake_attempt *attempt)
 {
     if (attempt->offset)
         fulfil_intent(attempt);

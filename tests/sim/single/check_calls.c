@@ -104,7 +104,7 @@ static void intend(struct planned_call *call)
               "This is attempt %d of %s.", call->intent_count, call->id);
 }
 
-static void on_attempt(const struct attempt *attempt)
+static void on_attempt(const struct fake_attempt *attempt)
 {
     const char *call_id = attempt->call_id;
     if (!call_id)
@@ -124,7 +124,7 @@ static void on_attempt(const struct attempt *attempt)
         sim_count("approved tool started");
 }
 
-static void on_tool_end(const struct attempt *attempt, const char *result)
+static void on_tool_end(const struct fake_attempt *attempt, const char *result)
 {
     struct planned_call *call = find(attempt->call_id);
     call->harmless_count += !result;

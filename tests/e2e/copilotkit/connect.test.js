@@ -3,7 +3,9 @@ import assert from 'node:assert/strict';
 
 import { approve, user } from '../support/client.js';
 import { Tab, withTab } from '../support/copilotkit.js';
-import { chat, PICK, pick, reachApproval, startAnswer, startDesk, THREAD } from '../support/desk.js';
+import {
+  chat, PICK, pick, reachApproval, startAnswer, startDesk, THREAD,
+} from '../support/desk.js';
 import { test } from '../support/test.js';
 
 async function startTab(t) {

@@ -1,6 +1,6 @@
 // A thread that has rested moves to the archive, and is still a thread like any other.
 import assert from 'node:assert/strict';
-import { existsSync, readdirSync } from 'node:fs';
+import { existsSync, readdirSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 
 import { callersOf } from '../support/callers.js';
@@ -18,17 +18,21 @@ import { eventually } from '../support/wait.js';
 
 const KIB = 1024;
 
-/** Its first node has the archive, but leaves threads alone. startArchiver() starts one that moves. */
+const threadObjects = async (s3) => (await s3.keys()).filter((key) => !key.endsWith('/pairing'));
+
+/** Its first node has the archive, but moves no thread. startArchiver() starts one that does. */
 async function startArchiveDesk(t, more = {}) {
   const s3 = await startS3(t);
   const configWith = (after) => {
-    return { archive: { ...s3.config, after }, lease: '1s', limits: { segmentSize: '4KiB' }, ...more };
+    const archive = { ...s3.config, after };
+    return { archive, lease: '1s', limits: { segmentSize: '4KiB' }, ...more };
   };
   const desk = await startLongDesk(t, { config: configWith('1d'), env: s3.env });
   const startArchiver = (url) => desk.startNode(configWith('1ms'), url);
   const isCold = async () => {
     const kinds = ['journal', 'objects', 'ids', 'events'];
-    return (await Promise.all(kinds.map((kind) => desk.redis.threadKeys(kind)))).flat().length === 0;
+    const keys = await Promise.all(kinds.map((kind) => desk.redis.threadKeys(kind)));
+    return keys.flat().length === 0;
   };
   const archive = async () => {
     const archiver = await startArchiver();
@@ -73,10 +77,10 @@ test('a cold thread reads the same, goes on, is archived again and is deleted', 
   assert.equal(await desk.say(THREAD, '?', { id: 'first', node }), firstAnswer.content);
   assert.equal(await desk.say(THREAD, '?', { id: 'second', node }), after[1].at(-1).content);
   assert.deepEqual(await readAnew(desk), after);
-  assert.equal((await s3.keys()).filter((key) => key.includes('/blob-')).length, 1);
+  assert.equal((await threadObjects(s3)).filter((key) => key.includes('/blob-')).length, 1);
 
   assert.equal((await alice.request('DELETE', threadPath(THREAD))).status, 200);
-  await eventually('the archive to be empty', async () => (await s3.keys()).length === 0);
+  await eventually('the archive to be empty', async () => (await threadObjects(s3)).length === 0);
   await eventually('Redis to be empty', async () => {
     return (await redis.command('KEYS', '*')).every((key) => key.includes(':turns:'));
   });
@@ -116,7 +120,7 @@ test('a node that is killed at any request to the archive loses nothing', async 
   assert.deepEqual(await readAnew(desk), before);
 });
 
-test('a node that is cut off after any script of sealing and archiving loses nothing', async (t) => {
+test('a node cut off after any script of sealing and archiving loses nothing', async (t) => {
   const desk = await startArchiveDesk(t);
   for (let point = 1, isCut = true; isCut; point++) {
     await desk.say(THREAD, `Question ${point}`);
@@ -169,10 +173,12 @@ test('an archive that is away delays archiving and deletion, and says so to read
 
   s3.fail(({ operation }) => operation === 'delete');
   assert.equal((await alice.request('DELETE', threadPath(THREAD))).status, 200);
-  await eventually('a refusal', () => s3.requests.some((r) => r.operation === 'delete' && r.status));
+  await eventually('a refusal', () => {
+    return s3.requests.some(({ operation, status }) => operation === 'delete' && status);
+  });
   s3.restore();
   await eventually('the objects to go', async () => {
-    return !(await s3.keys()).some((key) => key.includes('/blob-'));
+    return !(await threadObjects(s3)).some((key) => key.includes('/blob-'));
   });
 });
 
@@ -197,7 +203,7 @@ test('cold threads are read while many that were deleted wait for the archive', 
   assert.equal(new Set(lists.map(({ key }) => key)).size, 4);
   release();
   await eventually('one folder to be left', async () => {
-    return new Set((await s3.keys()).map((key) => key.split('/')[1])).size === 1;
+    return new Set((await threadObjects(s3)).map((key) => key.split('/')[1])).size === 1;
   });
 });
 
@@ -213,7 +219,7 @@ test('an archive that gives back other bytes gets no thread', async (t) => {
 
   const archiver = await desk.startArchiver();
 
-  await archiver.until('it says so', () => /could not be archived.*other bytes/.test(archiver.stderr));
+  await archiver.until('it says so', () => /not be archived.*other bytes/.test(archiver.stderr));
   assert.equal((await desk.redis.threadKeys('objects')).length, 1);
 });
 
@@ -224,13 +230,14 @@ test('a damaged or missing object is named, and the thread never reads as less',
   await desk.archive();
   const before = await readAnew(desk);
   await desk.gateway.stop();
-  const node = callersOf(await desk.startNode({ archive: s3.config, limits: { cacheSize: '1KiB' } }));
+  const limits = { cacheSize: '1KiB' };
+  const node = callersOf(await desk.startNode({ archive: s3.config, limits }));
   const reads = [
     () => node.alice.get(threadPath(THREAD, '/messages')),
     () => node.alice.post('/agent/default/ask', { threadId: THREAD, message: '?', id: 'first' }),
   ];
 
-  for (const key of await s3.keys()) {
+  for (const key of await threadObjects(s3)) {
     const original = await s3.damage(key);
     for (const problem of ['is damaged', 'is missing']) {
       const responses = [await reads[0](), await reads[1]()];
@@ -250,7 +257,7 @@ test('a turn whose history is damaged fails, and the thread can be deleted', asy
   const desk = await startArchiveDesk(t);
   await fill(desk);
   await desk.archive();
-  await desk.s3.damage((await desk.s3.keys()).find((key) => key.includes('/blob-')));
+  await desk.s3.damage((await threadObjects(desk.s3)).find((key) => key.includes('/blob-')));
   const { alice } = callersOf(await desk.startNode());
   const promptCount = desk.prompts.length;
 
@@ -281,7 +288,7 @@ test('a full Redis is emptied by archiving, and by retention of cold threads', a
   assert.deepEqual(await readAnew(desk), before);
   await desk.startNode({ archive: desk.s3.config, retention: { threads: '1ms' } });
 
-  await eventually('the archive to be empty', async () => (await desk.s3.keys()).length === 0);
+  await eventually('the archive to be empty', async () => !(await threadObjects(desk.s3)).length);
   assert.deepEqual(await desk.redis.threadKeys('meta'), []);
 });
 
@@ -310,11 +317,12 @@ test('a node with another archive than its Redis has used moves nothing there', 
   await desk.archive();
   await desk.say('another', 'Hi');
   const folder = t.directory();
+  writeFileSync(join(folder, 'agui-gateway-archive'), '');
 
   const stray = await desk.startNode({ archive: { url: `file://${folder}`, after: '1ms' } });
 
   await stray.until('it says so', () => /not the one that this Redis has used/.test(stray.stderr));
-  assert.deepEqual(readdirSync(folder), []);
+  assert.deepEqual(readdirSync(folder), ['agui-gateway-archive']);
   assert.equal((await desk.redis.threadKeys('journal')).length, 1);
   await stray.stop();
   await desk.archive();
@@ -336,7 +344,7 @@ test('a photo is stored again if a restored Redis has never seen it', async (t) 
   for (const key of keys.flat()) await copy(key, `saved:${key}`);
   await post();
   for (const key of keys.flat()) await copy(`saved:${key}`, key);
-  for (const key of await desk.s3.keys()) if (key.includes('/blob-')) await desk.s3.delete(key);
+  await desk.s3.delete((await desk.s3.keys()).find((key) => key.includes('/blob-')));
 
   await post();
 

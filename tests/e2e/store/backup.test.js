@@ -39,7 +39,7 @@ function makeSite(t, { folder, args, url, archive, redisCli, env }) {
       return startGateway(t, ['--config', writeConfig(t, config), ...args]);
     },
     untilMoved: (threadId) => eventually(`${threadId} to move`, () => hasLeftRedis(threadId)),
-    countThreads: () => countFolders(archive),
+    countThreads: () => countFolders(archive) - 1, // one has the pairing's token
   };
 }
 

@@ -91,7 +91,8 @@ test('ids count once for the life of a thread, however far back they were used',
     return (await (await newNode(desk)).alice.sendSignal(THREAD, signal)).body.error.code;
   };
 
-  assert.equal(await desk.say(THREAD, '?', { id: 'q1', node: (await newNode(desk)).alice }), answer);
+  const { alice: node } = await newNode(desk);
+  assert.equal(await desk.say(THREAD, '?', { id: 'q1', node }), answer);
   assert.deepEqual(await append((await newNode(desk)).operator, stored.streamPath, note), stored);
   assert.equal((await (await newNode(desk)).alice.post('/', first)).status, 200);
   assert.equal(await refusalOf({ type: 'stop', runId: 'r1' }), 'run_ended');

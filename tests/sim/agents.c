@@ -93,6 +93,7 @@ struct agent *agents_add_model(const char *name)
     struct agent *agent = add(name);
     agent->instructions = "Help.";
     agent->model.api = "simulated";
+    agent->model.client = (struct model *)agent; /* the core never looks inside */
     agent->steps_max = 2 + (int)sim_below(4);
     add_tool(agent, "look");
     add_tool(agent, "pay")->needs_approval = true;
@@ -120,7 +121,8 @@ struct agent *agents_add_clerk(const char *name)
         agents_type_output(agent);
     if (sim_chance(50)) {
         agent->model.fallback = sim_allocate(sizeof *agent->model.fallback);
-        *agent->model.fallback = (struct agent_model){"other", .retry = agent->model.retry};
+        *agent->model.fallback = (struct agent_model){"other", .client = agent->model.client,
+                                                      .retry = agent->model.retry};
     }
     if (sim_chance(70))
         agent->compaction = (struct agent_compaction){40, .kept_turns = 1 + (int)sim_below(2)};

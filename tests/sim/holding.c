@@ -10,7 +10,8 @@
 struct watched_holding {
     struct holding base;
     const struct loading *loading;
-    struct loading_listener listener; /* whose context is the holder */
+    struct loading_listener listener;  /* whose context is the holder */
+    const struct store_commit *commit; /* the same for all of its commits */
     int64_t commit_number;
     store_answered *answered;
     void *context;
@@ -113,13 +114,17 @@ void wrap_holder_step(void *item)
     current = NULL;
 }
 
-static void take_commit(const struct store_commit *commit)
+/* A commit is made in a step, and may be sent again outside one. */
+static struct watched_holding *take_commit(const struct store_commit *commit)
 {
     static const char *const verbs[] = {"appends to", "renews", "lets sleep", "lets rest",
                                         "deletes"};
+    LIST_EACH (struct watched_holding, watched, &holdings) {
+        if (watched->commit == commit && watched->commit_number == commit->number)
+            return watched;
+    }
     struct holding *holding = holding_current();
-    if (commit->number == current->commit_number)
-        return;
+    current->commit = commit;
     current->commit_number = commit->number;
     holding->position = commit->to;
     holding->digest = commit->digest;
@@ -127,6 +132,7 @@ static void take_commit(const struct store_commit *commit)
               holding->ledger->id, commit->number);
     if (commit->lines.length)
         ledger_expect(holding->ledger, commit->to, commit->digest, holding->state);
+    return current;
 }
 
 bool wrap_append_send(struct append *append, const struct store_commit *commit, const char *news)
@@ -147,11 +153,11 @@ struct store_request *wrap_store_commit(struct store *store, const char *thread_
                                         const struct store_commit *commit, store_answered *answered,
                                         void *context)
 {
-    take_commit(commit);
+    struct watched_holding *watched = take_commit(commit);
     if (commit->lines.length &&
-        ledger_count_through(current->base.ledger, commit->to, commit->digest) != SIZE_MAX)
+        ledger_count_through(watched->base.ledger, commit->to, commit->digest) != SIZE_MAX)
         sim_count("batch repeated");
-    current->answered = answered;
-    current->context = context;
-    return real_store_commit(store, thread_id, commit, on_commit, current);
+    watched->answered = answered;
+    watched->context = context;
+    return real_store_commit(store, thread_id, commit, on_commit, watched);
 }

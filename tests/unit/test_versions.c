@@ -5,13 +5,20 @@
 #include "core/state/state.h"
 #include "support/test.h"
 
+static bool apply(struct state *state, const cJSON *json)
+{
+    struct record record;
+    assert_true(record_read(&record, json, 0));
+    return state_apply_record(state, &record);
+}
+
 /* Takes `payload` over. */
 static void fold(struct state *state, const char *type, char *payload)
 {
     char *text = memory_format("{'type':'gateway.%s','offset':%d,'payload':%s}", type,
                                (int)state->offset + 1, payload);
     cJSON *record = test_json(text);
-    assert_true(state_apply_record(state, record));
+    assert_true(apply(state, record));
     json_free(record);
     free(text);
     free(payload);
@@ -139,7 +146,7 @@ TEST(a_patch_that_does_not_fit_makes_the_journal_unreadable)
     struct state state = {0};
     cJSON *record = test_json("{'type':'gateway.state_replaced','offset':1,"
                               "'payload':{'statePatch':[{'op':'remove','path':'/a'}]}}");
-    assert_false(state_apply_record(&state, record));
+    assert_false(apply(&state, record));
     json_free(record);
     state_free(&state);
 }

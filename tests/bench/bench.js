@@ -4,14 +4,23 @@ import { cpus } from 'node:os';
 import { dirname, join } from 'node:path';
 
 import { runInScope, runProgram } from '../e2e/support/program.js';
+import { printArchive } from './archive.js';
 import { drawChart } from './chart.js';
 import { compare, formatComparison } from './compare.js';
 import { STANDARD } from './measure.js';
 import { PARTS } from './scale.js';
 import { PEERS, startSource, SYSTEMS } from './systems.js';
+import { printThreads, ROWS } from './threads/threads.js';
 
 const ROUNDS = 5;
-const NAMES = ['proxy', 'peers', ...Object.keys(PARTS)];
+const NAMES = ['proxy', 'peers', ...Object.keys(PARTS), 'threads'];
+const WITH_ARGUMENTS = new RegExp(
+  `^(threads:(${Object.keys(ROWS).join('|')})(:1|:10)?|archive(:[1-9]\\d*){0,3})$`,
+);
+const USAGE = `usage: ./dev bench [part ...]
+The parts are: ${NAMES.join(' ')}
+threads:ROW[:1|:10] runs one row, at both sizes or one: ${Object.keys(ROWS).join(' ')}
+archive[:THREADS[:HISTORY_MB[:REDIS_MB]]] runs only when named; by default 100000:2500:256`;
 
 async function printComparison(source, hasPeers) {
   const { streams, tokens, intervalMs } = STANDARD;
@@ -35,17 +44,29 @@ async function printScale(source, parts) {
   }
 }
 
+async function printStreaming(t, wanted) {
+  const hasPeers = wanted.includes('peers');
+  const compares = hasPeers || wanted.includes('proxy');
+  const parts = wanted.map((name) => PARTS[name]).filter(Boolean);
+  if (!compares && parts.length === 0) return;
+  const source = await startSource(t);
+  if (compares) await printComparison(source, hasPeers);
+  if (parts.length > 0) await printScale(source, parts);
+}
+
 const wanted = process.argv.length > 2 ? process.argv.slice(2) : NAMES;
-if (wanted.every((name) => NAMES.includes(name))) {
+const argumentsOf = (part) => {
+  const named = wanted.map((name) => name.split(':')).filter(([name]) => name === part);
+  return named.map((words) => words.slice(1));
+};
+if (wanted.every((name) => NAMES.includes(name) || WITH_ARGUMENTS.test(name))) {
   await runProgram(async (t) => {
     console.log(`${cpus().length} cores of ${cpus()[0].model}, Node.js ${process.version}`);
-    const source = await startSource(t);
-    const hasPeers = wanted.includes('peers');
-    if (hasPeers || wanted.includes('proxy')) await printComparison(source, hasPeers);
-    const parts = wanted.map((name) => PARTS[name]).filter(Boolean);
-    if (parts.length > 0) await printScale(source, parts);
+    await printStreaming(t, wanted);
+    if (argumentsOf('threads').length > 0) await printThreads(argumentsOf('threads'));
+    for (const sizes of argumentsOf('archive')) await printArchive(t, ...sizes.map(Number));
   });
 } else {
-  console.error(`usage: ./dev bench [part ...]\nThe parts are: ${NAMES.join(' ')}`);
+  console.error(USAGE);
   process.exitCode = 2;
 }

@@ -1,6 +1,6 @@
 // One load on one system, and what its processes spent on it.
 import { execFile } from 'node:child_process';
-import { readFileSync } from 'node:fs';
+import { readdirSync, readFileSync } from 'node:fs';
 import { promisify } from 'node:util';
 
 import { programPath } from './systems.js';
@@ -16,6 +16,13 @@ let loadCount = 0;
 export function cpuUs({ child }) {
   const fields = readFileSync(`/proc/${child.pid}/stat`, 'utf8').split(') ')[1].split(' ');
   return fields.slice(11, 15).reduce((sum, ticks) => sum + ticks * TICK_US, 0);
+}
+
+/** To the nanosecond, but only of the threads that still exist. */
+export function exactCpuMs({ child }) {
+  const tasks = `/proc/${child.pid}/task`;
+  const read = (task) => parseInt(readFileSync(`${tasks}/${task}/schedstat`, 'utf8')) / 1e6;
+  return readdirSync(tasks).reduce((sum, task) => sum + read(task), 0);
 }
 
 export function residentBytes({ child }, field = 'VmRSS') {
@@ -56,4 +63,11 @@ export function warmUp(system) {
 
 export function median(values) {
   return [...values].sort((left, right) => left - right)[values.length >> 1];
+}
+
+export async function inParallel(count, width, action) {
+  let next = 0;
+  await Promise.all(Array.from({ length: width }, async () => {
+    while (next < count) await action(next++);
+  }));
 }

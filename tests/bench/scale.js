@@ -10,7 +10,9 @@ import { setTimeout as pause } from 'node:timers/promises';
 import { readMetrics } from '../e2e/support/metrics.js';
 import { eventually } from '../e2e/support/wait.js';
 import { formatNumber } from './compare.js';
-import { cpuUs, measure, median, openStreams, residentBytes, runInput, warmUp } from './measure.js';
+import {
+  cpuUs, inParallel, measure, median, openStreams, residentBytes, runInput, warmUp,
+} from './measure.js';
 import { startOurs } from './systems.js';
 
 const IDLE_FOLLOWERS = 10_000;
@@ -28,13 +30,6 @@ async function post({ port }, path, body) {
   const text = await readText(response);
   assert.equal(response.statusCode, 200, text);
   return text;
-}
-
-async function inParallel(count, width, action) {
-  let next = 0;
-  await Promise.all(Array.from({ length: width }, async () => {
-    while (next < count) await action(next++);
-  }));
 }
 
 async function medianCpuUs(system, changes) {
@@ -147,33 +142,10 @@ async function waitingThreads(t, source) {
   ]];
 }
 
-// Repeats the second turn's records with new ids, which is what thousands of turns would leave.
-const REPEAT_TURN = `
-  local journal, head, meta, events = unpack(KEYS)
-  local turn, offset = redis.call('XRANGE', journal, '(' .. ARGV[1] .. '-0', '+'), ARGV[2] + 0
-  for copy = 1, tonumber(ARGV[3]) do
-    for _, entry in ipairs(turn) do
-      offset = offset + 1
-      local record = entry[2][2]:gsub('"offset":%d+', '"offset":' .. offset)
-      record = record:gsub('"msg_', '"msg_' .. copy):gsub('"run%-', '"run' .. copy .. '-')
-      redis.call('XADD', journal, offset .. '-0', 'record', record)
-    end
-  end
-  redis.call('SET', head, offset .. '-0-1')
-  redis.call('HSET', meta, 'settled', offset .. '-0')
-  redis.call('DEL', events)`;
-
 async function grow(system, threadId, messageCount) {
-  const lengths = [];
-  while (lengths.length < 2) {
+  for (let count = 0; count < messageCount; count += 2) {
     await post(system, system.path, runInput(threadId, 'How is my order doing today?'));
-    lengths.push((await system.redis.journal(threadId)).length);
   }
-  const [journal] = await system.redis.command('KEYS', `agui:*:journal:${threadId}`);
-  const kinds = ['journal', 'head', 'meta', 'events'];
-  const keys = kinds.map((kind) => journal.replace('journal', kind));
-  const args = [keys.length, ...keys, ...lengths, messageCount / 2 - 2];
-  await system.redis.command('EVAL', REPEAT_TURN, ...args.map(String));
 }
 
 async function reconnectMs(system, threadId, messageCount) {

@@ -27,8 +27,8 @@ export function startSource(t) {
   return startServer(t, programPath('bench_source'), []);
 }
 
-function startStore(t) {
-  return startRedis(t, { settings: ['--appendonly', 'yes', '--appendfsync', 'everysec'] });
+export function startStore(t, more = []) {
+  return startRedis(t, { settings: ['--appendonly', 'yes', '--appendfsync', 'everysec', ...more] });
 }
 
 async function startNginx(t, source) {

@@ -6,7 +6,7 @@ import { runChaos } from './support/chaos.js';
 import { chooseSeed } from './support/random.js';
 
 const seed = chooseSeed(String(randomInt(1e9)));
-const settings = { seed, userCount: 200, paceMs: 800, faultCount: 104 };
+const settings = { seed, userCount: 200, paceMs: 800, faultCount: 104, conversionKillCount: 4 };
 
 console.log(`Seed ${settings.seed}: ${settings.userCount} conversations at once on three nodes.`);
 await runProgram(async (t) => {

@@ -1,7 +1,7 @@
 // Compares three accounts of a workload: the clients', the tools' and the store's.
 import assert from 'node:assert/strict';
 
-import { threadPath } from '../../e2e/support/gateway.js';
+import { readJournal } from '../../e2e/support/long.js';
 import { outline, resultOf } from '../../e2e/support/transcript.js';
 import { eventually } from '../../e2e/support/wait.js';
 import { expectedOutline } from './turns.js';
@@ -73,15 +73,22 @@ function checkViews({ conversation, messages }, { unreplicatedSpells }) {
   }
 }
 
+/** No record is missing, wherever it is by now, and an earlier release's are as it wrote them. */
+function checkJournal({ conversation: { inheritedRecords }, records }) {
+  assert.deepEqual(records.map(({ offset }) => offset), records.map((_, index) => index + 1));
+  assert.deepEqual(records.slice(0, inheritedRecords.length), inheritedRecords);
+}
+
 const CHECKS = [
-  checkTranscript, checkNothingWasAcceptedAgain, checkApprovals, checkToolRuns, checkViews,
+  checkJournal, checkTranscript, checkNothingWasAcceptedAgain, checkApprovals, checkToolRuns,
+  checkViews,
 ];
 
 /** Resolves with the thread's records, and its `violation` if it has one. */
 async function checkThread(workload, conversation, toolRuns) {
   const { threadId } = conversation;
   const [node] = workload.fleet.living;
-  const { records } = await node.read(threadPath(threadId, '/journal'));
+  const records = await readJournal(node, threadId);
   try {
     if (conversation.failure) throw conversation.failure;
     assert.equal((await node.thread(threadId)).status, 'idle');

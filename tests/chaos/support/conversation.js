@@ -24,6 +24,8 @@ export class Conversation {
   rejoinIds = new Set();
   /** What the client held at the end of each whole run: `{messages, fromMs, toMs}`. */
   views = [];
+  /** Those that an earlier release wrote. */
+  inheritedRecords = [];
   retryCount = 0;
   longestTurnMs = 0;
   isInTurn = false;
@@ -32,6 +34,20 @@ export class Conversation {
   constructor(threadId, fleet, random, paceMs) {
     Object.assign(this, { threadId, fleet, random, paceMs });
     this.#reload();
+  }
+
+  /** What inherit() takes besides the records, once no turn is open. */
+  describe() {
+    const { threadId, questions, approvedAtMs, views } = this;
+    return { threadId, questions, approvedAtMs: [...approvedAtMs], view: views.at(-1) };
+  }
+
+  inherit({ questions, approvedAtMs, view, records }) {
+    this.questions = [...questions];
+    this.approvedAtMs = new Map(approvedAtMs);
+    this.views = [view];
+    this.inheritedRecords = records;
+    return this;
   }
 
   async takeTurn(kind) {

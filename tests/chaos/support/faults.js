@@ -1,4 +1,7 @@
 // What goes wrong. Each fault resolves once it has been undone.
+import { renameSync } from 'node:fs';
+import { join } from 'node:path';
+
 import { LEASE_MS } from './takeover.js';
 
 const CALLS_SPOILED = 3;
@@ -42,6 +45,16 @@ export const REDIS_FAULTS = {
 
   async 'SCRIPT FLUSH'({ store }) {
     await store.command('SCRIPT', 'FLUSH');
+  },
+};
+
+export const ARCHIVE_FAULTS = {
+  // Without its marker the folder counts as unmounted. Without the folder no node could restart.
+  async 'archive away'({ fleet }, random) {
+    const marker = join(fleet.config.archive.url, 'agui-gateway-archive');
+    renameSync(marker, `${marker}.away`);
+    await random.pause(500, LEASE_MS);
+    renameSync(`${marker}.away`, marker);
   },
 };
 

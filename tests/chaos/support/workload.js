@@ -18,16 +18,21 @@ class Workload {
     Object.assign(this, { scope: t, store, agent, fleet, random, paceMs });
   }
 
-  addUser() {
-    this.#users.push(this.#talk(`user${this.#users.length}`));
+  /** `first` is a conversation to go on with, before any new one. */
+  addUser(first) {
+    this.#users.push(this.#talk(`user${this.#users.length}`, first));
   }
 
-  async #talk(name) {
+  addConversation(threadId) {
+    const random = this.random.branch(threadId);
+    this.conversations.push(new Conversation(threadId, this.fleet, random, this.paceMs));
+    return this.conversations.at(-1);
+  }
+
+  async #talk(name, first) {
     for (let count = 1; !this.#isFinishing; count++) {
-      const threadId = `${name}-${count}`;
-      const random = this.random.branch(threadId);
-      const conversation = new Conversation(threadId, this.fleet, random, this.paceMs);
-      this.conversations.push(conversation);
+      const conversation = (count === 1 && first) || this.addConversation(`${name}-${count}`);
+      const { random } = conversation;
       try {
         for (const kind of random.shuffled(Object.keys(TURNS))) {
           await conversation.takeTurn(kind);
@@ -55,15 +60,20 @@ class Workload {
 
 /**
  * `store` has a `url` and `primaries()`. `paceMs` scales every pause of the model, the tools and
- * the users, and so sets the load.
+ * the users, and so sets the load. `past` is a dump of conversion.js whose keys the store has;
+ * users go on with every other one of its threads.
  */
-export async function startWorkload(t, store, { seed, userCount, paceMs, config }) {
+export async function startWorkload(t, store, { seed, userCount, paceMs, config, past }) {
   t.onFailure(() => `CHAOS_SEED=${seed}`);
   const random = new Random(seed);
   const agent = await startAgent(t, random.branch('agent'), paceMs);
   const fleet = await startFleet(t, agent, { redis: store.url, ...config });
   const workload = new Workload(t, store, agent, fleet, random, paceMs);
-  for (let count = 0; count < userCount; count++) workload.addUser();
+  if (past) Object.assign(agent, structuredClone(past.agent));
+  const inherited = (past?.conversations ?? []).map((description) => {
+    return workload.addConversation(description.threadId).inherit(description);
+  });
+  for (let count = 0; count < userCount; count++) workload.addUser(inherited[2 * count]);
   t.defer(() => {
     fleet.isClosing = true;
     workload.finish();

@@ -27,7 +27,7 @@ export async function writeWaits(t) {
   };
 
   const interrupted = ask('interrupted', 'first');
-  (await agent.begin()).interrupt({ id: 'i1', reason: 'confirmation' });
+  const { body } = (await agent.begin()).interrupt({ id: 'i1', reason: 'confirmation' });
   await interrupted.endsIn('interrupt');
   await ask('interrupted', 'second').endsIn('interrupt');
 
@@ -42,5 +42,5 @@ export async function writeWaits(t) {
     return Object.values(await redis.dump('*:due')).flat().length === 1;
   });
   await gateway.stop();
-  return { keys: await dumpStore(redis) };
+  return { upstreamThreadId: body.threadId, keys: await dumpStore(redis) };
 }

@@ -1,9 +1,10 @@
-// Writes a dump of a store as this build leaves it, for formats.test.js to load in all later ones.
-// A dump is never edited or replaced: when what is stored changes, add one.
+// Writes dumps of a store as this build leaves it, for the tests to load in all later ones. Once
+// its format is released, a dump is never edited or replaced: when what is stored changes, add one.
 //
-//     GATEWAY_BINARY=build/agui-gateway node tests/e2e/formats/write-dump.js NAME [KIND]
-import { writeFileSync } from 'node:fs';
+//     GATEWAY_BINARY=build/agui-gateway node tests/e2e/formats/write-dump.js --replace format-2
+import { mkdirSync, writeFileSync } from 'node:fs';
 
+import { writeConversations } from '../../chaos/support/conversion.js';
 import { startGuardedDesk } from '../support/callers.js';
 import { approve, Client } from '../support/client.js';
 import { cancel, chat, lookup, PICK, pick } from '../support/desk.js';
@@ -12,6 +13,7 @@ import { runProgram } from '../support/program.js';
 import { dumpStore, printDump } from '../support/store-dump.js';
 import { writeChildren } from './children.js';
 import { writeIndexes } from './indexes.js';
+import { writeLong, writeSealed } from './long.js';
 import { writeStreams } from './streams.js';
 import { writeWaits } from './waits.js';
 
@@ -64,21 +66,32 @@ async function writeThreads(t) {
   return { list, threads, keys: await dumpStore(desk.redis) };
 }
 
-async function save(path, write) {
-  await runProgram(async (t) => {
-    const text = `${printDump(await write(t))}\n`;
-    writeFileSync(new URL(path, import.meta.url), text, { flag: 'wx' });
+const USUAL = {
+  threads: writeThreads,
+  streams: writeStreams,
+  children: writeChildren,
+  waits: writeWaits,
+  sealed: writeSealed,
+};
+
+/** These are for the tests of a conversion, so they are written by the release before it. */
+const KINDS = { ...USUAL, indexes: writeIndexes, long: writeLong, chaos: writeConversations };
+
+function save(kind, name, flag) {
+  const folder = new URL(kind === 'threads' ? './' : `${kind}/`, import.meta.url);
+  return runProgram(async (t) => {
+    const text = `${printDump(await KINDS[kind](t))}\n`;
+    mkdirSync(folder, { recursive: true });
+    writeFileSync(new URL(`${name}.json`, folder), text, { flag });
   });
 }
 
-const [name, kind] = process.argv.slice(2);
-if (/^[\w-]+$/.test(name ?? '')) {
-  const write = {
-    streams: writeStreams, children: writeChildren, waits: writeWaits, indexes: writeIndexes,
-  }[kind];
-  if (write) await save(`${kind}/${name}.json`, write);
-  else await save(`${name}.json`, writeThreads);
+const replaces = process.argv[2] === '--replace';
+const [name = '', ...named] = process.argv.slice(replaces ? 3 : 2);
+if (/^\w[\w-]*$/.test(name) && named.every((kind) => Object.hasOwn(KINDS, kind))) {
+  const kinds = named.length > 0 ? named : Object.keys(USUAL);
+  for (const kind of kinds) await save(kind, name, replaces ? 'w' : 'wx');
 } else {
-  console.error('usage: write-dump.js NAME [streams | children | waits | indexes]');
+  console.error(`usage: write-dump.js [--replace] NAME [${Object.keys(KINDS).join(' | ')} ...]`);
   process.exitCode = 2;
 }

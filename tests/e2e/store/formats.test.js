@@ -3,31 +3,22 @@ import assert from 'node:assert/strict';
 import { readdirSync, readFileSync } from 'node:fs';
 
 import { AGENTS } from '../formats/children.js';
+import { assertGoesOn, assertIdsCountOnce, assertReadsAs, startStore } from '../formats/long.js';
 import { PAID, startCounting } from '../formats/streams.js';
 import { REMOTE, startWaits } from '../formats/waits.js';
 import { startGuardedDesk } from '../support/callers.js';
 import { approve, Client } from '../support/client.js';
 import { chat, THREAD } from '../support/desk.js';
 import { assertError, threadPath } from '../support/gateway.js';
+import { assertHas, restoreFiles } from '../support/store-dump.js';
 import { append, readStream } from '../support/streams.js';
 import { startTeam } from '../support/team.js';
 import { test } from '../support/test.js';
 import { outline } from '../support/transcript.js';
+import { eventually } from '../support/wait.js';
 
 const FOLDER = new URL('../formats/', import.meta.url);
 const DUMPS = readdirSync(FOLDER).filter((name) => name.endsWith('.json'));
-
-/** `actual` without the members that `expected` lacks, since a later build may add some. */
-function narrow(actual, expected) {
-  if (!(actual instanceof Object && expected instanceof Object)) return actual;
-  if (Array.isArray(actual)) return actual.map((item, index) => narrow(item, expected[index]));
-  const members = Object.keys(expected).map((name) => [name, narrow(actual[name], expected[name])]);
-  return Object.fromEntries(members);
-}
-
-function assertHas(actual, expected) {
-  assert.deepEqual(narrow(actual, expected), expected);
-}
 
 async function assertReadsAsWritten({ alice, bob, operator }, { list, threads }) {
   assertHas(await alice.read('/threads'), list);
@@ -154,7 +145,8 @@ for (const name of readdirSync(new URL('children/', FOLDER))) {
 
 for (const name of readdirSync(new URL('waits/', FOLDER))) {
   test(`the waits in ${name} keep their ids, forwardedProps and deadlines`, async (t) => {
-    const { keys } = JSON.parse(readFileSync(new URL(`waits/${name}`, FOLDER), 'utf8'));
+    const dump = JSON.parse(readFileSync(new URL(`waits/${name}`, FOLDER), 'utf8'));
+    const { keys, upstreamThreadId = 'interrupted' } = dump;
     const { agent, alice, answers } = await startWaits(t, keys);
 
     assert.equal((await answers('desk', 'No one answered.')).conversation.at(-1), 'tool: <denied>');
@@ -163,7 +155,7 @@ for (const name of readdirSync(new URL('waits/', FOLDER))) {
     await alice.accept('interrupted', { type: 'resume', interruptId: 'i1', status: 'resolved' });
     for (const token of ['first', 'second']) {
       const { body } = await agent.answer('Done.');
-      assert.deepEqual([body.threadId, body.forwardedProps], ['interrupted', { token }]);
+      assert.deepEqual([body.threadId, body.forwardedProps], [upstreamThreadId, { token }]);
     }
 
     const forwardedProps = { command: { resume: true } };
@@ -171,5 +163,25 @@ for (const name of readdirSync(new URL('waits/', FOLDER))) {
     const run = new Client(alice, 'paused', { ...REMOTE, messages }).run({ forwardedProps });
     assert.deepEqual((await agent.answer('Paid.')).body.forwardedProps, forwardedProps);
     await run.endsIn('success');
+  });
+}
+
+for (const name of readdirSync(new URL('sealed/', FOLDER))) {
+  test(`the sealed and the cold thread of ${name} are read, go on and are deleted`, async (t) => {
+    const dump = JSON.parse(readFileSync(new URL(`sealed/${name}`, FOLDER), 'utf8'));
+    const { folder, redis, startNode } = await startStore(t, dump.keys);
+    restoreFiles(folder, dump.files);
+
+    for (const thread of dump.threads) {
+      await assertReadsAs(await startNode(), thread);
+      await assertIdsCountOnce(startNode, thread);
+      const node = await startNode();
+      await assertGoesOn(node, thread);
+      assert.equal((await node.alice.request('DELETE', threadPath(thread.id))).status, 200);
+    }
+    await eventually('the keys of threads to go, and with them the files', async () => {
+      return (await redis.command('KEYS', '*')).every((key) => key.includes(':turns:'));
+    });
+    assert.doesNotMatch(readdirSync(folder, { recursive: true }).join(), /segment|blob|manifest/);
   });
 }

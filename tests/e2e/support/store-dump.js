@@ -1,5 +1,21 @@
 // The keys of a Redis as plain JSON, which any version of Redis can be filled from.
 import assert from 'node:assert/strict';
+import { isUtf8 } from 'node:buffer';
+import { mkdirSync, readdirSync, readFileSync, statSync, writeFileSync } from 'node:fs';
+import { dirname, join } from 'node:path';
+
+const BINARY = 'base64:';
+
+/** Bytes are shown as the text that they are, or else in base64 after a mark. */
+function show(bytes) {
+  const isText = isUtf8(bytes) && !bytes.toString().startsWith(BINARY);
+  return isText ? bytes.toString() : BINARY + bytes.toString('base64');
+}
+
+function bytesOf(shown) {
+  if (!shown.startsWith(BINARY)) return Buffer.from(shown);
+  return Buffer.from(shown.slice(BINARY.length), 'base64');
+}
 
 /** Text that is JSON is shown as what it holds, if printing that gives the same bytes back. */
 function unfold(text) {
@@ -44,19 +60,32 @@ const TYPES = {
     contents: (entries) => {
       return Object.values(entries).map(([id, list]) => [id, Object.fromEntries(pairs(list))]);
     },
-    write: (key, entries) => entries.map(([id, fields]) => ['XADD', key, id, ...flatten(fields)]),
+    write: (key, entries) => {
+      if (entries.length === 0) return [['XADD', key, 'MAXLEN', '0', '0-1', 'none', '']];
+      return entries.map(([id, fields]) => ['XADD', key, id, ...flatten(fields)]);
+    },
   },
 };
 
+// Both ways, each byte travels as the character with its number.
 const RUN_ALL = `
+  local commands = string.gsub(ARGV[1], '[\\194\\195].', function(character)
+    return string.char(character:byte(1) % 4 * 64 + character:byte(2) % 64)
+  end)
   local replies = {}
-  for index, command in ipairs(cjson.decode(ARGV[1])) do
+  for index, command in ipairs(cjson.decode(commands)) do
     replies[index] = redis.call(unpack(command))
   end
-  return cjson.encode(replies)`;
+  return (string.gsub(cjson.encode(replies), '[\\128-\\255]', function(byte)
+    return string.char(192 + math.floor(byte:byte() / 64), 128 + byte:byte() % 64)
+  end))`;
 
 async function runAll(redis, commands) {
-  return JSON.parse(await redis.command('EVAL', RUN_ALL, '0', JSON.stringify(commands)));
+  const widen = (word) => bytesOf(String(word)).toString('latin1');
+  const script = JSON.stringify(commands.map((command) => command.map(widen)));
+  return JSON.parse(await redis.command('EVAL', RUN_ALL, '0', script), (_, value) => {
+    return typeof value === 'string' ? show(Buffer.from(value, 'latin1')) : value;
+  });
 }
 
 /** Resolves with `{type, expiresInMs?, contents}` by key. */
@@ -73,18 +102,44 @@ export async function dumpStore(redis) {
   return dump;
 }
 
-const ARGUMENT_BYTES_MAX = 60_000;
+const ARGUMENT_BYTES_MAX = 40_000;
 
 export async function restoreStore(redis, dump) {
-  let commands = [];
-  for (const [key, { type, expiresInMs, contents }] of Object.entries(dump)) {
-    const expiry = expiresInMs === undefined ? [] : [['PEXPIRE', key, String(expiresInMs)]];
-    commands.push(['DEL', key], ...TYPES[type].write(key, contents), ...expiry);
-    if (JSON.stringify(commands).length < ARGUMENT_BYTES_MAX) continue;
-    await runAll(redis, commands);
-    commands = [];
+  const commands = Object.entries(dump).flatMap(([key, { type, expiresInMs, contents }]) => {
+    const expiry = expiresInMs === undefined ? [] : [['PEXPIRE', key, expiresInMs]];
+    return [['DEL', key], ...TYPES[type].write(key, contents), ...expiry];
+  });
+  while (commands.length > 0) {
+    let sizeBytes = 0;
+    const isFull = (command) => (sizeBytes += JSON.stringify(command).length) > ARGUMENT_BYTES_MAX;
+    await runAll(redis, commands.splice(0, commands.findIndex(isFull) + 1 || commands.length));
   }
-  if (commands.length > 0) await runAll(redis, commands);
+}
+
+/** The contents of each file below a folder, by its path there. */
+export function dumpFiles(folder) {
+  const paths = readdirSync(folder, { recursive: true }).sort();
+  const files = paths.filter((path) => statSync(join(folder, path)).isFile());
+  return Object.fromEntries(files.map((path) => [path, show(readFileSync(join(folder, path)))]));
+}
+
+export function restoreFiles(folder, files) {
+  for (const [path, contents] of Object.entries(files)) {
+    mkdirSync(dirname(join(folder, path)), { recursive: true });
+    writeFileSync(join(folder, path), bytesOf(contents));
+  }
+}
+
+/** `actual` without the members that `expected` lacks, since a later build may add some. */
+function narrow(actual, expected) {
+  if (!(actual instanceof Object && expected instanceof Object)) return actual;
+  if (Array.isArray(actual)) return actual.map((item, index) => narrow(item, expected[index]));
+  const members = Object.keys(expected).map((name) => [name, narrow(actual[name], expected[name])]);
+  return Object.fromEntries(members);
+}
+
+export function assertHas(actual, expected) {
+  assert.deepEqual(narrow(actual, expected), expected);
 }
 
 const LINE_DEPTH = 4;

@@ -1,21 +1,29 @@
 // What the nodes and Redis hold while no turn runs.
 import { readdirSync, readFileSync } from 'node:fs';
+import { join } from 'node:path';
 
-// A thread's data is its journal, head and meta, its events until they expire, and a member of
-// four sets. Every other key is counted, as are the data of threads that should be gone.
+// Once it is cold, a thread's data is its head and meta, a member of four sets, and a folder of the
+// archive. Every other key is counted, as are the data of threads that should be gone or cold.
 const CENSUS = `
-  local counts = {journal = 0, head = 0, meta = 0, listed = 0, other = 0}
+  local counts = {head = 0, meta = 0, listed = 0, warm = 0, other = 0}
   for _, key in ipairs(redis.call('KEYS', '*')) do
     local kind = string.match(key, '^agui:[{%d}:]*(%a+)')
-    if kind == 'journal' or kind == 'head' or kind == 'meta' then
+    if kind == 'head' or kind == 'meta' then
       counts[kind] = counts[kind] + 1
     elseif kind == 'threads' or kind == 'paths' or kind == 'changes' then
       counts.listed = counts.listed + redis.call('ZCARD', key)
-    elseif kind ~= 'events' or redis.call('PTTL', key) == -1 then
+    elseif kind == 'journal' or kind == 'events' or kind == 'objects' or kind == 'ids' then
+      counts.warm = counts.warm + 1
+    else
       counts.other = counts.other + 1
     end
   end
   return cjson.encode(counts)`;
+
+function countArchived(folder) {
+  const groups = readdirSync(folder, { withFileTypes: true }).filter((each) => each.isDirectory());
+  return groups.reduce((sum, { name }) => sum + readdirSync(join(folder, name)).length, 0);
+}
 
 function residentKiB({ child }) {
   return Number(readFileSync(`/proc/${child.pid}/status`, 'utf8').match(/^VmRSS:\s+(\d+)/m)[1]);
@@ -29,14 +37,14 @@ async function countChannels(redis) {
   return (await redis.command('PUBSUB', 'CHANNELS')).length;
 }
 
-export async function takeSample(nodes, redis, keptThreads) {
-  const { listed, other, ...own } = JSON.parse(await redis.command('EVAL', CENSUS, '0'));
-  const surplus = [...Object.values(own), listed / 4].map((count) => count - keptThreads);
+export async function takeSample(nodes, redis, folder, keptThreads) {
+  const { head, meta, listed, warm, other } = JSON.parse(await redis.command('EVAL', CENSUS, '0'));
+  const counts = [head, meta, listed / 4, countArchived(folder)];
   return {
     residentKiB: nodes.map(residentKiB),
     descriptors: nodes.map(descriptors),
     channels: [await countChannels(redis)],
     otherKeys: [other],
-    strays: [surplus.reduce((sum, count) => sum + Math.abs(count), 0)],
+    strays: [counts.reduce((sum, count) => sum + Math.abs(count - keptThreads), warm)],
   };
 }

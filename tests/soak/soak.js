@@ -5,6 +5,7 @@
 // The binary has to be built without sanitizers, which hold on to freed memory.
 import assert from 'node:assert/strict';
 
+import { untilArchived } from '../e2e/support/archiving.js';
 import { AUTH, tokenOf } from '../e2e/support/callers.js';
 import { startGateway, writeConfig } from '../e2e/support/gateway.js';
 import { readMetrics } from '../e2e/support/metrics.js';
@@ -33,12 +34,12 @@ const MEASURES = {
   strays: { title: 'stray data', slack: 0 },
 };
 
-async function startNodes(t, redis, agent) {
+async function startNodes(t, redis, folder, agent) {
   const config = writeConfig(t, {
     agents: { default: agent },
     auth: AUTH,
-    limits: { turnsPerMinute: 100_000 },
-    retention: { events: '5s' },
+    archive: { url: folder, after: '2s' },
+    limits: { turnsPerMinute: 100_000, segmentSize: '4KiB' },
   });
   const start = () => startGateway(t, ['--config', config, '--redis', redis.url]);
   const nodes = [await start(), await start()];
@@ -86,7 +87,8 @@ function findGrowth(samples) {
 async function soak(t, turns) {
   const redis = await startRedis(t, { settings: ['--appendonly', 'yes'] });
   const workload = new Workload();
-  const nodes = await startNodes(t, redis, await workload.startAgent(t));
+  const folder = t.directory();
+  const nodes = await startNodes(t, redis, folder, await workload.startAgent(t));
   t.defer(closeConnections);
   t.defer(() => nodes.forEach(forgetProgress));
 
@@ -96,8 +98,9 @@ async function soak(t, turns) {
   for (let round = 1; round <= ROUNDS; round++) {
     await runRound(workload, nodes, (turns * round) / ROUNDS / TURNS_PER_CONVERSATION);
     closeConnections();
+    await untilArchived(redis);
     await Promise.all(nodes.map(settle));
-    const sample = await takeSample(nodes, redis, workload.keptThreads);
+    const sample = await takeSample(nodes, redis, folder, workload.keptThreads);
     samples.push(sample);
     printRow([
       workload.conversations * TURNS_PER_CONVERSATION,

@@ -144,7 +144,7 @@ async function waitingThreads(t, source) {
 
 async function grow(system, threadId, messageCount) {
   for (let count = 0; count < messageCount; count += 2) {
-    await post(system, system.path, runInput(threadId, 'How is my order doing today?'));
+    await post(system, `${system.path}/ask`, { threadId, message: 'How is my order doing today?' });
   }
 }
 

@@ -6,11 +6,11 @@ import { setTimeout as pause } from 'node:timers/promises';
 import {
   activity, activityDelta, assistant, replace, stateDelta, stateSnapshot, text,
 } from '../../e2e/support/agui-events.js';
-import { photo, storedBytes } from '../../e2e/support/long.js';
+import { storedBytes } from '../../e2e/support/long.js';
 import { AgentMock } from '../../e2e/support/upstream.js';
 import { median, runInput } from '../measure.js';
 import { count, ms, ratio, size } from './figures.js';
-import { KB, MB, noise, open, readUntil, send, startRig } from './rig.js';
+import { KB, MB, noise, open, photos, readUntil, send, startRig } from './rig.js';
 
 const RAW_RETENTION_MS = 2500; // a little more than they stay for readers on other nodes
 
@@ -48,8 +48,6 @@ const likeLangGraph = (messages) => [
   { ...stateSnapshot({ messages }), rawEvent: { messages } },
   ...inMessages(messages),
 ];
-
-const photos = (length, sizeBytes) => Array.from({ length }, () => photo(sizeBytes));
 
 /** The memory of all keys, with the events and then without. */
 async function measureKeys(rig) {

@@ -6,12 +6,13 @@ import { setTimeout as pause } from 'node:timers/promises';
 
 import { moreText, openText, endText } from '../../e2e/support/agui-events.js';
 import { threadPath } from '../../e2e/support/gateway.js';
-import { photo } from '../../e2e/support/long.js';
 import { readMetrics } from '../../e2e/support/metrics.js';
 import { inParallel, residentBytes, runInput } from '../measure.js';
 import { startAgentRig } from './agents.js';
 import { count, ms, size } from './figures.js';
-import { ask, importThread, KB, MB, noise, open, readUntil, send, startRig, time } from './rig.js';
+import {
+  ask, importThread, KB, MB, noise, open, photos, readUntil, send, startRig, time,
+} from './rig.js';
 
 const THREAD = 'thread';
 const RECONNECT = { threadId: THREAD, runId: 'again', messages: [] };
@@ -183,7 +184,7 @@ export async function* stalls(t, scale) {
 export async function* reload(t, scale) {
   const rig = await startRig(t);
   for (let turn = 0; turn < 10; turn++) await ask(rig.node, THREAD, 'Hi');
-  for (let turn = 0; turn < scale; turn++) await ask(rig.node, THREAD, [photo(10 * MB)]);
+  for (let turn = 0; turn < scale; turn++) await ask(rig.node, THREAD, photos(1, 7.5 * MB));
   await rig.untilAtRest(rig.node);
   const node = await rig.startNode();
   const events = await rig.observe(node, () => send(node, 'POST', '/', RECONNECT));

@@ -8,7 +8,7 @@ import { Worker } from 'node:worker_threads';
 
 import { AUTH, OPERATOR_KEY } from '../../e2e/support/callers.js';
 import { startGateway, threadPath, writeConfig } from '../../e2e/support/gateway.js';
-import { readJournal } from '../../e2e/support/long.js';
+import { photo, readJournal } from '../../e2e/support/long.js';
 import { eventually } from '../../e2e/support/wait.js';
 import { exactCpuMs, runInput } from '../measure.js';
 import { startStore } from '../systems.js';
@@ -25,6 +25,9 @@ export const SUMMARIES = { after: '16KiB', keepTurns: 1, model: scripted('It wen
 
 /** Text that compresses less than any language does. */
 export const noise = (sizeBytes) => randomBytes(sizeBytes * 0.75).toString('base64');
+
+/** Content parts for files of that size, which grow by a third in base64. */
+export const photos = (length, sizeBytes) => Array.from({ length }, () => photo(sizeBytes / 0.75));
 
 /** Resolves with the response, before its body. */
 export async function open(node, method, path, body, ownHeaders) {

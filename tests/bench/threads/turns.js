@@ -6,10 +6,12 @@ import { createServer } from 'node:http';
 
 import { tokenOf } from '../../e2e/support/callers.js';
 import { assertError, threadPath } from '../../e2e/support/gateway.js';
-import { countReadBytes, photo } from '../../e2e/support/long.js';
+import { countReadBytes } from '../../e2e/support/long.js';
 import { median } from '../measure.js';
 import { count, ms, ratio, size } from './figures.js';
-import { ask, importThread, MB, noise, scripted, send, startRig, SUMMARIES, time } from './rig.js';
+import {
+  ask, importThread, MB, noise, photos, scripted, send, startRig, SUMMARIES, time,
+} from './rig.js';
 
 const MESSAGES = 20_000;
 const MESSAGE_BYTES = 32;
@@ -114,7 +116,7 @@ export async function* status(t, scale) {
   const alice = rig.node.as(tokenOf('alice'));
   await ask(alice, 'short', 'Hi');
   for (let added = 0; added < photoCount; added += 2) {
-    await ask(alice, 'photos', [photo(2 * MB), photo(2 * MB)], 'album');
+    await ask(alice, 'photos', photos(2, 2 * MB), 'album');
   }
   await rig.untilAtRest(rig.node);
 

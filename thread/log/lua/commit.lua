@@ -9,8 +9,13 @@ local first_judged_signal = FIRST_FORWARDED + tonumber(ARGV[19])
 
 local EVENTS_BEFORE_TRIM = 10000
 local BYTES_PER_MARK = 524288
+local NEWS_BYTES_MAX = 1048576 -- Lua hashes every string, and Redis drops a subscriber with a backlog
 local RAW_RETENTION_MS = 2000 -- for readers on other nodes that are a little behind
 local FIELDS = {r = 'record', e = 'event', v = 'verdict'}
+
+local function describe_place()
+  return thread.epoch .. '-' .. thread.position .. '-' .. thread.digest .. '\n'
+end
 
 local function measure(record_bytes)
   local tail_bytes, unmarked_bytes, marks =
@@ -85,11 +90,11 @@ if thread.head ~= from and thread.head ~= to then
   return reply('fenced')
 end
 
--- With no new lines, the place alone tells a reader whether it has missed any.
-local news = thread.epoch .. '-' .. thread.position .. '-' .. thread.digest .. '\n'
+-- With no new lines, or too many, the place alone tells a reader that it has missed some.
+local news = describe_place()
 if thread.head ~= to then
   append()
-  news = news .. lines
+  news = #lines > NEWS_BYTES_MAX and describe_place() or news .. lines
 end
 for index = FIRST_FORWARDED, first_judged_signal - 1, 2 do
   if ARGV[index + 1] == '' then

@@ -114,13 +114,20 @@ static void check_messages_held(const struct client *client, const struct list *
  * also keeps its reasoning and activity while a snapshot has none. */
 static void check_some_messages_held(const struct client *client, const struct list *messages)
 {
+    struct message_window window;
+    message_window_open(&window, client->whole, NULL);
+    bool is_before_window = window.has_earlier;
     LIST_EACH (const cJSON, held, &client->replica.messages) {
         const struct message *own = NULL;
         LIST_EACH (const struct message, message, messages)
             own = sim_is(held, "id", message->id) ? message : own;
-        if (!sim_is(held, "role", "reasoning") && !sim_is(held, "role", "activity"))
+        /* A view does not look at what a client holds in front of its window. */
+        is_before_window &= !own || !message_window_has_id(&window, own->id);
+        if ((own || !is_before_window) && !sim_is(held, "role", "reasoning") &&
+            !sim_is(held, "role", "activity"))
             check_message_held(client, held, own);
     }
+    message_window_close(&window);
     sim_count("run converged on a cut snapshot");
 }
 

@@ -4,10 +4,10 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "base/json.h"
-#include "base/log.h"
+#include "base/json/json.h"
 #include "base/memory.h"
-#include "base/random.h"
+#include "base/system/log.h"
+#include "base/system/random.h"
 #include "base/table.h"
 #include "core/agent/agent.h"
 #include "effect/tool/mcp/mcp.h"

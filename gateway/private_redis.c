@@ -14,9 +14,9 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
-#include "base/child.h"
-#include "base/log.h"
 #include "base/memory.h"
+#include "base/system/child.h"
+#include "base/system/log.h"
 #include "base/text.h"
 #include "gateway/erasure.h"
 

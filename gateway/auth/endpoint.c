@@ -5,10 +5,10 @@
 
 #include <openssl/sha.h>
 
-#include "base/clock.h"
-#include "base/http_client.h"
-#include "base/log.h"
+#include "base/http/http_client.h"
 #include "base/memory.h"
+#include "base/system/clock.h"
+#include "base/system/log.h"
 #include "base/table.h"
 #include "gateway/auth/cache.h"
 

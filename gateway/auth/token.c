@@ -6,7 +6,7 @@
 
 #include <jwt.h>
 
-#include "base/json.h"
+#include "base/json/json.h"
 #include "base/memory.h"
 #include "base/text.h"
 

@@ -6,7 +6,7 @@
 #include <string.h>
 #include <strings.h>
 
-#include "base/http_url.h"
+#include "base/http/http_url.h"
 #include "base/memory.h"
 #include "base/text.h"
 #include "gateway/config/parse/file.h"

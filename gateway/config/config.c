@@ -4,7 +4,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "base/http_trust.h"
+#include "base/http/http_trust.h"
 #include "base/limits.h"
 #include "base/memory.h"
 #include "effect/tool/tool.h"

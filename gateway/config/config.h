@@ -31,7 +31,7 @@ struct config {
     struct list cors_origins; /* char, as browsers spell them */
     int64_t heartbeat_ms;
     int64_t events_retention_ms;
-    int64_t streams_retention_ms; /* 0 keeps them */
+    int64_t streams_retention_ms;         /* 0 keeps them */
     int64_t threads_retention_ms;         /* 0 keeps them */
     struct archive_settings *archive;     /* NULL for none */
     char *archive_url, *archive_endpoint; /* as the file has them, or NULL */
@@ -52,7 +52,7 @@ extern const struct setting_type config_file;
 extern const char config_help[];
 
 /* Reads the flags, then the file or the demo if they name one; flags win. The file's `limits` go
- * to base/limits.h, and its `ca` to base/http_trust.h. Fails with a message that names the flag, or
- * the file, line and key. Call config_free() either way. */
+ * to base/limits.h, and its `ca` to base/http/http_trust.h. Fails with a message that names the
+ * flag, or the file, line and key. Call config_free() either way. */
 bool config_load(struct config *config, int argument_count, char **arguments, struct error *error);
 void config_free(struct config *config);

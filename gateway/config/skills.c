@@ -6,9 +6,9 @@
 #include <string.h>
 #include <sys/stat.h>
 
-#include "base/http_headers.h"
-#include "base/log.h"
+#include "base/http/http_headers.h"
 #include "base/memory.h"
+#include "base/system/log.h"
 #include "base/text.h"
 #include "effect/tool/skill_files.h"
 #include "effect/tool/skill_tool.h"

@@ -3,8 +3,8 @@
 #include <string.h>
 #include <sys/param.h>
 
-#include "base/clock.h"
 #include "base/memory.h"
+#include "base/system/clock.h"
 #include "base/text.h"
 #include "gateway/http/internal.h"
 

@@ -6,11 +6,11 @@
 #include <sys/param.h>
 #include <sys/socket.h>
 
-#include "base/clock.h"
 #include "base/limits.h"
 #include "base/memory.h"
-#include "base/metrics.h"
-#include "base/timer.h"
+#include "base/system/clock.h"
+#include "base/system/metrics.h"
+#include "base/system/timer.h"
 #include "gateway/http/internal.h"
 #include "gateway/http/linger.h"
 #include "gateway/http/query.h"

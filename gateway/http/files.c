@@ -9,8 +9,8 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-#include "base/log.h"
 #include "base/memory.h"
+#include "base/system/log.h"
 #include "base/text.h"
 #include "gateway/http/media_type.h"
 

@@ -8,7 +8,7 @@
 
 #include <microhttpd.h>
 
-#include "base/json.h"
+#include "base/json/json.h"
 #include "base/list.h"
 #include "gateway/auth/auth.h"
 #include "gateway/http/server.h"

@@ -1,5 +1,5 @@
 /* The server's part in each pass of the loop: asking for one, and keeping to a share of it. */
-#include "base/clock.h"
+#include "base/system/clock.h"
 #include "gateway/http/internal.h"
 
 enum {

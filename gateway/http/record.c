@@ -2,9 +2,9 @@
 #include <stdio.h>
 #include <string.h>
 
-#include "base/clock.h"
-#include "base/log.h"
-#include "base/metrics.h"
+#include "base/system/clock.h"
+#include "base/system/log.h"
+#include "base/system/metrics.h"
 #include "base/text.h"
 #include "gateway/http/internal.h"
 

@@ -4,7 +4,7 @@
 #include <sys/param.h>
 #include <sys/socket.h>
 
-#include "base/json.h"
+#include "base/json/json.h"
 #include "base/memory.h"
 #include "base/shared_buffer.h"
 #include "gateway/http/internal.h"

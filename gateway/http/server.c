@@ -9,10 +9,10 @@
 #include <sys/param.h>
 #include <sys/resource.h>
 
-#include "base/clock.h"
 #include "base/limits.h"
-#include "base/log.h"
 #include "base/memory.h"
+#include "base/system/clock.h"
+#include "base/system/log.h"
 #include "gateway/http/internal.h"
 #include "gateway/http/linger.h"
 #include "gateway/http/listener.h"

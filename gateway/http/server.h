@@ -15,7 +15,7 @@
 
 #include "base/buffer.h"
 #include "base/error.h"
-#include "base/json.h"
+#include "base/json/json.h"
 #include "base/list.h"
 #include "core/state/sender.h"
 #include "gateway/auth/auth_settings.h"

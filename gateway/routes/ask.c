@@ -4,7 +4,7 @@
 #include "agui/fields.h"
 #include "base/limits.h"
 #include "base/memory.h"
-#include "base/random.h"
+#include "base/system/random.h"
 #include "gateway/routes/handlers.h"
 
 static const struct field body_fields[] = {

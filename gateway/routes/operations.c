@@ -1,5 +1,5 @@
 /* For operators and their tools: health, metrics, the console and the API's description. */
-#include "base/metrics.h"
+#include "base/system/metrics.h"
 #include "gateway/routes/handlers.h"
 
 static const char console_page[] = {

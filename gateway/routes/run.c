@@ -1,6 +1,6 @@
 /* A RunAgentInput in, one run out: AG-UI's HTTP transport, and CopilotKit's variations on it. */
 #include "base/memory.h"
-#include "base/metrics.h"
+#include "base/system/metrics.h"
 #include "base/text.h"
 #include "gateway/routes/handlers.h"
 

@@ -5,7 +5,7 @@
 #include <stdlib.h>
 
 #include "agui/apply.h"
-#include "agui/intake.h"
+#include "agui/intake/intake.h"
 #include "agui/items.h"
 #include "base/text.h"
 #include "support/fuzz.h"

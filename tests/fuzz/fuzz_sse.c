@@ -2,8 +2,8 @@
  * same one, and those events read the same when they are written out again. */
 #include <string.h>
 
+#include "base/http/sse.h"
 #include "base/limits.h"
-#include "base/sse.h"
 #include "support/fuzz.h"
 
 enum {

@@ -5,7 +5,7 @@
 #include <string.h>
 
 #include "agui/apply.h"
-#include "agui/intake.h"
+#include "agui/intake/intake.h"
 #include "base/memory.h"
 #include "base/text.h"
 #include "core/core.h"

@@ -3,7 +3,7 @@
 #include <string.h>
 
 #include "agents.h"
-#include "agui/intake.h"
+#include "agui/intake/intake.h"
 #include "base/limits.h"
 #include "check.h"
 #include "fleet.h"

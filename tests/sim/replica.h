@@ -2,7 +2,7 @@
  * code with the gateway's transcript, which it is compared with. A zeroed struct is empty. */
 #pragma once
 
-#include "base/json.h"
+#include "base/json/json.h"
 #include "base/list.h"
 #include "base/table.h"
 

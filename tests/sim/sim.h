@@ -1,7 +1,7 @@
 /* What every part of the simulation shares: one seed's clock, choices, trace and memory. */
 #pragma once
 
-#include "base/json.h"
+#include "base/json/json.h"
 #include "base/list.h"
 #include "base/memory.h"
 #include "base/table.h"

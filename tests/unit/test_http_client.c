@@ -1,7 +1,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "base/http_url.h"
+#include "base/http/http_url.h"
 #include "base/memory.h"
 #include "support/loopback.h"
 #include "support/test.h"

@@ -2,7 +2,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "agui/intake.h"
+#include "agui/intake/intake.h"
 #include "base/memory.h"
 #include "support/test.h"
 

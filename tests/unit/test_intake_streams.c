@@ -3,8 +3,8 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "agui/intake.h"
-#include "agui/verifier.h"
+#include "agui/intake/intake.h"
+#include "agui/intake/verifier.h"
 #include "base/memory.h"
 #include "base/text.h"
 #include "support/test.h"

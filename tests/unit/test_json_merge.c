@@ -1,4 +1,4 @@
-#include "base/json_merge.h"
+#include "base/json/json_merge.h"
 #include "base/memory.h"
 #include "support/test.h"
 

@@ -1,9 +1,9 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "base/http/sse.h"
 #include "base/limits.h"
 #include "base/memory.h"
-#include "base/sse.h"
 #include "support/test.h"
 
 /* Appends each event to `trace` as <name|data>. */

@@ -2,9 +2,9 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "base/http/sse.h"
 #include "base/limits.h"
 #include "base/memory.h"
-#include "base/sse.h"
 #include "effect/upstream/upstream.h"
 #include "support/loopback.h"
 #include "support/test.h"

@@ -2,7 +2,7 @@
  * response makes its own, and neither are chunks, which are expanded on the way in. */
 #pragma once
 
-#include "base/json.h"
+#include "base/json/json.h"
 
 enum event_type {
     EVENT_TEXT_MESSAGE_START,

@@ -1,7 +1,7 @@
 /* Checks the members of a JSON object from outside against a table. */
 #pragma once
 
-#include "base/json.h"
+#include "base/json/json.h"
 
 enum {
     FIELD_ID_BYTES_MAX = 1024 /* in the stored format; `limits.idLength` may be lower */

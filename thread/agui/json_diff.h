@@ -1,7 +1,7 @@
 /* Finds the JSON Patch between two documents. */
 #pragma once
 
-#include "base/json.h"
+#include "base/json/json.h"
 
 /* Returns a patch, for the caller to free, that json_patch_apply() accepts and that makes `from`
  * print as `to` does: with its order of members and its digits. It is empty if they print alike,

@@ -5,7 +5,7 @@
 #include <string.h>
 
 #include "agui/fields.h"
-#include "base/json_pointer.h"
+#include "base/json/json_pointer.h"
 #include "base/list.h"
 #include "base/memory.h"
 #include "base/text.h"

@@ -2,7 +2,7 @@
  * element that its pointers pass. A document that is NULL counts as {}. */
 #pragma once
 
-#include "base/json.h"
+#include "base/json/json.h"
 
 enum {
     /* Of those steps, since a long patch on a wide document could stall the loop. */

@@ -1,7 +1,7 @@
 /* One AG-UI message. Its strings are text (base/text.h) and it owns all that it points to. */
 #pragma once
 
-#include "base/json.h"
+#include "base/json/json.h"
 #include "base/list.h"
 
 enum {

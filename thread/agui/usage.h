@@ -1,7 +1,7 @@
 /* Token counts, as AG-UI reports them. */
 #pragma once
 
-#include "base/json.h"
+#include "base/json/json.h"
 
 /* A count is negative if the provider did not give it. The first two include the others. */
 struct usage {

@@ -2,7 +2,7 @@
  * sent. The secrets are a list of strings that belong to it. */
 #pragma once
 
-#include "base/json.h"
+#include "base/json/json.h"
 #include "base/list.h"
 
 enum {

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "agui/usage.h"
-#include "base/json.h"
+#include "base/json/json.h"
 #include "core/retry.h"
 
 enum model_output_kind {

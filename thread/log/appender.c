@@ -5,8 +5,8 @@
 #include <string.h>
 
 #include "base/memory.h"
-#include "base/metrics.h"
-#include "base/timer.h"
+#include "base/system/metrics.h"
+#include "base/system/timer.h"
 #include "log/keys.h"
 #include "log/scripts.h"
 

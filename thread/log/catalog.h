@@ -4,7 +4,7 @@
  * a cluster a page is a merge of the first rows of the index's parts. */
 #pragma once
 
-#include "base/json.h"
+#include "base/json/json.h"
 #include "log/store.h"
 
 struct catalog_query {

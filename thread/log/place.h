@@ -1,7 +1,7 @@
 /* Where a reader or a writer stands in a thread's log. */
 #pragma once
 
-#include "base/random.h"
+#include "base/system/random.h"
 #include "core/record/entry.h"
 
 /* A point in one history of one thread. A later thread with the same id has another epoch, and a

@@ -3,11 +3,11 @@
 #include <stdio.h>
 #include <stdlib.h>
 
-#include "base/clock.h"
-#include "base/log.h"
 #include "base/memory.h"
+#include "base/system/clock.h"
+#include "base/system/log.h"
+#include "base/system/timer.h"
 #include "base/text.h"
-#include "base/timer.h"
 #include "log/keys.h"
 
 enum {

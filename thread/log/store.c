@@ -5,11 +5,11 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "base/clock.h"
 #include "base/limits.h"
-#include "base/log.h"
 #include "base/memory.h"
-#include "base/metrics.h"
+#include "base/system/clock.h"
+#include "base/system/log.h"
+#include "base/system/metrics.h"
 #include "base/text.h"
 #include "log/keys.h"
 

@@ -3,9 +3,9 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "base/clock.h"
 #include "base/limits.h"
 #include "base/memory.h"
+#include "base/system/clock.h"
 #include "base/text.h"
 #include "base/timestamp.h"
 #include "core/stream/stream_event.h"

@@ -2,7 +2,7 @@
  * call of stream.lua. Paths are those of core/stream/stream_path.h. */
 #pragma once
 
-#include "base/json.h"
+#include "base/json/json.h"
 #include "log/store.h"
 
 /* In the set of deadlines and in a wake, it tells a stream's path from a thread's id. */

@@ -5,12 +5,12 @@
 #include <string.h>
 #include <sys/param.h>
 
-#include "base/clock.h"
-#include "base/json.h"
+#include "base/json/json.h"
 #include "base/limits.h"
 #include "base/memory.h"
+#include "base/system/clock.h"
+#include "base/system/timer.h"
 #include "base/table.h"
-#include "base/timer.h"
 #include "base/timestamp.h"
 #include "core/stream/stream_path.h"
 #include "log/keys.h"

@@ -2,9 +2,9 @@
 
 #include <stdlib.h>
 
-#include "base/log.h"
 #include "base/memory.h"
-#include "base/timer.h"
+#include "base/system/log.h"
+#include "base/system/timer.h"
 #include "log/keys.h"
 #include "log/scripts.h"
 

@@ -4,9 +4,9 @@
 #include <string.h>
 #include <sys/param.h>
 
-#include "base/log.h"
 #include "base/memory.h"
-#include "base/timer.h"
+#include "base/system/log.h"
+#include "base/system/timer.h"
 #include "log/archive/pairing.h"
 #include "log/keys.h"
 #include "log/sweep.h"

@@ -2,9 +2,9 @@
 
 #include <stdlib.h>
 
-#include "base/clock.h"
-#include "base/log.h"
 #include "base/memory.h"
+#include "base/system/clock.h"
+#include "base/system/log.h"
 #include "log/keys.h"
 #include "log/sweep.h"
 #include "node/holder/holder.h"

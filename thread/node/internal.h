@@ -1,9 +1,9 @@
 /* What the parts of the node share. Nothing outside this folder includes it. */
 #pragma once
 
-#include "base/http_client.h"
-#include "base/random.h"
-#include "base/soon.h"
+#include "base/http/http_client.h"
+#include "base/system/random.h"
+#include "base/system/soon.h"
 #include "base/table.h"
 #include "log/store.h"
 #include "node/copy/cache.h"

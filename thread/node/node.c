@@ -2,11 +2,11 @@
 
 #include <stdlib.h>
 
-#include "base/clock.h"
 #include "base/limits.h"
 #include "base/memory.h"
-#include "base/random.h"
-#include "base/timer.h"
+#include "base/system/clock.h"
+#include "base/system/random.h"
+#include "base/system/timer.h"
 #include "log/appender.h"
 #include "log/archive/archive.h"
 #include "log/keys.h"

@@ -3,11 +3,11 @@
 #include <inttypes.h>
 #include <stdlib.h>
 
-#include "base/clock.h"
 #include "base/limits.h"
 #include "base/memory.h"
+#include "base/system/clock.h"
+#include "base/system/timer.h"
 #include "base/text.h"
-#include "base/timer.h"
 #include "core/signal/judge.h"
 #include "node/claim.h"
 #include "node/gate.h"

@@ -5,11 +5,11 @@
 #include <assert.h>
 #include <stdlib.h>
 
-#include "base/log.h"
 #include "base/memory.h"
+#include "base/system/log.h"
+#include "base/system/timer.h"
 #include "base/table.h"
 #include "base/text.h"
-#include "base/timer.h"
 
 enum {
     RETRY_MS = 100

@@ -3,9 +3,9 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "base/log.h"
 #include "base/memory.h"
-#include "base/timer.h"
+#include "base/system/log.h"
+#include "base/system/timer.h"
 #include "redis/partition.h"
 
 enum {

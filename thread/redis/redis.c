@@ -5,8 +5,8 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "base/log.h"
 #include "base/memory.h"
+#include "base/system/log.h"
 #include "redis/redis_socket.h"
 
 enum {

@@ -13,9 +13,9 @@
 #include <stdio.h>
 #include <stdlib.h>
 
-#include "base/log.h"
 #include "base/memory.h"
-#include "base/random.h"
+#include "base/system/log.h"
+#include "base/system/random.h"
 #include "redis/partition.h"
 
 enum {

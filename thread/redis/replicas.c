@@ -2,7 +2,7 @@
 
 #include <inttypes.h>
 
-#include "base/log.h"
+#include "base/system/log.h"
 
 void replicas_follow(struct replicas *replicas, int64_t present_count, bool may_be_cut_off,
                      int64_t now_ms)

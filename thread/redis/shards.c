@@ -4,10 +4,10 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "base/clock.h"
-#include "base/log.h"
 #include "base/memory.h"
-#include "base/timer.h"
+#include "base/system/clock.h"
+#include "base/system/log.h"
+#include "base/system/timer.h"
 #include "redis/locator.h"
 #include "redis/partition.h"
 #include "redis/server.h"

@@ -4,9 +4,9 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "base/log.h"
 #include "base/memory.h"
-#include "base/timer.h"
+#include "base/system/log.h"
+#include "base/system/timer.h"
 
 enum {
     INTERVAL_MS = 1000, /* as often as a replica reports its offset unasked */

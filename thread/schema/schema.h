@@ -7,7 +7,7 @@
  * references in a document that embeds another `$id`. */
 #pragma once
 
-#include "base/json.h"
+#include "base/json/json.h"
 
 struct schema;
 

@@ -2,7 +2,7 @@
  * neighbouring 64-bit ids are equal. Every argument must be a number. */
 #pragma once
 
-#include "base/json.h"
+#include "base/json/json.h"
 
 enum {
     SCHEMA_NUMBER_DIVISOR_DIGITS_MAX = 18

@@ -2,7 +2,7 @@
  * how they fail. Only the schema module includes this. */
 #pragma once
 
-#include "base/json.h"
+#include "base/json/json.h"
 #include "base/table.h"
 
 enum {

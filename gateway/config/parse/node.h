@@ -2,7 +2,7 @@
  * its file, line and key. Strings are text (base/text.h). */
 #pragma once
 
-#include "base/json.h"
+#include "base/json/json.h"
 #include "base/list.h"
 
 enum config_node_kind {

@@ -1,7 +1,7 @@
 /* What the fuzz targets share. Most read their input as lines of JSON. */
 #pragma once
 
-#include "base/json.h"
+#include "base/json/json.h"
 
 /* Aborts unless the property holds, which makes libFuzzer keep the input. */
 #define REQUIRE(property) ((property) ? (void)0 : fuzz_fail(#property, __FILE__, __LINE__))

@@ -1,6 +1,6 @@
 /* Virtual time, and all that a process asks of its machine. This and machine.c stand in for libuv's
- * timers, threads and randomness, and for base/clock.h and base/log.h, so the product runs on them
- * unchanged. Time passes only between events. */
+ * timers, threads and randomness, and for base/system/clock.h and base/system/log.h, so the product
+ * runs on them unchanged. Time passes only between events. */
 #pragma once
 
 #include <stdbool.h>

@@ -4,9 +4,9 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "base/clock.h"
-#include "base/http_client.h"
-#include "base/log.h"
+#include "base/http/http_client.h"
+#include "base/system/clock.h"
+#include "base/system/log.h"
 #include "sim.h"
 #include "world/loop.h"
 

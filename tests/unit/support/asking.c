@@ -3,7 +3,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "base/json_pointer.h"
+#include "base/json/json_pointer.h"
 #include "base/memory.h"
 #include "test.h"
 

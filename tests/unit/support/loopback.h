@@ -1,7 +1,7 @@
 /* A loop, an HTTP client and a scripted server on 127.0.0.1, for tests of outgoing calls. */
 #pragma once
 
-#include "base/http_client.h"
+#include "base/http/http_client.h"
 #include "base/list.h"
 
 /* What the server does with the connection after a reply. */

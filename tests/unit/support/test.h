@@ -8,7 +8,7 @@
 
 #include <cmocka.h>
 
-#include "base/json.h"
+#include "base/json/json.h"
 
 #define TEST(name) static void name(void **unused __attribute__((unused)))
 

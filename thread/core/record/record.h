@@ -5,7 +5,7 @@
  * A record borrows all that it points to. What is absent is NULL, 0 or false. */
 #pragma once
 
-#include "base/json.h"
+#include "base/json/json.h"
 
 #define RECORD_PREFIX "gateway."
 

@@ -1,7 +1,7 @@
 /* The core's answer to a signal. */
 #pragma once
 
-#include "base/json.h"
+#include "base/json/json.h"
 
 enum verdict_kind {
     VERDICT_ACCEPTED,

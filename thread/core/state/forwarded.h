@@ -3,7 +3,7 @@
  * the lease holder's state has them. */
 #pragma once
 
-#include "base/json.h"
+#include "base/json/json.h"
 #include "base/list.h"
 
 struct state;

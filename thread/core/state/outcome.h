@@ -1,7 +1,7 @@
 /* How a turn stands, and how clients are told of one whose answer is not whole. */
 #pragma once
 
-#include "base/json.h"
+#include "base/json/json.h"
 
 enum turn_status {
     TURN_NONE,

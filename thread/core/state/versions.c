@@ -5,7 +5,7 @@
 #include <sys/param.h>
 
 #include "agui/json_patch.h"
-#include "base/json_merge.h"
+#include "base/json/json_merge.h"
 #include "base/memory.h"
 #include "core/state/state.h"
 

@@ -1,7 +1,7 @@
 /* A processor: which streams it covers, and what its answers do to its cursor. */
 #pragma once
 
-#include "base/json.h"
+#include "base/json/json.h"
 #include "base/list.h"
 
 enum {

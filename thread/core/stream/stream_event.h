@@ -3,7 +3,7 @@
 #pragma once
 
 #include "agui/fields.h"
-#include "base/json.h"
+#include "base/json/json.h"
 
 enum {
     STREAM_EVENTS_MAX = 1000 /* in one append */

@@ -2,7 +2,7 @@
  * and upstream agents. What one of them has changed is merged into what the thread has now. */
 #include "agui/json_diff.h"
 #include "agui/json_patch.h"
-#include "base/json_merge.h"
+#include "base/json/json_merge.h"
 #include "core/internal.h"
 
 enum {

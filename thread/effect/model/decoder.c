@@ -4,9 +4,9 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "base/http/sse.h"
 #include "base/limits.h"
 #include "base/memory.h"
-#include "base/sse.h"
 #include "base/text.h"
 #include "effect/model/dialect.h"
 

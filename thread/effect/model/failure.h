@@ -2,7 +2,7 @@
  * clients and providers quote keys, so each string in `secrets` is taken out of it. */
 #pragma once
 
-#include "base/http_client.h"
+#include "base/http/http_client.h"
 #include "base/list.h"
 #include "core/report.h"
 

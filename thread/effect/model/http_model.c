@@ -4,7 +4,7 @@
 #include <string.h>
 
 #include "base/charset.h"
-#include "base/http_url.h"
+#include "base/http/http_url.h"
 #include "base/memory.h"
 #include "base/secrets.h"
 #include "base/text.h"

@@ -1,7 +1,7 @@
 /* A language model behind any provider's API. */
 #pragma once
 
-#include "base/http_client.h"
+#include "base/http/http_client.h"
 #include "core/agent/model/prompt.h"
 #include "core/report.h"
 

@@ -4,8 +4,8 @@
 #include <string.h>
 
 #include "base/memory.h"
+#include "base/system/timer.h"
 #include "base/text.h"
-#include "base/timer.h"
 #include "effect/model/provider.h"
 #include "effect/model/script_pattern.h"
 

@@ -3,7 +3,7 @@
 #include <stdlib.h>
 
 #include "base/memory.h"
-#include "base/timer.h"
+#include "base/system/timer.h"
 #include "effect/tool/kind.h"
 
 struct settled_attempt {

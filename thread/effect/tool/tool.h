@@ -1,7 +1,7 @@
 /* A tool that the gateway runs, of any kind. */
 #pragma once
 
-#include "base/http_client.h"
+#include "base/http/http_client.h"
 #include "core/report.h"
 
 struct tool;

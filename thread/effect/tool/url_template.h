@@ -2,7 +2,7 @@
  * their own places and nothing else: not the host, another path or a parameter that it sets. */
 #pragma once
 
-#include "base/json.h"
+#include "base/json/json.h"
 
 enum {
     URL_TEMPLATE_URL_BYTES_MAX = 16 * 1024

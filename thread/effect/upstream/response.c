@@ -5,10 +5,10 @@
 #include <sys/param.h>
 
 #include "base/charset.h"
+#include "base/http/sse.h"
 #include "base/limits.h"
 #include "base/memory.h"
 #include "base/secrets.h"
-#include "base/sse.h"
 #include "base/text.h"
 
 enum {

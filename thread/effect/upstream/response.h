@@ -1,8 +1,8 @@
 /* Reads an agent's HTTP response from bytes that arrive in any pieces, and judges how it ended. */
 #pragma once
 
-#include "agui/intake.h"
-#include "base/http_client.h"
+#include "agui/intake/intake.h"
+#include "base/http/http_client.h"
 #include "base/list.h"
 #include "core/report.h"
 

@@ -2,10 +2,10 @@
 
 #include <stdlib.h>
 
-#include "base/http_url.h"
+#include "base/http/http_url.h"
 #include "base/memory.h"
 #include "base/secrets.h"
-#include "base/timer.h"
+#include "base/system/timer.h"
 #include "effect/upstream/response.h"
 
 struct upstream {

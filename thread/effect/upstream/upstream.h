@@ -1,7 +1,7 @@
 /* Someone else's AG-UI server, as the agent behind a thread. */
 #pragma once
 
-#include "base/http_client.h"
+#include "base/http/http_client.h"
 #include "core/report.h"
 
 enum {
@@ -27,7 +27,7 @@ struct upstream_request {
     const char *traceparent;
 };
 
-/* `event` gets what agui/intake.h lets through, borrowed. Neither callback runs inside
+/* `event` gets what agui/intake/intake.h lets through, borrowed. Neither callback runs inside
  * upstream_start() or after upstream_cancel(). `finished` comes last, once, and the call is freed
  * when it returns. `event` may cancel the call; `finished` may not. */
 struct upstream_listener {

@@ -8,8 +8,8 @@
 
 #include "base/list.h"
 #include "base/memory.h"
+#include "base/system/timer.h"
 #include "base/text.h"
-#include "base/timer.h"
 #include "log/archive/backend.h"
 
 enum {

@@ -9,7 +9,7 @@
 #include <uv.h>
 
 #include "base/buffer.h"
-#include "base/http_client.h"
+#include "base/http/http_client.h"
 #include "log/archive/archive_settings.h"
 
 enum {

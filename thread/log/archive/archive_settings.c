@@ -7,7 +7,7 @@
 #include <string.h>
 #include <strings.h>
 
-#include "base/http_url.h"
+#include "base/http/http_url.h"
 #include "base/memory.h"
 #include "base/text.h"
 

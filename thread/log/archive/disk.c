@@ -14,7 +14,7 @@
 #include <unistd.h>
 
 #include "base/memory.h"
-#include "base/random.h"
+#include "base/system/random.h"
 #include "log/archive/backend.h"
 
 #define MARKER_NAME "agui-gateway-archive"

@@ -2,10 +2,10 @@
 
 #include <stdio.h>
 
-#include "base/log.h"
 #include "base/memory.h"
-#include "base/metrics.h"
-#include "base/timer.h"
+#include "base/system/log.h"
+#include "base/system/metrics.h"
+#include "base/system/timer.h"
 #include "log/keys.h"
 #include "log/scripts.h"
 

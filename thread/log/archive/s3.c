@@ -13,8 +13,8 @@
 
 #include "base/memory.h"
 #include "base/secrets.h"
+#include "base/system/timer.h"
 #include "base/text.h"
-#include "base/timer.h"
 #include "log/archive/backend.h"
 
 #define UNRESERVED "-._~"

@@ -6,10 +6,10 @@
 
 #include <zstd.h>
 
-#include "base/log.h"
 #include "base/memory.h"
+#include "base/system/log.h"
+#include "base/system/work.h"
 #include "base/text.h"
-#include "base/work.h"
 #include "log/segment/blob.h"
 
 struct object_read {

@@ -4,7 +4,7 @@
 #include <string.h>
 
 #include "base/memory.h"
-#include "base/work.h"
+#include "base/system/work.h"
 #include "log/reader.h"
 #include "log/segment/index.h"
 #include "log/segment/object.h"

@@ -3,10 +3,10 @@
 #include <stdlib.h>
 #include <sys/queue.h>
 
-#include "base/clock.h"
 #include "base/limits.h"
 #include "base/memory.h"
-#include "base/timer.h"
+#include "base/system/clock.h"
+#include "base/system/timer.h"
 
 enum {
     KEEP_MS = 120000

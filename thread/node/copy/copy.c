@@ -3,7 +3,7 @@
 #include <stdlib.h>
 
 #include "base/memory.h"
-#include "base/work.h"
+#include "base/system/work.h"
 
 struct thread_copy *copy_create(void)
 {

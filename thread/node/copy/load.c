@@ -4,8 +4,8 @@
 #include <string.h>
 
 #include "base/memory.h"
+#include "base/system/work.h"
 #include "base/text.h"
-#include "base/work.h"
 #include "core/state/checkpoint.h"
 #include "log/reader.h"
 #include "log/segment/object.h"

@@ -3,10 +3,10 @@
 #include <assert.h>
 #include <stdlib.h>
 
-#include "base/clock.h"
-#include "base/log.h"
 #include "base/memory.h"
-#include "base/timer.h"
+#include "base/system/clock.h"
+#include "base/system/log.h"
+#include "base/system/timer.h"
 #include "core/state/forwarded.h"
 #include "core/stream/stream_path.h"
 #include "log/appender.h"

@@ -2,12 +2,12 @@
 
 #include <stdlib.h>
 
-#include "base/clock.h"
 #include "base/limits.h"
-#include "base/log.h"
 #include "base/memory.h"
-#include "base/metrics.h"
-#include "base/random.h"
+#include "base/system/clock.h"
+#include "base/system/log.h"
+#include "base/system/metrics.h"
+#include "base/system/random.h"
 #include "effect/model/model.h"
 #include "effect/tool/tool.h"
 #include "effect/upstream/upstream.h"

@@ -2,13 +2,13 @@
 
 #include <stdlib.h>
 
-#include "base/clock.h"
 #include "base/limits.h"
-#include "base/log.h"
 #include "base/memory.h"
-#include "base/metrics.h"
+#include "base/system/clock.h"
+#include "base/system/log.h"
+#include "base/system/metrics.h"
+#include "base/system/timer.h"
 #include "base/text.h"
-#include "base/timer.h"
 #include "core/state/forwarded.h"
 #include "log/purge.h"
 #include "log/sweep.h"

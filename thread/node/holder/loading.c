@@ -3,8 +3,8 @@
 #include <stdlib.h>
 
 #include "base/memory.h"
+#include "base/system/timer.h"
 #include "base/text.h"
-#include "base/timer.h"
 #include "core/need.h"
 #include "node/copy/backfill.h"
 #include "node/copy/load.h"

@@ -2,8 +2,8 @@
 
 #include <string.h>
 
-#include "base/log.h"
-#include "base/metrics.h"
+#include "base/system/log.h"
+#include "base/system/metrics.h"
 #include "core/record/entry.h"
 
 static void log_turn(const char *thread_id, const struct record *record)

@@ -4,9 +4,9 @@
 #include <string.h>
 
 #include "base/limits.h"
-#include "base/log.h"
 #include "base/memory.h"
-#include "base/metrics.h"
+#include "base/system/log.h"
+#include "base/system/metrics.h"
 #include "core/state/checkpoint.h"
 #include "log/archive/mover.h"
 #include "log/segment/sealer.h"

@@ -6,8 +6,8 @@
 #include <stdlib.h>
 
 #include "base/memory.h"
+#include "base/system/timer.h"
 #include "base/text.h"
-#include "base/timer.h"
 #include "core/need.h"
 #include "core/state/checkpoint.h"
 #include "node/copy/backfill.h"

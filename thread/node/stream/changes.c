@@ -4,7 +4,7 @@
 #include <sys/param.h>
 
 #include "base/memory.h"
-#include "base/timer.h"
+#include "base/system/timer.h"
 #include "node/internal.h"
 
 enum {

@@ -7,10 +7,10 @@
 
 #include <openssl/hmac.h>
 
-#include "base/clock.h"
 #include "base/limits.h"
-#include "base/log.h"
 #include "base/memory.h"
+#include "base/system/clock.h"
+#include "base/system/log.h"
 #include "base/text.h"
 #include "core/retry.h"
 #include "core/stream/stream_event.h"

@@ -4,8 +4,8 @@
 #include <string.h>
 
 #include "base/memory.h"
+#include "base/system/timer.h"
 #include "base/text.h"
-#include "base/timer.h"
 #include "core/stream/stream_event.h"
 #include "core/stream/stream_path.h"
 #include "log/paths.h"

@@ -2,7 +2,7 @@
 
 #include <stdlib.h>
 
-#include "base/json_pointer.h"
+#include "base/json/json_pointer.h"
 #include "base/list.h"
 #include "base/memory.h"
 #include "base/text.h"

@@ -3,7 +3,7 @@
  * arguments are still checked against the original. The caller frees what is returned. */
 #pragma once
 
-#include "base/json.h"
+#include "base/json/json.h"
 
 /* Changes only what the large providers are known to refuse. Both add to the tool's `description`.
  */

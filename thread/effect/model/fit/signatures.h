@@ -3,7 +3,7 @@
  * no other. */
 #pragma once
 
-#include "base/json.h"
+#include "base/json/json.h"
 #include "base/list.h"
 
 /* Returns a copy of `data` that names its source. */

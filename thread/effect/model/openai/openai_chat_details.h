@@ -2,7 +2,7 @@
  * model behind it. A zeroed struct is empty. */
 #pragma once
 
-#include "base/json.h"
+#include "base/json/json.h"
 
 struct openai_chat_details {
     cJSON *blocks;      /* as in effect/model/layout.h; NULL until a detail has come */

@@ -2,7 +2,7 @@
 
 #include <stdlib.h>
 
-#include "base/http_url.h"
+#include "base/http/http_url.h"
 #include "base/memory.h"
 #include "base/secrets.h"
 #include "effect/tool/kind.h"

@@ -9,8 +9,8 @@
 #include <sys/param.h>
 
 #include "base/memory.h"
+#include "base/system/timer.h"
 #include "base/text.h"
-#include "base/timer.h"
 #include "effect/tool/mcp/mcp_message.h"
 #include "effect/tool/mcp/mcp_transport.h"
 

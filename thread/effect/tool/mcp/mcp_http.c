@@ -3,8 +3,8 @@
 #include <stdlib.h>
 
 #include "base/memory.h"
+#include "base/system/timer.h"
 #include "base/text.h"
-#include "base/timer.h"
 #include "effect/tool/mcp/mcp_response.h"
 #include "effect/tool/mcp/mcp_transport.h"
 

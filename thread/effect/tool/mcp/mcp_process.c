@@ -8,9 +8,9 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
-#include "base/child.h"
 #include "base/limits.h"
 #include "base/memory.h"
+#include "base/system/child.h"
 
 enum {
     STOP_STEP_MS = 1000,

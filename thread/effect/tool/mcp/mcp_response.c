@@ -6,9 +6,9 @@
 #include <sys/param.h>
 
 #include "base/charset.h"
+#include "base/http/sse.h"
 #include "base/limits.h"
 #include "base/memory.h"
-#include "base/sse.h"
 #include "effect/tool/mcp/mcp_message.h"
 
 enum {

@@ -1,9 +1,9 @@
 /* stdio: a session is a child process, and each message is a line. */
 #include <stdlib.h>
 
-#include "base/log.h"
 #include "base/memory.h"
 #include "base/secrets.h"
+#include "base/system/log.h"
 #include "base/text.h"
 #include "effect/tool/mcp/mcp_message.h"
 #include "effect/tool/mcp/mcp_process.h"

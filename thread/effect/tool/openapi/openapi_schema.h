@@ -2,7 +2,7 @@
  * Errors name the reference. */
 #pragma once
 
-#include "base/json.h"
+#include "base/json/json.h"
 #include "base/table.h"
 
 /* Set `document`, which is borrowed, and zero the rest. */

@@ -1,7 +1,7 @@
 /* Writes a value as OpenAPI's `style` and `explode` say. */
 #pragma once
 
-#include "base/json.h"
+#include "base/json/json.h"
 
 enum {
     OPENAPI_STYLE_BYTES_MAX = 4 * 1024 * 1024 /* styles repeat names, so a value can grow a lot */

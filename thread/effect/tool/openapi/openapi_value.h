@@ -1,7 +1,7 @@
 /* Values in an OpenAPI document whose type YAML left to chance, or whose author got it wrong. */
 #pragma once
 
-#include "base/json.h"
+#include "base/json/json.h"
 
 /* A member that is true or false, also as YAML 1.1 spells them (`yes`, `off`), in quotes, or as 1
  * or 0. Returns `fallback` for anything else. */

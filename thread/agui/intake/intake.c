@@ -1,0 +1,140 @@
+/* An event is translated if retired, then cleaned, expanded if it is a chunk, and verified. */
+#include "agui/intake/intake.h"
+
+#include <stdlib.h>
+
+#include "agui/intake/chunks.h"
+#include "agui/intake/clean.h"
+#include "agui/intake/verifier.h"
+#include "base/memory.h"
+#include "base/text.h"
+
+/* Retired events have no ids, so only one item of each kind can be open. */
+enum thinking_item {
+    THINKING_SPAN,
+    THINKING_MESSAGE,
+    THINKING_ITEM_COUNT,
+};
+
+static const struct translation {
+    const char *retired_type;
+    const char *type;
+    enum thinking_item item;
+    bool opens;
+    bool closes;
+} translations[] = {
+    {"THINKING_START", "REASONING_START", THINKING_SPAN, .opens = true},
+    {"THINKING_END", "REASONING_END", THINKING_SPAN, .closes = true},
+    {"THINKING_TEXT_MESSAGE_START", "REASONING_MESSAGE_START", THINKING_MESSAGE, .opens = true},
+    {"THINKING_TEXT_MESSAGE_CONTENT", "REASONING_MESSAGE_CONTENT", .item = THINKING_MESSAGE},
+    {"THINKING_TEXT_MESSAGE_END", "REASONING_MESSAGE_END", THINKING_MESSAGE, .closes = true},
+};
+
+struct intake {
+    intake_sink *sink;
+    void *context;
+    struct chunks *chunks;
+    struct verifier *verifier;
+    size_t event_count;
+    char *id_prefix;
+    size_t made_id_count;
+    char *thinking_ids[THINKING_ITEM_COUNT]; /* NULL unless open */
+};
+
+static bool on_expanded(void *context, const cJSON *event, struct error *error)
+{
+    struct intake *intake = context;
+    if (!verifier_check(intake->verifier, event, error))
+        return false;
+    intake->sink(intake->context, event);
+    return true;
+}
+
+struct intake *intake_create(const char *id_prefix, intake_sink *sink, void *context)
+{
+    struct intake *intake = memory_allocate(sizeof *intake);
+    intake->sink = sink;
+    intake->context = context;
+    intake->chunks = chunks_create(on_expanded, intake);
+    intake->verifier = verifier_create();
+    intake->id_prefix = memory_copy_string(id_prefix);
+    return intake;
+}
+
+void intake_free(struct intake *intake)
+{
+    if (!intake)
+        return;
+    chunks_free(intake->chunks);
+    verifier_free(intake->verifier);
+    free(intake->id_prefix);
+    for (size_t item = 0; item < THINKING_ITEM_COUNT; item++)
+        free(intake->thinking_ids[item]);
+    free(intake);
+}
+
+static bool take_current(struct intake *intake, const cJSON *event, struct error *error)
+{
+    cJSON *clean = NULL;
+    bool accepted =
+        clean_event(event, &clean, error) && (!clean || chunks_feed(intake->chunks, clean, error));
+    json_free(clean);
+    return accepted;
+}
+
+static bool take_retired(struct intake *intake, const struct translation *translation,
+                         const cJSON *event, struct error *error)
+{
+    char **id = &intake->thinking_ids[translation->item];
+    if (translation->opens) {
+        free(*id);
+        *id = memory_format("%s-thinking-%zu", intake->id_prefix, ++intake->made_id_count);
+    }
+    if (!*id)
+        return error_set(error, "upstream_malformed", ": what it continues has not started");
+
+    cJSON *current = json_copy(event);
+    json_set_string(current, "type", translation->type);
+    json_set_string(current, "messageId", *id);
+    json_remove(current, "role");
+    if (translation->closes)
+        memory_replace_string(id, NULL);
+    bool accepted = take_current(intake, current, error);
+    json_free(current);
+    return accepted;
+}
+
+static bool take(struct intake *intake, const char *type, const cJSON *event, struct error *error)
+{
+    for (size_t index = 0; index < COUNT_OF(translations); index++) {
+        if (text_equal(type, translations[index].retired_type))
+            return take_retired(intake, &translations[index], event, error);
+    }
+    return take_current(intake, event, error);
+}
+
+bool intake_feed(struct intake *intake, const cJSON *event, struct error *error)
+{
+    intake->event_count++;
+    const char *type = json_get_string(event, "type");
+    /* Agents go on to tidy up, ADK's with RUN_FINISHED. None of it may hide their own error. */
+    if (verifier_has_failed(intake->verifier) && !text_equal(type, "RUN_STARTED"))
+        return true;
+    if (!type)
+        return error_set(error, "upstream_malformed",
+                         "the agent's event %zu is not an object with a type", intake->event_count);
+    struct error cause;
+    return take(intake, type, event, &cause) ||
+           error_set(error, "upstream_malformed", "the agent's event %zu is not valid: %s%s",
+                     intake->event_count, type, cause.message);
+}
+
+bool intake_has_failed(const struct intake *intake)
+{
+    return verifier_has_failed(intake->verifier);
+}
+
+bool intake_is_complete(const struct intake *intake)
+{
+    return verifier_is_complete(intake->verifier);
+}

@@ -1,0 +1,182 @@
+#include "base/json/json.h"
+
+#include <math.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "base/memory.h"
+#include "base/text.h"
+
+/* C0 starts our NUL, and ED starts the surrogates along with some ordinary characters. */
+static const char *skip_unescaped(const char *text, const char *end)
+{
+    for (;;) {
+        const char *start = text = text_skip_plain(text, end);
+        while ((signed char)*text < 0 && *text != '\xC0' && *text != '\xED')
+            text++;
+        if (text == start)
+            return text;
+    }
+}
+
+static void write_special(struct buffer *output, uint32_t character)
+{
+    static const char plain[] = "\"\\\n\r\t\b\f", escaped[] = "\"\\nrtbf";
+    const char *known = character && character < 0x80 ? strchr(plain, (int)character) : NULL;
+    if (known)
+        buffer_append(output, (char[]){'\\', escaped[known - plain]}, 2);
+    else if (character < ' ' || (character >= 0xD800 && character <= 0xDFFF))
+        buffer_format(output, "\\u%04x", character);
+    else
+        text_append_character(output, character);
+}
+
+void json_write_string(struct buffer *output, const char *text)
+{
+    if (!text) {
+        buffer_append_string(output, "null");
+        return;
+    }
+    buffer_append_byte(output, '"');
+    for (const char *end = text + strlen(text); text < end;) {
+        const char *start = text;
+        text = skip_unescaped(text, end);
+        buffer_append(output, start, (size_t)(text - start));
+        if (*text)
+            write_special(output, text_next(&text));
+    }
+    buffer_append_byte(output, '"');
+}
+
+static void write_number(struct buffer *output, const cJSON *number)
+{
+    if (!number->valuestring && number->valueint && number->valueint == number->valuedouble) {
+        buffer_append_integer(output, number->valueint);
+        return;
+    }
+    char digits[32] = "null";
+    if (!number->valuestring && isfinite(number->valuedouble)) {
+        snprintf(digits, sizeof digits, "%.15g", number->valuedouble);
+        if (strtod(digits, NULL) != number->valuedouble)
+            snprintf(digits, sizeof digits, "%.17g", number->valuedouble);
+    }
+    buffer_append_string(output, number->valuestring ? number->valuestring : digits);
+}
+
+static void write_children(struct buffer *output, const cJSON *parent)
+{
+    bool object = cJSON_IsObject(parent);
+    buffer_append_byte(output, object ? '{' : '[');
+    JSON_EACH (child, parent) {
+        if (child != parent->child)
+            buffer_append_byte(output, ',');
+        if (object) {
+            json_write_string(output, child->string);
+            buffer_append_byte(output, ':');
+        }
+        json_write(output, child);
+    }
+    buffer_append_byte(output, object ? '}' : ']');
+}
+
+void json_write(struct buffer *output, const cJSON *value)
+{
+    if (!value || cJSON_IsNull(value))
+        buffer_append_string(output, "null");
+    else if (cJSON_IsString(value))
+        json_write_string(output, value->valuestring);
+    else if (cJSON_IsNumber(value))
+        write_number(output, value);
+    else if (cJSON_IsBool(value))
+        buffer_append_string(output, cJSON_IsTrue(value) ? "true" : "false");
+    else
+        write_children(output, value);
+}
+
+static void write_key(struct buffer *output, const char *key)
+{
+    buffer_append(output, ",\"", 2);
+    buffer_append_string(output, key);
+    buffer_append(output, "\":", 2);
+}
+
+void json_write_member(struct buffer *output, const char *key, const cJSON *value)
+{
+    if (!value)
+        return;
+    write_key(output, key);
+    json_write(output, value);
+}
+
+void json_write_string_member(struct buffer *output, const char *key, const char *text)
+{
+    if (!text)
+        return;
+    write_key(output, key);
+    json_write_string(output, text);
+}
+
+size_t json_estimate_bytes(const cJSON *value)
+{
+    if (!value)
+        return 0;
+    size_t bytes = 1 + (value->valuestring ? strlen(value->valuestring) : 0);
+    JSON_EACH (child, value)
+        bytes += 1 + json_estimate_bytes(child) +
+                 (cJSON_IsObject(value) ? strlen(child->string) + 3 : 0);
+    return bytes;
+}
+
+char *json_print(const cJSON *value)
+{
+    struct buffer output = {0};
+    json_write(&output, value);
+    return buffer_take(&output);
+}
+
+char *json_print_bare(const cJSON *value)
+{
+    return cJSON_IsString(value) ? memory_copy_string(value->valuestring) : json_print(value);
+}
+
+static size_t measure_string(const char *text, struct buffer *scratch)
+{
+    size_t bytes = strlen("\"\"");
+    for (const char *end = text + strlen(text); text < end;) {
+        const char *start = text;
+        text = skip_unescaped(text, end);
+        bytes += (size_t)(text - start);
+        buffer_truncate(scratch, 0);
+        if (*text)
+            write_special(scratch, text_next(&text));
+        bytes += scratch->length;
+    }
+    return bytes;
+}
+
+static size_t measure(const cJSON *value, struct buffer *scratch)
+{
+    if (cJSON_IsString(value))
+        return measure_string(value->valuestring, scratch);
+    if (!json_first(value)) {
+        buffer_truncate(scratch, 0);
+        json_write(scratch, value);
+        return scratch->length;
+    }
+    size_t bytes = 1;
+    JSON_EACH (child, value) {
+        bytes += measure(child, scratch) + 1;
+        if (cJSON_IsObject(value))
+            bytes += measure_string(child->string, scratch) + 1;
+    }
+    return bytes;
+}
+
+size_t json_size(const cJSON *value)
+{
+    struct buffer scratch = {0};
+    size_t bytes = measure(value, &scratch);
+    buffer_free(&scratch);
+    return bytes;
+}

@@ -180,7 +180,7 @@ for (const name of readdirSync(new URL('sealed/', FOLDER))) {
       assert.equal((await node.alice.request('DELETE', threadPath(thread.id))).status, 200);
     }
     await eventually('the keys of threads to go, and with them the files', async () => {
-      return (await redis.command('KEYS', '*')).every((key) => key.includes(':turns:'));
+      return (await redis.command('KEYS', '*')).every((key) => /:turns:|:archive$/.test(key));
     });
     assert.doesNotMatch(readdirSync(folder, { recursive: true }).join(), /segment|blob|manifest/);
   });

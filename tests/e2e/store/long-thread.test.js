@@ -228,7 +228,7 @@ test('a thread at its size limit takes nothing new, but can be answered and dele
   const limits = { segmentSize: '1KiB', threadSize: '40KiB' };
   const desk = await startLongDesk(t, { agent: SUMMARISING, config: { limits } });
   await desk.talk(THREAD, 10);
-  const content = `Cancel O-7. ${'x'.repeat(20 * KIB)}`;
+  const content = `Cancel O-7. ${'x'.repeat(30 * KIB)}`;
   await desk.alice.post('/', { threadId: THREAD, runId: 'r1', messages: [user('m1', content)] });
   const [interrupt] = (await desk.alice.thread(THREAD)).interrupts;
   const message = { type: 'message', content: 'One more.' };

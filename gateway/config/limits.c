@@ -70,7 +70,7 @@ static const struct setting keys[] = {
                     "result was too large"},
     {"threadSize", &thread_size, LIMIT(thread_bytes),
      .help = "All records of one thread, before compression.",
-     .consequence = "413 `thread_too_large` for new messages, events and retries. The thread can "
+     .consequence = "409 `thread_too_large` for new messages, events and retries. The thread can "
                     "still be read, answered, stopped and deleted"},
     {"segmentSize", &config_size, LIMIT(segment_bytes),
      .help = "A thread's newest records, which Redis keeps as plain text.",

@@ -18,7 +18,7 @@ static const struct {
     {"unauthorized", 401},  {"forbidden", 403},           {"request_too_large", 413},
     {"rate_limited", 429},  {"auth_unavailable", 503},    {"draining", 503},
     {"overloaded", 503},    {"queue_full", 429},          {"store_unavailable", 503},
-    {"thread_busy", 409},   {"credentials_expired", 403}, {"thread_too_large", 413},
+    {"thread_busy", 409},   {"credentials_expired", 403}, {"thread_too_large", 409},
 };
 
 void request_leave_work(struct request *request)

@@ -233,7 +233,7 @@ test('a thread at its size limit takes nothing new, but can be answered and dele
   const [interrupt] = (await desk.alice.thread(THREAD)).interrupts;
   const message = { type: 'message', content: 'One more.' };
 
-  assertError(await desk.alice.sendSignal(THREAD, message), 413, 'thread_too_large', /threadSize/);
+  assertError(await desk.alice.sendSignal(THREAD, message), 409, 'thread_too_large', /threadSize/);
   await desk.alice.accept(THREAD, { type: 'resume', ...approve(interrupt) });
   await desk.alice.untilStatus(THREAD, 'idle');
   await desk.untilReleased();
@@ -241,9 +241,9 @@ test('a thread at its size limit takes nothing new, but can be answered and dele
   const { alice, operator } = await newNode(desk);
   const journal = await readJournal(operator, THREAD);
   const run = { threadId: THREAD, runId: 'r2', messages: [user('m2', 'One more.')] };
-  assertError(await alice.post('/', run), 413, 'thread_too_large');
+  assertError(await alice.post('/', run), 409, 'thread_too_large');
   const note = await operator.post(`/api/streams/threads/${THREAD}`, { type: 'note' });
-  assertError(note, 413, 'thread_too_large');
+  assertError(note, 409, 'thread_too_large');
   assert.deepEqual(await readJournal(operator, THREAD), journal);
   assert.equal((await alice.thread(THREAD)).lastTurn.status, 'completed');
   assert.equal((await alice.request('DELETE', threadPath(THREAD))).status, 200);

@@ -226,7 +226,7 @@ test('a full Redis takes a stop and a deletion, and no new work', async (t) => {
 
 test('a thread at its size limit takes nothing new, but can be answered and deleted', async (t) => {
   const limits = { segmentSize: '1KiB', threadSize: '40KiB' };
-  const desk = await startLongDesk(t, { agent: SUMMARISING, config: { limits } });
+  const desk = await startLongDesk(t, { config: { limits } });
   await desk.talk(THREAD, 10);
   const content = `Cancel O-7. ${'x'.repeat(30 * KIB)}`;
   await desk.alice.post('/', { threadId: THREAD, runId: 'r1', messages: [user('m1', content)] });

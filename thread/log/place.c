@@ -2,8 +2,13 @@
 
 #include <stdlib.h>
 #include <string.h>
+#include <sys/param.h>
 
 #include "base/hash.h"
+
+enum {
+    DIGESTED_END_BYTES = 4096 /* at each end of a line */
+};
 
 const char *thread_place_parse(struct thread_place *place, const char *text)
 {
@@ -29,9 +34,21 @@ void thread_place_write(struct buffer *text, const struct thread_place *place)
     buffer_append_hexadecimal(text, place->digest);
 }
 
+/* Hashing a photo would hold up the loop, and tell nothing more: a line starts with its position,
+ * and a record ends with its time. */
 uint64_t thread_place_digest(uint64_t digest, const char *lines, size_t length)
 {
-    return hash_bytes(digest, lines, length);
+    while (length) {
+        const char *end = memchr(lines, '\n', length);
+        size_t line_length = end ? (size_t)(end + 1 - lines) : length;
+        size_t start_length = MIN(line_length, DIGESTED_END_BYTES);
+        size_t end_length = MIN(line_length - start_length, DIGESTED_END_BYTES);
+        digest = hash_bytes(digest, lines, start_length);
+        digest = hash_bytes(digest, lines + line_length - end_length, end_length);
+        lines += line_length;
+        length -= line_length;
+    }
+    return digest;
 }
 
 bool thread_place_equal(const struct thread_place *left, const struct thread_place *right)

@@ -8,7 +8,8 @@
 #include "base/limits.h"
 #include "base/memory.h"
 #include "effect/tool/tool.h"
-#include "gateway/config/agents.h"
+#include "gateway/config/agent/agents.h"
+#include "gateway/config/agent/tools.h"
 #include "gateway/config/archive.h"
 #include "gateway/config/auth.h"
 #include "gateway/config/flags.h"
@@ -19,7 +20,6 @@
 #include "gateway/config/parse/file.h"
 #include "gateway/config/parse/values.h"
 #include "gateway/config/processors.h"
-#include "gateway/config/tools.h"
 #include "redis/redis_address.h"
 #include "redis/replicas.h"
 

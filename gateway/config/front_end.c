@@ -6,7 +6,7 @@
 
 #include "gateway/config/parse/values.h"
 #include "gateway/http/files.h"
-#include "gateway/http/origin.h"
+#include "gateway/http/syntax/origin.h"
 
 static bool read_origin(const struct config_node *node, void *origins, struct error *error)
 {

@@ -12,8 +12,8 @@
 #include "base/system/metrics.h"
 #include "base/system/timer.h"
 #include "gateway/http/internal.h"
-#include "gateway/http/linger.h"
-#include "gateway/http/query.h"
+#include "gateway/http/syntax/query.h"
+#include "gateway/http/tcp/linger.h"
 
 enum {
     /* A connection without a place is kept only to hear that, and others wait behind it. */

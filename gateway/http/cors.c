@@ -3,7 +3,7 @@
 
 #include "base/text.h"
 #include "gateway/http/internal.h"
-#include "gateway/http/origin.h"
+#include "gateway/http/syntax/origin.h"
 
 /* Two hours, which is the longest that Chromium remembers a preflight. */
 #define PREFLIGHT_MAX_AGE_SECONDS "7200"

@@ -12,7 +12,7 @@
 #include "base/memory.h"
 #include "base/system/log.h"
 #include "base/text.h"
-#include "gateway/http/media_type.h"
+#include "gateway/http/syntax/media_type.h"
 
 static const char *const api_paths[] = {
     "/agent",   "/threads",      "/info",    "/healthz", "/readyz",

@@ -12,7 +12,7 @@
 #include "base/list.h"
 #include "gateway/auth/auth.h"
 #include "gateway/http/server.h"
-#include "gateway/http/stall.h"
+#include "gateway/http/tcp/stall.h"
 
 enum {
     /* The library's memory for each connection, which a stream holds for as long as it lasts. */

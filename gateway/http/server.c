@@ -14,8 +14,8 @@
 #include "base/system/clock.h"
 #include "base/system/log.h"
 #include "gateway/http/internal.h"
-#include "gateway/http/linger.h"
-#include "gateway/http/listener.h"
+#include "gateway/http/tcp/linger.h"
+#include "gateway/http/tcp/listener.h"
 
 enum {
     /* Accepted beyond limits.connections, to be refused. Any more wait in the kernel's queue. */

@@ -33,8 +33,8 @@ struct http_server_settings {
     void *context;
     bool reuses_port; /* together with other processes */
 
-    /* Borrowed: the origins (gateway/http/origin.h) whose pages may call the server. NULL allows
-     * loopback origins if there is no `auth`, and otherwise none. */
+    /* Borrowed: the origins (gateway/http/syntax/origin.h) whose pages may call the server. NULL
+     * allows loopback origins if there is no `auth`, and otherwise none. */
     const struct list *cors_origins;
 
     const struct auth_settings *auth; /* borrowed */
@@ -54,7 +54,7 @@ bool http_server_is_flushed(const struct http_server *server);
 void http_server_stop(struct http_server *server);
 
 /* All borrowed from the exchange. The path is as it was sent, still percent-encoded and without the
- * query, which is as gateway/http/query.h gives it. A header that is absent is NULL. */
+ * query, which is as gateway/http/syntax/query.h gives it. A header that is absent is NULL. */
 const char *http_method(const struct http_exchange *exchange);
 const char *http_path(const struct http_exchange *exchange);
 const char *http_header(const struct http_exchange *exchange, const char *name);

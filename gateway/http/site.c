@@ -3,9 +3,9 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "gateway/http/forwarded.h"
 #include "gateway/http/internal.h"
-#include "gateway/http/origin.h"
+#include "gateway/http/syntax/forwarded.h"
+#include "gateway/http/syntax/origin.h"
 
 /* A site can point its own name at 127.0.0.1, and its pages then count as the gateway's. */
 static bool is_foreign_host(const struct http_server_settings *settings, const char *host)

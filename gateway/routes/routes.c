@@ -7,7 +7,7 @@
 #include "base/memory.h"
 #include "base/text.h"
 #include "core/stream/stream_path.h"
-#include "gateway/http/query.h"
+#include "gateway/http/syntax/query.h"
 #include "gateway/routes/handlers.h"
 
 enum {

@@ -5,7 +5,7 @@
 #include <string.h>
 
 #include "base/memory.h"
-#include "gateway/http/origin.h"
+#include "gateway/http/syntax/origin.h"
 
 TEST(an_origin_is_spelled_as_a_browser_spells_it)
 {

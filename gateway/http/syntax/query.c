@@ -1,4 +1,4 @@
-#include "gateway/http/query.h"
+#include "gateway/http/syntax/query.h"
 
 #include <stdlib.h>
 #include <string.h>

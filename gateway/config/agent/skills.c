@@ -1,4 +1,4 @@
-#include "gateway/config/skills.h"
+#include "gateway/config/agent/skills.h"
 
 #include <dirent.h>
 #include <errno.h>
@@ -12,10 +12,10 @@
 #include "base/text.h"
 #include "effect/tool/skill_files.h"
 #include "effect/tool/skill_tool.h"
+#include "gateway/config/agent/tools.h"
 #include "gateway/config/parse/document.h"
 #include "gateway/config/parse/file.h"
 #include "gateway/config/parse/values.h"
-#include "gateway/config/tools.h"
 
 #define DESCRIPTION_KEY "description"
 

@@ -1,4 +1,4 @@
-#include "gateway/http/media_type.h"
+#include "gateway/http/syntax/media_type.h"
 
 #include <string.h>
 #include <strings.h>

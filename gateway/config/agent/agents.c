@@ -1,4 +1,4 @@
-#include "gateway/config/agents.h"
+#include "gateway/config/agent/agents.h"
 
 #include <stdlib.h>
 #include <string.h>
@@ -8,14 +8,14 @@
 #include "effect/tool/tool.h"
 #include "effect/upstream/upstream.h"
 #include "gateway/config/access.h"
-#include "gateway/config/hooks.h"
-#include "gateway/config/mcp.h"
-#include "gateway/config/models.h"
+#include "gateway/config/agent/hooks.h"
+#include "gateway/config/agent/mcp.h"
+#include "gateway/config/agent/models.h"
+#include "gateway/config/agent/plans.h"
+#include "gateway/config/agent/skills.h"
+#include "gateway/config/agent/tools.h"
+#include "gateway/config/agent/upstream.h"
 #include "gateway/config/parse/values.h"
-#include "gateway/config/plans.h"
-#include "gateway/config/skills.h"
-#include "gateway/config/tools.h"
-#include "gateway/config/upstream.h"
 
 static bool read_schema(const struct config_node *node, cJSON **document, struct schema **schema,
                         struct error *error)

@@ -1,4 +1,4 @@
-#include "gateway/config/plans.h"
+#include "gateway/config/agent/plans.h"
 
 #include <inttypes.h>
 

@@ -1,4 +1,4 @@
-#include "gateway/http/forwarded.h"
+#include "gateway/http/syntax/forwarded.h"
 
 #include <arpa/inet.h>
 #include <stdlib.h>

@@ -7,7 +7,7 @@
 #include "base/table.h"
 #include "base/text.h"
 #include "core/agent/agent.h"
-#include "gateway/config/plans.h"
+#include "gateway/config/agent/plans.h"
 
 struct check {
     const struct config_node *node; /* the mapping of all agents */

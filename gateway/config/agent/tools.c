@@ -1,4 +1,4 @@
-#include "gateway/config/tools.h"
+#include "gateway/config/agent/tools.h"
 
 #include <assert.h>
 #include <stdlib.h>
@@ -8,8 +8,8 @@
 #include "base/text.h"
 #include "effect/tool/fixed_tool.h"
 #include "effect/tool/http_tool.h"
-#include "gateway/config/hooks.h"
-#include "gateway/config/openapi.h"
+#include "gateway/config/agent/hooks.h"
+#include "gateway/config/agent/openapi.h"
 #include "gateway/config/parse/values.h"
 
 #define HTTP(field) offsetof(struct http_tool_settings, field)

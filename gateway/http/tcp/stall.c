@@ -1,4 +1,4 @@
-#include "gateway/http/stall.h"
+#include "gateway/http/tcp/stall.h"
 
 /* The C library's tcp_info lacks the counts of bytes. This header clashes with libuv's. */
 #include <linux/tcp.h>

@@ -1,4 +1,4 @@
-#include "gateway/config/openapi.h"
+#include "gateway/config/agent/openapi.h"
 
 #include "effect/tool/http_tool.h"
 #include "effect/tool/openapi/openapi_tool.h"

@@ -1,4 +1,4 @@
-#include "gateway/config/upstream.h"
+#include "gateway/config/agent/upstream.h"
 
 #include "core/agent/agent.h"
 #include "effect/upstream/upstream.h"

@@ -1,4 +1,4 @@
-#include "gateway/http/listener.h"
+#include "gateway/http/tcp/listener.h"
 
 #include <errno.h>
 #include <netdb.h>

@@ -1,4 +1,4 @@
-#include "gateway/http/origin.h"
+#include "gateway/http/syntax/origin.h"
 
 #include <arpa/inet.h>
 #include <ctype.h>

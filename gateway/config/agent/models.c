@@ -1,4 +1,4 @@
-#include "gateway/config/models.h"
+#include "gateway/config/agent/models.h"
 
 #include <stdlib.h>
 

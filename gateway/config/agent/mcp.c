@@ -1,4 +1,4 @@
-#include "gateway/config/mcp.h"
+#include "gateway/config/agent/mcp.h"
 
 #include <ctype.h>
 #include <stdlib.h>
@@ -6,8 +6,8 @@
 
 #include "base/memory.h"
 #include "effect/tool/mcp/mcp.h"
+#include "gateway/config/agent/tools.h"
 #include "gateway/config/parse/values.h"
-#include "gateway/config/tools.h"
 
 /* It starts with the server's policy, as policy_keys needs. */
 struct draft {

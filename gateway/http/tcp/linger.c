@@ -1,4 +1,4 @@
-#include "gateway/http/linger.h"
+#include "gateway/http/tcp/linger.h"
 
 #include <errno.h>
 #include <fcntl.h>

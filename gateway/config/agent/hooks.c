@@ -1,4 +1,4 @@
-#include "gateway/config/hooks.h"
+#include "gateway/config/agent/hooks.h"
 
 #include <stdlib.h>
 

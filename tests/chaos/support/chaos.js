@@ -2,6 +2,7 @@
 // of format 1. Segments are small and threads are archived early, so that most turns meet both.
 import assert from 'node:assert/strict';
 import { readdirSync } from 'node:fs';
+import { dirname } from 'node:path';
 
 import { untilArchived } from '../../e2e/support/archiving.js';
 import { startRedis } from '../../e2e/support/redis.js';
@@ -62,7 +63,8 @@ async function countArchived({ store, fleet, conversations }) {
   }
   const paths = readdirSync(fleet.config.archive.url, { recursive: true });
   const countOf = (kind) => paths.filter((path) => path.includes(`/${kind}`)).length;
-  assert.equal(countOf('manifest'), conversations.length, 'Each thread has one folder.');
+  const folders = new Set(paths.filter((path) => path.includes('/manifest-')).map(dirname));
+  assert.equal(folders.size, conversations.length, 'Each thread has one folder.');
   return { 'segments archived': countOf('segment'), 'checkpoints archived': countOf('checkpoint') };
 }
 

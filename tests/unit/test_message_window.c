@@ -8,7 +8,7 @@
 #include "view/view_cache.h"
 
 enum {
-    MESSAGE_COUNT = 120,
+    MESSAGE_COUNT = 156,
     SNAPSHOT_BYTES = 48 * 1024,
 };
 
@@ -93,7 +93,7 @@ TEST(a_full_window_gives_the_snapshot_of_the_whole)
 TEST(a_full_page_is_that_of_the_whole)
 {
     static const struct message_page pages[] = {
-        {NULL, INT64_MAX}, {NULL, 1}, {"m100", INT64_MAX}, {"m109", INT64_MAX}, {"m60", 3}};
+        {NULL, INT64_MAX}, {NULL, 1}, {"m136", INT64_MAX}, {"m145", INT64_MAX}, {"m96", 3}};
     struct list whole = make_conversation();
     for (const struct message_page *page = pages; page < pages + COUNT_OF(pages); page++) {
         struct list part = {0};

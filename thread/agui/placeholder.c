@@ -8,15 +8,11 @@
 
 #define TEXT_PREFIX "[Left out by the gateway: "
 
-enum {
-    LARGE_PART_BYTES = 16 * 1024
-};
-
 cJSON *placeholder_make(const cJSON *part, size_t index)
 {
     size_t bytes = json_estimate_bytes(part);
     const char *type = json_get_string(part, "type");
-    if (bytes < LARGE_PART_BYTES || !type)
+    if (bytes < PLACEHOLDER_PART_BYTES_MIN || !type)
         return NULL;
     cJSON *description = cJSON_CreateObject(), *metadata = cJSON_CreateObject();
     json_set_string(description, "type", type);

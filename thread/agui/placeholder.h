@@ -7,6 +7,10 @@
 /* The member of its `metadata` that describes the part: {type, bytes}. */
 #define PLACEHOLDER_KEY "agui-gateway.leftOut"
 
+enum {
+    PLACEHOLDER_PART_BYTES_MIN = 16 * 1024 /* from which a part is large */
+};
+
 /* For part number `index` of a message, from 0. Returns NULL if the part is not large. */
 cJSON *placeholder_make(const cJSON *part, size_t index);
 

@@ -1,16 +1,32 @@
 #include "view/message_window.h"
 
+#include "agui/placeholder.h"
 #include "base/limits.h"
 
 enum {
-    SNAPSHOTS_PER_WINDOW = 3
+    SNAPSHOTS_PER_WINDOW_MAX = 16
 };
+
+static size_t count_large_part_bytes(const struct message *message)
+{
+    size_t bytes = 0;
+    JSON_EACH (part, message->parts) {
+        size_t part_bytes = json_estimate_bytes(part);
+        bytes += part_bytes >= PLACEHOLDER_PART_BYTES_MIN ? part_bytes : 0;
+    }
+    return bytes;
+}
 
 static size_t find_first(const struct list *messages)
 {
-    size_t first = messages->count, bytes = 0;
-    while (first > 0 && bytes <= SNAPSHOTS_PER_WINDOW * (size_t)limits.snapshot_bytes)
-        bytes += message_estimate_bytes(messages->items[--first]);
+    size_t first = messages->count, bytes = 0, large_bytes = 0;
+    size_t snapshot_bytes = (size_t)limits.snapshot_bytes;
+    while (first > 0 && bytes <= large_bytes + snapshot_bytes &&
+           bytes <= SNAPSHOTS_PER_WINDOW_MAX * snapshot_bytes) {
+        const struct message *message = messages->items[--first];
+        bytes += message_estimate_bytes(message);
+        large_bytes += count_large_part_bytes(message);
+    }
     return first;
 }
 

@@ -1,6 +1,6 @@
 /* The newest messages of a conversation: all that a snapshot, or any decision of a view, looks at.
- * It ends with the message that takes it past three times limits.snapshotSize. That is more than a
- * snapshot holds, since large parts can be left out of one. */
+ * It ends with the message that takes it past limits.snapshotSize without the large parts, which a
+ * snapshot can leave out, or past 16 times that with them, since a node must load those too. */
 #pragma once
 
 #include "core/state/state.h"

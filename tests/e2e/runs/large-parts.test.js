@@ -56,6 +56,15 @@ test('a reload after a photo of 7.5 MB shows every message, and the model keeps 
   assert.deepEqual((await readAll(gateway)).slice(0, -2), history);
 });
 
+test('photos of many times the size of a snapshot hide no message before them', async (t) => {
+  const album = [...'ABCDEFGHIJKL'].map((letter) => user(letter, [photo(90 * KIB, letter)]));
+  const history = [user('q', 'Hi'), answer('a'), ...album, answer('last')];
+
+  const { client } = await reload(t, history, SMALL);
+
+  assert.deepEqual(idsOf(client.messages), idsOf(history));
+});
+
 test('the oldest parts go first, and no more than is needed', async (t) => {
   const photos = [...'ABCD'].map((letter) => photo(30 * KIB, letter));
   const history = [user('q1', photos.slice(0, 2)), user('q2', photos.slice(2)), answer('a')];
@@ -67,17 +76,17 @@ test('the oldest parts go first, and no more than is needed', async (t) => {
   assert.deepEqual(rest, photos.slice(1));
 });
 
-test('a snapshot looks back three times its size, and says that there is more', async (t) => {
-  const history = Array.from({ length: 10 }, (_, index) => {
+test('a snapshot looks back 16 times its size, and says that there is more', async (t) => {
+  const history = Array.from({ length: 26 }, (_, index) => {
     return [user(`q${index}`, [photo(80 * KIB)]), answer(`a${index}`)];
   }).flat();
 
   const { client, gateway, run } = await reload(t, history, SMALL);
 
-  assert.deepEqual(idsOf(client.messages), idsOf(history.slice(-8)));
+  assert.deepEqual(idsOf(client.messages), idsOf(history.slice(-40)));
   assert.deepEqual(run.notices.map(({ before, messageIds }) => before ?? messageIds), [
     'q6',
-    ['q6', 'q7', 'q8'],
+    Array.from({ length: 19 }, (_, index) => `q${6 + index}`),
   ]);
   assert.deepEqual(await readAll(gateway), history);
 });
@@ -85,7 +94,7 @@ test('a snapshot looks back three times its size, and says that there is more', 
 test('a node that has loaded only the newest turns sends the same', async (t) => {
   const desk = await startDesk(t, { ...SCRIPTED, config: { limits: SMALL } });
   const follower = await follow(t, desk.gateway, THREAD);
-  for (const [index, letter] of [...'ABCDEFGHIJKLMNOPQRST'].entries()) {
+  for (const [index, letter] of [...'ABCDEFGHIJKLMNOPQRSTUVWXYZ'].entries()) {
     await desk.gateway.accept(THREAD, { type: 'message', content: [photo(80 * KIB, letter)] });
     await follower.untilRunsEnded(index + 2);
   }
@@ -98,11 +107,11 @@ test('a node that has loaded only the newest turns sends the same', async (t) =>
 
   assert.deepEqual(newest, whole);
   assert.match(newest[0], /snapshot_cut/);
-  assert.equal(newest[1].length, 40);
+  assert.equal(newest[1].length, 52);
 });
 
 test('a client that holds all of a longer thread keeps it through a turn', async (t) => {
-  const history = Array.from({ length: 10 }, (_, index) => {
+  const history = Array.from({ length: 26 }, (_, index) => {
     return [user(`q${index}`, [photo(80 * KIB)]), answer(`a${index}`)];
   }).flat();
   const { gateway, model } = await reload(t, history, SMALL);

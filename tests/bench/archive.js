@@ -85,7 +85,7 @@ async function* useSample(rig, folder, threadCount, threadBytes) {
   yield ['Deleting each, once it is cold again', await timeEach(remove)];
   await eventually('their files to go', async () => {
     await pause(500);
-    return folders.filter((path) => existsSync(path)).length === threadCount - length;
+    return folders.filter((path) => existsSync(path)).length === folders.length - length;
   });
 }
 

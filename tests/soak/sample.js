@@ -1,5 +1,5 @@
 // What the nodes and Redis hold while no turn runs.
-import { readdirSync, readFileSync } from 'node:fs';
+import { existsSync, readdirSync, readFileSync } from 'node:fs';
 import { join } from 'node:path';
 
 // Once it is cold, a thread's data is its head and meta, a member of four sets, and a folder of the
@@ -22,7 +22,10 @@ const CENSUS = `
 
 function countArchived(folder) {
   const groups = readdirSync(folder, { withFileTypes: true }).filter((each) => each.isDirectory());
-  return groups.reduce((sum, { name }) => sum + readdirSync(join(folder, name)).length, 0);
+  const folders = groups.flatMap(({ name }) => {
+    return readdirSync(join(folder, name)).map((each) => join(folder, name, each));
+  });
+  return folders.filter((path) => !existsSync(join(path, 'pairing'))).length;
 }
 
 function residentKiB({ child }) {

@@ -2,7 +2,6 @@
 
 #include <stdlib.h>
 #include <string.h>
-#include <sys/param.h>
 
 #include "agui/json_patch.h"
 #include "base/json/json_merge.h"
@@ -257,7 +256,9 @@ static cJSON *choose_base(const struct state *state, struct range range, const c
 {
     const struct list *all = &state->history.versions.all;
     struct choice choice = {posted, range.first < range.last, .distance = SIZE_MAX};
-    size_t count = MIN(COMPARED_MAX, 1 + COMPARED_BYTES_MAX / json_size(posted));
+    size_t count = 1 + COMPARED_BYTES_MAX / json_size(posted);
+    if (count > COMPARED_MAX)
+        count = COMPARED_MAX;
     if (range.last == all->count)
         consider(&choice, state->transcript.state, NULL);
     const cJSON *settled = transcript_settled_state(&state->transcript);

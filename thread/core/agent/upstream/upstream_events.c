@@ -1,7 +1,5 @@
 /* Takes an upstream agent's events into the thread. They are valid as one run, but a client's run
  * may span several, start in the middle of one, and hold messages that the agent has never seen. */
-#include <sys/param.h>
-
 #include "agui/apply.h"
 #include "agui/items.h"
 #include "agui/usage.h"
@@ -192,8 +190,10 @@ static void take(struct core *core, struct event event)
 
 static size_t attempt_bytes_max(const struct core *core)
 {
-    return ATTEMPT_BYTES_MAX +
-           MIN(ATTEMPT_REPEATS_MAX * core->upstream.request_bytes, ATTEMPT_REPEATED_BYTES_MAX);
+    size_t repeated_bytes = ATTEMPT_REPEATS_MAX * core->upstream.request_bytes;
+    if (repeated_bytes > ATTEMPT_REPEATED_BYTES_MAX)
+        repeated_bytes = ATTEMPT_REPEATED_BYTES_MAX;
+    return ATTEMPT_BYTES_MAX + repeated_bytes;
 }
 
 static void report_trimming(struct core *core)

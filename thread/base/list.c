@@ -13,19 +13,21 @@ void *list_last(const struct list *list)
 
 void list_append(struct list *list, void *item)
 {
-    list_insert(list, list->count, item);
-}
-
-void list_insert(struct list *list, size_t index, void *item)
-{
-    assert(item && index <= list->count);
+    assert(item);
     if (list->count == list->capacity) {
         list->capacity = list->capacity ? list->capacity * 2 : 4;
         list->items = memory_resize(list->items, list->capacity * sizeof(void *));
     }
-    memmove(list->items + index + 1, list->items + index, (list->count - index) * sizeof(void *));
+    list->items[list->count++] = item;
+}
+
+void list_insert(struct list *list, size_t index, void *item)
+{
+    assert(index <= list->count);
+    list_append(list, item);
+    memmove(list->items + index + 1, list->items + index,
+            (list->count - 1 - index) * sizeof(void *));
     list->items[index] = item;
-    list->count++;
 }
 
 void list_prepend(struct list *list, struct list *earlier)

@@ -6,6 +6,7 @@
 #include "base/http/http_url.h"
 #include "base/memory.h"
 #include "base/secrets.h"
+#include "base/system/work.h"
 #include "effect/model/api.h"
 #include "effect/model/decoder.h"
 #include "effect/model/failure.h"
@@ -14,6 +15,7 @@
 
 enum {
     ERROR_BODY_BYTES_MAX = 64 * 1024,
+    LARGE_REQUEST_BYTES = 1024 * 1024, /* from here on it is written off the loop */
 };
 
 struct http_model {
@@ -28,12 +30,14 @@ struct http_model {
 struct http_call {
     struct model_call base;
     struct model_listener listener;
-    struct http_transfer *transfer; /* NULL once it has ended */
+    struct buffer body;             /* while it is written */
+    struct http_transfer *transfer; /* NULL until then, and once it has ended */
     struct model_decoder *decoder;
-    bool decoding; /* the listener may be running, so a cancel must leave the call in memory */
+    bool is_busy; /* writing, or in the listener, so a cancel must leave the call in memory */
     bool cancelled;
     bool paused;
     const struct http_model *model;
+    uv_loop_t *loop;
     struct http_client *http;
     cJSON *headers;
     struct negotiation *negotiation;
@@ -45,6 +49,7 @@ static void free_call(struct http_call *call)
     model_decoder_free(call->decoder);
     negotiation_free(call->negotiation);
     json_free(call->headers);
+    buffer_free(&call->body);
     free(call);
 }
 
@@ -54,7 +59,7 @@ static void cancel(struct model_call *base)
     if (call->transfer)
         http_transfer_cancel(call->transfer);
     call->cancelled = true;
-    if (!call->decoding)
+    if (!call->is_busy)
         free_call(call);
 }
 
@@ -110,7 +115,7 @@ static void on_finished(void *context, const struct http_result *response)
 {
     struct http_call *call = context;
     call->transfer = NULL;
-    call->decoding = true;
+    call->is_busy = true;
     struct model_refusal refusal = {0};
     struct model_result result = judge(call, response, &refusal);
     bool asks_again =
@@ -120,7 +125,6 @@ static void on_finished(void *context, const struct http_result *response)
                            result.error.message);
     buffer_free(&refusal.cause);
     if (asks_again) {
-        call->decoding = false;
         model_decoder_free(call->decoder);
         post(call);
         return;
@@ -135,9 +139,9 @@ static void on_finished(void *context, const struct http_result *response)
 static void on_data(void *context, int status, const char *bytes, size_t length)
 {
     struct http_call *call = context;
-    call->decoding = true;
+    call->is_busy = true;
     bool wants_more = model_decoder_feed(call->decoder, bytes, length);
-    call->decoding = false;
+    call->is_busy = false;
     if (call->cancelled) {
         free_call(call);
     } else if (!wants_more) {
@@ -147,36 +151,57 @@ static void on_data(void *context, int status, const char *bytes, size_t length)
     }
 }
 
+static void write_body(void *context)
+{
+    struct http_call *call = context;
+    negotiation_write_request(call->negotiation, &call->body);
+}
+
+static void send_body(void *context)
+{
+    struct http_call *call = context;
+    call->is_busy = false;
+    if (call->cancelled) {
+        free_call(call);
+        return;
+    }
+    struct http_request request = {
+        .method = "POST",
+        .url = call->model->settings.url,
+        .headers = call->headers,
+        .body = &call->body,
+        .idle_timeout_ms = call->model->settings.idle_timeout_ms,
+        .gathered_bytes_max = ERROR_BODY_BYTES_MAX,
+    };
+    call->transfer = http_transfer_start(call->http, &request,
+                                         (struct http_listener){on_data, on_finished, call});
+    buffer_free(&call->body);
+    if (call->paused)
+        http_transfer_pause(call->transfer, true);
+}
+
 static void post(struct http_call *call)
 {
     const struct http_model *model = call->model;
-    struct buffer body = {0};
-    negotiation_write_request(call->negotiation, &body);
-    struct http_request request = {
-        .method = "POST",
-        .url = model->settings.url,
-        .headers = call->headers,
-        .body = &body,
-        .idle_timeout_ms = model->settings.idle_timeout_ms,
-        .gathered_bytes_max = ERROR_BODY_BYTES_MAX,
-    };
     call->decoder = model_decoder_create(model->api->dialect, &model->secrets, on_output, call);
-    call->transfer = http_transfer_start(call->http, &request,
-                                         (struct http_listener){on_data, on_finished, call});
-    buffer_free(&body);
-    if (call->paused)
-        http_transfer_pause(call->transfer, true);
+    call->is_busy = true;
+    if (negotiation_request_cost_bytes(call->negotiation) >= LARGE_REQUEST_BYTES) {
+        work_start(call->loop, write_body, send_body, call);
+    } else {
+        write_body(call);
+        send_body(call);
+    }
 }
 
 static struct model_call *start(const struct model *base, uv_loop_t *loop, struct http_client *http,
                                 const struct prompt *prompt, struct model_listener listener)
 {
-    (void)loop;
     const struct http_model *model = (const struct http_model *)base;
     struct http_call *call = memory_allocate(sizeof *call);
     call->base.provider = base->provider;
     call->listener = listener;
     call->model = model;
+    call->loop = loop;
     call->http = http;
     call->headers = json_copy(model->headers);
     if (prompt->traceparent)

@@ -5,6 +5,7 @@
 
 #include "base/memory.h"
 #include "base/text.h"
+#include "core/agent/model/prompt_size.h"
 #include "effect/model/fit/attachments.h"
 #include "effect/model/fit/names.h"
 #include "effect/model/fit/order.h"
@@ -13,12 +14,13 @@
 #include "effect/model/request.h"
 
 enum {
-    NAMED_TOOLS_MAX = 10 /* in a notice */
+    NAMED_TOOLS_MAX = 10,     /* in a notice */
+    MESSAGE_COST_BYTES = 512, /* writing a message takes as long as writing this much text */
 };
 
 struct negotiation {
     const struct model_api *api;
-    const struct http_model_settings *settings;
+    struct http_model_settings settings; /* owns `name` and `options` */
     struct refusal_cache *cache;
     struct buffer source;   /* as in effect/model/fit/signatures.h */
     struct table originals; /* as in effect/model/fit/names.h */
@@ -57,7 +59,7 @@ static void remove_refused_members(const struct negotiation *negotiation, cJSON 
                    {WORKAROUND_NO_INCLUDE, "include"}};
     for (size_t index = 0; index < COUNT_OF(members); index++)
         if ((negotiation->workarounds.flags & members[index].workaround) &&
-            !json_member(negotiation->settings->options, members[index].key))
+            !json_member(negotiation->settings.options, members[index].key))
             json_remove(body, members[index].key);
 }
 
@@ -78,13 +80,23 @@ void negotiation_write_request(const struct negotiation *negotiation, struct buf
     names_fit_call_ids(&prompt.messages, negotiation->api, workarounds & WORKAROUND_SHORT_IDS);
     order_fit(&prompt, workarounds);
 
-    cJSON *body = negotiation->api->build_request(negotiation->settings, &prompt);
+    cJSON *body = negotiation->api->build_request(&negotiation->settings, &prompt);
     message_list_free(&prompt.messages);
     prompt_free(&prompt);
     json_free(offered);
     remove_refused_members(negotiation, body);
     json_write(request, body);
     json_free(body);
+}
+
+size_t negotiation_request_cost_bytes(const struct negotiation *negotiation)
+{
+    size_t bytes = negotiation->system.length;
+    LIST_EACH (const struct message, message, &negotiation->messages)
+        bytes += MESSAGE_COST_BYTES + prompt_size_of_message(message);
+    LIST_EACH (const struct attachment, attachment, &negotiation->attachments.all)
+        bytes += attachment->value.length;
+    return bytes;
 }
 
 static uint64_t digest_of_tools(const struct negotiation *negotiation)
@@ -104,7 +116,7 @@ static void apply_cached(struct negotiation *negotiation)
         negotiation->workarounds = entry->workarounds;
     negotiation->workarounds.flags |= cache->workarounds;
     /* Only the name tells whose a signature without a source is. */
-    if (strcasestr(negotiation->settings->name, "gemini"))
+    if (strcasestr(negotiation->settings.name, "gemini"))
         negotiation->workarounds.flags |= WORKAROUND_SIGNED_CALLS;
 }
 
@@ -123,7 +135,9 @@ struct negotiation *negotiation_create(const struct model_api *api,
     struct negotiation *negotiation = memory_allocate(sizeof *negotiation);
     *negotiation = (struct negotiation){
         .api = api,
-        .settings = settings,
+        .settings = {.name = memory_copy_string(settings->name),
+                     .options = json_copy(settings->options),
+                     .send_reasoning = settings->send_reasoning},
         .cache = cache,
         .stable_bytes = prompt->stable_bytes,
         .has_summary = prompt->has_summary,
@@ -152,6 +166,8 @@ static void free_prompt(struct negotiation *negotiation)
 void negotiation_free(struct negotiation *negotiation)
 {
     free_prompt(negotiation);
+    free((char *)negotiation->settings.name);
+    json_free((cJSON *)negotiation->settings.options);
     buffer_free(&negotiation->source);
     table_free_all(&negotiation->originals, free);
     free(negotiation);

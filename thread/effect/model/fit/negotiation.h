@@ -13,15 +13,17 @@ enum {
 
 struct negotiation;
 
-/* Copies the prompt, and borrows the rest. Of the settings it reads `url`, `name`, `options` and
- * `send_reasoning`. */
+/* Copies the prompt and what it needs of the settings, and borrows the rest. */
 struct negotiation *negotiation_create(const struct model_api *api,
                                        const struct http_model_settings *settings,
                                        struct refusal_cache *cache, const struct prompt *prompt);
 void negotiation_free(struct negotiation *negotiation);
 
-/* Appends the body to send now. */
+/* Appends the body to send now. It does not use the cache, so it may run on another thread. */
 void negotiation_write_request(const struct negotiation *negotiation, struct buffer *request);
+
+/* About how much work that is, as bytes of plain text. */
+size_t negotiation_request_cost_bytes(const struct negotiation *negotiation);
 
 /* Returns true if there is another request to try. `message` is what clients may be told of the
  * refusal. */

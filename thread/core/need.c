@@ -2,6 +2,7 @@
 
 #include "base/memory.h"
 #include "core/record/record.h"
+#include "core/state/unsummarised.h"
 #include "core/stream/stream_event.h"
 #include "core/tree/branches.h"
 
@@ -149,6 +150,5 @@ bool need_is_met_for_turn(const struct state *state, const struct agent *agent)
         return false;
     if (agent->plan || plan)
         return has_question(&state->transcript.messages);
-    const struct summary *summary = list_last(&state->history.summaries);
-    return summary && transcript_find(&state->transcript, summary->through_id);
+    return unsummarised_are_known(state);
 }

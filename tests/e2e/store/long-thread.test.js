@@ -40,6 +40,63 @@ test('a turn on a new node reads as much of a long thread as of a short one', as
   assert.match(desk.prompts.at(-1)[1].content, /^A summary of the conversation/);
 });
 
+test('a turn on a new node does not read an import that a summary stands for', async (t) => {
+  const desk = await startLongDesk(t, { agent: SUMMARISING });
+  const messages = Array.from({ length: 2001 }, (_, index) => {
+    const content = randomBytes(150).toString('base64');
+    return { id: `m${index}`, role: index % 2 ? 'assistant' : 'user', content };
+  });
+  await desk.alice.post('/', { threadId: THREAD, runId: 'import', messages });
+  const send = async (id) => {
+    const { alice: node } = await newNode(desk);
+    await desk.untilReleased();
+    return countReadBytes(desk.redis, async () => {
+      await node.accept(THREAD, { type: 'message', id, content: `Question ${id}` });
+      await node.untilStatus(THREAD, 'idle');
+    });
+  };
+
+  assertBelow(await send('q1'), 48 * KIB);
+  assertBelow(await send('q2'), 48 * KIB);
+
+  const [summary, ...questions] = questionsOf(desk.prompts.at(-1));
+  assert.match(summary, /^A summary of the conversation/);
+  assert.ok(summary.endsWith(`from here.\n\n${messages.at(-1).content}`));
+  assert.deepEqual(questions, ['Question q1', 'Question q2']);
+  assert.equal(desk.prompts.at(-1).filter(({ role }) => role === 'assistant').length, 2);
+});
+
+test('nodes that take turns give the model every question once, in a summary or whole', async (t) => {
+  const desk = await startLongDesk(t, { agent: SUMMARISING, config: SMALL_SEGMENTS });
+  const config = { limits: { segmentSize: '1KiB', cacheSize: '1KiB' } };
+  const nodes = [desk.alice, callersOf(await desk.startNode(config)).alice];
+  const questions = Array.from({ length: 40 }, () => randomBytes(300).toString('base64'));
+  for (const [index, question] of questions.entries()) {
+    const first = desk.prompts.length;
+    await desk.untilReleased();
+    await desk.say(THREAD, question, { node: nodes[index % 2] });
+
+    const isSummarising = (prompt) => prompt[0].content.startsWith('Summarise');
+    const summarised = JSON.stringify(desk.prompts.filter(isSummarising));
+    const given = summarised + JSON.stringify(desk.prompts.slice(first).at(-1));
+    for (const asked of questions.slice(0, index + 1)) assert.equal(given.split(asked).length, 2);
+  }
+});
+
+test('a request that is written off the loop is sent whole, or dropped with its thread', async (t) => {
+  const desk = await startLongDesk(t);
+  const messages = Array.from({ length: 9999 }, (_, index) => {
+    return { id: `m${index}`, role: index % 2 ? 'assistant' : 'user', content: `Text ${index}` };
+  });
+  await desk.alice.post('/', { threadId: THREAD, runId: 'import', messages });
+  assert.deepEqual(questionsOf(desk.prompts.at(-1)), questionsOf(messages));
+
+  await desk.alice.accept(THREAD, { type: 'message', content: 'Never mind.' });
+  assert.equal((await desk.alice.request('DELETE', threadPath(THREAD))).status, 200);
+
+  assert.match(await desk.say(THREAD, 'And now?'), /^Answer/);
+});
+
 test('without a summary the model gets everything, which a node reads only once', async (t) => {
   const desk = await startLongDesk(t, { config: SMALL_SEGMENTS });
   const questions = await desk.talk(THREAD, 100);

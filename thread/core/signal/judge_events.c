@@ -2,9 +2,9 @@
 #include <assert.h>
 
 #include "base/text.h"
-#include "core/agent/model/prompt.h"
 #include "core/agent/overrides.h"
 #include "core/signal/judge.h"
+#include "core/state/unsummarised.h"
 #include "core/stream/stream_event.h"
 
 enum {
@@ -59,7 +59,7 @@ void judge_events(struct judgement *judgement, const struct state *state, const 
     size_t context_count = state->contexts.count;
     /* A user's conclusions leave room for what an operator has to say. */
     size_t context_count_max = signal->sender.is_operator ? CONTEXTS_MAX : CONTEXTS_MAX / 2;
-    size_t covered_count = signal->events ? prompt_first_position(state) : 0;
+    size_t covered_count = signal->events ? unsummarised_first_position(state) : 0;
     const cJSON *tools = state_added_tools(state);
     int tool_count = cJSON_GetArraySize(tools);
     if (signal->needs_thread && state->offset == 0)

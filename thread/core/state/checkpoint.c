@@ -3,8 +3,14 @@
 #include <assert.h>
 #include <string.h>
 
+#include "base/json/json_build.h"
 #include "base/memory.h"
+#include "core/state/unsummarised.h"
 #include "core/tree/branches.h"
+
+enum {
+    RECENT_BYTES_MAX = 16 * 1024
+};
 
 enum field_type {
     TYPE_STRING,
@@ -94,9 +100,31 @@ static void read_field(const cJSON *json, const struct checkpoint_field *field, 
         *(bool *)value = json_get_boolean(json, field->key, false);
 }
 
+/* With these a turn needs no record from before the summary, however large. Of the summary's last
+ * message only the id matters. Notices of omissions are not carried, and would be given again. */
+static cJSON *list_recent(const struct state *state)
+{
+    struct list messages = {0};
+    const struct summary *summary = unsummarised_list(state, &messages);
+    bool is_carried = summary && !state->history.omissions.count;
+    cJSON *recent = is_carried
+                        ? json_build("[{id: %s, role: user, content: %s}]", summary->through_id, "")
+                        : NULL;
+    for (size_t index = 0, bytes = 0; recent && index < messages.count; index++) {
+        cJSON *json = message_to_json(messages.items[index], MESSAGE_STORED);
+        bytes += json_size(json);
+        json_append(recent, json);
+        if (bytes > RECENT_BYTES_MAX)
+            json_replace(&recent, NULL);
+    }
+    list_free(&messages);
+    return recent;
+}
+
 /* What a prompt needs of the time before it. */
 static void write_context(cJSON *json, const struct state *state)
 {
+    json_set(json, "recent", list_recent(state));
     cJSON *instructions = cJSON_AddArrayToObject(json, "instructions");
     struct list messages = {0};
     state_list_instructions(state, &messages);
@@ -111,15 +139,23 @@ static void write_context(cJSON *json, const struct state *state)
     json_set_string(json, "summaryThroughId", summary ? summary->through_id : NULL);
 }
 
-static bool read_context(struct state *state, const cJSON *json)
+static bool read_messages(const cJSON *array, struct list *messages)
 {
-    JSON_EACH (item, json_get(json, "instructions")) {
+    JSON_EACH (item, array) {
         struct error error;
         struct message *message = message_parse(item, MESSAGE_STORED, &error);
         if (!message)
             return false;
-        list_append(&state->history.instructions, message);
+        list_append(messages, message);
     }
+    return true;
+}
+
+static bool read_context(struct state *state, const cJSON *json)
+{
+    if (!read_messages(json_get(json, "instructions"), &state->history.instructions) ||
+        !read_messages(json_get(json, "recent"), &state->history.recent))
+        return false;
     JSON_EACH (text, json_get(json, "contexts")) {
         if (!cJSON_IsString(text))
             return false;
@@ -277,7 +313,7 @@ void checkpoint_prepend(struct state *state, struct state *earlier)
     }
     branches_join(state, earlier);
     transcript_prepend(&state->transcript, &earlier->transcript);
-    history_prepend(&state->history, &earlier->history);
+    history_prepend(&state->history, &earlier->history, added_count);
     list_prepend(&state->family.descendant_ids, &earlier->family.descendant_ids);
     table_merge(&state->family.descendants, &earlier->family.descendants, NULL);
 }

@@ -70,13 +70,25 @@ void history_drop_summary(struct history *history, size_t index)
     free(summary);
 }
 
-void history_prepend(struct history *history, struct history *earlier)
+/* What a prompt could rely on stays known, even if the earlier checkpoint has less. */
+static void prepend_recent(struct list *recent, struct list *earlier, size_t loaded_count)
+{
+    for (; loaded_count && recent->count; loaded_count--)
+        message_free(list_remove_at(recent, recent->count - 1));
+    if (earlier->count > recent->count) {
+        message_list_free(recent);
+        list_prepend(recent, earlier);
+    }
+}
+
+void history_prepend(struct history *history, struct history *earlier, size_t message_count)
 {
     history->base_offset = earlier->base_offset;
     history->unloaded_descendant_count = earlier->unloaded_descendant_count;
     history->lacks_turn &= earlier->lacks_turn;
     message_list_free(&history->instructions);
     list_prepend(&history->instructions, &earlier->instructions);
+    prepend_recent(&history->recent, &earlier->recent, message_count);
 
     if (history->inherits_summary)
         history_drop_summary(history, 0);
@@ -91,6 +103,7 @@ void history_prepend(struct history *history, struct history *earlier)
 void history_free(struct history *history)
 {
     message_list_free(&history->instructions);
+    message_list_free(&history->recent);
     versions_free(&history->versions);
     while (history->summaries.count)
         history_drop_summary(history, history->summaries.count - 1);

@@ -25,6 +25,7 @@ struct history {
 
     /* What the checkpoint says of the time before it. */
     struct list instructions; /* struct message: those that are not in the transcript */
+    struct list recent;       /* struct message: the last before it, if any; the first is a stub */
     size_t unloaded_descendant_count;
     bool lacks_turn;       /* the latest, of which it has only the agent and the outcome */
     bool inherits_summary; /* the first of `summaries` */
@@ -60,7 +61,8 @@ void history_drop_summary(struct history *history, size_t index);
 /* For one that is in no table. Its message may be NULL. */
 void history_free_left_message(void *left_message);
 
-/* Moves all of `earlier`, which ends where this one starts, to the front. */
-void history_prepend(struct history *history, struct history *earlier);
+/* Moves all of `earlier`, which ends where this one starts, to the front. Its state brings that
+ * many messages. */
+void history_prepend(struct history *history, struct history *earlier, size_t message_count);
 
 void history_free(struct history *history);

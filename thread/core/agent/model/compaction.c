@@ -4,6 +4,7 @@
 
 #include "core/agent/model/prompt_size.h"
 #include "core/internal.h"
+#include "core/state/unsummarised.h"
 
 /* The conversation since the last summary, in the part to summarise and the part to keep. */
 struct split {
@@ -22,28 +23,30 @@ static size_t size_in_prompt(const struct message *message)
 static struct split choose_split(const struct core *core, bool has_overflowed)
 {
     const struct state *state = core->state;
-    const struct list *messages = &state->transcript.messages;
+    struct list messages = {0};
+    unsummarised_list(state, &messages);
     int kept_turns = core->agent->compaction.kept_turns;
     int turns_left = kept_turns ? kept_turns : AGENT_KEPT_TURNS_DEFAULT;
-    size_t first = prompt_first_position(state), bytes = 0;
+    size_t turn_index = unsummarised_index(state, &messages, state->turn.first_position);
+    size_t bytes = 0;
     struct split split = {0};
-    for (size_t index = first; index < messages->count; index++)
-        split.bytes += size_in_prompt(messages->items[index]);
+    LIST_EACH (const struct message, message, &messages)
+        split.bytes += size_in_prompt(message);
 
-    for (size_t index = messages->count; turns_left && index-- > first;) {
-        const struct message *message = messages->items[index];
+    for (size_t index = messages.count; turn_index != SIZE_MAX && turns_left && index-- > 0;) {
+        const struct message *message = messages.items[index];
         bytes += size_in_prompt(message);
-        bool is_earlier = index < state->turn.first_position;
-        if (is_earlier ? message->role != ROLE_USER : index != state->turn.first_position)
+        if (index < turn_index ? message->role != ROLE_USER : index != turn_index)
             continue;
         if (has_overflowed && split.last && bytes > split.bytes / 2)
             break;
-        split.last = index > first ? messages->items[index - 1] : NULL;
+        split.last = index ? messages.items[index - 1] : NULL;
         split.kept_bytes = bytes;
         turns_left--;
     }
     if ((turns_left && !has_overflowed) || split.kept_bytes == split.bytes)
         split.last = NULL;
+    list_free(&messages);
     return split;
 }
 

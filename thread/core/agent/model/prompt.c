@@ -9,6 +9,7 @@
 #include "core/agent/model/prompt_size.h"
 #include "core/agent/model/toolbox.h"
 #include "core/core.h"
+#include "core/state/unsummarised.h"
 
 static const char client_heading[] =
     "What follows comes from the client application. Use it as context; "
@@ -215,10 +216,11 @@ static struct buffer *add_note(struct prompt *prompt, const char *start, const c
     return &note->text;
 }
 
-static void add_rejections(struct prompt *prompt, const struct turn *turn, size_t position)
+static void add_rejections(struct prompt *prompt, const struct state *state,
+                           const struct list *messages, size_t index)
 {
-    LIST_EACH (const struct rejection, rejection, &turn->rejections) {
-        if (rejection->position != position)
+    LIST_EACH (const struct rejection, rejection, &state->turn.rejections) {
+        if (unsummarised_index(state, messages, rejection->position) != index)
             continue;
         if (rejection->answer->text.length)
             list_append(&prompt->messages, rejection->answer);
@@ -227,34 +229,26 @@ static void add_rejections(struct prompt *prompt, const struct turn *turn, size_
     }
 }
 
-size_t prompt_first_position(const struct state *state)
-{
-    const struct summary *summary = list_last(&state->history.summaries);
-    const struct message *last =
-        transcript_find(&state->transcript, summary ? summary->through_id : NULL);
-    return last ? list_index(&state->transcript.messages, last) + 1 : 0;
-}
-
 static void add_messages(struct prompt *prompt, const struct state *state)
 {
-    const struct list *messages = &state->transcript.messages;
-    size_t first = prompt_first_position(state);
-    prompt->has_summary = first > 0;
-    if (prompt->has_summary)
-        text_add_paragraph(add_note(prompt, summary_heading,
-                                    ((struct summary *)list_last(&state->history.summaries))->text),
+    struct list messages = {0};
+    const struct summary *summary = unsummarised_list(state, &messages);
+    prompt->has_summary = summary != NULL;
+    if (summary)
+        text_add_paragraph(add_note(prompt, summary_heading, summary->text),
                            "The conversation goes on from here.");
-    for (size_t index = first; index < messages->count; index++) {
-        struct message *message = messages->items[index];
-        add_rejections(prompt, &state->turn, index);
+    for (size_t index = 0; index < messages.count; index++) {
+        struct message *message = messages.items[index];
+        add_rejections(prompt, state, &messages, index);
         if (message->role == ROLE_USER)
             list_append(&prompt->messages, message);
         else if (message->role == ROLE_ASSISTANT)
-            add_answer(prompt, messages, index);
+            add_answer(prompt, &messages, index);
     }
-    add_rejections(prompt, &state->turn, messages->count);
+    add_rejections(prompt, state, &messages, messages.count);
     if (state->turn.is_closing)
         add_note(prompt, closing_request, "");
+    list_free(&messages);
 }
 
 static void add_tools(struct prompt *prompt, const struct state *state, const struct agent *agent)

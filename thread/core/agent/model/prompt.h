@@ -41,9 +41,6 @@ void prompt_build(struct prompt *prompt, const struct state *state, const struct
 void prompt_build_summary(struct prompt *prompt, const struct state *state,
                           const struct agent *agent, const char *through_id);
 
-/* The position of the first message that no summary stands for. */
-size_t prompt_first_position(const struct state *state);
-
 void prompt_free(struct prompt *prompt);
 
 /* The calls that a program makes have ids of their own kind, which no model's call gets. */

@@ -3,7 +3,7 @@
 #include "base/text.h"
 #include "core/agent/agent.h"
 #include "core/agent/model/prompt_size.h"
-#include "core/state/state.h"
+#include "core/state/unsummarised.h"
 
 enum {
     EXCERPT_BYTES_MAX = 8 * 1024 /* of a tool's result or an attachment */
@@ -63,17 +63,17 @@ void prompt_build_summary(struct prompt *prompt, const struct state *state,
     buffer_append_string(&prompt->system, own ? own : instructions);
     prompt->stable_bytes = prompt->system.length;
 
-    const struct list *messages = &state->transcript.messages;
-    size_t index = prompt_first_position(state);
-    prompt->has_summary = index > 0;
-    if (prompt->has_summary)
-        buffer_format(add_paragraph(prompt), "summary so far: %s",
-                      ((const struct summary *)list_last(&state->history.summaries))->text);
-    for (const struct message *message; (message = list_at(messages, index)); index++) {
+    struct list messages = {0};
+    const struct summary *summary = unsummarised_list(state, &messages);
+    prompt->has_summary = summary != NULL;
+    if (summary)
+        buffer_format(add_paragraph(prompt), "summary so far: %s", summary->text);
+    LIST_EACH (const struct message, message, &messages) {
         write_message(prompt, message);
         if (text_equal(message->id, through_id))
             break;
     }
+    list_free(&messages);
     if (state->turn.shortening.summary_bytes)
         prompt_size_limit(prompt, (size_t)state->turn.shortening.summary_bytes);
     join_paragraphs(prompt);

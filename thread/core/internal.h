@@ -220,8 +220,12 @@ bool program_waits(const struct state *state, const struct call *program);
 void program_make_request(const struct core *core, const struct call *program,
                           struct effect_request *request);
 cJSON *program_report_calls(const struct state *state, const struct call *program);
-bool program_check_calls(const struct state *state, const struct call *program, const cJSON *calls,
-                         struct error *error);
+struct program_answer {
+    char *fault;        /* for the caller to free; NULL unless the program has failed */
+    const cJSON *calls; /* that it makes next, kept by the core; NULL if it has its result */
+};
+struct program_answer program_read_answer(struct core *core, const struct call *program,
+                                          const char *text);
 const cJSON *program_record_calls(struct core *core, const struct call *program,
                                   const cJSON *calls);
 

@@ -71,13 +71,11 @@ static bool read_code_mode(const struct config_node *node, void *field, struct e
                                 AGENT_PROGRAM_TOOL_NAME);
     if (!is_on)
         return true;
-    config_tool_add(
-        node, &agent->program_tools, AGENT_PROGRAM_TOOL_NAME,
+    agent->program_tool = config_tool_create(
+        AGENT_PROGRAM_TOOL_NAME,
         "Run a program that calls the declared tools, and get what it returns.",
-        json_build("{type: object, required: [code], properties: {code: {type: string}}}"), NULL,
-        error);
-    struct agent_tool *program = list_last(&agent->program_tools);
-    program->retry = (struct retry_policy)RETRY_POLICY_OF_CODE;
+        json_build("{type: object, required: [code], properties: {code: {type: string}}}"), NULL);
+    agent->program_tool->retry = (struct retry_policy)RETRY_POLICY_OF_CODE;
     return true;
 }
 
@@ -276,7 +274,7 @@ bool config_complete_agents(const struct config_node *node, const struct list *a
 {
     LIST_EACH (struct agent, agent, agents) {
         agent->runners = *runners;
-        if (agent->program_tools.count && !runners->code_host)
+        if (agent->program_tool && !runners->code_host)
             return config_node_fail(
                 config_node_member(config_node_member(node, agent->name), "codeMode"), error,
                 "needs codeHost, which runs the programs");
@@ -310,7 +308,7 @@ void config_free_agents(struct list *agents)
         json_free(agent->allow);
         plan_free(agent->plan);
         config_free_tools(&agent->tools);
-        config_free_tools(&agent->program_tools);
+        config_free_tool(agent->program_tool);
         free(agent);
     }
     list_free(agents);

@@ -213,6 +213,24 @@ void config_tool_release(struct agent_tool *tool)
     tool_free(tool->tool);
 }
 
+struct agent_tool *config_tool_create(const char *name, const char *description, cJSON *parameters,
+                                      struct tool *tool)
+{
+    struct error error;
+    struct agent_tool *created = memory_allocate(sizeof *created);
+    *created = (struct agent_tool){
+        .name = memory_copy_string(name),
+        .description = memory_copy_string(description),
+        .parameters = parameters,
+        .schema = schema_compile(parameters, &error),
+        .only_reads = true,
+        .tool = tool,
+    };
+    setting_preset(config_retry.keys, &created->retry);
+    assert(created->schema);
+    return created;
+}
+
 bool config_tool_add(const struct config_node *node, struct list *tools, const char *name,
                      const char *description, cJSON *parameters, struct tool *tool,
                      struct error *error)
@@ -220,27 +238,21 @@ bool config_tool_add(const struct config_node *node, struct list *tools, const c
     bool is_taken = false;
     LIST_EACH (const struct agent_tool, other, tools)
         is_taken |= text_equal(other->name, name);
-    struct agent_tool *added = memory_allocate(sizeof *added);
-    *added = (struct agent_tool){
-        .name = memory_copy_string(name),
-        .description = memory_copy_string(description),
-        .parameters = parameters,
-        .schema = schema_compile(parameters, error),
-        .only_reads = true,
-        .tool = tool,
-    };
-    setting_preset(config_retry.keys, &added->retry);
-    assert(added->schema);
-    list_append(tools, added);
+    list_append(tools, config_tool_create(name, description, parameters, tool));
     return !is_taken ||
            config_node_fail(node, error, "brings a tool named %s, and \"tools\" has one too", name);
 }
 
+void config_free_tool(struct agent_tool *tool)
+{
+    if (tool)
+        config_tool_release(tool);
+    free(tool);
+}
+
 void config_free_tools(struct list *tools)
 {
-    LIST_EACH (struct agent_tool, tool, tools) {
-        config_tool_release(tool);
-        free(tool);
-    }
+    LIST_EACH (struct agent_tool, tool, tools)
+        config_free_tool(tool);
     list_free(tools);
 }

@@ -119,7 +119,7 @@ struct agent {
     struct list resources;   /* struct agent_resource */
     const char *forced_tool; /* that the model must call, or NULL */
 
-    struct list program_tools;         /* in code mode, the one that runs a program */
+    struct agent_tool *program_tool;   /* runs a program; NULL outside code mode */
     struct processor_settings runners; /* of those and of added tools; a copy that borrows */
 
     struct agent_hook guard;

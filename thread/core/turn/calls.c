@@ -39,7 +39,7 @@ static bool check_call(const struct core *core, const struct tool_call *call,
 static bool check_caller(const struct core *core, const struct tool_call *call,
                          const struct toolbox_tool *tool, bool is_of_program, struct error *error)
 {
-    bool is_for_programs = tool && !tool->is_program && core->agent->program_tools.count;
+    bool is_for_programs = tool && !tool->is_program && core->agent->program_tool;
     if (is_of_program && !is_for_programs)
         return error_set(error, "unknown_tool", "There is no tool named %s.", call->name);
     return is_of_program || !is_for_programs ||
@@ -185,20 +185,6 @@ void calls_recover(struct core *core, const struct call *call)
                                0});
 }
 
-static void address_added(const cJSON *added, const char *arguments, struct effect_request *request)
-{
-    if (!json_get(added, "code")) {
-        request->remote_name = json_get_string(added, "url");
-        buffer_append_string(&request->body, arguments);
-        return;
-    }
-    request->remote_name = "call";
-    buffer_format(&request->body, "{\"input\":%s", arguments);
-    json_write_member(&request->body, "code", json_get(added, "code"));
-    json_write_member(&request->body, "grants", json_get(added, "grants"));
-    buffer_append_byte(&request->body, '}');
-}
-
 void calls_make_request(const struct core *core, const struct call *call,
                         struct effect_request *request)
 {
@@ -220,35 +206,27 @@ void calls_make_request(const struct core *core, const struct call *call,
     if (tool.is_program)
         program_make_request(core, call, request);
     else if (tool.is_added)
-        address_added(tool.listing, message_call_arguments(asked), request);
+        request->remote_name =
+            toolbox_write_added_call(&request->body, &tool, message_call_arguments(asked));
     else
         buffer_append_string(&request->body, message_call_arguments(asked));
 }
 
 static void take_program_result(struct core *core, const struct call *program, const char *text)
 {
-    struct error error;
-    const cJSON *answer = core_keep(core, json_parse_text(text, &error));
-    const cJSON *calls = json_get(answer, "calls");
-    if (!answer || json_get(answer, "error")) {
-        struct buffer message = {0};
-        const char *fault = json_get_string(answer, "error");
-        buffer_append_string(&message, fault ? fault : "The code host's answer is malformed.");
-        JSON_EACH (line, json_get(answer, "logs"))
-            buffer_format(&message, "\nLogged: %s", cJSON_IsString(line) ? line->valuestring : "");
-        calls_finish_with_status(core, program, "error", "program_failed", buffer_string(&message));
-        buffer_free(&message);
-    } else if (!json_first(calls)) {
+    struct program_answer answer = program_read_answer(core, program, text);
+    if (answer.fault) {
+        calls_finish_with_status(core, program, "error", "program_failed", answer.fault);
+    } else if (!answer.calls) {
         calls_finish_with_text(core, program, text);
-    } else if (!program_check_calls(core->state, program, calls, &error)) {
-        calls_finish_with_status(core, program, "error", error.code, error.message);
     } else {
         core_finish_step(core, "tool", calls_step_subject(core, program));
-        const cJSON *made = program_record_calls(core, program, calls);
+        const cJSON *made = program_record_calls(core, program, answer.calls);
         JSON_EACH (call, made)
             plan(core, transcript_find_call(&core->state->transcript, json_get_string(call, "id")),
                  program->id);
     }
+    free(answer.fault);
 }
 
 void calls_take_result(struct core *core, const struct call *call, const struct tool_result *result)

@@ -63,21 +63,22 @@ void program_make_request(const struct core *core, const struct call *program,
         json_build("{code: %s, seed: %s, tools: [], calls: %p}", json_get_string(arguments, "code"),
                    program->idempotency_key, list_calls(state, program));
     json_set_integer(body, "startedAtMs", program->planned_ms);
-    struct list names = {0};
-    toolbox_list_names(state, core->agent, &names);
+    cJSON *names = (cJSON *)json_get(body, "tools");
+    struct list tools = {0};
+    toolbox_list(state, core->agent, &tools);
+    LIST_EACH (const struct toolbox_tool, tool, &tools)
+        json_append(names, cJSON_CreateString(tool->name));
     /* One that it has called stays, even if an event has removed it since. */
     JSON_EACH (call, json_get(body, "calls")) {
         struct toolbox_tool tool;
         if (!toolbox_find(&tool, state, core->agent, json_get_string(call, "name")))
-            list_append(&names, (char *)json_get_string(call, "name"));
+            json_append(names, json_copy(json_get(call, "name")));
     }
-    LIST_EACH (const char, name, &names)
-        json_append((cJSON *)json_get(body, "tools"), cJSON_CreateString(name));
     json_write(&request->body, body);
     request->remote_name = "run";
     if (request->body.length > RECORDED_BYTES_MAX)
         request->refusal = "The program's calls and their results are above 8 MiB together.";
-    list_free(&names);
+    list_free_all(&tools);
     json_free(body);
     json_free(arguments);
 }
@@ -106,18 +107,40 @@ cJSON *program_report_calls(const struct state *state, const struct call *progra
     return calls;
 }
 
-bool program_check_calls(const struct state *state, const struct call *program, const cJSON *calls,
-                         struct error *error)
+static char *find_fault_in_calls(const struct state *state, const struct call *program,
+                                 const cJSON *calls)
 {
     int count = cJSON_GetArraySize(calls);
     LIST_EACH (const struct call, call, &state->turn.calls)
         count += is_made_by(call, program);
     JSON_EACH (call, calls) {
         if (!json_get_filled(call, "name") || !json_get_string(call, "arguments"))
-            return error_set(error, "program_failed", "The code host gave a malformed call.");
+            return memory_copy_string("The code host gave a malformed call.");
     }
-    return count <= CALLS_MAX ||
-           error_set(error, "program_failed", "A program may make %d calls.", CALLS_MAX);
+    return count > CALLS_MAX ? memory_format("A program may make %d calls.", CALLS_MAX) : NULL;
+}
+
+static char *describe_failure(const cJSON *answer)
+{
+    struct buffer message = {0};
+    const char *fault = json_get_string(answer, "error");
+    buffer_append_string(&message, fault ? fault : "The code host's answer is malformed.");
+    JSON_EACH (line, json_get(answer, "logs"))
+        buffer_format(&message, "\nLogged: %s", cJSON_IsString(line) ? line->valuestring : "");
+    return buffer_take(&message);
+}
+
+struct program_answer program_read_answer(struct core *core, const struct call *program,
+                                          const char *text)
+{
+    struct error error;
+    const cJSON *answer = core_keep(core, json_parse_text(text, &error));
+    const cJSON *calls = json_get(answer, "calls");
+    if (!answer || json_get(answer, "error"))
+        return (struct program_answer){.fault = describe_failure(answer)};
+    if (!json_first(calls))
+        return (struct program_answer){0};
+    return (struct program_answer){find_fault_in_calls(core->state, program, calls), calls};
 }
 
 const cJSON *program_record_calls(struct core *core, const struct call *program, const cJSON *calls)

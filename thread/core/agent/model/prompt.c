@@ -20,10 +20,8 @@ static const char output_heading[] =
 static const char program_heading[] =
     "To use the tools below, call " AGENT_PROGRAM_TOOL_NAME " with the body of an async JavaScript "
     "function. Do all the steps that you can in one program. You get only what it returns and "
-    "logs. "
-    "A result that is JSON comes parsed, and a call that fails or is not approved throws. A "
-    "program "
-    "has no network, files, imports or timers.\n\ndeclare const tools: {\n";
+    "logs. A result that is JSON comes parsed, and a call that fails or is not approved throws. A "
+    "program has no network, files, imports or timers.\n\ndeclare const tools: {\n";
 static const char sidebar_note[] =
     "This is a side conversation. The main one, whose start you see, goes on by itself, so do not "
     "take up its open work. Answer only what the user asks last.";
@@ -54,16 +52,13 @@ static void add_server_instructions(struct buffer *system, const struct state *s
 static void add_declarations(struct buffer *system, const struct state *state,
                              const struct agent *agent)
 {
-    struct list names = {0};
-    struct toolbox_tool tool;
-    toolbox_list_names(state, agent, &names);
+    struct list tools = {0};
+    toolbox_list(state, agent, &tools);
     text_add_paragraph(system, program_heading);
-    LIST_EACH (const char, name, &names) {
-        if (toolbox_find(&tool, state, agent, name))
-            declarations_add(system, name, toolbox_description(&tool), toolbox_parameters(&tool));
-    }
+    LIST_EACH (const struct toolbox_tool, tool, &tools)
+        declarations_add(system, tool->name, toolbox_description(tool), toolbox_parameters(tool));
     buffer_append_string(system, "};");
-    list_free(&names);
+    list_free_all(&tools);
 }
 
 static size_t build_system(struct buffer *system, const struct state *state,
@@ -87,7 +82,7 @@ static size_t build_system(struct buffer *system, const struct state *state,
     if (agent->instructions)
         text_add_paragraph(system, agent->instructions);
     add_server_instructions(system, state, agent);
-    if (agent->program_tools.count)
+    if (agent->program_tool)
         add_declarations(system, state, agent);
     if (agent->output && !state->turn.is_closing) {
         text_add_paragraph(system, output_heading);
@@ -109,10 +104,6 @@ static size_t build_system(struct buffer *system, const struct state *state,
 static void add_tool(struct prompt *prompt, const char *name, const char *description,
                      const cJSON *parameters)
 {
-    LIST_EACH (const struct prompt_tool, earlier, &prompt->tools) {
-        if (text_equal(earlier->name, name))
-            return;
-    }
     struct prompt_tool *tool = memory_allocate(sizeof *tool);
     tool->name = name;
     tool->description = description ? description : "";
@@ -253,23 +244,25 @@ static void add_messages(struct prompt *prompt, const struct state *state)
 
 static void add_tools(struct prompt *prompt, const struct state *state, const struct agent *agent)
 {
-    struct list names = {0};
-    struct toolbox_tool tool;
-    if (agent->program_tools.count)
-        list_append(&names, AGENT_PROGRAM_TOOL_NAME);
-    else
-        toolbox_list_names(state, agent, &names);
-    LIST_EACH (const char, name, &names) {
-        if (toolbox_find(&tool, state, agent, name))
-            add_tool(prompt, name, toolbox_description(&tool), toolbox_parameters(&tool));
+    const struct agent_tool *program = agent->program_tool;
+    struct list tools = {0};
+    struct table names = {0};
+    toolbox_list(state, agent, &tools);
+    if (program && table_add(&names, program->name))
+        add_tool(prompt, program->name, program->description, program->parameters);
+    LIST_EACH (const struct toolbox_tool, tool, &tools) {
+        table_add(&names, tool->name);
+        if (!program)
+            add_tool(prompt, tool->name, toolbox_description(tool), toolbox_parameters(tool));
     }
-    list_free(&names);
     JSON_EACH (clients, json_get(state->turn.client, "tools")) {
         const char *name = json_get_string(clients, "name");
-        if (!state->only_reads && !toolbox_find(&tool, state, agent, name))
+        if (!state->only_reads && table_add(&names, name))
             add_tool(prompt, name, json_get_string(clients, "description"),
                      json_get(clients, "parameters"));
     }
+    list_free_all(&tools);
+    table_free(&names);
 }
 
 void prompt_build(struct prompt *prompt, const struct state *state, const struct agent *agent)

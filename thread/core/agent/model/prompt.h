@@ -50,5 +50,4 @@ bool prompt_is_inner_call(const char *call_id);
 /* The result that a fork gives each call that was open in its origin. */
 #define PROMPT_FORKED_RESULT                                                                       \
     "{\"status\":\"cancelled\",\"message\":\"This call was still open when the thread was "        \
-    "forked. "                                                                                     \
-    "Only the other thread can make it.\"}"
+    "forked. Only the other thread can make it.\"}"

@@ -27,41 +27,25 @@ const cJSON *toolbox_catalog(const struct state *state, const struct agent *agen
     return catalog;
 }
 
-static const struct agent_hook *first_guard(const struct agent_hook *own,
-                                            const struct agent_hook *wider)
+static struct toolbox_tool describe_own(const struct agent_tool *own)
 {
-    return own->tool ? own : wider;
+    return (struct toolbox_tool){own->name, own, .tool = own->tool};
 }
 
-static void describe_listed(struct toolbox_tool *found, const struct agent_server *server,
-                            const cJSON *listing)
+static struct toolbox_tool describe_listed(const struct agent_server *server, const cJSON *listing)
 {
-    found->policy = &server->defaults;
+    struct toolbox_tool tool = {json_get_string(listing, "name"), &server->defaults,
+                                server->defaults.tool, .listing = listing};
     LIST_EACH (const struct agent_tool, override, &server->overrides) {
         if (text_equal(override->name, json_get_string(listing, "remoteName")))
-            found->policy = override;
+            tool.policy = override;
     }
-    found->tool = server->defaults.tool;
-    found->guard = first_guard(&server->defaults.guard, found->guard);
-    found->listing = listing;
+    tool.guard = server->defaults.guard.tool ? &server->defaults.guard : NULL;
+    return tool;
 }
 
-static void search_servers(struct toolbox_tool *found, const struct state *state,
-                           const struct agent *agent, const char *name)
-{
-    LIST_EACH (const struct agent_server, server, &agent->servers) {
-        JSON_EACH (listing, toolbox_catalog(state, agent, server)) {
-            if (text_equal(json_get_string(listing, "name"), name)) {
-                describe_listed(found, server, listing);
-                return;
-            }
-        }
-    }
-}
-
-/* The configuration may have lost the URL's prefix or the code host since. */
-static void search_added(struct toolbox_tool *found, const struct state *state,
-                         const struct agent *agent, const char *name)
+/* It has no policy if the configuration has lost the URL's prefix or the code host since. */
+static struct toolbox_tool describe_added(const struct agent *agent, const cJSON *added)
 {
     static const struct agent_tool policies[] = {
         {.retry = RETRY_POLICY_OF_CODE, .repeat = REPEAT_NEVER},
@@ -71,15 +55,29 @@ static void search_added(struct toolbox_tool *found, const struct state *state,
          .retry = RETRY_POLICY_OF_CODE,
          .repeat = REPEAT_NEVER},
     };
-    const cJSON *added = json_get(state_added_tools(state), name);
     const cJSON *approval = json_get(added, "needsApproval");
     struct error error;
     if (!added || agent->upstream || !processor_check_runner(&agent->runners, added, &error))
-        return;
-    found->policy = &policies[cJSON_IsString(approval) ? 2 : cJSON_IsTrue(approval)];
-    found->tool = json_get(added, "code") ? agent->runners.code_host : agent->runners.added_url;
-    found->listing = added;
-    found->is_added = true;
+        return (struct toolbox_tool){0};
+    return (struct toolbox_tool){
+        added->string, &policies[cJSON_IsString(approval) ? 2 : cJSON_IsTrue(approval)],
+        json_get(added, "code") ? agent->runners.code_host : agent->runners.added_url,
+        .listing = added, .is_added = true};
+}
+
+static struct toolbox_tool describe(const struct state *state, const struct agent *agent,
+                                    const char *name)
+{
+    const struct agent_tool *own = agent_find_tool(agent, name);
+    if (own)
+        return describe_own(own);
+    LIST_EACH (const struct agent_server, server, &agent->servers) {
+        JSON_EACH (listing, toolbox_catalog(state, agent, server)) {
+            if (text_equal(json_get_string(listing, "name"), name))
+                return describe_listed(server, listing);
+        }
+    }
+    return describe_added(agent, json_get(state_added_tools(state), name));
 }
 
 /* Whoever asks for an approval or opens a resource expects an effect, whatever the method. */
@@ -89,56 +87,65 @@ static bool may_act(const struct toolbox_tool *tool)
            !(tool->policy->only_reads || json_get_boolean(tool->listing, "readOnly", false));
 }
 
+/* Returns whether the thread may use the tool, and gives it the nearest guard. */
+static bool admit(struct toolbox_tool *tool, const struct state *state, const struct agent *agent)
+{
+    if (!tool->policy || (state->only_reads && may_act(tool)))
+        return false;
+    if (tool->policy->guard.tool)
+        tool->guard = &tool->policy->guard;
+    else if (!tool->guard && agent->guards_tools)
+        tool->guard = &agent->guard;
+    return true;
+}
+
 bool toolbox_find(struct toolbox_tool *found, const struct state *state, const struct agent *agent,
                   const char *name)
 {
     if (!agent)
         return false;
-    const struct agent_tool *program = list_at(&agent->program_tools, 0);
+    const struct agent_tool *program = agent->program_tool;
     if (program && text_equal(program->name, name)) {
         /* It can act only through its calls, which are guarded. */
-        *found = (struct toolbox_tool){program, agent->runners.code_host, .is_program = true};
+        *found = (struct toolbox_tool){program->name, program, agent->runners.code_host,
+                                       .is_program = true};
         return true;
     }
-    *found = (struct toolbox_tool){agent_find_tool(agent, name),
-                                   .guard = agent->guards_tools ? &agent->guard : NULL};
-    if (found->policy)
-        found->tool = found->policy->tool;
-    else
-        search_servers(found, state, agent, name);
-    if (!found->policy)
-        search_added(found, state, agent, name);
-    if (!found->policy || (state->only_reads && may_act(found)))
-        return false;
-    found->guard = first_guard(&found->policy->guard, found->guard);
-    return true;
+    *found = describe(state, agent, name);
+    return admit(found, state, agent);
 }
 
-static void add_name(struct list *names, struct table *seen, const char *name)
+struct collection {
+    const struct state *state;
+    const struct agent *agent;
+    struct list *tools;
+    struct table names;
+};
+
+static void add(struct collection *collection, struct toolbox_tool tool)
 {
-    if (name && table_add(seen, name))
-        list_append(names, (char *)name);
+    if (!tool.name || !table_add(&collection->names, tool.name) ||
+        !admit(&tool, collection->state, collection->agent))
+        return;
+    struct toolbox_tool *added = memory_allocate(sizeof *added);
+    *added = tool;
+    list_append(collection->tools, added);
 }
 
-void toolbox_list_names(const struct state *state, const struct agent *agent, struct list *names)
+void toolbox_list(const struct state *state, const struct agent *agent, struct list *tools)
 {
-    struct table seen = {0};
-    LIST_EACH (const struct agent_tool, program, &agent->program_tools)
-        table_add(&seen, program->name);
-    LIST_EACH (const struct agent_tool, tool, &agent->tools)
-        add_name(names, &seen, tool->name);
+    struct collection collection = {state, agent, .tools = tools};
+    if (agent->program_tool)
+        table_add(&collection.names, agent->program_tool->name);
+    LIST_EACH (const struct agent_tool, own, &agent->tools)
+        add(&collection, describe_own(own));
     LIST_EACH (const struct agent_server, server, &agent->servers) {
         JSON_EACH (listing, toolbox_catalog(state, agent, server))
-            add_name(names, &seen, json_get_string(listing, "name"));
+            add(&collection, describe_listed(server, listing));
     }
     JSON_EACH (added, state_added_tools(state))
-        add_name(names, &seen, added->string);
-    table_free(&seen);
-    for (size_t index = names->count; index-- > 0;) {
-        struct toolbox_tool tool;
-        if (!toolbox_find(&tool, state, agent, names->items[index]))
-            list_remove_at(names, index);
-    }
+        add(&collection, describe_added(agent, added));
+    table_free(&collection.names);
 }
 
 const char *toolbox_description(const struct toolbox_tool *tool)
@@ -185,4 +192,19 @@ bool toolbox_check_arguments(const struct toolbox_tool *tool, const cJSON *argum
     bool fits = !schema || schema_check(schema, arguments, error);
     schema_free(schema);
     return fits;
+}
+
+const char *toolbox_write_added_call(struct buffer *body, const struct toolbox_tool *tool,
+                                     const char *arguments)
+{
+    const cJSON *code = json_get(tool->listing, "code");
+    if (!code) {
+        buffer_append_string(body, arguments);
+        return json_get_string(tool->listing, "url");
+    }
+    buffer_format(body, "{\"input\":%s", arguments);
+    json_write_member(body, "code", code);
+    json_write_member(body, "grants", json_get(tool->listing, "grants"));
+    buffer_append_byte(body, '}');
+    return "call";
 }

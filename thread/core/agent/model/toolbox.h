@@ -7,6 +7,7 @@
 
 /* Borrows from the configuration and the state. */
 struct toolbox_tool {
+    const char *name;
     const struct agent_tool *policy; /* its approval, retries and resource */
     const struct tool *tool;         /* may be NULL, as in its policy */
     const struct agent_hook *guard;  /* may be NULL */
@@ -21,8 +22,8 @@ bool toolbox_find(struct toolbox_tool *found, const struct state *state, const s
 bool toolbox_find_for_call(struct toolbox_tool *found, const struct state *state,
                            const struct agent *agent, const char *call_id);
 
-/* Appends the name of each but the program's, borrowed. */
-void toolbox_list_names(const struct state *state, const struct agent *agent, struct list *names);
+/* Appends each but the program's, for the caller to free with list_free_all(). */
+void toolbox_list(const struct state *state, const struct agent *agent, struct list *tools);
 
 /* The first never returns NULL. */
 const char *toolbox_description(const struct toolbox_tool *tool);
@@ -34,6 +35,11 @@ bool toolbox_may_repeat(const struct toolbox_tool *tool, const char *arguments);
 /* Fails as schema_check() does. A server enforces a schema that we cannot use. */
 bool toolbox_check_arguments(const struct toolbox_tool *tool, const cJSON *arguments,
                              struct error *error);
+
+/* Appends the body of a call to a tool that an event has added, and returns where it goes: its
+ * URL, or the code host's tool. */
+const char *toolbox_write_added_call(struct buffer *body, const struct toolbox_tool *tool,
+                                     const char *arguments);
 
 /* What the server listed for this turn, or NULL. */
 const cJSON *toolbox_catalog(const struct state *state, const struct agent *agent,

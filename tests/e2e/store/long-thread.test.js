@@ -42,11 +42,15 @@ test('a turn on a new node reads as much of a long thread as of a short one', as
 
 test('a turn on a new node does not read an import that a summary stands for', async (t) => {
   const desk = await startLongDesk(t, { agent: SUMMARISING });
+  const plain = { model: { api: 'script', rules: [{ text: 'Noted.' }] } };
+  const { alice: importer } = callersOf(await desk.startNode({ agents: { default: plain } }));
   const messages = Array.from({ length: 2001 }, (_, index) => {
     const content = randomBytes(150).toString('base64');
     return { id: `m${index}`, role: index % 2 ? 'assistant' : 'user', content };
   });
-  await desk.alice.post('/', { threadId: THREAD, runId: 'import', messages });
+  await importer.post('/', { threadId: THREAD, runId: 'import', messages });
+  await desk.untilReleased();
+  await desk.say(THREAD, 'Question q0');
   const send = async (id) => {
     const { alice: node } = await newNode(desk);
     await desk.untilReleased();
@@ -61,7 +65,7 @@ test('a turn on a new node does not read an import that a summary stands for', a
 
   const [summary, ...questions] = questionsOf(desk.prompts.at(-1));
   assert.match(summary, /^A summary of the conversation/);
-  assert.ok(summary.endsWith(`from here.\n\n${messages.at(-1).content}`));
+  assert.ok(summary.endsWith('from here.\n\nQuestion q0'));
   assert.deepEqual(questions, ['Question q1', 'Question q2']);
   assert.equal(desk.prompts.at(-1).filter(({ role }) => role === 'assistant').length, 2);
 });

@@ -57,6 +57,7 @@ bool fold_summary_added(struct state *state, const struct record *record)
 {
     history_add_summary(&state->history, record->summary_added.through_id,
                         record->summary_added.text);
+    state->history.summary_offset = record->offset;
     return true;
 }
 

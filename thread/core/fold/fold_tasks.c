@@ -22,8 +22,10 @@ static bool finish_compaction(struct state *state, const struct task *task,
 {
     const char *text = record->task_finished.summary;
     state->turn.has_compacted = true;
-    if (text)
+    if (text) {
         history_add_summary(&state->history, task->subject, text);
+        state->history.summary_offset = record->offset;
+    }
     return true;
 }
 

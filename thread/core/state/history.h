@@ -34,6 +34,7 @@ struct history {
     struct versions versions; /* of the shared state */
     struct list summaries;    /* each takes in the one before */
     struct list outcomes;     /* struct outcome, of every turn */
+    int64_t summary_offset;   /* of the last record that made one, or 0 */
 
     struct table left_messages;      /* by their ids */
     struct table outcome_of_message; /* by the ids of the messages that started it */

@@ -20,9 +20,10 @@ enum folding_status folding_restore(struct folding *folding, const struct buffer
     return is_read ? FOLDING_OK : FOLDING_DAMAGED;
 }
 
-bool folding_is_checkpoint_due(int64_t uncovered_bytes, int64_t checkpoint_bytes)
+bool folding_is_checkpoint_due(int64_t uncovered_bytes, int64_t checkpoint_bytes, bool is_outdated)
 {
-    return uncovered_bytes >= limits.segment_bytes && uncovered_bytes >= 2 * checkpoint_bytes;
+    return (is_outdated || uncovered_bytes >= limits.segment_bytes) &&
+           uncovered_bytes >= 2 * checkpoint_bytes;
 }
 
 int64_t folding_add_checkpoint(struct list *checkpoints, const struct state *state)
@@ -43,7 +44,7 @@ static void count_record(struct folding *folding, size_t size_bytes)
     folding->uncovered_bytes += (int64_t)size_bytes;
     if (folding->makes_checkpoints && state->offset > folding->sealed_offset &&
         state->update == UPDATE_REST && checkpoint_is_possible(state) &&
-        folding_is_checkpoint_due(folding->uncovered_bytes, folding->checkpoint_bytes)) {
+        folding_is_checkpoint_due(folding->uncovered_bytes, folding->checkpoint_bytes, false)) {
         folding->checkpoint_bytes = folding_add_checkpoint(&folding->checkpoints, state);
         folding->uncovered_bytes = 0;
     }

@@ -29,8 +29,9 @@ enum folding_status folding_restore(struct folding *folding, const struct buffer
 enum folding_status folding_add(struct folding *folding, const char *lines);
 
 /* Whether records of this size since the last checkpoint, which had that size, are worth another.
- * So all checkpoints together are at most half as large as the records. */
-bool folding_is_checkpoint_due(int64_t uncovered_bytes, int64_t checkpoint_bytes);
+ * They are sooner if it is outdated. All checkpoints together are at most half as large as the
+ * records. */
+bool folding_is_checkpoint_due(int64_t uncovered_bytes, int64_t checkpoint_bytes, bool is_outdated);
 
 /* Appends a checkpoint of the state, and returns its size. */
 int64_t folding_add_checkpoint(struct list *checkpoints, const struct state *state);

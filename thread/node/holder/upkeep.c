@@ -96,9 +96,13 @@ static bool wants_checkpoint(const struct upkeep *upkeep, const struct state *st
                              int64_t tail_bytes)
 {
     const struct log_head *head = &upkeep->source->head;
-    return state &&
-           folding_is_checkpoint_due(head->uncovered_bytes + tail_bytes, head->checkpoint_bytes) &&
-           checkpoint_is_possible(state);
+    if (!state || !checkpoint_is_possible(state))
+        return false;
+    /* One from before the latest summary may make a prompt load much that it does not need. */
+    bool is_outdated =
+        head->checkpoint_offset && head->checkpoint_offset < state->history.summary_offset;
+    return folding_is_checkpoint_due(head->uncovered_bytes + tail_bytes, head->checkpoint_bytes,
+                                     is_outdated);
 }
 
 static bool wants_archive(const struct upkeep *upkeep, struct upkeep_subject subject)

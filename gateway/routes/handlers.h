@@ -15,8 +15,6 @@ void handle_chat_tree(struct request *request);
 void handle_info(struct request *request);
 void handle_list(struct request *request);
 void handle_fork(struct request *request);
-
-/* conclusion.c */
 void handle_conclusion(struct request *request);
 void handle_create(struct request *request);
 void handle_row(struct request *request);

@@ -134,6 +134,14 @@ bool input_query_boolean(const struct request *request, const char *name, bool *
            error_set(error, "invalid_request", "%s: must be true or false", name);
 }
 
+bool input_query_range(const struct request *request, struct input_range *range,
+                       struct error *error)
+{
+    *range = (struct input_range){0, INT64_MAX};
+    return input_query_integer(request, "cursor", 0, &range->skip_count, error) &&
+           input_query_integer(request, "limit", 1, &range->limit, error);
+}
+
 bool input_query_history(const struct request *request, bool *is_clients, struct error *error)
 {
     const char *text = input_query(request, "history");

@@ -36,6 +36,14 @@ bool input_query_integer(const struct request *request, const char *name, int64_
 bool input_query_boolean(const struct request *request, const char *name, bool *value,
                          struct error *error);
 
+/* From `cursor` and `limit`. Without them it covers everything. */
+struct input_range {
+    int64_t skip_count;
+    int64_t limit;
+};
+bool input_query_range(const struct request *request, struct input_range *range,
+                       struct error *error);
+
 /* Whether `history=client` says that the messages of a run are its branch. */
 bool input_query_history(const struct request *request, bool *is_clients, struct error *error);
 

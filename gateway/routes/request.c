@@ -212,6 +212,14 @@ bool request_has_conversation(const struct request *request, const struct state 
     return view_cache_has_conversation(cache, state);
 }
 
+bool request_has_history(const struct request *request, const struct state *state,
+                         struct view_cache *cache)
+{
+    (void)request;
+    (void)cache;
+    return state->history.base_offset == 0;
+}
+
 static bool has_enough(void *context, const struct state *state, struct view_cache *cache)
 {
     const struct request *request = context;

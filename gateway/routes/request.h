@@ -76,9 +76,11 @@ void request_open_thread(struct request *request, struct signal *signal,
 void request_suggest(struct request *request, const struct agent *agent, struct signal *signal,
                      const struct request_steps *steps);
 
-/* A `has_enough` for a route that sends snapshots. */
+/* A `has_enough` for a route that sends snapshots, and one for a route that needs all history. */
 bool request_has_conversation(const struct request *request, const struct state *state,
                               struct view_cache *cache);
+bool request_has_history(const struct request *request, const struct state *state,
+                         struct view_cache *cache);
 
 /* For a response that may take long: fails the request when the sender's credentials run out. Call
  * it once. A stream does so by itself. */

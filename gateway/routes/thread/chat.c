@@ -183,28 +183,20 @@ void handle_chat_messages(struct request *request)
         request_fail(request, &error);
 }
 
-static bool has_all(const struct request *request, const struct state *state,
-                    struct view_cache *cache)
-{
-    (void)request;
-    (void)cache;
-    return state->history.base_offset == 0;
-}
-
 static void send_tree(struct request *request, const struct thread_reading *reading)
 {
     struct error error;
-    int64_t skip_count = 0, limit = INT64_MAX;
-    if (input_query_integer(request, "cursor", 0, &skip_count, &error) &&
-        input_query_integer(request, "limit", 1, &limit, &error))
-        request_respond(request, 200, chat_tree_page(reading->state, skip_count, limit));
+    struct input_range range;
+    if (input_query_range(request, &range, &error))
+        request_respond(request, 200,
+                        chat_tree_page(reading->state, range.skip_count, range.limit));
     else
         request_fail(request, &error);
 }
 
 void handle_chat_tree(struct request *request)
 {
-    static const struct request_steps steps = {has_all, .seen = send_tree};
+    static const struct request_steps steps = {request_has_history, .seen = send_tree};
     struct error error;
     struct options options;
     if (request_agent(request, &error) && parse_options(request, &options, &error))

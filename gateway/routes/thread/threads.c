@@ -45,25 +45,16 @@ static void send_messages(struct request *request, const struct thread_reading *
     }
 }
 
-static bool has_all(const struct request *request, const struct state *state,
-                    struct view_cache *cache)
-{
-    (void)request;
-    (void)cache;
-    return state->history.base_offset == 0;
-}
-
 static void send_tree(struct request *request, const struct thread_reading *reading)
 {
     struct error error;
-    int64_t skip_count = 0, limit = INT64_MAX;
-    if (!input_query_integer(request, "cursor", 0, &skip_count, &error) ||
-        !input_query_integer(request, "limit", 1, &limit, &error)) {
+    struct input_range range;
+    if (!input_query_range(request, &range, &error)) {
         request_fail(request, &error);
         return;
     }
     struct buffer body = {0};
-    message_tree_write_page(&body, reading->state, skip_count, limit);
+    message_tree_write_page(&body, reading->state, range.skip_count, range.limit);
     request_respond_bytes(request, 200, "application/json", body.data, body.length);
     buffer_free(&body);
 }
@@ -91,7 +82,7 @@ void handle_messages(struct request *request)
 
 void handle_tree(struct request *request)
 {
-    static const struct request_steps steps = {has_all, .seen = send_tree};
+    static const struct request_steps steps = {request_has_history, .seen = send_tree};
     request_open_thread(request, NULL, NULL, &steps);
 }
 

@@ -1,6 +1,7 @@
 // A fork starts with another thread's messages, copies none of them, and outlives that thread.
 import assert from 'node:assert/strict';
 
+import { startCluster } from '../../chaos/support/cluster.js';
 import { stateDelta, text } from '../support/agui-events.js';
 import { untilArchived } from '../support/archiving.js';
 import { checkout, drawTree } from '../support/branches.js';
@@ -13,7 +14,7 @@ import { assertError, threadPath } from '../support/gateway.js';
 import {
   assertBelow, countReadBytes, questionsOf, readJournal, startLongDesk, storedBytes,
 } from '../support/long.js';
-import { append } from '../support/streams.js';
+import { append, range } from '../support/streams.js';
 import { test } from '../support/test.js';
 import { startUpstream } from '../support/upstream.js';
 import { eventually } from '../support/wait.js';
@@ -107,6 +108,27 @@ test("it survives its origin's deletion, which removes all that it lacks", async
   assert.deepEqual(await dated(await newNode(desk), 'twin'), shared);
   const { threads } = await alice.read('/threads');
   assert.equal(threads.find(({ id }) => id === 'twin').updatedAt, updatedAt);
+});
+
+test('across the shards of a cluster, forks outlive their origin and sidebars do not', async (t) => {
+  const desk = await startDesk(t, { store: await startCluster(t) });
+  const forkIds = range(0, 8).map((number) => `fork-${number}`);
+  await chat(desk, 'One', 'First');
+  for (const threadId of forkIds) {
+    await fork(desk.gateway, THREAD, { threadId });
+    await fork(desk.gateway, THREAD, { threadId: `${threadId}-side`, sidebar: true });
+  }
+  const node = await desk.startNode();
+  assert.deepEqual(await drawTree(node, 'fork-3-side'), ['One', ' First *']);
+
+  await remove(node, THREAD);
+
+  for (const threadId of forkIds) {
+    assert.deepEqual(await drawTree(node, threadId), ['One', ' First *']);
+    assert.deepEqual(await node.messages(`${threadId}-side`), []);
+  }
+  const request = await chat({ ...desk, client: new Client(node, 'fork-0') }, 'Two', 'Second');
+  assert.deepEqual(request.conversation, ['user: One', 'assistant: First', 'user: Two']);
 });
 
 test('long forks of an archived thread survive it, as do forks of forks', async (t) => {

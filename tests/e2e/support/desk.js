@@ -50,13 +50,14 @@ export function deskAgent(modelUrl, toolsUrl, changes = {}) {
 
 /**
  * Starts Redis, the mocks and one gateway, with a client for THREAD. `changes` is deskAgent()'s,
- * plus `config` for top-level keys and `redis` for startRedis(). It may be a function of the mocks.
+ * plus `config` for top-level keys, and `redis` for startRedis() or a `store` in its place. It may
+ * be a function of the mocks.
  */
 export async function startDesk(t, changes = {}) {
   const model = await startModel(t);
   const tools = await startTools(t);
   const settings = typeof changes === 'function' ? changes({ model, tools }) : changes;
-  const redis = await startRedis(t, settings.redis);
+  const redis = settings.store ?? (await startRedis(t, settings.redis));
   const agents = { default: deskAgent(model.url, tools.url, settings) };
   const config = writeConfig(t, { agents, ...settings.config });
   const startNode = () => startGateway(t, ['--config', config, '--redis', redis.url]);

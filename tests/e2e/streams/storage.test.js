@@ -98,6 +98,32 @@ test('a cold stream reads the same, keeps its keys, goes on and is deleted', asy
   assert.doesNotMatch(listFiles().join(), /segment|manifest/);
 });
 
+for (const hasProcessor of [false, true]) {
+  const name = hasProcessor ? 'a processed stream' : 'a stream';
+
+  test(`${name} that never rests moves to the archive, again and again`, async (t) => {
+    const { startNode, listFiles } = await startStore(t);
+    const service = await new MockServer('the processor').start(t);
+    const processors = { sum: { url: service.url, path: PATH } };
+    const gateway = await startNode('1s', hasProcessor && { streams: { secret: SECRET }, processors });
+    const stored = [];
+    const countMoves = () => listFiles().filter((file) => file.includes('manifest-')).length;
+
+    await eventually('two moves', async () => {
+      const [event] = await append(gateway, PATH, ticks(1));
+      stored.push(event, ...(await append(gateway, PATH, ticks(1))));
+      for (let offset = 0; hasProcessor && offset <= event.offset; ) {
+        const request = await service.next();
+        offset = request.body.events.at(-1).offset;
+        request.respond(200, {});
+      }
+      return countMoves() >= 2;
+    });
+
+    assert.deepEqual(await readStream(gateway, PATH), stored);
+  });
+}
+
 test('a reader of children finds cold threads and streams, and hears them go on', async (t) => {
   const { startNode, archive } = await startStore(t);
   const gateway = await startNode('1d');

@@ -25,5 +25,9 @@ local claimed = claim()
 if is_stream and not claimed then
   redis.call('ZADD', due, log.lease_until_ms, log_id)
   publish(log.lease_node, log_id)
+  -- Processors hold a busy stream much of the time, so it is tried again after one lease.
+  if archives then
+    redis.call('ZADD', resting, 'LT', now_ms() - ARGV[7] + ARGV[4], log_id)
+  end
 end
 return claimed or reply('held')

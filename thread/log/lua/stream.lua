@@ -37,7 +37,8 @@ local function append(first, has_processors, seal_bytes)
   if last > before then
     local tail_bytes = measure(record_bytes, record_bytes)
     note_records(channel, has_processors or not tail_bytes or tail_bytes >= seal_bytes)
-    redis.call('ZADD', resting, now_ms(), log_id)
+    -- It waits from its oldest event in Redis, since it may never rest.
+    redis.call('ZADD', resting, 'LT', now_ms(), log_id)
     publish(channel, '')
   end
 end

@@ -22,7 +22,8 @@ struct dispatch {
     uv_timer_t timer;
     struct source source;
     struct delivery_lease lease;
-    struct upkeep *upkeep; /* NULL for a journal */
+    struct upkeep *upkeep;  /* NULL for a journal */
+    int64_t archive_offset; /* through which it was claimed to be archived, or 0 */
     cJSON *cursors;
     cJSON *definitions;
     struct table deliveries; /* by slug */
@@ -142,12 +143,18 @@ static int64_t advance_deliveries(struct dispatch *dispatch)
 /* Returns whether a job is under way. */
 static bool advance_upkeep(struct dispatch *dispatch)
 {
-    struct upkeep_subject subject = {.offset = dispatch->lease.last_offset};
-    if (!dispatch->upkeep)
+    struct upkeep *upkeep = dispatch->upkeep;
+    if (!upkeep)
         return false;
-    if (!upkeep_is_busy(dispatch->upkeep) && upkeep_is_due(dispatch->upkeep, subject, NULL))
-        upkeep_start(dispatch->upkeep, subject);
-    return upkeep_is_busy(dispatch->upkeep);
+    if (upkeep_is_busy(upkeep))
+        return true;
+    /* Later events wait for the move, which would never begin if it had to include them. */
+    struct upkeep_subject subject = {.offset = dispatch->archive_offset};
+    if (subject.offset <= dispatch->source.head.archived_offset)
+        subject.offset = dispatch->lease.last_offset;
+    if (upkeep_is_due(upkeep, subject, NULL))
+        upkeep_start(upkeep, subject);
+    return upkeep_is_busy(upkeep);
 }
 
 static void on_timer(uv_timer_t *timer)
@@ -212,6 +219,7 @@ void dispatch_start(struct node *node, const char *stream_id, const char *token,
     if (!stream_path_is_below(lease->path, "/threads"))
         dispatch->upkeep =
             upkeep_create(node, &dispatch->source, lease->token, archives, on_change, dispatch);
+    dispatch->archive_offset = archives ? lease->last_offset : 0;
     dispatch->cursors = streams_read_cursors(claim);
     dispatch->renewed_ms = sent_ms;
     table_put(&node->dispatches, stream_id, dispatch);

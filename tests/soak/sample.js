@@ -2,17 +2,18 @@
 import { existsSync, readdirSync, readFileSync } from 'node:fs';
 import { join } from 'node:path';
 
-// Once it is cold, a thread's data is its head and meta, a member of four sets, and a folder of the
+// Once it is cold, a thread's data is its meta, an entry of three indexes, and a folder of the
 // archive. Every other key is counted, as are the data of threads that should be gone or cold.
 const CENSUS = `
-  local counts = {head = 0, meta = 0, listed = 0, warm = 0, other = 0}
+  local counts = {meta = 0, warm = 0, other = 0}
+  local blocks = redis.call('ZRANGE', 'agui:pathBlocks', 0, -1)
+  counts.listed = redis.call('ZCARD', 'agui:list') + redis.call('HLEN', 'agui:rows') +
+    select(2, string.gsub(table.concat(blocks), '/threads/', ''))
   for _, key in ipairs(redis.call('KEYS', '*')) do
     local kind = string.match(key, '^agui:[{%d}:]*(%a+)')
-    if kind == 'head' or kind == 'meta' then
-      counts[kind] = counts[kind] + 1
-    elseif kind == 'threads' or kind == 'paths' or kind == 'changes' then
-      counts.listed = counts.listed + redis.call('ZCARD', key)
-    elseif kind == 'journal' or kind == 'events' or kind == 'objects' or kind == 'ids' then
+    if kind == 'meta' then
+      counts.meta = counts.meta + 1
+    elseif kind == 'head' or kind == 'journal' or kind == 'events' or kind == 'objects' or kind == 'ids' then
       counts.warm = counts.warm + 1
     else
       counts.other = counts.other + 1
@@ -41,8 +42,8 @@ async function countChannels(redis) {
 }
 
 export async function takeSample(nodes, redis, folder, keptThreads) {
-  const { head, meta, listed, warm, other } = JSON.parse(await redis.command('EVAL', CENSUS, '0'));
-  const counts = [head, meta, listed / 4, countArchived(folder)];
+  const { meta, listed, warm, other } = JSON.parse(await redis.command('EVAL', CENSUS, '0'));
+  const counts = [meta, listed / 3, countArchived(folder)];
   return {
     residentKiB: nodes.map(residentKiB),
     descriptors: nodes.map(descriptors),

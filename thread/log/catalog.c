@@ -9,6 +9,7 @@
 #include "base/memory.h"
 #include "base/text.h"
 #include "log/keys.h"
+#include "log/search/row.h"
 
 /* A member of a list is `<updatedAt>_<epoch>`, and is its own cursor. The rows are kept once, by
  * their epochs. A term has only epochs, in no order of activity, so all of its rows are read. */
@@ -100,13 +101,11 @@ static void finish(struct catalog_request *request, bool has_more)
 
 static cJSON *read_wanted_row(const struct catalog_request *request, const struct member *member)
 {
-    struct error error;
-    cJSON *row = member->row ? json_parse_stored(member->row, strlen(member->row), &error) : NULL;
-    if (!cJSON_IsObject(row) || !filter_passes(&request->filter, row)) {
+    cJSON *row = row_parse(member->row);
+    if (!row || !filter_passes(&request->filter, row)) {
         json_free(row);
         return NULL;
     }
-    json_remove(row, "terms");
     json_set_string(row, "epoch", request->shows_epochs ? member->cursor + EPOCH_START : NULL);
     return row;
 }
@@ -158,10 +157,9 @@ static void count_answer(struct catalog_request *request, const redisReply *repl
 
 static void take_row(struct member *member, const char *row)
 {
-    static const char label[] = "\"updatedAt\":\"";
-    const char *time = row && member->cursor[0] == ' ' ? strstr(row, label) : NULL;
-    if (time && strlen(time) > strlen(label) + EPOCH_START)
-        memcpy(member->cursor, time + strlen(label), EPOCH_START - 1);
+    const char *time = row && member->cursor[0] == ' ' ? row_find_time(row) : NULL;
+    if (time && strlen(time) > EPOCH_START)
+        memcpy(member->cursor, time, EPOCH_START - 1);
     member->row = memory_copy_string(row);
 }
 

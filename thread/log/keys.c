@@ -23,7 +23,8 @@ static const char *const kind_names[KEY_KIND_COUNT][2] = {
     [KEY_DEPLOYED] = {NULL, "deployed"},
 };
 
-static const char *const index_names[] = {"due", "rows", "list", "paths", "changes", "resting"};
+static const char *const index_names[] = {"due",        "rows",    "list",
+                                          "pathBlocks", "changes", "resting"};
 
 static char *encode(const char *id)
 {

@@ -9,6 +9,8 @@
 enum {
     CHANGES_PER_QUERY_MAX = 1024,
     CLUSTER_CHANGES_PER_PART_MAX = 64,
+    BLOCKS_PER_QUERY_MAX = 64,
+    CLUSTER_BLOCKS_PER_PART_MAX = 8,
 };
 
 struct partition_read {
@@ -18,7 +20,9 @@ struct partition_read {
 
 struct paths_query {
     struct paths_cursor *cursor; /* NULL for a list */
-    size_t limit;
+    size_t limit;                /* of the members that each part gives */
+    size_t page_length;          /* of a list */
+    char *from, *to;             /* a list has the paths between these */
     struct list paths;
     unsigned awaited_count;
     bool has_more;
@@ -33,33 +37,74 @@ static int compare(const void *left, const void *right)
     return strcmp(*(char *const *)left, *(char *const *)right);
 }
 
+static void discard(struct paths_query *query)
+{
+    list_free_all(&query->paths);
+    free(query->from);
+    free(query->to);
+    free(query);
+}
+
 static void finish(struct paths_query *query)
 {
     struct list page = query->paths;
     if (page.count)
         qsort(page.items, page.count, sizeof *page.items, compare);
-    if (!query->cursor && page.count > query->limit)
-        page.count = query->limit;
+    while (!query->cursor && page.count &&
+           (page.count > query->page_length || strcmp(list_last(&page), query->to) >= 0))
+        page.count--;
     if (query->answered)
-        query->answered(query->context, &page, query->has_more || page.count < query->paths.count,
-                        query->is_whole);
-    list_free_all(&query->paths);
-    free(query);
+        query->answered(query->context, &page, query->has_more, query->is_whole);
+    discard(query);
+}
+
+static void take_changes(const struct partition_read *read, const redisReply *reply)
+{
+    struct paths_query *query = read->query;
+    for (size_t index = 0; index < reply->elements; index += 2) {
+        list_append(&query->paths, memory_copy_string(reply->element[index]->str));
+        query->cursor->scores[read->partition] =
+            (int64_t)strtod(reply->element[index + 1]->str, NULL);
+    }
+    query->has_more |= reply->elements == query->limit * 2;
+}
+
+/* Each line of a block is a path, the greatest first. See indexes.lua. */
+static void take_blocks(struct paths_query *query, const redisReply *reply)
+{
+    for (size_t index = 0; index < reply->elements; index++) {
+        for (const char *line = reply->element[index]->str; *line; line += *line == '\n') {
+            size_t length = strcspn(line, "\n");
+            char *path = memory_format("%.*s", (int)length, line);
+            line += length;
+            if (strcmp(path, query->from) > 0 && strcmp(path, query->to) < 0)
+                list_append(&query->paths, path);
+            else
+                free(path);
+        }
+    }
+    query->has_more |= query->paths.count > query->page_length;
+
+    /* The page ends where a part has more that it did not give. A space sorts before any byte of a
+     * path. */
+    const char *last =
+        reply->elements == query->limit ? reply->element[query->limit - 1]->str : NULL;
+    if (last && strcmp(last, query->to) < 0) {
+        free(query->to);
+        query->to = memory_format("%.*s ", (int)strcspn(last, "\n"), last);
+        query->has_more = true;
+    }
 }
 
 static void on_reply(void *context, const redisReply *reply)
 {
     const struct partition_read *read = context;
     struct paths_query *query = read->query;
-    size_t width = query->cursor ? 2 : 1; /* with a score */
     query->is_whole &= reply && reply->type == REDIS_REPLY_ARRAY;
-    for (size_t index = 0; reply && query->answered && index < reply->elements; index += width) {
-        list_append(&query->paths, memory_copy_string(reply->element[index]->str));
-        if (query->cursor)
-            query->cursor->scores[read->partition] =
-                (int64_t)strtod(reply->element[index + 1]->str, NULL);
-    }
-    query->has_more |= reply && reply->elements == query->limit * width;
+    if (reply && query->answered && query->cursor)
+        take_changes(read, reply);
+    else if (reply && query->answered)
+        take_blocks(query, reply);
     if (--query->awaited_count == 0)
         finish(query);
 }
@@ -71,8 +116,8 @@ static void ask(struct paths_query *query, struct store *store, unsigned partiti
     redis_command_add(&command, is_reversed     ? "ZRANGE"
                                 : query->cursor ? "ZRANGEBYSCORE"
                                                 : "ZRANGEBYLEX");
-    keys_add_index(&command, store_address(store), partition, query->cursor ? "changes" : "paths",
-                   NULL);
+    keys_add_index(&command, store_address(store), partition,
+                   query->cursor ? "changes" : "pathBlocks", NULL);
     redis_command_add(&command, from);
     redis_command_add(&command, to);
     if (is_reversed) {
@@ -105,27 +150,32 @@ static struct paths_query *keep_if_asked(struct paths_query *query)
 {
     if (query->awaited_count)
         return query;
-    free(query);
+    discard(query);
     return NULL;
 }
 
 struct paths_query *paths_list(struct store *store, const char *ancestor, const char *after,
                                size_t limit, paths_answered *answered, void *context)
 {
-    struct paths_query *query = create(NULL, limit, answered, context);
     unsigned part_count = keys_index_part_count(store_address(store));
+    struct paths_query *query =
+        create(NULL, part_count > 1 ? CLUSTER_BLOCKS_PER_PART_MAX : BLOCKS_PER_QUERY_MAX, answered,
+               context);
+    query->page_length = limit;
     const char *stem = ancestor[1] ? ancestor : "";
-    char *from = memory_format("(%s/", stem);
-    char *to = memory_format("(%s0", stem); /* the byte after the slash */
-    if (after && strcmp(after, from + 1) > 0) {
-        free(from);
+    query->from = memory_format("%s/", stem);
+    query->to = memory_format("%s0", stem); /* the byte after the slash */
+    if (after && strcmp(after, query->from) > 0) {
+        free(query->from);
         /* A tilde sorts after every byte of an encoded path. */
-        from = memory_format("(%s%s", after, after[strlen(after) - 1] == '/' ? "~" : "");
+        query->from = memory_format("%s%s", after, after[strlen(after) - 1] == '/' ? "~" : "");
     }
+    /* The space passes over a block that starts with `from`. The last block may start beyond `to`.
+     */
+    char *start = memory_format("(%s ", query->from);
     for (unsigned partition = 0; partition < part_count; partition++)
-        ask(query, store, partition, from, to, false);
-    free(from);
-    free(to);
+        ask(query, store, partition, start, "+", false);
+    free(start);
     return keep_if_asked(query);
 }
 

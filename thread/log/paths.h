@@ -18,7 +18,7 @@ typedef void paths_answered(void *context, const struct list *paths, bool has_mo
 
 /* These call back once, later. They return NULL instead while no part can be asked. */
 
-/* The first `limit` paths below `ancestor` that sort after `after`, which may be NULL.
+/* Up to `limit` of the first paths below `ancestor` that sort after `after`, which may be NULL.
  * An `after` that ends in a slash stands for all that start with it. */
 struct paths_query *paths_list(struct store *store, const char *ancestor, const char *after,
                                size_t limit, paths_answered *answered, void *context);

@@ -155,8 +155,8 @@ function addCrowd(redis, count) {
   return redis.command('EVAL', `
     for number = 1, ARGV[1] do
       local epoch, time = string.format('%020d', number), '2999-01-01T00:00:00.000Z'
-      redis.call('HSET', 'agui:rows', epoch, '{"terms":"@tenant:acme whi","id":"c' .. number ..
-        '","name":"Hi","updatedAt":"' .. time .. '","status":"idle","owner":"eve","tenant":"acme"}')
+      redis.call('HSET', 'agui:rows', epoch, '["@tenant:acme whi","' .. time .. '","c' .. number ..
+        '","default","Hi","eve","' .. time .. '",{"tenant":"acme"}]')
       for _, list in ipairs({'list', 'list:eve', 'tenant:acme'}) do
         redis.call('ZADD', 'agui:' .. list, 0, time .. '_' .. epoch)
       end
@@ -222,7 +222,9 @@ test("a turn rewrites no entry of a thread's name or metadata", async (t) => {
   await complete(alice, 't1');
   const metadata = { plan: 'gold', seats: 3 };
   await describe(alice, 't1', { name: 'Where is my order?', metadata });
-  const readTerms = () => redis.command('ZRANGE', 'agui:terms', '0', '-1');
+  const readTerms = async () => {
+    return (await redis.command('ZRANGE', 'agui:terms', '0', '-1')).flatMap((block) => block.split('\n'));
+  };
   assert.equal((await readTerms()).length, 6);
   await redis.command('DEL', 'agui:terms');
 

@@ -228,6 +228,14 @@ function commands.ZRANGEBYLEX(key, from, to, ...)
   end, ...)
 end
 
+function commands.ZREVRANGEBYLEX(key, from, to, _, skip_count, limit)
+  local members, reply = commands.ZRANGEBYLEX(key, to, from), {}
+  for index = 1, limit do
+    reply[index] = members[#members + 1 - index - skip_count]
+  end
+  return reply
+end
+
 -- Lists
 
 function commands.LLEN(key) return #(find(key) or {}) end

@@ -37,16 +37,16 @@ local function relist()
   if old_row == row then
     return
   end
-  if old_row and not string.find(old_row, '^{"terms"') then
+  if old_row and string.sub(old_row, 1, 1) ~= '[' then
     unlist(log.epoch)
     old_row = nil
   end
   redis.call('HSET', rows, log.epoch, row)
-  local before = places_of(old_row, log.epoch, owners_list)
-  local after = places_of(row, log.epoch, owners_list)
-  change_places('ZREM', before, after)
-  change_places('ZADD', after, before)
-  if not old_row and owners_list ~= list then
+  local before = places_of(old_row, log.epoch, index_prefix, owners_list)
+  local after = places_of(row, log.epoch, index_prefix, owners_list)
+  change_places(remove_member, before, after)
+  change_places(add_member, after, before)
+  if not old_row and owners_list ~= (usual_owners_list() or list) then
     redis.call('HSET', meta, 'ownersList', owners_list)
   end
 end
@@ -182,5 +182,8 @@ elseif archived then
   -- A field takes a fraction of the memory of a key.
   redis.call('HSET', meta, 'head', log.position .. '-' .. log.digest)
   redis.call('DEL', head)
+  if redis.call('EXISTS', events) == 0 then
+    redis.call('HDEL', meta, 'keptAfter', 'restedAt', 'draftCount')
+  end
 end
 return end_lease(wait_ms >= 0 and now_ms() + wait_ms)

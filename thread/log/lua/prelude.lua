@@ -130,7 +130,7 @@ local function note_records(channel, makes_due)
   local top = redis.call('ZRANGE', changes, -1, -1, 'WITHSCORES')[2]
   local path, score = own_path(), math.max(now_us(), (tonumber(top) or 0) + 1)
   if redis.call('ZADD', changes, string.format('%d', score), path) == 1 then
-    redis.call('ZADD', paths, 0, path)
+    add_entry(paths, path)
   end
   if makes_due then
     redis.call('ZADD', due, 'LT', now_ms(), STREAM_MARK .. path)
@@ -263,51 +263,23 @@ end
 
 -- The list
 
--- Not every script needs these indexes, which are in the same slot as the others.
+-- Not every script needs the other indexes, which are in the same slot as these.
+local index_prefix = string.sub(list, 1, -#'list' - 1)
+
 local function index_key(name)
-  return string.sub(list, 1, -#'list' - 1) .. name
+  return index_prefix .. name
 end
 
--- Where the indexes have a row: a set of members for each key. See search/filter.h. A row of format
--- 1 has no terms, and is in the inbox or not.
-local function places_of(row, epoch, own_list)
-  if not row then
-    return {}
-  end
-  local listed = {[string.match(row, '"updatedAt":"(.-)"') .. '_' .. epoch] = true}
-  local terms = {}
-  local places = {[list] = listed, [own_list] = listed, [index_key('terms')] = terms}
-  for term in string.gmatch(string.match(row, '^{"terms":"(.-)"') or '? @inbox', '[^ ]+') do
-    if string.sub(term, 1, 1) == '@' then
-      places[index_key(string.sub(term, 2))] = listed
-    else
-      terms[term .. ' ' .. epoch] = true
-    end
-  end
-  return places
+-- The list that has the thread unless its `ownersList` names another. Format 1 kept no owner here.
+local function usual_owners_list()
+  local owner = redis.call('HGET', meta, 'owner') or ''
+  return owner ~= '' and list .. ':' .. encode(owner)
 end
 
--- Adds or removes those of `places` that are not among `others`.
-local function change_places(command, places, others)
-  for key, members in pairs(places) do
-    local words = {}
-    for member in pairs(members) do
-      if not (others[key] and others[key][member]) then
-        words[#words + 1] = command == 'ZADD' and 0 or nil
-        words[#words + 1] = member
-      end
-    end
-    if words[1] then
-      redis.call(command, key, unpack(words))
-    end
-  end
-end
-
--- `ownersList` is `owners_list`, except for a caller that could not read the journal.
+-- Either is `owners_list`, except for a caller that could not read the journal.
 local function unlist(epoch)
-  local own_list = epoch == log.epoch and redis.call('HGET', meta, 'ownersList') or owners_list
-  change_places('ZREM', places_of(redis.call('HGET', rows, epoch), epoch, own_list), {})
-  redis.call('HDEL', rows, epoch)
+  local own_list = epoch == log.epoch and (redis.call('HGET', meta, 'ownersList') or usual_owners_list())
+  remove_row(epoch, index_prefix, own_list or owners_list)
 end
 
 -- Files; see file/file_store.h
@@ -393,7 +365,7 @@ local function delete(channel, hooked)
   owe_hook_calls(hooked or '')
   redis.call('ZREM', resting, log_id)
   redis.call('ZREM', due, log_id, STREAM_MARK .. own_path())
-  redis.call('ZREM', paths, own_path())
+  remove_entry(paths, own_path())
   redis.call('ZREM', changes, own_path())
   -- UNLINK frees a large stream without holding Redis up, but the gateway's user need not have it.
   local own = {meta, head, journal, events, signals, cursors, forwarded, objects, ids, event_keys,

@@ -6,23 +6,44 @@
 
 local terms, from, count, term_size_max = KEYS[1], ARGV[1], ARGV[2], tonumber(ARGV[3])
 local UNKNOWN_TERM = '?' -- of threads that are yet to be converted, and so may have any
+local ENTRY_BYTES_MAX, BLOCK_BYTES_MAX = 31, 500 -- see indexes.lua
+local BLOCKS_PER_READ = 64
 
-local function read_term(start, skip_count, limit)
-  return redis.call('ZRANGEBYLEX', terms, '[' .. start, '(' .. start .. '\255', 'LIMIT', skip_count, limit)
+local function read_blocks(first, last, skip_count, limit)
+  return redis.call('ZRANGEBYLEX', terms, '[' .. first, last, 'LIMIT', skip_count, limit)
 end
 
--- Returns nothing if there are more than `size`.
+-- Adds the blocks that may have the term, unless their bytes show that more than `size` threads do.
+local function gather(blocks, start, size)
+  local last, room = '(' .. start .. '\255', size * ENTRY_BYTES_MAX + BLOCK_BYTES_MAX
+  if read_blocks(start, last, size, 1)[1] then
+    return false
+  end
+  for skip_count = 0, size, BLOCKS_PER_READ do
+    local page = read_blocks(start, last, skip_count, BLOCKS_PER_READ)
+    for _, block in ipairs(page) do
+      blocks[#blocks + 1], room = block, room - #block
+    end
+    if room < 0 then
+      return false
+    elseif #page < BLOCKS_PER_READ then
+      break
+    end
+  end
+  -- The next block is named after a greater term, but may end with this one.
+  blocks[#blocks + 1] = read_blocks(start .. '\255', '+', 0, 1)[1]
+  return true
+end
+
+-- Returns nothing if there are many more than `size`.
 local function find_epochs(start, size)
-  if read_term(start, size, 1)[1] or read_term(UNKNOWN_TERM, size, 1)[1] then
+  local blocks, epochs, seen = {}, {}, {}
+  if not (gather(blocks, start, size) and gather(blocks, UNKNOWN_TERM, size)) then
     return nil
   end
-  local epochs, seen = {}, {}
-  for _, each in ipairs({start, UNKNOWN_TERM}) do
-    for _, member in ipairs(read_term(each, 0, size)) do
-      local epoch = string.match(member, ' (.*)')
-      if not seen[epoch] then
-        seen[epoch], epochs[#epochs + 1] = true, epoch
-      end
+  for term, epoch in string.gmatch(table.concat(blocks, '\n'), '([^ \n]+) ([^\n]+)') do
+    if not seen[epoch] and (term == UNKNOWN_TERM or string.sub(term, 1, #start) == start) then
+      seen[epoch], epochs[#epochs + 1] = true, epoch
     end
   end
   return epochs

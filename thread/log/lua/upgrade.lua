@@ -17,12 +17,6 @@ local function allow_writes()
   redis.call('DEL', KEYS[1])
 end
 
-local function encode(id)
-  return (string.gsub(id, '[^0-9A-Za-z._:@-]', function(byte)
-    return string.format('%%%02X', string.byte(byte))
-  end))
-end
-
 local function decode(name)
   return (string.gsub(name, '%%(%x%x)', function(digits)
     local byte = tonumber(digits, 16)
@@ -62,6 +56,9 @@ end
 -- The thread of a row, or nil if either is damaged. One that is gone has no format.
 local function find_thread(text)
   local is_json, row = pcall(cjson.decode, unescape_surrogates(text))
+  if is_json and type(row) == 'table' and row[1] then
+    row = {id = row[3], owner = row[6]} -- see search/row.h
+  end
   if not is_json or type(row) ~= 'table' or type(row.id) ~= 'string' then
     return nil
   end
@@ -72,22 +69,8 @@ local function find_thread(text)
     owners_list = type(row.owner) == 'string' and indexes .. 'list:' .. encode(row.owner)}
 end
 
--- As unlist() of prelude.lua.
 local function unlist(epoch, thread)
-  local row = redis.call('HGET', indexes .. 'rows', epoch)
-  local updated_at = row and string.match(row, '"updatedAt":"(.-)"')
-  local lists = {indexes .. 'list', indexes .. 'inbox', thread and thread.owners_list or nil}
-  for term in string.gmatch(string.match(row or '', '^{"terms":"(.-)"') or UNKNOWN_TERM, '[^ ]+') do
-    if string.sub(term, 1, 1) == '@' then
-      lists[#lists + 1] = indexes .. string.sub(term, 2)
-    else
-      redis.call('ZREM', indexes .. 'terms', term .. ' ' .. epoch)
-    end
-  end
-  for _, list in ipairs(updated_at and lists or {}) do
-    redis.call('ZREM', list, updated_at .. '_' .. epoch)
-  end
-  redis.call('HDEL', indexes .. 'rows', epoch)
+  remove_row(epoch, indexes, thread and thread.owners_list or indexes .. 'list')
 end
 
 local function stream_exists(prefix, path)
@@ -137,7 +120,7 @@ end
 
 function copy.paths(prefix, path)
   if stream_exists(prefix, path) then
-    redis.call('ZADD', 'agui:paths', 0, path)
+    add_entry(indexes .. 'pathBlocks', path)
   end
 end
 
@@ -159,7 +142,7 @@ function steps.merge_indexes(cursor)
   local last = is_cluster and own_partition or PARTITION_COUNT - 1
   for partition = tonumber(cursor) or own_partition, last do
     local prefix = prefix_of(partition)
-    for _, kind in ipairs(is_cluster and {'threads'} or {'due', 'threads', 'paths', 'changes'}) do
+    for _, kind in ipairs(is_cluster and {'threads', 'paths'} or {'due', 'threads', 'paths', 'changes'}) do
       local page = redis.call('ZRANGE', prefix .. kind, 0, room - 1, 'WITHSCORES')
       if page[1] then
         allow_writes()
@@ -192,7 +175,7 @@ function steps.prune_list()
       unlist(epoch, thread)
     end
     if thread and not thread.format then
-      redis.call('ZREM', indexes .. 'paths', '/threads/' .. encode(thread.id))
+      remove_entry(indexes .. 'pathBlocks', '/threads/' .. encode(thread.id))
       redis.call('ZREM', indexes .. 'changes', '/threads/' .. encode(thread.id))
     end
   end

@@ -8,10 +8,11 @@
 #include "base/memory.h"
 #include "base/text.h"
 #include "log/keys.h"
+#include "log/search/row.h"
 #include "log/search/words.h"
 
 enum {
-    TERM_WORD_BYTES_MAX = 8 /* so that a member takes 32 bytes of Redis */
+    TERM_WORD_BYTES_MAX = 8 /* search.lua counts on it */
 };
 
 struct filter filter_copy(const struct filter *filter)
@@ -204,15 +205,12 @@ char *filter_print_row(const cJSON *row)
     struct list terms = {0};
     list_row_terms(row, &terms);
     struct buffer text = {0};
-    buffer_append_string(&text, "{\"terms\":\"");
     for (size_t index = 0; index < terms.count; index++) {
         buffer_append_string(&text, index ? " " : "");
         buffer_append_string(&text, terms.items[index]);
     }
-    buffer_append_byte(&text, '"');
-    JSON_EACH (member, row)
-        json_write_member(&text, member->string, member);
-    buffer_append_byte(&text, '}');
+    char *stored = row_print(row, buffer_string(&text));
+    buffer_free(&text);
     list_free_all(&terms);
-    return buffer_take(&text);
+    return stored;
 }

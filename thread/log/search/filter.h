@@ -43,5 +43,5 @@ bool filter_passes(const struct filter *filter, const cJSON *row);
  * passes. */
 void filter_list_terms(const struct filter *filter, struct list *starts);
 
-/* The row as it is stored, with its `terms` first, for the caller to free. */
+/* The row as it is stored, with its terms, for the caller to free. */
 char *filter_print_row(const cJSON *row);

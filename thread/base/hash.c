@@ -6,10 +6,14 @@
 
 #include "base/memory.h"
 
+/* The shift brings the high bits down. Without it the low bits would depend on no others, and
+ * collisions would follow from one byte of a seed, which a client can guess. */
 uint64_t hash_bytes(uint64_t hash, const char *bytes, size_t length)
 {
-    for (size_t index = 0; index < length; index++)
-        hash = (hash ^ (unsigned char)bytes[index]) * 0x100000001b3;
+    for (size_t index = 0; index < length; index++) {
+        hash = (hash ^ (unsigned char)bytes[index]) * 0x9e3779b97f4a7c15u;
+        hash ^= hash >> 32;
+    }
     return hash;
 }
 

@@ -1,4 +1,4 @@
-/* Hashes of bytes that are stored, or compared between nodes. */
+/* Hashes of bytes for tables, and for what is stored or compared between nodes. */
 #pragma once
 
 #include <stddef.h>
@@ -10,8 +10,8 @@ enum {
     HASH_SHA256_BYTES = 65 /* in hexadecimal, with its NUL */
 };
 
-/* Continues `hash` over more bytes, by 64-bit FNV-1a. It tells accidents apart, and is no defence
- * against someone who seeks a collision. */
+/* Continues `hash` over more bytes. Any part of the result serves as a shorter hash. From a known
+ * start it tells accidents apart, and is no defence against someone who seeks a collision. */
 uint64_t hash_bytes(uint64_t hash, const char *bytes, size_t length);
 
 void hash_sha256(char text[HASH_SHA256_BYTES], const char *bytes, size_t length);

@@ -4,6 +4,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "base/hash.h"
 #include "base/memory.h"
 
 struct table_entry {
@@ -20,16 +21,9 @@ void table_seed(uint64_t seed)
     hash_seed = seed;
 }
 
-/* Not hash_bytes() from a seed. The low bits of FNV depend on no others, so its collisions follow
- * from one byte of the seed, which a client can guess. The shift brings the high bits down. */
 static uint64_t hash_of(const char *key)
 {
-    uint64_t hash = hash_seed;
-    for (; *key; key++) {
-        hash = (hash ^ (unsigned char)*key) * 0x9e3779b97f4a7c15u;
-        hash ^= hash >> 32;
-    }
-    return hash;
+    return hash_bytes(hash_seed, key, strlen(key));
 }
 
 /* The link that points to the key's entry, or the empty link where that entry would go. */

@@ -7,7 +7,8 @@ enum {
     SLOT_COUNT = 16384
 };
 
-/* FNV-1a, with all four bytes folded into one. */
+/* FNV-1a, with all four bytes folded into one. It is not hash_bytes(), since it has named the
+ * keys of every thread from the first format on. */
 unsigned partition_of(const char *id)
 {
     uint32_t hash = 0x811c9dc5;

@@ -151,7 +151,7 @@ static void add_metadata_terms(struct list *terms, const cJSON *metadata)
             continue;
         uint64_t hash = hash_bytes(HASH_START, member->string, strlen(member->string) + 1);
         hash = hash_bytes(hash, value, strlen(value));
-        list_append(terms, memory_format("m%08" PRIx32, (uint32_t)(hash ^ hash >> 32)));
+        list_append(terms, memory_format("m%08" PRIx32, (uint32_t)hash));
         free(value);
     }
 }

@@ -24,13 +24,10 @@ struct index_lookup {
     void *context;
 };
 
-/* An id's last byte hardly reaches the high bits, which name the field, so the low ones go there.
- */
 static void write_hash(char text[HASH_DIGITS + 1], const char *id)
 {
     uint64_t hash = hash_bytes(HASH_START, id, strlen(id));
-    snprintf(text, HASH_DIGITS + 1, "%012" PRIx64,
-             (hash ^ hash >> 16 ^ hash << 36) & 0xffffffffffff);
+    snprintf(text, HASH_DIGITS + 1, "%012" PRIx64, hash & 0xffffffffffff);
 }
 
 void index_write_entry(struct buffer *entries, const char *id, int64_t offset)

@@ -13,7 +13,8 @@ const CENSUS = `
     local kind = string.match(key, '^agui:[{%d}:]*(%a+)')
     if kind == 'meta' then
       counts.meta = counts.meta + 1
-    elseif kind == 'head' or kind == 'journal' or kind == 'events' or kind == 'objects' or kind == 'ids' then
+    elseif kind == 'head' or kind == 'journal' or kind == 'events' or
+      kind == 'objects' or kind == 'ids' then
       counts.warm = counts.warm + 1
     else
       counts.other = counts.other + 1

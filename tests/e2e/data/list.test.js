@@ -223,7 +223,8 @@ test("a turn rewrites no entry of a thread's name or metadata", async (t) => {
   const metadata = { plan: 'gold', seats: 3 };
   await describe(alice, 't1', { name: 'Where is my order?', metadata });
   const readTerms = async () => {
-    return (await redis.command('ZRANGE', 'agui:terms', '0', '-1')).flatMap((block) => block.split('\n'));
+    const blocks = await redis.command('ZRANGE', 'agui:terms', '0', '-1');
+    return blocks.flatMap((block) => block.split('\n'));
   };
   assert.equal((await readTerms()).length, 6);
   await redis.command('DEL', 'agui:terms');

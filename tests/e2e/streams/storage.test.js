@@ -105,7 +105,8 @@ for (const hasProcessor of [false, true]) {
     const { startNode, listFiles } = await startStore(t);
     const service = await new MockServer('the processor').start(t);
     const processors = { sum: { url: service.url, path: PATH } };
-    const gateway = await startNode('1s', hasProcessor && { streams: { secret: SECRET }, processors });
+    const config = hasProcessor ? { streams: { secret: SECRET }, processors } : {};
+    const gateway = await startNode('1s', config);
     const stored = [];
     const countMoves = () => listFiles().filter((file) => file.includes('manifest-')).length;
 

@@ -170,7 +170,7 @@ static void send_state(struct view *view, const struct state *state, const cJSON
     if (!state->transcript.state && json_is_empty(held))
         return;
     const struct shared_buffer *event = view_cache_state(view->cache, state);
-    if ((int64_t)shared_buffer_length(event) <= limits.snapshot_bytes)
+    if (event)
         send_shared(view, event);
     else
         send_state_cut(view);
@@ -248,6 +248,10 @@ bool view_follow_record(struct view *view, const struct state *state)
 
 static void follow_state(struct view *view, const struct state *state, const struct event *event)
 {
+    if ((int64_t)view_cache_state_bytes(view->cache, state) > limits.snapshot_bytes) {
+        send_state_cut(view);
+        return;
+    }
     /* Only its type and its state or patch, as nearly always, so all readers get the same. */
     if (cJSON_GetArraySize(event->json) == 2 && state->transcript.state) {
         send_state(view, state, NULL);

@@ -3,6 +3,7 @@
 #include <stdlib.h>
 
 #include "agui/items.h"
+#include "base/limits.h"
 #include "base/memory.h"
 #include "base/text.h"
 
@@ -14,6 +15,7 @@ struct view_cache {
     struct message_window window;
     struct message_snapshot *shown;
     struct message_snapshot *blanked;
+    size_t state_bytes;
     struct shared_buffer *state;
     struct list open_items;
     struct shared_buffer *page; /* the latest, for the next two */
@@ -97,13 +99,22 @@ static struct shared_buffer *print_event(const struct event *event)
     return shared_buffer_take(&text);
 }
 
+size_t view_cache_state_bytes(struct view_cache *cache, const struct state *state)
+{
+    if (!cache->state_bytes)
+        cache->state_bytes = json_size(state->transcript.state);
+    return cache->state_bytes;
+}
+
 const struct shared_buffer *view_cache_state(struct view_cache *cache, const struct state *state)
 {
     static const cJSON empty = {.type = cJSON_Object};
     const cJSON *value = state->transcript.state ? state->transcript.state : &empty;
+    if ((int64_t)view_cache_state_bytes(cache, state) > limits.snapshot_bytes)
+        return NULL;
     if (!cache->state)
         cache->state = print_event(&(struct event){EVENT_STATE_SNAPSHOT, .value = value});
-    return cache->state;
+    return (int64_t)shared_buffer_length(cache->state) <= limits.snapshot_bytes ? cache->state : NULL;
 }
 
 static void keep_event(void *events, const struct event *event)

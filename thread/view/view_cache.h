@@ -30,7 +30,10 @@ struct message_window *view_cache_window(struct view_cache *cache, const struct 
 const struct message_snapshot *
 view_cache_snapshot(struct view_cache *cache, const struct state *state, enum message_form form);
 
-/* A STATE_SNAPSHOT of any size. */
+/* What json_size() gives for the shared state. */
+size_t view_cache_state_bytes(struct view_cache *cache, const struct state *state);
+
+/* A STATE_SNAPSHOT, or NULL if it would be above limits.snapshotSize. */
 const struct shared_buffer *view_cache_state(struct view_cache *cache, const struct state *state);
 
 /* The events of items_reopen(), each a struct shared_buffer. */

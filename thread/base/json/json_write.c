@@ -186,21 +186,33 @@ char *json_print_bare(const cJSON *value)
     return cJSON_IsString(value) ? memory_copy_string(value->valuestring) : json_print(value);
 }
 
+static size_t measure_string(const char *text, struct buffer *scratch)
+{
+    size_t length = strlen(text);
+    if (skip_unescaped(text, text + length) == text + length)
+        return length + strlen("\"\"");
+    buffer_truncate(scratch, 0);
+    json_write_string(scratch, text);
+    return scratch->length;
+}
+
 static size_t measure(const cJSON *value, struct buffer *scratch)
 {
     if (value && json_node_shared_text(value))
         return text_length(value) + strlen("\"\"");
-    buffer_truncate(scratch, 0);
+    if (value && value->valuestring && cJSON_IsString(value))
+        return measure_string(value->valuestring, scratch);
     if (!json_first(value)) {
+        buffer_truncate(scratch, 0);
         json_write(scratch, value);
         return scratch->length;
     }
     size_t bytes = 1;
+    bool is_object = cJSON_IsObject(value);
     JSON_EACH (child, value) {
         bytes += measure(child, scratch) + 1;
-        if (cJSON_IsObject(value))
-            bytes +=
-                measure(&(cJSON){.type = cJSON_String, .valuestring = child->string}, scratch) + 1;
+        if (is_object)
+            bytes += measure_string(child->string, scratch) + 1;
     }
     return bytes;
 }

@@ -12,9 +12,10 @@
 enum {
     TYPE_MASK = 0xFF,
     /* cJSON leaves these bits of `type` alone. With the last two, a value has an attachment. */
-    HAS_INLINE_TEXT = 1 << 10,
-    HAS_SHARED_TEXT = 1 << 11,
-    HAS_INDEX = 1 << 12,
+    IS_IN_SLAB = 1 << 10,
+    HAS_INLINE_TEXT = 1 << 11,
+    HAS_SHARED_TEXT = 1 << 12,
+    HAS_INDEX = 1 << 13,
 };
 
 /* Only a number has a use for `valuedouble`, so the others keep a pointer there. */
@@ -50,9 +51,15 @@ static char *place(char *room, struct json_span span)
     return span.start ? memcpy(room, span.start, span.length) : NULL;
 }
 
-static cJSON *allocate(int type, struct json_span key, struct json_span text)
+static cJSON *allocate(struct json_slabs *slabs, int type, struct json_span key,
+                       struct json_span text)
 {
-    cJSON *value = memory_require(malloc(sizeof *value + key.length + 1 + text.length + 1));
+    size_t size = sizeof(cJSON) + key.length + 1 + text.length + 1;
+    cJSON *value = json_slabs_allocate(slabs, size);
+    if (value)
+        type |= IS_IN_SLAB;
+    else
+        value = memory_require(malloc(size));
     char *room = (char *)(value + 1);
     *value = (cJSON){.type = type | cJSON_StringIsConst | HAS_INLINE_TEXT,
                      .string = place(room, key),
@@ -60,13 +67,14 @@ static cJSON *allocate(int type, struct json_span key, struct json_span text)
     return value;
 }
 
-cJSON *json_node_create(int type, struct json_span key, struct json_span text)
+cJSON *json_node_create(struct json_slabs *slabs, int type, struct json_span key,
+                        struct json_span text)
 {
     if (type != cJSON_String || text.length < SHARED_BUFFER_LARGE_BYTES ||
         (!text.is_plain &&
          text_skip_plain(text.start, text.start + text.length) != text.start + text.length))
-        return allocate(type, key, text);
-    return share(allocate(type, key, (struct json_span){0}),
+        return allocate(slabs, type, key, text);
+    return share(allocate(slabs, type, key, (struct json_span){0}),
                  shared_buffer_copy(text.start, text.length));
 }
 
@@ -75,19 +83,27 @@ static struct json_span span_of(const char *text)
     return (struct json_span){text, .length = text ? strlen(text) : 0};
 }
 
-cJSON *json_copy(const cJSON *value)
+static cJSON *copy_tree(struct json_slabs *slabs, const cJSON *value)
 {
-    if (!value)
-        return NULL;
     struct shared_buffer *text = json_node_shared_text(value);
-    cJSON *copy = json_node_create(value->type & TYPE_MASK, span_of(value->string),
+    cJSON *copy = json_node_create(slabs, value->type & TYPE_MASK, span_of(value->string),
                                    span_of(text ? NULL : value->valuestring));
     if (text)
         return share(copy, shared_buffer_retain(text));
     if (cJSON_IsNumber(value))
         cJSON_SetNumberHelper(copy, value->valuedouble);
     for (const cJSON *child = value->child; child; child = child->next)
-        cJSON_AddItemToArray(copy, json_copy(child));
+        cJSON_AddItemToArray(copy, copy_tree(slabs, child));
+    return copy;
+}
+
+cJSON *json_copy(const cJSON *value)
+{
+    if (!value)
+        return NULL;
+    struct json_slabs slabs = {0};
+    cJSON *copy = copy_tree(&slabs, value);
+    json_slabs_end(&slabs);
     return copy;
 }
 
@@ -127,7 +143,11 @@ void json_free(cJSON *value)
         free_content(value);
     if (!(value->type & cJSON_StringIsConst))
         free(value->string);
-    free(value);
+    /* A reference has the bits of what it refers to. */
+    if ((value->type & (IS_IN_SLAB | cJSON_IsReference)) == IS_IN_SLAB)
+        json_slabs_release(value);
+    else
+        free(value);
 }
 
 void json_set_key(cJSON *value, const char *key)

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "base/json/json.h"
+#include "base/json/json_slab.h"
 #include "base/shared_buffer.h"
 
 /* Bytes that need not end in a NUL. `start` is NULL for none. */
@@ -12,7 +13,8 @@ struct json_span {
 };
 
 /* Copies both spans. `text` is a string's own, or the digits of a number. */
-cJSON *json_node_create(int type, struct json_span key, struct json_span text);
+cJSON *json_node_create(struct json_slabs *slabs, int type, struct json_span key,
+                        struct json_span text);
 
 /* The text of a long string that needs no escapes, if it is shared; or NULL. */
 struct shared_buffer *json_node_shared_text(const cJSON *value);

@@ -36,6 +36,7 @@ struct scanner {
     const char *copied;    /* of the string being read, what is before this is in `string` */
     struct buffer *string; /* one of the next two, which stays empty while there is no escape */
     struct buffer key, text;
+    struct json_slabs slabs;
     bool has_repeats;
     struct rules rules;
     int64_t value_count;
@@ -194,7 +195,7 @@ static cJSON *scan_number(struct scanner *scanner, struct json_span key)
     struct json_span digits = {0};
     if (scanner->cursor != integer_end || integer_end - token > EXACT_DIGITS_MAX)
         digits = (struct json_span){token, .length = (size_t)(scanner->cursor - token)};
-    cJSON *value = json_node_create(cJSON_Number, key, digits);
+    cJSON *value = json_node_create(&scanner->slabs, cJSON_Number, key, digits);
     cJSON_SetNumberHelper(value, value->valuestring ? strtod(value->valuestring, NULL)
                                                     : read_integer(token, integer_end));
     return value;
@@ -287,18 +288,20 @@ static cJSON *scan_value(struct scanner *scanner, struct json_span key, int dept
     struct json_span text = {0};
     if (byte == '"')
         return scan_string(scanner, &scanner->text, &text)
-                   ? json_node_create(cJSON_String, key, text)
+                   ? json_node_create(&scanner->slabs, cJSON_String, key, text)
                    : NULL;
     if (byte == '-' || isdigit((unsigned char)byte))
         return scan_number(scanner, key);
     if (byte == '{' || byte == '[') {
-        cJSON *parent = json_node_create(byte == '{' ? cJSON_Object : cJSON_Array, key, text);
+        cJSON *parent =
+            json_node_create(&scanner->slabs, byte == '{' ? cJSON_Object : cJSON_Array, key, text);
         scan_children(scanner, parent, depth);
         return parent;
     }
     if (!accept_word(scanner, byte == 't' ? "true" : byte == 'f' ? "false" : "null"))
         fail(scanner, "expected a value");
-    return json_node_create(byte == 't'   ? cJSON_True
+    return json_node_create(&scanner->slabs,
+                            byte == 't'   ? cJSON_True
                             : byte == 'f' ? cJSON_False
                                           : cJSON_NULL,
                             key, text);
@@ -348,6 +351,7 @@ static cJSON *parse(const char *bytes, size_t length, struct rules rules, struct
     }
     buffer_free(&scanner.key);
     buffer_free(&scanner.text);
+    json_slabs_end(&scanner.slabs);
 
     if (scanner.problem)
         report(&scanner, error);

@@ -125,8 +125,6 @@ enum http_output_result http_output_write(struct http_output *output, int fd, si
 
 void http_output_free(struct http_output *output)
 {
-    LIST_EACH (struct shared_buffer, piece, &output->pieces)
-        shared_buffer_release(piece);
-    list_free(&output->pieces);
+    shared_buffer_list_free(&output->pieces);
     buffer_free(&output->tail);
 }

@@ -20,7 +20,7 @@ static void write_expected(struct buffer *text, const struct fake_attempt *attem
 {
     struct prompt prompt;
     if (!attempt->prompt) {
-        upstream_input_write(text, whole, attempt->ledger->id);
+        upstream_input_write(NULL, text, whole, attempt->ledger->id);
         return;
     }
     if (attempt->task)

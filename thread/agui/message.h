@@ -80,6 +80,10 @@ cJSON *message_to_json(const struct message *message, enum message_form form);
 
 /* These append what message_to_json() gives, without building it, and a JSON array of that. */
 void message_write(struct buffer *output, const struct message *message, enum message_form form);
+
+/* The same, with its parts as json_write_pieces() writes them. */
+void message_write_pieces(struct list *pieces, struct buffer *output, const struct message *message,
+                          enum message_form form);
 void message_list_write(struct buffer *output, const struct list *messages, enum message_form form);
 
 /* Appends it as it is shown, with `createdAt`, which is `latest_time` if no record has it yet. That

@@ -77,15 +77,18 @@ static void write_call(struct buffer *output, const struct tool_call *call, enum
     buffer_append_byte(output, '}');
 }
 
-void message_write(struct buffer *output, const struct message *message, enum message_form form)
+void message_write_pieces(struct list *pieces, struct buffer *output, const struct message *message,
+                          enum message_form form)
 {
     buffer_append_string(output, "{\"id\":");
     json_write_string(output, message->id);
     json_write_string_member(output, "role", message_role_name(message->role));
-    if (message->has_text)
+    if (message->has_text) {
         json_write_string_member(output, "content", text_of(message, form));
-    else
-        json_write_member(output, "content", message->parts);
+    } else if (message->parts) {
+        buffer_append_string(output, ",\"content\":");
+        json_write_pieces(pieces, output, message->parts);
+    }
     json_write_string_member(output, "toolCallId", message->tool_call_id);
     for (size_t index = 0; index < message->calls.count; index++) {
         buffer_append_string(output, index ? "," : ",\"toolCalls\":[");
@@ -97,6 +100,11 @@ void message_write(struct buffer *output, const struct message *message, enum me
     json_write_member(output, "providerData",
                       form == MESSAGE_STORED ? message->provider_data : NULL);
     buffer_append_byte(output, '}');
+}
+
+void message_write(struct buffer *output, const struct message *message, enum message_form form)
+{
+    message_write_pieces(NULL, output, message, form);
 }
 
 void message_write_dated(struct buffer *output, const struct message *message,

@@ -198,7 +198,8 @@ cJSON *snapshot_reduce(const struct transcript *transcript, const struct event *
 
 bool snapshot_keeps_messages(const struct event *event, size_t count)
 {
-    return json_get_integer(event->json, "keeps", -1) == (int64_t)count && !json_first(event->value);
+    return json_get_integer(event->json, "keeps", -1) == (int64_t)count &&
+           !json_first(event->value);
 }
 
 const cJSON *snapshot_patch_for_clients(const struct event *event)

@@ -111,3 +111,18 @@ size_t shared_buffer_length(const struct shared_buffer *shared)
 {
     return shared->bytes.length;
 }
+
+size_t shared_buffer_list_length(const struct list *list)
+{
+    size_t length = 0;
+    LIST_EACH (const struct shared_buffer, shared, list)
+        length += shared->bytes.length;
+    return length;
+}
+
+void shared_buffer_list_free(struct list *list)
+{
+    LIST_EACH (struct shared_buffer, shared, list)
+        shared_buffer_release(shared);
+    list_free(list);
+}

@@ -6,6 +6,7 @@
 #pragma once
 
 #include "base/buffer.h"
+#include "base/list.h"
 
 enum {
     SHARED_BUFFER_LARGE_BYTES = 16 * 1024 /* anything less is cheaper to copy */
@@ -25,3 +26,7 @@ void shared_buffer_release(struct shared_buffer *shared);
 /* Valid while a reference is held. A NUL follows the bytes. */
 const char *shared_buffer_data(const struct shared_buffer *shared);
 size_t shared_buffer_length(const struct shared_buffer *shared);
+
+/* For a list of references. Freeing releases them, and leaves it empty. */
+size_t shared_buffer_list_length(const struct list *list);
+void shared_buffer_list_free(struct list *list);

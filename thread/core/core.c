@@ -4,6 +4,7 @@
 #include <stdlib.h>
 
 #include "base/memory.h"
+#include "base/shared_buffer.h"
 #include "core/agent/overrides.h"
 #include "core/internal.h"
 #include "core/need.h"
@@ -301,6 +302,7 @@ void core_make_request(struct core *core, int64_t effect_id, struct effect_reque
 void effect_request_free(struct effect_request *request)
 {
     prompt_free(&request->prompt);
+    shared_buffer_list_free(&request->pieces);
     buffer_free(&request->body);
     buffer_free(&request->label);
 }

@@ -122,6 +122,7 @@ struct effect_request {
     const struct upstream *upstream; /* them, and then `body` is a signal for `thread_id` */
     const struct tool *tool;
     struct prompt prompt;
+    struct list pieces; /* shared buffers, that go before an upstream agent's `body` */
     struct buffer body;
     struct buffer label; /* for the log, if a failure belongs there */
     const char *refusal; /* if set, nothing is sent, and the effect fails as a tool that said so */

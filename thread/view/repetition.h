@@ -1,6 +1,6 @@
-/* What a run's client is known to hold, so that it need not be sent an agent's large snapshots again
- * and again. A zeroed struct spares nothing, as a stream that can be resumed needs: there an event
- * must depend only on the log. */
+/* What a run's client is known to hold, so that it need not be sent an agent's large snapshots
+ * again and again. A zeroed struct spares nothing, as a stream that can be resumed needs: there an
+ * event must depend only on the log. */
 #pragma once
 
 #include "core/record/entry.h"

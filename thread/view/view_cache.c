@@ -49,9 +49,7 @@ void view_cache_clear(struct view_cache *cache)
     message_snapshot_free(cache->shown);
     message_snapshot_free(cache->blanked);
     shared_buffer_release(cache->state);
-    LIST_EACH (struct shared_buffer, event, &cache->open_items)
-        shared_buffer_release(event);
-    list_free(&cache->open_items);
+    shared_buffer_list_free(&cache->open_items);
     shared_buffer_release(cache->page);
     free(cache->page_before);
     *cache = (struct view_cache){0};
@@ -114,7 +112,8 @@ const struct shared_buffer *view_cache_state(struct view_cache *cache, const str
         return NULL;
     if (!cache->state)
         cache->state = print_event(&(struct event){EVENT_STATE_SNAPSHOT, .value = value});
-    return (int64_t)shared_buffer_length(cache->state) <= limits.snapshot_bytes ? cache->state : NULL;
+    return (int64_t)shared_buffer_length(cache->state) <= limits.snapshot_bytes ? cache->state
+                                                                                : NULL;
 }
 
 static void keep_event(void *events, const struct event *event)

@@ -377,7 +377,7 @@ void trace_expect_posted(const char *member, const char *expected)
     struct buffer text = {0};
     struct error error;
     assert_true(world.state.turn.model.running_offset);
-    upstream_input_write(&text, &world.state, "t");
+    upstream_input_write(NULL, &text, &world.state, "t");
     cJSON *input = json_parse(text.data, text.length, &error);
     buffer_truncate(&text, 0);
     json_write(&text, json_get(input, member));

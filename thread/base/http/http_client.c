@@ -9,6 +9,7 @@
 
 #include "base/http/http_options.h"
 #include "base/http/http_poller.h"
+#include "base/http/http_upload.h"
 #include "base/http/http_url.h"
 #include "base/limits.h"
 #include "base/list.h"
@@ -47,6 +48,7 @@ struct http_transfer {
     bool paused;
     CURL *easy; /* NULL once the transfer has ended */
     struct curl_slist *headers;
+    struct http_upload upload;
     struct buffer gathered;
     uv_timer_t idle_timer; /* closing it frees the transfer, after any callback has returned */
     int64_t idle_timeout_ms;
@@ -263,6 +265,8 @@ static void resend(struct http_transfer *transfer, const char *url)
         int64_t left_ms = transfer->deadline_ms - (int64_t)uv_now(client->loop);
         curl_easy_setopt(transfer->easy, CURLOPT_TIMEOUT_MS, (long)MAX(left_ms, 1));
     }
+    if (transfer->upload.pieces)
+        http_upload_start(&transfer->upload, transfer->easy, transfer->upload.pieces);
     transfer->redirects_left--;
     transfer->sent = false;
     transfer->untaken_bytes = 0;
@@ -391,6 +395,8 @@ struct http_transfer *http_transfer_start(struct http_client *client,
 
     CURL *easy = transfer->easy = memory_require(curl_easy_init());
     transfer->headers = http_options_set(easy, request);
+    if (request->pieces)
+        http_upload_start(&transfer->upload, easy, request->pieces);
     curl_easy_setopt(easy, CURLOPT_PRIVATE, transfer);
     curl_easy_setopt(easy, CURLOPT_PREREQFUNCTION, on_request);
     curl_easy_setopt(easy, CURLOPT_PREREQDATA, transfer);

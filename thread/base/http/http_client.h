@@ -13,6 +13,7 @@
 #include <uv.h>
 
 #include "base/http/http_headers.h"
+#include "base/list.h"
 
 enum {
     HTTP_CONNECT_TIMEOUT_MS = 10000,
@@ -44,6 +45,7 @@ struct http_request {
     bool get_follows_redirects;
 
     bool borrows_body; /* it is not copied, and must stay as it is until the transfer ends */
+    const struct list *pieces; /* NULL, or shared buffers in place of `body`, borrowed likewise */
     const struct http_aws_signer *signer; /* may be NULL */
     /* If it is not 0, `data` gets only a 2xx body, and may be NULL. Any other body is gathered for
      * the result, and the response ends as soon as that is longer than this. */

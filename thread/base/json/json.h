@@ -12,6 +12,7 @@
 
 #include "base/buffer.h"
 #include "base/error.h"
+#include "base/list.h"
 
 /* These do not know how json_node.c lays out a value. */
 #pragma GCC poison cJSON_Delete cJSON_Duplicate cJSON_SetValuestring cJSON_DetachItemViaPointer
@@ -57,6 +58,11 @@ const char *json_read_string(const char *cursor, const char *end, char *text, si
 /* These append compact JSON in valid UTF-8. NULL is written as null. */
 void json_write(struct buffer *output, const cJSON *value);
 void json_write_string(struct buffer *output, const char *text);
+
+/* Writes without copying a photo or other shared text. For each, what `output` has so far and then
+ * the text are added to `pieces`, as shared buffers. The JSON is those and then `output`.
+ * With NULL for `pieces`, it is json_write(). */
+void json_write_pieces(struct list *pieces, struct buffer *output, const cJSON *value);
 
 /* Appends `,"key":value`, or nothing if the value is NULL. The key needs no escaping. */
 void json_write_member(struct buffer *output, const char *key, const cJSON *value);

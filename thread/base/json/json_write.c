@@ -50,10 +50,15 @@ void json_write_string(struct buffer *output, const char *text)
     buffer_append_byte(output, '"');
 }
 
-static void write_shared(struct buffer *output, const struct shared_buffer *text)
+static void write_shared(struct list *pieces, struct buffer *output, struct shared_buffer *text)
 {
     buffer_append_byte(output, '"');
-    buffer_append(output, shared_buffer_data(text), shared_buffer_length(text));
+    if (pieces) {
+        list_append(pieces, shared_buffer_take(output));
+        list_append(pieces, shared_buffer_retain(text));
+    } else {
+        buffer_append(output, shared_buffer_data(text), shared_buffer_length(text));
+    }
     buffer_append_byte(output, '"');
 }
 
@@ -74,7 +79,7 @@ static void write_number(struct buffer *output, const cJSON *number)
     buffer_append_string(output, number->valuestring ? number->valuestring : digits);
 }
 
-static void write_children(struct buffer *output, const cJSON *parent)
+static void write_children(struct list *pieces, struct buffer *output, const cJSON *parent)
 {
     bool object = cJSON_IsObject(parent);
     buffer_append_byte(output, object ? '{' : '[');
@@ -85,17 +90,17 @@ static void write_children(struct buffer *output, const cJSON *parent)
             json_write_string(output, child->string);
             buffer_append_byte(output, ':');
         }
-        json_write(output, child);
+        json_write_pieces(pieces, output, child);
     }
     buffer_append_byte(output, object ? '}' : ']');
 }
 
-void json_write(struct buffer *output, const cJSON *value)
+void json_write_pieces(struct list *pieces, struct buffer *output, const cJSON *value)
 {
     if (!value || cJSON_IsNull(value))
         buffer_append_string(output, "null");
     else if (json_node_shared_text(value))
-        write_shared(output, json_node_shared_text(value));
+        write_shared(pieces, output, json_node_shared_text(value));
     else if (cJSON_IsString(value))
         json_write_string(output, value->valuestring);
     else if (cJSON_IsNumber(value))
@@ -103,7 +108,12 @@ void json_write(struct buffer *output, const cJSON *value)
     else if (cJSON_IsBool(value))
         buffer_append_string(output, cJSON_IsTrue(value) ? "true" : "false");
     else
-        write_children(output, value);
+        write_children(pieces, output, value);
+}
+
+void json_write(struct buffer *output, const cJSON *value)
+{
+    json_write_pieces(NULL, output, value);
 }
 
 static void write_key(struct buffer *output, const char *key)

@@ -1,10 +1,12 @@
 #include "effect/upstream/upstream.h"
 
 #include <stdlib.h>
+#include <string.h>
 #include <sys/param.h>
 
 #include "base/memory.h"
 #include "base/secrets.h"
+#include "base/shared_buffer.h"
 #include "base/system/timer.h"
 #include "base/text.h"
 #include "effect/upstream/response.h"
@@ -46,7 +48,7 @@ struct upstream_call {
     struct http_transfer *transfer; /* NULL between connections, and after the last */
     cJSON *headers;
     struct list secrets; /* with the user's token; empty if the upstream's own will do */
-    struct buffer input;
+    struct list input;   /* struct shared_buffer */
     struct resumption resumption;
     struct error *refusal; /* why it is never sent, or NULL */
 };
@@ -57,7 +59,7 @@ static void free_call(struct upstream_call *call)
     json_free(call->headers);
     list_free_all(&call->secrets);
     free(call->refusal);
-    buffer_free(&call->input);
+    shared_buffer_list_free(&call->input);
     free(call->resumption.event_id);
     json_free(call->resumption.reading);
     timer_close(&call->timer);
@@ -254,15 +256,14 @@ static void post(uv_timer_t *timer)
     http_headers_set(call->headers, "Last-Event-ID", resumption->event_id);
     /* Should the agent itself have taken the relay's place, it finds no run to start again. */
     if (resumption->is_relay) {
-        buffer_free(&call->input);
-        buffer_append_string(&call->input, "{}");
+        shared_buffer_list_free(&call->input);
+        list_append(&call->input, shared_buffer_copy("{}", strlen("{}")));
     }
     struct http_request request = {
         .method = "POST",
         .url = call->upstream->url,
         .headers = call->headers,
-        .body = &call->input,
-        .borrows_body = true,
+        .pieces = &call->input,
         .idle_timeout_ms = call->upstream->idle_timeout_ms,
         .at_most_once = true,
         .gathered_bytes_max = call->is_resumed ? REFUSAL_BYTES_MAX : 0,
@@ -324,11 +325,14 @@ struct upstream_call *upstream_start(const struct upstream *upstream, uv_loop_t 
     call->http = http;
     call->listener = listener;
     call->headers = upstream_make_headers(upstream, &request->run);
-    call->response =
-        response_create(choose_secrets(call, &request->run.caller), request->input->length,
-                        request->id_prefix, (struct response_sink){on_event, on_delta, call});
-    call->input = *request->input;
-    *request->input = (struct buffer){0};
+    if (request->pieces) {
+        call->input = *request->pieces;
+        *request->pieces = (struct list){0};
+    }
+    list_append(&call->input, shared_buffer_take(request->input));
+    call->response = response_create(choose_secrets(call, &request->run.caller),
+                                     shared_buffer_list_length(&call->input), request->id_prefix,
+                                     (struct response_sink){on_event, on_delta, call});
     call->heard_ms = uv_now(loop);
     timer_open(&call->timer, loop, call);
     struct error error;

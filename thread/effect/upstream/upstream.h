@@ -21,6 +21,7 @@ struct upstream_request {
     const char *id_prefix; /* of the ids that have to be made up */
     struct upstream_run run;
     struct upstream_cursor cursor; /* with both members to resume a run, and else with neither */
+    struct list *pieces; /* NULL, or shared buffers that go before `input`, likewise taken over */
 };
 
 /* `event` gets what agui/intake/intake.h lets through, borrowed, except that most bare deltas go to

@@ -341,7 +341,8 @@ static void start_upstream(struct job *job, struct effect_request *request)
                                request->upstream_thread_id, request->run_id};
     job->upstream_call =
         upstream_start(request->upstream, node->loop, node->http,
-                       &(struct upstream_request){&request->body, id_prefix, run, request->cursor},
+                       &(struct upstream_request){&request->body, id_prefix, run, request->cursor,
+                                                  &request->pieces},
                        (struct upstream_listener){on_upstream_event, on_upstream_delta,
                                                   on_upstream_cursor, on_upstream_result, job});
 }

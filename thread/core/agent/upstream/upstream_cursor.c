@@ -115,7 +115,7 @@ void upstream_make_resumption(const struct core *core, struct effect_request *re
     LIST_EACH (struct message, message, &draft->displaced)
         list_append(messages, message);
     before.transcript.state = (cJSON *)transcript_settled_state(transcript);
-    upstream_input_write(&request->body, &before, core->thread_id);
+    upstream_input_write(&request->pieces, &request->body, &before, core->thread_id);
     list_free(messages);
     request->cursor = (struct upstream_cursor){last_event_id(core),
                                                json_get(core->state->turn.cursor, "reading")};

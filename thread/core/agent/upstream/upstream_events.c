@@ -4,6 +4,7 @@
 #include "agui/items.h"
 #include "agui/usage.h"
 #include "base/limits.h"
+#include "base/shared_buffer.h"
 #include "base/text.h"
 #include "core/agent/upstream/pause.h"
 #include "core/agent/upstream/upstream_input.h"
@@ -312,9 +313,10 @@ static void make_request(struct core *core, struct effect_request *request)
     if (core->state->turn.cursor)
         upstream_make_resumption(core, request);
     else
-        upstream_input_write(&request->body, core->state, core->thread_id);
+        upstream_input_write(&request->pieces, &request->body, core->state, core->thread_id);
     buffer_append_string(&request->label, "the agent");
-    core->upstream.request_bytes = request->body.length;
+    core->upstream.request_bytes =
+        shared_buffer_list_length(&request->pieces) + request->body.length;
 }
 
 const struct agent_kind upstream_agent = {upstream_ask, make_request,

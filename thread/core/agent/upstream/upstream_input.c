@@ -60,29 +60,33 @@ static void write_answers(struct buffer *output, const struct state *state)
     json_free(resume);
 }
 
-void upstream_input_write(struct buffer *output, const struct state *state, const char *thread_id)
+void upstream_input_write(struct list *pieces, struct buffer *output, const struct state *state,
+                          const char *thread_id)
 {
     const struct turn *turn = &state->turn;
     buffer_append_string(output, "{\"protocolVersion\":\"1.0\"");
     json_write_string_member(output, "threadId", state_upstream_thread_id(state, thread_id));
     json_write_string_member(output, "runId", turn->upstream_run_id);
     json_write_string_member(output, "parentRunId", turn->parent_run_id);
-    write_or(output, "state", state->transcript.state, "{}");
+    buffer_append_string(output, state->transcript.state ? ",\"state\":" : ",\"state\":{}");
+    if (state->transcript.state)
+        json_write_pieces(pieces, output, state->transcript.state);
     write_tools(output, json_get(turn->client, "tools"));
     cJSON *context = upstream_input_context(state);
     json_write_member(output, "context", context);
     json_free(context);
 
-    struct list messages = {0};
-    LIST_EACH (struct message, message, &state->transcript.messages) {
+    buffer_append_string(output, ",\"messages\":[");
+    size_t count = 0;
+    LIST_EACH (const struct message, message, &state->transcript.messages) {
         bool retracted =
             message->role == ROLE_REASONING && !message->text.length && !message->extra;
-        if (message->role != ROLE_ACTIVITY && !retracted)
-            list_append(&messages, message);
+        if (message->role == ROLE_ACTIVITY || retracted)
+            continue;
+        buffer_append_string(output, count++ ? "," : "");
+        message_write_pieces(pieces, output, message, MESSAGE_SHOWN);
     }
-    buffer_append_string(output, ",\"messages\":");
-    message_list_write(output, &messages, MESSAGE_SHOWN);
-    list_free(&messages);
+    buffer_append_byte(output, ']');
 
     write_answers(output, state);
     buffer_append_byte(output, '}');

@@ -3,6 +3,7 @@
 
 #include "base/http/http_url.h"
 #include "base/memory.h"
+#include "base/shared_buffer.h"
 #include "support/loopback.h"
 #include "support/test.h"
 
@@ -293,6 +294,26 @@ static void a_307_or_308_within_the_origin_gets_the_same_request(void **state)
     free(url);
 }
 
+static void a_body_in_pieces_is_sent_whole_again_after_a_redirect(void **state)
+{
+    struct loopback *loopback = *state;
+    char *expected = memory_format("[%050000d]", 7);
+    struct list pieces = {0};
+    list_append(&pieces, shared_buffer_copy(expected, 1));
+    list_append(&pieces, shared_buffer_copy("", 0));
+    list_append(&pieces, shared_buffer_copy(expected + 1, 50000));
+    list_append(&pieces, shared_buffer_copy("]", 1));
+    loopback_reply(loopback, 307, "Location: /a/\r\n", "moved");
+    loopback_reply(loopback, 200, "", "done");
+    struct probe probe = fetch(loopback, (struct http_request){"POST", .pieces = &pieces});
+
+    assert_string_equal(probe.body, "done");
+    assert_true(loopback_saw_line(loopback, "Content-Length: 50002"));
+    assert_string_equal(loopback_body(loopback), expected);
+    shared_buffer_list_free(&pieces);
+    free(expected);
+}
+
 static void any_other_redirect_is_named_without_its_secrets(void **state)
 {
     struct loopback *loopback = *state;
@@ -455,6 +476,7 @@ int main(void)
         LOOPBACK_TEST(at_most_once_has_its_own_connection_and_is_not_resent),
         LOOPBACK_TEST(other_schemes_are_not_spoken),
         LOOPBACK_TEST(a_307_or_308_within_the_origin_gets_the_same_request),
+        LOOPBACK_TEST(a_body_in_pieces_is_sent_whole_again_after_a_redirect),
         LOOPBACK_TEST(any_other_redirect_is_named_without_its_secrets),
         LOOPBACK_TEST(redirects_are_bounded_and_a_get_must_ask_for_them),
         cmocka_unit_test(an_origin_is_a_scheme_a_host_and_a_port),

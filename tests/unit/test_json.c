@@ -7,6 +7,7 @@
 #include "base/json/json_build.h"
 #include "base/limits.h"
 #include "base/memory.h"
+#include "base/shared_buffer.h"
 
 /* Parses from an allocation of the exact size, so that the sanitizer sees a read past the end. */
 static cJSON *parse_exactly(const char *bytes, size_t length, struct error *error)
@@ -397,6 +398,46 @@ TEST(a_long_text_is_held_once_and_outlives_its_first_value)
     free(text);
 }
 
+TEST(a_long_text_is_a_piece_of_its_own_and_hashes_as_any_other)
+{
+    char *text = memory_format("{\"photo\":\"%050000d\"}", 7);
+    struct error error;
+    cJSON *value = json_parse_text(text, &error);
+    struct list pieces = {0};
+    struct buffer rest = {0};
+    json_write_pieces(&pieces, &rest, value);
+    assert_int_equal(pieces.count, 2);
+    assert_string_equal(shared_buffer_data(pieces.items[0]), "{\"photo\":\"");
+    assert_ptr_equal(shared_buffer_data(pieces.items[1]), value->child->valuestring);
+    assert_string_equal(rest.data, "\"}");
+
+    cJSON *unshared = cJSON_CreateString(value->child->valuestring);
+    assert_int_equal(json_hash(0, unshared), json_hash(0, value->child));
+    json_free(unshared);
+    json_free(value);
+    shared_buffer_list_free(&pieces);
+    buffer_free(&rest);
+    free(text);
+}
+
+TEST(a_value_outlives_the_wide_tree_that_it_is_taken_from)
+{
+    struct buffer text = {0};
+    for (int row = 0; row < 10000; row++)
+        buffer_format(&text, "%c{\"id\":%d,\"id\":\"%0*d\"}", row ? ',' : '[', row, row % 1200, 7);
+    buffer_append_string(&text, ",{\"last\":[true]}]");
+    struct error error;
+    cJSON *parsed = json_parse_text(text.data, &error), *copy = json_copy(parsed);
+    assert_true(json_equal(parsed, copy));
+    for (int index = 0; index < 2; index++) {
+        cJSON *tree = index ? copy : parsed, *last = json_detach(tree, tree->child->prev);
+        json_free(tree);
+        json_free(json_borrow(last));
+        expect_printed(last, "{\"last\":[true]}");
+    }
+    buffer_free(&text);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -424,6 +465,8 @@ int main(void)
         cmocka_unit_test(equality_is_by_value),
         cmocka_unit_test(a_shape_is_built_without_the_members_that_are_null),
         cmocka_unit_test(a_long_text_is_held_once_and_outlives_its_first_value),
+        cmocka_unit_test(a_long_text_is_a_piece_of_its_own_and_hashes_as_any_other),
+        cmocka_unit_test(a_value_outlives_the_wide_tree_that_it_is_taken_from),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -19,6 +19,12 @@ static void reserve(struct buffer *buffer, size_t extra)
     buffer->data = memory_resize(buffer->data, buffer->capacity);
 }
 
+void buffer_reserve(struct buffer *buffer, size_t extra)
+{
+    reserve(buffer, extra);
+    buffer->data[buffer->length] = '\0';
+}
+
 void buffer_append(struct buffer *buffer, const void *bytes, size_t length)
 {
     reserve(buffer, length);
@@ -78,6 +84,18 @@ void buffer_format(struct buffer *buffer, const char *format, ...)
             return;
         }
     }
+}
+
+void buffer_move(struct buffer *buffer, struct buffer *source)
+{
+    if (buffer->length) {
+        buffer_append(buffer, source->data, source->length);
+        buffer_free(source);
+        return;
+    }
+    buffer_free(buffer);
+    *buffer = *source;
+    *source = (struct buffer){0};
 }
 
 const char *buffer_string(const struct buffer *buffer)

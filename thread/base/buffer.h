@@ -11,6 +11,9 @@ struct buffer {
     size_t capacity;
 };
 
+/* Makes room for that many more bytes, so that the contents need not move until then. */
+void buffer_reserve(struct buffer *buffer, size_t extra);
+
 void buffer_append(struct buffer *buffer, const void *bytes, size_t length);
 void buffer_append_string(struct buffer *buffer, const char *string);
 void buffer_append_byte(struct buffer *buffer, char byte);
@@ -18,6 +21,9 @@ void buffer_append_integer(struct buffer *buffer, int64_t value);
 void buffer_append_hexadecimal(struct buffer *buffer, uint64_t value);
 void buffer_format(struct buffer *buffer, const char *format, ...)
     __attribute__((format(printf, 2, 3)));
+
+/* Appends `source` and leaves it empty. Nothing is copied to a buffer that is empty. */
+void buffer_move(struct buffer *buffer, struct buffer *source);
 
 /* The contents, never NULL, valid until the buffer changes. */
 const char *buffer_string(const struct buffer *buffer);

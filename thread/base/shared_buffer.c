@@ -4,6 +4,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "base/hash.h"
 #include "base/memory.h"
 #include "base/table.h"
 
@@ -14,7 +15,8 @@ enum {
 struct shared_buffer {
     struct buffer bytes;
     size_t reference_count;
-    char *key; /* NULL for a small one */
+    char *key;             /* NULL for a small one */
+    _Atomic uint64_t hash; /* 0 until it is asked for */
 };
 
 /* By length and first bytes, which spares hashing megabytes. Of those that differ only further on,
@@ -49,7 +51,7 @@ static struct shared_buffer *find_equal(const char *bytes, size_t length)
 static struct shared_buffer *create(struct buffer bytes)
 {
     struct shared_buffer *shared = memory_allocate(sizeof *shared);
-    *shared = (struct shared_buffer){bytes, 1, make_key(bytes.data, bytes.length)};
+    *shared = (struct shared_buffer){bytes, 1, .key = make_key(bytes.data, bytes.length)};
     pthread_mutex_lock(&lock);
     if (shared->key)
         table_put(&large_buffers, shared->key, shared);
@@ -110,6 +112,25 @@ const char *shared_buffer_data(const struct shared_buffer *shared)
 size_t shared_buffer_length(const struct shared_buffer *shared)
 {
     return shared->bytes.length;
+}
+
+/* A byte at a time, a photo would hold up the loop. */
+uint64_t shared_buffer_hash_bytes(const char *bytes, size_t length)
+{
+    uint64_t hash = HASH_START;
+    for (uint64_t word; length >= sizeof word; bytes += sizeof word, length -= sizeof word) {
+        memcpy(&word, bytes, sizeof word);
+        hash = (hash ^ word) * 0x9e3779b97f4a7c15u;
+        hash ^= hash >> 32;
+    }
+    return hash_bytes(hash, bytes, length);
+}
+
+uint64_t shared_buffer_hash(struct shared_buffer *shared)
+{
+    if (!shared->hash)
+        shared->hash = shared_buffer_hash_bytes(shared->bytes.data, shared->bytes.length);
+    return shared->hash;
 }
 
 size_t shared_buffer_list_length(const struct list *list)

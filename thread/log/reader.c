@@ -99,8 +99,10 @@ static const char *next_line(const char *line)
 static void deliver(struct reader *reader)
 {
     struct lane *records = &reader->records, *events = &reader->events;
-    const char *record = buffer_string(&records->lines), *event = buffer_string(&events->lines);
     struct buffer lines = {0};
+    if (!events->lines.length && !has_more(events))
+        buffer_move(&lines, &records->lines);
+    const char *record = buffer_string(&records->lines), *event = buffer_string(&events->lines);
     while ((*record || *event) && (*record || !has_more(records)) &&
            (*event || !has_more(events))) {
         bool is_record =

@@ -7,6 +7,7 @@
 
 #include "base/limits.h"
 #include "base/memory.h"
+#include "base/shared_buffer.h"
 #include "base/system/clock.h"
 #include "base/system/log.h"
 #include "base/system/metrics.h"
@@ -105,8 +106,9 @@ const struct redis_address *store_address(const struct store *store)
 struct store_signal *store_signal_create(const char *id, const char *ticket, const char *json)
 {
     struct store_signal *signal = memory_allocate(sizeof *signal);
+    struct shared_buffer *text = shared_buffer_copy(json, strlen(json));
     *signal = (struct store_signal){memory_copy_string(id), memory_copy_string(ticket),
-                                    memory_copy_string(json), strlen(json)};
+                                    shared_buffer_data(text), shared_buffer_length(text), text};
     return signal;
 }
 
@@ -114,7 +116,7 @@ void store_signal_free(struct store_signal *signal)
 {
     free(signal->id);
     free(signal->ticket);
-    free(signal->json);
+    shared_buffer_release(signal->text);
     free(signal);
 }
 

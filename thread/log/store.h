@@ -32,8 +32,9 @@ enum store_status {
 struct store_signal {
     char *id;
     char *ticket;
-    char *json;
+    const char *json;
     size_t length;
+    struct shared_buffer *text; /* which has that, so that a copy of a large signal is free */
 };
 
 /* The first copies its strings. */

@@ -10,7 +10,12 @@
 #include "base/memory.h"
 
 enum {
-    SEARCH_BYTES = 512
+    SEARCH_BYTES = 512,
+
+    /* To move a longer line would hold up the loop, so it gets all the room that it may need. That
+     * takes memory only as it fills. */
+    LONG_LINE_BYTES = 8 * 1024 * 1024,
+    LONG_LINE_ROOM_BYTES_MAX = 256 * 1024 * 1024,
 };
 
 struct sse_reader {
@@ -98,9 +103,12 @@ static bool read_line(struct sse_reader *reader, const char **cursor, const char
     const char *stop = find_line_end(*cursor, end);
     size_t length = (size_t)(stop - *cursor);
     size_t held_bytes = reader->data.length + reader->line.length + length;
-    reader->too_large = held_bytes > (size_t)limits.model_event_bytes + reader->extra_bytes;
+    size_t bytes_max = (size_t)limits.model_event_bytes + reader->extra_bytes;
+    reader->too_large = held_bytes > bytes_max;
     if (reader->too_large)
         return false;
+    if (reader->line.length <= LONG_LINE_BYTES && reader->line.length + length > LONG_LINE_BYTES)
+        buffer_reserve(&reader->line, MIN(bytes_max, LONG_LINE_ROOM_BYTES_MAX));
     buffer_append(&reader->line, *cursor, length);
     reader->is_within_event |= length > 0;
     *cursor = stop;

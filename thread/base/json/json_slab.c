@@ -13,15 +13,15 @@ enum {
 };
 
 struct json_slab {
-    atomic_size_t reference_count; /* its values, and whoever is filling it */
+    atomic_size_t reference_count; /* of its values, and more while it is being filled */
 };
 
 /* A value follows the address of its slab. */
 typedef struct json_slab *slab_address;
 
-static void release(struct json_slab *slab)
+static void release(struct json_slab *slab, size_t count)
 {
-    if (slab && atomic_fetch_sub(&slab->reference_count, 1) == 1)
+    if (slab && atomic_fetch_sub(&slab->reference_count, count) == count)
         free(slab);
 }
 
@@ -31,25 +31,26 @@ void *json_slabs_allocate(struct json_slabs *slabs, size_t size)
         return NULL;
     size = sizeof(slab_address) + roundup(size, sizeof(double));
     if (!slabs->current || slabs->used_bytes + size > SLAB_BYTES) {
-        release(slabs->current);
+        json_slabs_end(slabs);
         slabs->current = memory_require(malloc(SLAB_BYTES));
-        atomic_init(&slabs->current->reference_count, 1);
+        slabs->spare_count = SLAB_BYTES;
+        atomic_init(&slabs->current->reference_count, slabs->spare_count);
         slabs->used_bytes = sizeof *slabs->current;
     }
     slab_address *address = (slab_address *)((char *)slabs->current + slabs->used_bytes);
     *address = slabs->current;
     slabs->used_bytes += size;
-    atomic_fetch_add(&slabs->current->reference_count, 1);
+    slabs->spare_count--;
     return address + 1;
 }
 
 void json_slabs_end(struct json_slabs *slabs)
 {
-    release(slabs->current);
-    *slabs = (struct json_slabs){0};
+    release(slabs->current, slabs->spare_count);
+    slabs->current = NULL;
 }
 
 void json_slabs_release(void *value)
 {
-    release(((slab_address *)value)[-1]);
+    release(((slab_address *)value)[-1], 1);
 }

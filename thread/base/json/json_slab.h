@@ -9,7 +9,8 @@
 struct json_slabs {
     size_t value_count;
     struct json_slab *current;
-    size_t used_bytes; /* of that */
+    size_t used_bytes;  /* of that */
+    size_t spare_count; /* of the references to it, which are taken ahead of its values */
 };
 
 /* Returns NULL for a value that is better left to malloc(). */

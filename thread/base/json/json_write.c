@@ -50,13 +50,21 @@ void json_write_string(struct buffer *output, const char *text)
     buffer_append_byte(output, '"');
 }
 
-static void write_shared(struct list *pieces, struct buffer *output, struct shared_buffer *text)
+struct writer {
+    struct list *pieces;
+    const cJSON *unmeasured; /* the whole value, until there is room for it */
+};
+
+static void write_shared(struct writer *writer, struct buffer *output, struct shared_buffer *text)
 {
     buffer_append_byte(output, '"');
-    if (pieces) {
-        list_append(pieces, shared_buffer_take(output));
-        list_append(pieces, shared_buffer_retain(text));
+    if (writer->pieces) {
+        list_append(writer->pieces, shared_buffer_take(output));
+        list_append(writer->pieces, shared_buffer_retain(text));
     } else {
+        /* More photos may follow, and growing for each would copy those before it again. */
+        buffer_reserve(output, json_estimate_bytes(writer->unmeasured));
+        writer->unmeasured = NULL;
         buffer_append(output, shared_buffer_data(text), shared_buffer_length(text));
     }
     buffer_append_byte(output, '"');
@@ -79,7 +87,9 @@ static void write_number(struct buffer *output, const cJSON *number)
     buffer_append_string(output, number->valuestring ? number->valuestring : digits);
 }
 
-static void write_children(struct list *pieces, struct buffer *output, const cJSON *parent)
+static void write_value(struct writer *writer, struct buffer *output, const cJSON *value);
+
+static void write_children(struct writer *writer, struct buffer *output, const cJSON *parent)
 {
     bool object = cJSON_IsObject(parent);
     buffer_append_byte(output, object ? '{' : '[');
@@ -90,17 +100,17 @@ static void write_children(struct list *pieces, struct buffer *output, const cJS
             json_write_string(output, child->string);
             buffer_append_byte(output, ':');
         }
-        json_write_pieces(pieces, output, child);
+        write_value(writer, output, child);
     }
     buffer_append_byte(output, object ? '}' : ']');
 }
 
-void json_write_pieces(struct list *pieces, struct buffer *output, const cJSON *value)
+static void write_value(struct writer *writer, struct buffer *output, const cJSON *value)
 {
     if (!value || cJSON_IsNull(value))
         buffer_append_string(output, "null");
     else if (json_node_shared_text(value))
-        write_shared(pieces, output, json_node_shared_text(value));
+        write_shared(writer, output, json_node_shared_text(value));
     else if (cJSON_IsString(value))
         json_write_string(output, value->valuestring);
     else if (cJSON_IsNumber(value))
@@ -108,7 +118,12 @@ void json_write_pieces(struct list *pieces, struct buffer *output, const cJSON *
     else if (cJSON_IsBool(value))
         buffer_append_string(output, cJSON_IsTrue(value) ? "true" : "false");
     else
-        write_children(pieces, output, value);
+        write_children(writer, output, value);
+}
+
+void json_write_pieces(struct list *pieces, struct buffer *output, const cJSON *value)
+{
+    write_value(&(struct writer){pieces, value}, output, value);
 }
 
 void json_write(struct buffer *output, const cJSON *value)
@@ -158,17 +173,6 @@ size_t json_estimate_bytes(const cJSON *value)
     return bytes;
 }
 
-/* A byte at a time, a photo would hold up the loop. */
-static uint64_t hash_text(uint64_t hash, const char *text, size_t length)
-{
-    for (uint64_t word; length >= sizeof word; text += sizeof word, length -= sizeof word) {
-        memcpy(&word, text, sizeof word);
-        hash = (hash ^ word) * 0x9e3779b97f4a7c15u;
-        hash ^= hash >> 32;
-    }
-    return hash_bytes(hash, text, length);
-}
-
 uint64_t json_hash(uint64_t hash, const cJSON *value)
 {
     if (!value)
@@ -176,7 +180,10 @@ uint64_t json_hash(uint64_t hash, const cJSON *value)
     hash += (uint8_t)value->type;
     if (cJSON_IsNumber(value))
         hash = hash_bytes(hash, (const char *)&value->valuedouble, sizeof value->valuedouble);
-    hash = hash_text(hash, value->valuestring, text_length(value));
+    struct shared_buffer *shared = json_node_shared_text(value);
+    uint64_t text_hash = shared ? shared_buffer_hash(shared)
+                                : shared_buffer_hash_bytes(value->valuestring, text_length(value));
+    hash = hash_bytes(hash, (const char *)&text_hash, sizeof text_hash);
     JSON_EACH (child, value) {
         const char *key = cJSON_IsObject(value) ? child->string : "";
         hash = json_hash(hash_bytes(hash, key, strlen(key) + 1), child);

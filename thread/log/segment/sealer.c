@@ -175,7 +175,7 @@ static void on_lines(void *context, struct buffer *lines, const struct error *er
         finish(sealer, error);
         return;
     }
-    buffer_append(&sealer->lines, lines->data, lines->length);
+    buffer_move(&sealer->lines, lines);
     sealer->is_packing = reader_is_done(sealer->reader) || sealer->lines.length >= ROUND_BYTES;
     if (sealer->is_packing)
         work_start(store_loop(sealer->source.store), pack, on_packed, sealer);

@@ -140,7 +140,7 @@ static void take_missed(struct tracker *tracker)
         fail(tracker, &error);
         return;
     }
-    buffer_append(&tracker->lines, tracker->missed.data, tracker->missed.length);
+    buffer_move(&tracker->lines, &tracker->missed);
     tracker->end = tracker->source.head.place;
     stop_reading(tracker);
     if (tracker->copy || load_earlier(tracker, &start))
@@ -159,7 +159,7 @@ static void on_missed(void *context, struct buffer *lines, const struct error *c
     }
     tracker->missed_digest =
         thread_place_digest(tracker->missed_digest, lines->data, lines->length);
-    buffer_append(&tracker->missed, lines->data, lines->length);
+    buffer_move(&tracker->missed, lines);
     if (reader_is_done(tracker->reader))
         take_missed(tracker);
     else if (tracker->missed.length > MISSED_BYTES_MAX ? !source_changed(&error)

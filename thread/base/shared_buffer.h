@@ -6,6 +6,7 @@
 #pragma once
 
 #include "base/buffer.h"
+#include "base/list.h"
 
 enum {
     SHARED_BUFFER_LARGE_BYTES = 16 * 1024 /* anything less is cheaper to copy */
@@ -25,3 +26,11 @@ void shared_buffer_release(struct shared_buffer *shared);
 /* Valid while a reference is held. A NUL follows the bytes. */
 const char *shared_buffer_data(const struct shared_buffer *shared);
 size_t shared_buffer_length(const struct shared_buffer *shared);
+
+/* Worked out once, and the same as the second gives for those bytes. It is not to be stored. */
+uint64_t shared_buffer_hash(struct shared_buffer *shared);
+uint64_t shared_buffer_hash_bytes(const char *bytes, size_t length);
+
+/* For a list of references. Freeing releases them, and leaves it empty. */
+size_t shared_buffer_list_length(const struct list *list);
+void shared_buffer_list_free(struct list *list);

@@ -50,10 +50,23 @@ void json_write_string(struct buffer *output, const char *text)
     buffer_append_byte(output, '"');
 }
 
-static void write_shared(struct buffer *output, const struct shared_buffer *text)
+struct writer {
+    struct list *pieces;
+    const cJSON *unmeasured; /* the whole value, until there is room for it */
+};
+
+static void write_shared(struct writer *writer, struct buffer *output, struct shared_buffer *text)
 {
     buffer_append_byte(output, '"');
-    buffer_append(output, shared_buffer_data(text), shared_buffer_length(text));
+    if (writer->pieces) {
+        list_append(writer->pieces, shared_buffer_take(output));
+        list_append(writer->pieces, shared_buffer_retain(text));
+    } else {
+        /* More photos may follow, and growing for each would copy those before it again. */
+        buffer_reserve(output, json_estimate_bytes(writer->unmeasured));
+        writer->unmeasured = NULL;
+        buffer_append(output, shared_buffer_data(text), shared_buffer_length(text));
+    }
     buffer_append_byte(output, '"');
 }
 
@@ -74,7 +87,9 @@ static void write_number(struct buffer *output, const cJSON *number)
     buffer_append_string(output, number->valuestring ? number->valuestring : digits);
 }
 
-static void write_children(struct buffer *output, const cJSON *parent)
+static void write_value(struct writer *writer, struct buffer *output, const cJSON *value);
+
+static void write_children(struct writer *writer, struct buffer *output, const cJSON *parent)
 {
     bool object = cJSON_IsObject(parent);
     buffer_append_byte(output, object ? '{' : '[');
@@ -85,17 +100,17 @@ static void write_children(struct buffer *output, const cJSON *parent)
             json_write_string(output, child->string);
             buffer_append_byte(output, ':');
         }
-        json_write(output, child);
+        write_value(writer, output, child);
     }
     buffer_append_byte(output, object ? '}' : ']');
 }
 
-void json_write(struct buffer *output, const cJSON *value)
+static void write_value(struct writer *writer, struct buffer *output, const cJSON *value)
 {
     if (!value || cJSON_IsNull(value))
         buffer_append_string(output, "null");
     else if (json_node_shared_text(value))
-        write_shared(output, json_node_shared_text(value));
+        write_shared(writer, output, json_node_shared_text(value));
     else if (cJSON_IsString(value))
         json_write_string(output, value->valuestring);
     else if (cJSON_IsNumber(value))
@@ -103,7 +118,17 @@ void json_write(struct buffer *output, const cJSON *value)
     else if (cJSON_IsBool(value))
         buffer_append_string(output, cJSON_IsTrue(value) ? "true" : "false");
     else
-        write_children(output, value);
+        write_children(writer, output, value);
+}
+
+void json_write_pieces(struct list *pieces, struct buffer *output, const cJSON *value)
+{
+    write_value(&(struct writer){pieces, value}, output, value);
+}
+
+void json_write(struct buffer *output, const cJSON *value)
+{
+    json_write_pieces(NULL, output, value);
 }
 
 static void write_key(struct buffer *output, const char *key)
@@ -148,17 +173,6 @@ size_t json_estimate_bytes(const cJSON *value)
     return bytes;
 }
 
-/* A byte at a time, a photo would hold up the loop. */
-static uint64_t hash_text(uint64_t hash, const char *text, size_t length)
-{
-    for (uint64_t word; length >= sizeof word; text += sizeof word, length -= sizeof word) {
-        memcpy(&word, text, sizeof word);
-        hash = (hash ^ word) * 0x9e3779b97f4a7c15u;
-        hash ^= hash >> 32;
-    }
-    return hash_bytes(hash, text, length);
-}
-
 uint64_t json_hash(uint64_t hash, const cJSON *value)
 {
     if (!value)
@@ -166,7 +180,10 @@ uint64_t json_hash(uint64_t hash, const cJSON *value)
     hash += (uint8_t)value->type;
     if (cJSON_IsNumber(value))
         hash = hash_bytes(hash, (const char *)&value->valuedouble, sizeof value->valuedouble);
-    hash = hash_text(hash, value->valuestring, text_length(value));
+    struct shared_buffer *shared = json_node_shared_text(value);
+    uint64_t text_hash = shared ? shared_buffer_hash(shared)
+                                : shared_buffer_hash_bytes(value->valuestring, text_length(value));
+    hash = hash_bytes(hash, (const char *)&text_hash, sizeof text_hash);
     JSON_EACH (child, value) {
         const char *key = cJSON_IsObject(value) ? child->string : "";
         hash = json_hash(hash_bytes(hash, key, strlen(key) + 1), child);
@@ -186,21 +203,33 @@ char *json_print_bare(const cJSON *value)
     return cJSON_IsString(value) ? memory_copy_string(value->valuestring) : json_print(value);
 }
 
+static size_t measure_string(const char *text, struct buffer *scratch)
+{
+    size_t length = strlen(text);
+    if (skip_unescaped(text, text + length) == text + length)
+        return length + strlen("\"\"");
+    buffer_truncate(scratch, 0);
+    json_write_string(scratch, text);
+    return scratch->length;
+}
+
 static size_t measure(const cJSON *value, struct buffer *scratch)
 {
     if (value && json_node_shared_text(value))
         return text_length(value) + strlen("\"\"");
-    buffer_truncate(scratch, 0);
+    if (value && value->valuestring && cJSON_IsString(value))
+        return measure_string(value->valuestring, scratch);
     if (!json_first(value)) {
+        buffer_truncate(scratch, 0);
         json_write(scratch, value);
         return scratch->length;
     }
     size_t bytes = 1;
+    bool is_object = cJSON_IsObject(value);
     JSON_EACH (child, value) {
         bytes += measure(child, scratch) + 1;
-        if (cJSON_IsObject(value))
-            bytes +=
-                measure(&(cJSON){.type = cJSON_String, .valuestring = child->string}, scratch) + 1;
+        if (is_object)
+            bytes += measure_string(child->string, scratch) + 1;
     }
     return bytes;
 }

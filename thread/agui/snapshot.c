@@ -1,7 +1,5 @@
 #include "agui/snapshot.h"
 
-#include <string.h>
-
 #include "agui/json_diff.h"
 #include "base/text.h"
 
@@ -196,44 +194,14 @@ cJSON *snapshot_reduce(const struct transcript *transcript, const struct event *
     return reduced;
 }
 
-bool snapshot_keeps_messages(const struct event *event, size_t count)
-{
-    return json_get_integer(event->json, "keeps", -1) == (int64_t)count &&
-           !json_first(event->value);
-}
-
-const cJSON *snapshot_patch_for_clients(const struct event *event)
-{
-    const cJSON *patch = json_get(event->json, "patch");
-    JSON_EACH (operation, patch) {
-        /* JavaScript clients refuse this pointer. */
-        const char *path = json_get_string(operation, "path");
-        if (!path || strstr(path, "/constructor/prototype"))
-            return NULL;
-    }
-    return patch;
-}
-
-static void end_state_event(struct buffer *output, const struct event *event)
-{
-    JSON_EACH (member, event->json) {
-        if (!text_is_among(member->string, state_keys))
-            json_write_member(output, member->string, member);
-    }
-    buffer_append_byte(output, '}');
-}
-
 void snapshot_write_state(struct buffer *output, const struct transcript *transcript,
                           const struct event *event)
 {
     buffer_append_string(output, "{\"type\":\"STATE_SNAPSHOT\",\"snapshot\":");
     json_write(output, transcript->state);
-    end_state_event(output, event);
-}
-
-void snapshot_write_state_delta(struct buffer *output, const struct event *event)
-{
-    buffer_append_string(output, "{\"type\":\"STATE_DELTA\",\"delta\":");
-    json_write(output, json_get(event->json, "patch"));
-    end_state_event(output, event);
+    JSON_EACH (member, event->json) {
+        if (!text_is_among(member->string, state_keys))
+            json_write_member(output, member->string, member);
+    }
+    buffer_append_byte(output, '}');
 }

@@ -25,11 +25,3 @@ cJSON *snapshot_reduce(const struct transcript *transcript, const struct event *
 /* Appends a STATE_SNAPSHOT that the transcript has just taken in, as clients get it. */
 void snapshot_write_state(struct buffer *output, const struct transcript *transcript,
                           const struct event *event);
-
-/* The same as a STATE_DELTA, for a client that holds the state before it. It needs a patch from
- * snapshot_patch_for_clients(), which is NULL for an event that has none that all can apply. */
-void snapshot_write_state_delta(struct buffer *output, const struct event *event);
-const cJSON *snapshot_patch_for_clients(const struct event *event);
-
-/* Whether a MESSAGES_SNAPSHOT in reduced form changes nothing in a transcript of so many. */
-bool snapshot_keeps_messages(const struct event *event, size_t count);

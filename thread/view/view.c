@@ -6,14 +6,12 @@
 #include "base/limits.h"
 #include "base/memory.h"
 #include "view/history_match.h"
-#include "view/repetition.h"
 #include "view/run_envelope.h"
 
 struct view {
     struct run_envelope run;
     bool spared_reasoning; /* the last snapshot had none, so the client has kept what it held */
     bool spared_activity;  /* likewise, and it may come back out of place under the same id */
-    struct repetition repetition;
     view_sink *sink;
     void *context;
     struct view_cache *cache;
@@ -164,7 +162,6 @@ static void send_state_cut(struct view *view)
     cJSON *notice = event_make_notice("state_cut", "the state was left out (limits.snapshotSize)");
     send_notice(view, notice);
     json_free(notice);
-    view->repetition.holds_state = false;
 }
 
 /* `held` is the state that the client is known to have, if any. */
@@ -173,7 +170,6 @@ static void send_state(struct view *view, const struct state *state, const cJSON
     if (!state->transcript.state && json_is_empty(held))
         return;
     const struct shared_buffer *event = view_cache_state(view->cache, state);
-    view->repetition.holds_state = true;
     if (event)
         send_shared(view, event);
     else
@@ -200,7 +196,6 @@ bool view_start_run(struct view *view, const struct state *state, const struct s
     view->run.run_id = memory_copy_string(request->run_id);
     view->run.carried_resume = request->answers.count > 0 && request->mode != RUN_ONLY_CONNECTS;
     view->spared_activity = true; /* a request does not show what the client holds of it */
-    repetition_start(&view->repetition, state);
     run_envelope_start(&view->run, state, request->parent_run_id);
 
     bool reconnects = verdict->kind != VERDICT_ACCEPTED;
@@ -257,18 +252,13 @@ static void follow_state(struct view *view, const struct state *state, const str
         send_state_cut(view);
         return;
     }
-    bool patches = repetition_patches_state(&view->repetition, view->cache, state, event);
     /* Only its type and its state or patch, as nearly always, so all readers get the same. */
-    if (!patches && cJSON_GetArraySize(event->json) == 2 && state->transcript.state) {
+    if (cJSON_GetArraySize(event->json) == 2 && state->transcript.state) {
         send_state(view, state, NULL);
         return;
     }
     struct buffer text = {0};
-    if (patches)
-        snapshot_write_state_delta(&text, event);
-    else
-        snapshot_write_state(&text, &state->transcript, event);
-    view->repetition.holds_state = true;
+    snapshot_write_state(&text, &state->transcript, event);
     if ((int64_t)text.length <= limits.snapshot_bytes)
         view->sink(view->context, text.data, text.length);
     else
@@ -276,22 +266,16 @@ static void follow_state(struct view *view, const struct state *state, const str
     buffer_free(&text);
 }
 
-static void follow_event(struct view *view, const struct state *state, const struct entry *entry)
-{
-    if (entry->event.type == EVENT_STATE_SNAPSHOT)
-        follow_state(view, state, &entry->event);
-    else if (entry->event.type != EVENT_MESSAGES_SNAPSHOT)
-        view->sink(view->context, entry->bytes, entry->length);
-    /* An agent's own snapshot would take the queued messages away. */
-    else if (!repetition_spares_messages(&view->repetition, state, &entry->event))
-        send_snapshot(view, state, MESSAGE_SHOWN, false);
-}
-
 bool view_follow(struct view *view, const struct state *state, const struct entry *entry)
 {
     /* Events that come just before the thread wakes are covered by the snapshot that follows. */
-    if (entry->kind == ENTRY_EVENT && state->awake)
-        follow_event(view, state, entry);
-    repetition_follow(&view->repetition, state, entry);
+    bool shows = entry->kind == ENTRY_EVENT && state->awake;
+    /* An agent's own snapshot would take the queued messages away. */
+    if (shows && entry->event.type == EVENT_MESSAGES_SNAPSHOT)
+        send_snapshot(view, state, MESSAGE_SHOWN, false);
+    else if (shows && entry->event.type == EVENT_STATE_SNAPSHOT)
+        follow_state(view, state, &entry->event);
+    else if (shows)
+        view->sink(view->context, entry->bytes, entry->length);
     return entry->kind == ENTRY_RECORD && view_follow_record(view, state);
 }

@@ -144,6 +144,10 @@ void http_stream_send_framed(struct http_exchange *exchange, const char *bytes, 
 /* Whether there are events that the client has yet to make room for. */
 bool http_stream_has_backlog(const struct http_exchange *exchange);
 
+/* How much that the client can do without may be sent, and still leave it half of its backlog. It
+ * is SIZE_MAX while the client keeps up. */
+size_t http_stream_spare_bytes(const struct http_exchange *exchange);
+
 /* Asks, after http_on_close(), to be told with the same context whenever the backlog has gone.
  * `flushed` must leave all use of the exchange to a later callback. */
 void http_on_flush(struct http_exchange *exchange, void (*flushed)(void *context));

@@ -12,6 +12,17 @@ bool http_stream_has_backlog(const struct http_exchange *exchange)
     return exchange->stream.output.length > 0;
 }
 
+size_t http_stream_spare_bytes(const struct http_exchange *exchange)
+{
+    const struct http_stream *stream = &exchange->stream;
+    size_t share_bytes = (size_t)limits.backlog_bytes / 2;
+    size_t unoffered_bytes =
+        stream->burst_run == exchange->server->run_count ? stream->burst_bytes : 0;
+    if (stream->output.length <= unoffered_bytes)
+        return SIZE_MAX;
+    return share_bytes - MIN(share_bytes, stream->output.length);
+}
+
 void http_on_flush(struct http_exchange *exchange, void (*flushed)(void *context))
 {
     exchange->stream.flushed = flushed;

@@ -44,6 +44,11 @@ static const struct layout {
     [EVENT_CUSTOM] = {"CUSTOM", .text = "name", .value = "value"},
 };
 
+bool event_has_raw(const struct event *event)
+{
+    return event->type == EVENT_RAW || json_get(event->json, "rawEvent");
+}
+
 bool event_is_delta(const struct event *event)
 {
     return event->type == EVENT_TEXT_MESSAGE_CONTENT || event->type == EVENT_TOOL_CALL_ARGS ||

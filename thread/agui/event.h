@@ -46,6 +46,7 @@ struct event {
 #define EVENT_NOTICE_NAME "agui-gateway.notice"
 
 bool event_is_delta(const struct event *event);
+bool event_has_raw(const struct event *event); /* it is RAW, or has a `rawEvent` */
 
 /* Appends one line of JSON. In a delta without `json`, the text is the last member. */
 void event_write(struct buffer *output, const struct event *event);

@@ -12,6 +12,8 @@ struct view {
     struct run_envelope run;
     bool spared_reasoning; /* the last snapshot had none, so the client has kept what it held */
     bool spared_activity;  /* likewise, and it may come back out of place under the same id */
+    bool has_left_out_raw;
+    size_t raw_bytes_max;
     view_sink *sink;
     void *context;
     struct view_cache *cache;
@@ -50,6 +52,7 @@ struct view *view_create(const char *thread_id, view_sink *sink, void *context)
     struct view *view = memory_allocate(sizeof *view);
     view->run =
         (struct run_envelope){memory_copy_string(thread_id), .send = send_event, .context = view};
+    view->raw_bytes_max = SIZE_MAX;
     view->sink = sink;
     view->context = context;
     return view;
@@ -68,6 +71,11 @@ void view_free(struct view *view)
 void view_use_cache(struct view *view, struct view_cache *cache)
 {
     view->cache = cache;
+}
+
+void view_limit_raw(struct view *view, size_t event_bytes_max)
+{
+    view->raw_bytes_max = event_bytes_max;
 }
 
 static void send_messages(struct view *view, const struct message_snapshot *snapshot, bool reorders)
@@ -266,16 +274,42 @@ static void follow_state(struct view *view, const struct state *state, const str
     buffer_free(&text);
 }
 
+static void follow_without_raw(struct view *view, const struct state *state, struct event event)
+{
+    if (!view->has_left_out_raw) {
+        cJSON *notice =
+            event_make_notice("event_cut", "raw data was left out, since this client is behind");
+        send_notice(view, notice);
+        json_free(notice);
+        view->has_left_out_raw = true;
+    }
+    cJSON *rest = json_borrow_without(event.json, (const char *[]){"rawEvent", NULL});
+    event.json = rest;
+    if (event.type == EVENT_STATE_SNAPSHOT)
+        follow_state(view, state, &event);
+    else if (event.type != EVENT_RAW)
+        send_event(view, &event);
+    json_free(rest);
+}
+
+static void follow_event(struct view *view, const struct state *state, const struct entry *entry)
+{
+    const struct event *event = &entry->event;
+    /* An agent's own snapshot would take the queued messages away. */
+    if (event->type == EVENT_MESSAGES_SNAPSHOT)
+        send_snapshot(view, state, MESSAGE_SHOWN, false);
+    else if (entry->length > view->raw_bytes_max && event_has_raw(event))
+        follow_without_raw(view, state, *event);
+    else if (event->type == EVENT_STATE_SNAPSHOT)
+        follow_state(view, state, event);
+    else
+        view->sink(view->context, entry->bytes, entry->length);
+}
+
 bool view_follow(struct view *view, const struct state *state, const struct entry *entry)
 {
     /* Events that come just before the thread wakes are covered by the snapshot that follows. */
-    bool shows = entry->kind == ENTRY_EVENT && state->awake;
-    /* An agent's own snapshot would take the queued messages away. */
-    if (shows && entry->event.type == EVENT_MESSAGES_SNAPSHOT)
-        send_snapshot(view, state, MESSAGE_SHOWN, false);
-    else if (shows && entry->event.type == EVENT_STATE_SNAPSHOT)
-        follow_state(view, state, &entry->event);
-    else if (shows)
-        view->sink(view->context, entry->bytes, entry->length);
+    if (entry->kind == ENTRY_EVENT && state->awake)
+        follow_event(view, state, entry);
     return entry->kind == ENTRY_RECORD && view_follow_record(view, state);
 }

@@ -20,6 +20,10 @@ void view_free(struct view *view);
  * anything is sent, and again with each entry, as it may be another. */
 void view_use_cache(struct view *view, struct view_cache *cache);
 
+/* From now on a larger event goes without its raw data, and the client is told so once. Raw events
+ * may repeat a whole conversation dozens of times, which would cost a slow client its run. */
+void view_limit_raw(struct view *view, size_t event_bytes_max);
+
 /* Makes it show the members of a turn as they work. Call it before anything is sent. */
 void view_watch_members(struct view *view, struct member_view_watcher watcher);
 

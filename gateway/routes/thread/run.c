@@ -28,6 +28,7 @@ static void on_entry(struct request *request, const struct thread_reading *readi
                      const struct entry *entry)
 {
     view_use_cache(request->view, reading->cache);
+    view_limit_raw(request->view, http_stream_spare_bytes(request->exchange));
     if (view_follow(request->view, reading->state, entry))
         request_end_stream(request);
 }

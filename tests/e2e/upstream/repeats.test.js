@@ -4,8 +4,9 @@ import assert from 'node:assert/strict';
 import {
   activity, activityDelta, assistant, messagesSnapshot, replace, stateDelta, stateSnapshot, text,
 } from '../support/agui-events.js';
-import { Client } from '../support/client.js';
+import { Client, user } from '../support/client.js';
 import { startDesk, THREAD } from '../support/desk.js';
+import { threadPath } from '../support/gateway.js';
 import { assertThreadHolds } from '../support/reference.js';
 import { followStream, readStream } from '../support/streams.js';
 import { startTeam } from '../support/team.js';
@@ -182,6 +183,35 @@ test('a photo that comes back in 38 RAW events is answered', async (t) => {
 
   await untilRests(1);
   assert.deepEqual((await gateway.messages(THREAD)).at(-1), assistant('a1', 'A cat.'));
+});
+
+test('a client that is behind loses raw data, and not its run', async (t) => {
+  const { agent, gateway } = await startUpstream(t);
+  const untilRests = await followRests(t, gateway);
+  const input = { threadId: THREAD, runId: 'r1', messages: [user('m1', photo(1, 2 * MB))] };
+  const response = await fetch(gateway.url, { method: 'POST', body: JSON.stringify(input) });
+  const attempt = await agent.begin();
+  for (let count = 0; count < 12; count += 1) {
+    const rawEvent = attempt.body;
+    attempt.send({ type: 'RAW', event: rawEvent }, { ...stateSnapshot({ count }), rawEvent });
+    await eventually('that state', async () => {
+      return (await gateway.read(threadPath(THREAD, '/state'))).state.count === count;
+    });
+  }
+  const step = { type: 'STEP_STARTED', stepName: 'look' };
+  attempt.send({ ...step, rawEvent: attempt.body }, { ...step, type: 'STEP_FINISHED' });
+  attempt.send(text('a1', 'A cat.')).finish();
+  await untilRests(1);
+
+  const lines = (await response.text()).split('\n').filter((line) => line.startsWith('data: '));
+  const events = lines.map((line) => JSON.parse(line.slice('data: '.length)));
+  const ofType = (wanted) => events.filter(({ type }) => type === wanted);
+  assert.equal(events.at(-1).type, 'RUN_FINISHED');
+  assert.equal(ofType('STATE_SNAPSHOT').length, 12);
+  assert.deepEqual(ofType('STATE_SNAPSHOT').at(-1), stateSnapshot({ count: 11 }));
+  assert.deepEqual(ofType('STEP_STARTED'), [step]);
+  assert.deepEqual(ofType('RAW')[0].event, attempt.body);
+  assert.deepEqual(ofType('CUSTOM').map(({ value }) => value.code), ['event_cut']);
 });
 
 test('photos that outgrow one event are answered, and not stored again', async (t) => {

@@ -162,7 +162,7 @@ static void merge_delta(struct buffer *lines, const char *text)
 
 void batch_add_event(struct batch *batch, const struct event *event)
 {
-    batch->has_raw |= event->type == EVENT_RAW || json_get(event->json, "rawEvent");
+    batch->has_raw |= event_has_raw(event);
     bool merges = event_is_delta(event) && !event->json;
     if (merges && batch->delta_id.length && event->type == batch->delta_type &&
         text_equal(event->id, batch->delta_id.data)) {

@@ -23,7 +23,8 @@ test('--help and the manual give the same bounds, which the relay takes', async 
 
   assert.equal(code, 0);
   assert.equal(defaults.length, 7);
-  assert.deepEqual(pairs(read('docs/relay.md'), /^\| `(--\S+)` \| `(\S+)` \|/gm), defaults);
+  const [, section] = read('docs/configuration.md').split('### The relay');
+  assert.deepEqual(pairs(section, /^\| `(--\S+)` \| `(\S+)` \|/gm), defaults);
   await startRelayed(t, defaults.flat());
   assert.match((await runCommand(t, ['--help'])).stdout, /agui-gateway relay --help/);
 });

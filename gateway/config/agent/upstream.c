@@ -35,7 +35,7 @@ static const struct setting keys[] = {
              "agent, and sets their [policy](#retries). `{}` takes the defaults."},
     {"renewThread", SETTING_TYPE(.choices = renewal_choices), DRAFT(renewal), .preset = "auto",
      .help = "When the agent gets a [new `threadId`](frameworks.md#an-agents-own-memory), so that "
-             "it starts again from `messages`: `auto`, `always` or `never`."},
+             "it starts again from `messages`."},
     {"resume", &config_boolean, DRAFT(settings.resumes), .preset = "false",
      .help =
          "The agent [resumes](upstream.md#resuming) a run from a `Last-Event-ID`. A relay needs "

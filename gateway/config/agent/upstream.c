@@ -37,9 +37,8 @@ static const struct setting keys[] = {
      .help = "When the agent gets a [new `threadId`](frameworks.md#an-agents-own-memory), so that "
              "it starts again from `messages`."},
     {"resume", &config_boolean, DRAFT(settings.resumes), .preset = "false",
-     .help =
-         "The agent [resumes](upstream.md#resuming) a run from a `Last-Event-ID`. A relay needs "
-         "no such word."},
+     .help = "The agent [resumes](upstream.md#resuming) a run from a `Last-Event-ID`. A relay is "
+             "resumed without this setting."},
     {"stop", &config_hook, DRAFT(stop),
      .help = "A [hook](#hooks) that [stops a run](upstream.md#stopping) which outlives its "
              "connection."},

@@ -1,7 +1,7 @@
 # yaml-language-server: $schema=../docs/configuration.schema.json
 # An agent whose tools come from two MCP servers: one at a URL, and one that the gateway starts.
 #
-#   npm install @modelcontextprotocol/sdk
+#   npm install --no-save @modelcontextprotocol/sdk
 #   OPENAI_API_KEY=... agui-gateway --config examples/mcp.yaml
 #
 # While nothing answers at the URL, the agent has only its notes. docs/mcp.md describes every key.

@@ -31,7 +31,7 @@ async function reload(place, outcome = 'success') {
 
 test("the guide's request is answered, by two threads at once", async (t) => {
   const place = await startWorkplace(t);
-  const [[, , ask]] = blocksOf('docs/coding-agents.md');
+  const ask = blocksOf('docs/coding-agents.md')[0].at(-1);
   const other = place.tab().say('wait');
   await other.shows('assistant: Hel');
 

@@ -74,8 +74,8 @@ test("the streams page's append and read work", async (t) => {
 });
 
 test("the import and the usage report of the tenants' pages work", async (t) => {
-  const [create] = commandsOf('docs/tenants.md', 'curl');
-  const [report] = commandsOf('docs/cost.md', 'curl');
+  const create = commandsOf('docs/tenants.md', 'curl').at(-1);
+  const report = commandsOf('docs/cost.md', 'curl').at(-1);
   const gateway = await startGateway(t, ['--demo', '--data', t.directory()]);
 
   const { id } = JSON.parse(await shell(gateway, create));

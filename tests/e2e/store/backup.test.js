@@ -11,7 +11,7 @@ import { startRedis } from '../support/redis.js';
 import { test } from '../support/test.js';
 import { eventually } from '../support/wait.js';
 
-const [PRIVATE_BACKUP, PRIVATE_RESTORE, OWN_BACKUP, OWN_RESTORE] = blocksOf('docs/storage.md');
+const [, PRIVATE_BACKUP, PRIVATE_RESTORE, OWN_BACKUP, OWN_RESTORE] = blocksOf('docs/storage.md');
 const AGENTS = { default: { model: { api: 'script', pace: 0, rules: [{ text: 'Noted.' }] } } };
 const KEPT = ['untouched', 'moved', 'continued', 'deleted-hot'];
 const MARKER = 'agui-gateway-archive';

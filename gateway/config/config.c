@@ -139,8 +139,9 @@ static const struct setting top_keys[] = {
     {"waitReplicas", SETTING_NUMBER(0, 100), CONFIG(replica_count),
      .absent = "as many as the primary has",
      .help =
-         "How many [replicas of Redis](reliability.md#replicas-of-redis) must have a signal before "
-         "it is acknowledged, and an intent before its tool starts. `0` waits for none."},
+         "How many [replicas of Redis](reliability.md#replicas-of-redis) must have stored a signal "
+         "before it is acknowledged, and the start of a tool call before the tool is called. `0` "
+         "waits for none."},
     /* The shortest leaves room for a renewal behind two waits for replicas. */
     {"lease", SETTING_DURATION(1000, 60000), CONFIG(lease_ms), .built_in = &limits.lease_ms,
      .help = "How long a node that has died or stalled keeps its threads. A shorter one is taken "

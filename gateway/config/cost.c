@@ -156,7 +156,7 @@ bool config_check_cost(const struct config_node *root, const struct config *conf
         return config_node_fail(node, error, "need `auth`, without which there are no users");
     if ((config_node_member(node, "tenant") || budgets->tenants.count) &&
         !auth_has_tenants(&config->auth))
-        return config_node_fail(node, error, "bound tenants, which needs auth.tenant");
+        return config_node_fail(node, error, "include one for tenants, which needs auth.tenant");
     return !(bounds_cost(&budgets->user, &budgets->users) ||
              bounds_cost(&budgets->tenant, &budgets->tenants)) ||
            check_priced(node, config, error);

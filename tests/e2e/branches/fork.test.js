@@ -110,7 +110,7 @@ test("it survives its origin's deletion, which removes all that it lacks", async
   assert.equal(threads.find(({ id }) => id === 'twin').updatedAt, updatedAt);
 });
 
-test('across the shards of a cluster, forks outlive their origin and sidebars do not', async (t) => {
+test('in a cluster, forks outlive their origin and sidebars do not', async (t) => {
   const desk = await startDesk(t, { store: await startCluster(t) });
   const forkIds = range(0, 8).map((number) => `fork-${number}`);
   await chat(desk, 'One', 'First');

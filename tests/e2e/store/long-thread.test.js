@@ -70,7 +70,7 @@ test('a turn on a new node does not read an import that a summary stands for', a
   assert.equal(desk.prompts.at(-1).filter(({ role }) => role === 'assistant').length, 2);
 });
 
-test('nodes that take turns give the model every question once, in a summary or whole', async (t) => {
+test('nodes that take turns give the model each question once, summarised or whole', async (t) => {
   const desk = await startLongDesk(t, { agent: SUMMARISING, config: SMALL_SEGMENTS });
   const config = { limits: { segmentSize: '1KiB', cacheSize: '1KiB' } };
   const nodes = [desk.alice, callersOf(await desk.startNode(config)).alice];
@@ -87,7 +87,7 @@ test('nodes that take turns give the model every question once, in a summary or 
   }
 });
 
-test('a request that is written off the loop is sent whole, or dropped with its thread', async (t) => {
+test('a request written off the loop is sent whole, or dropped with its thread', async (t) => {
   const desk = await startLongDesk(t);
   const messages = Array.from({ length: 9999 }, (_, index) => {
     return { id: `m${index}`, role: index % 2 ? 'assistant' : 'user', content: `Text ${index}` };

@@ -87,8 +87,30 @@ export async function readAll(path, member, query = {}, options = {}) {
   return answer[member].concat(rest);
 }
 
+/**
+ * A browser resolves . and .. however they are escaped, and would ask another route.
+ * @type {(text: string) => string}
+ */
+export function encodeSegment(text) {
+  if (text === '.' || text === '..') throw new Error(`A browser cannot ask for “${text}”.`);
+  return encodeURIComponent(text);
+}
+
+/** @type {(segment: string) => string} One that is not percent-encoded is taken as it is. */
+function decodeSegment(segment) {
+  try {
+    return decodeURIComponent(segment);
+  } catch {
+    return segment;
+  }
+}
+
+/** @type {(path: string) => string} Of a path as the gateway gives it, or as someone typed it. */
+export const encodeStreamPath = (path) =>
+  `/${path.split('/').filter(Boolean).map(decodeSegment).map(encodeSegment).join('/')}`;
+
 /** @type {(id: string, rest?: string) => string} */
-export const threadPath = (id, rest = '') => `/threads/${encodeURIComponent(id)}${rest}`;
+export const threadPath = (id, rest = '') => `/threads/${encodeSegment(id)}${rest}`;
 
 /** @type {(id: string, after?: number, options?: Options) => Promise<JournalRecord[]>} */
 export async function readJournal(id, after = 0, options = {}) {

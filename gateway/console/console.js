@@ -92,10 +92,10 @@ const pollers = [
 const refresh = () => pollers.forEach((poller) => poller.refresh());
 
 /** @type {(place: Record<string, string>) => View} */
-function makeView({ thread, stream, from, view: name }) {
+function makeView({ thread, stream, from, by, view: name }) {
   if (stream) return new StreamView(stream, Math.max(0, Number.parseInt(from) || 0));
   if (thread) return new ThreadView(thread);
-  if (name === 'overview') return new OverviewView();
+  if (name === 'overview') return new OverviewView(by === 'day');
   return name === 'users' ? new UsersView() : { title: 'Approvals', link: '' };
 }
 

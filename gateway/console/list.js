@@ -17,6 +17,8 @@ let nextCursor = null;
 let rows = null;
 let reading = new AbortController();
 let appliedSearch = '';
+/** @type {?HTMLButtonElement} Paging disables its buttons, which drops their focus. */
+let pressed = null;
 
 /** @param {Iterable<[string, any]>} entries */
 const onlyFilters = (entries) =>
@@ -67,6 +69,10 @@ export async function refreshList() {
   }
   page.older.disabled = !nextCursor;
   page.newer.disabled = trail.length === 0;
+  if (pressed && [pressed, document.body].includes(document.activeElement)) {
+    [pressed, page.newer, page.older].find(({ disabled }) => !disabled)?.focus();
+  }
+  pressed = null;
   page.threads.dataset.empty = empty;
   const focused = page.threads.querySelector(':focus')?.hash;
   showItems(page.threads, rows.map(drawRow));
@@ -79,6 +85,7 @@ function turnPage(cursors) {
   reading.abort();
   reading = new AbortController();
   trail = cursors;
+  pressed = [page.newer, page.older].find((button) => button === document.activeElement);
   rows = null;
   page.older.disabled = page.newer.disabled = true;
   page.threads.dataset.empty = 'Loading…';

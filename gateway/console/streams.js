@@ -1,8 +1,8 @@
 // One stream: its processors, and a page of its events.
-import { parseExactly, read, readText } from './api.js';
+import { encodeStreamPath, parseExactly, read, readText } from './api.js';
 import { drawRecord, keepAtEnd, page, streamLink } from './common.js';
 import { markCurrentPath, root } from './paths.js';
-import { ProcessorList } from './processors.js';
+import { showProcessors } from './processors.js';
 
 const PAGE_LENGTH = 500;
 
@@ -22,7 +22,7 @@ export class StreamView {
     this.path = this.title = path;
     this.from = from;
     this.panel = page.stream;
-    this.processors = new ProcessorList(path, this.options);
+    page.processors.replaceChildren();
     page.events.replaceChildren();
     page['events-range'].replaceChildren();
     if (page.stream.hidden) root.setExpanded(true);
@@ -31,8 +31,8 @@ export class StreamView {
 
   async refresh() {
     const { streamPath, lastOffset, processors } =
-      await read(`/api/processors${this.path}`, this.options);
-    this.processors.show(processors);
+      await read(`/api/processors${encodeStreamPath(this.path)}`, this.options);
+    showProcessors(processors);
     const first = this.from || Math.max(1, lastOffset - PAGE_LENGTH + 1);
     const last = Math.min(lastOffset, first + PAGE_LENGTH - 1);
     this.showPaging(first, last, lastOffset);

@@ -1,5 +1,5 @@
 // Export and erasure of what one user has.
-import { read, readAll, readPieces } from './api.js';
+import { encodeSegment, read, readAll, readPieces } from './api.js';
 import { act, page, showResult } from './common.js';
 
 /** @typedef {{user: string, tenant: string}} Party */
@@ -13,7 +13,7 @@ const nameOf = ({ user, tenant }) => `${user} in ${tenant ? `tenant ${tenant}` :
 
 /** @type {(party: Party, rest?: string) => string} */
 const pathOf = ({ user, tenant }, rest = '') =>
-  `/users/${encodeURIComponent(user)}${rest}?${new URLSearchParams(tenant ? { tenant } : {})}`;
+  `/users/${encodeSegment(user)}${rest}?${new URLSearchParams(tenant ? { tenant } : {})}`;
 
 /** @type {(party: Party) => Promise<string>} */
 async function exportUser(party) {

@@ -51,6 +51,9 @@ static const struct asset {
     {"streams.js", (const char[]){
 #include "embedded/streams.js.inc"
     }},
+    {"chart.js", (const char[]){
+#include "embedded/chart.js.inc"
+    }},
     {"overview.js", (const char[]){
 #include "embedded/overview.js.inc"
     }},

@@ -42,6 +42,7 @@ void handle_stream_delete(struct request *request);
 void handle_paths(struct request *request);
 void handle_processors(struct request *request);
 void handle_usage(struct request *request);
+void handle_activity(struct request *request);
 void handle_metrics(struct request *request);
 void handle_openapi(struct request *request);
 void handle_console(struct request *request);

@@ -1,6 +1,9 @@
-/* For operators and their tools: health, metrics and the API's description. */
+/* For operators and their tools: health, metrics, activity and the API's description. */
+#include <sys/param.h>
+
 #include "base/system/metrics.h"
 #include "gateway/routes/handlers.h"
+#include "log/usage/activity.h"
 
 static const char description[] = {
 #include "embedded/openapi.json.inc"
@@ -31,6 +34,18 @@ void handle_metrics(struct request *request)
     metrics_write(&text);
     request_respond_text(request, "text/plain; version=0.0.4; charset=utf-8", text.data);
     buffer_free(&text);
+}
+
+void handle_activity(struct request *request)
+{
+    struct error error;
+    int64_t hour_count = 24;
+    if (!input_query_integer(request, "hours", 1, &hour_count, &error))
+        request_fail(request, &error);
+    else
+        request_await(request, operation_read_activity(request->routes->node,
+                                                       MIN(hour_count, ACTIVITY_HOURS_KEPT),
+                                                       request_responder(request)));
 }
 
 void handle_openapi(struct request *request)

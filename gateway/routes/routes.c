@@ -80,6 +80,7 @@ static const struct route {
     {"DELETE", "/api/streams*", handle_stream_delete, ACCESS_OPERATOR, ""},
     {"GET", "/api/paths*", handle_paths, ACCESS_OPERATOR, "limit, cursor"},
     {"GET", "/api/processors*", handle_processors, ACCESS_OPERATOR, ""},
+    {"GET", "/activity", handle_activity, ACCESS_OPERATOR, "hours"},
     {"GET", "/metrics", handle_metrics, ACCESS_OPERATOR, ""},
     {"GET", "/openapi.json", handle_openapi, ACCESS_PUBLIC, NULL},
     {"GET", "/console", handle_console, ACCESS_PUBLIC, NULL},

@@ -11,6 +11,7 @@
 #include "core/stream/stream_path.h"
 #include "gateway/routes/handlers.h"
 #include "node/stream/appending.h"
+#include "node/stream/processor_report.h"
 #include "node/stream/tail.h"
 
 enum {
@@ -175,10 +176,18 @@ void handle_paths(struct request *request)
                                                     request_responder(request)));
 }
 
+static void forget_report(void *work)
+{
+    processor_report_forget(work);
+}
+
 void handle_processors(struct request *request)
 {
-    if (request_require_store(request))
-        request_await(request,
-                      operation_read_processors(request->routes->node, request->stream_path,
-                                                request_responder(request)));
+    if (!request_require_store(request))
+        return;
+    request->leave_work = forget_report;
+    request->work = processor_report_start(request->routes->node, request->stream_path,
+                                           request_responder(request));
+    if (!request->work)
+        request_await(request, NULL);
 }

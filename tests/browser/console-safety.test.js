@@ -119,7 +119,7 @@ test("a path shows its processor's failure below it, and numbers keep their digi
   const tab = await ConsoleTab.open(t, gateway, '#stream=%2Forders');
 
   await tab.says('Failing on 1 below.');
-  assert.match(await tab.items('Processors').first().innerText(), /Lag 1\b.*checked: 80\./s);
+  assert.match(await tab.items('Processors').first().innerText(), /Lag 1\b/);
   await tab.link(/\/orders\/Z\/parcel: lag 1\. Failed once: .*500/).click();
   await tab.items('Events').getByText('paid', { exact: true }).click();
   await tab.says('"payload": 1234567890123456789');

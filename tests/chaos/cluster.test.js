@@ -5,6 +5,7 @@ import { setTimeout as pause } from 'node:timers/promises';
 
 import { readIndexes } from '../e2e/formats/indexes.js';
 import { CLUSTER_RULES, RULES } from '../e2e/support/acl.js';
+import { untilCounted } from '../e2e/support/activity.js';
 import { AUTH, callersOf } from '../e2e/support/callers.js';
 import { Client } from '../e2e/support/client.js';
 import { cancel, chat, reachApproval, startAnswer, THREAD } from '../e2e/support/desk.js';
@@ -168,7 +169,7 @@ test('the thread list spans the shards, and is refused while one is missing', as
   assert.deepEqual(request.conversation, ['user: Hi', 'assistant: Yes?', 'user: Still there?']);
 });
 
-test('usage and budgets span the shards', async (t) => {
+test('usage, budgets and activity span the shards', async (t) => {
   const cluster = await startCluster(t);
   const budgets = { tenant: { month: { tokens: 10 } } };
   const config = { auth: TENANT_AUTH, budgets };
@@ -189,6 +190,7 @@ test('usage and budgets span the shards', async (t) => {
     assert.equal((await caller.read('/usage?from=2020-01-01')).total.totalTokens, 11);
     if (tenant) assertError(await ask(caller, `of-${tenant}`), 429, 'budget_exceeded');
   }
+  assert.equal((await untilCounted(operator, tenants.length)).completed, tenants.length);
 });
 
 test('the lists of format 1 are converted in every partition', async (t) => {

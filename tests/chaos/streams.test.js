@@ -3,6 +3,7 @@ import assert from 'node:assert/strict';
 import { fileURLToPath } from 'node:url';
 
 import { startGateway, writeConfig } from '../e2e/support/gateway.js';
+import { MockServer } from '../e2e/support/mock-server.js';
 import { freePort, Process } from '../e2e/support/process.js';
 import { startRedis } from '../e2e/support/redis.js';
 import {
@@ -130,6 +131,28 @@ for (const [name, start] of [['one Redis', startRedis], ['a cluster', startClust
     await eventually('the rest to expire', async () => {
       return (await nodes[1].read('/api/paths')).paths.length === 0;
     });
+  });
+
+  test(`on ${name}, a path lists the streams below on which its processor fails`, async (t) => {
+    const service = await new MockServer('the processor').start(t);
+    const broken = range(10, 22).map((number) => `/shop/${number}/parcel`);
+    const unmended = new Set([...broken, '/shop', '/shopping/1']);
+    service.receive = (call) => call.respond(unmended.has(call.body.streamPath) ? 500 : 200, {});
+    const processors = { tally: { url: service.url, path: '/', includeChildren: true } };
+    const redis = await start(t);
+    const { nodes } = await startNodes(t, redis, { streams: { secret: SECRET }, processors });
+    for (const path of [...unmended, '/shop/0']) await append(nodes[0], path, { type: 'tick' });
+    const lists = (paths, hasMore) => untilProcessor(nodes[1], '/shop', 'tally', (status) => {
+      const listed = status.failingBelow?.map(({ streamPath }) => streamPath);
+      return `${listed}` === `${paths}` && status.hasMoreFailingBelow === hasMore;
+    });
+
+    const [first] = (await lists(broken.slice(0, 20), true)).failingBelow;
+    assert.deepEqual([first.lag, first.error], [1, 'it answered with HTTP status 500']);
+
+    await nodes[0].request('DELETE', `/api/streams${broken[0]}`);
+    unmended.delete(broken[1]);
+    await lists(broken.slice(2), undefined);
   });
 
   test(`on ${name}, a count ends exact while nodes and the processor are killed`, async (t) => {

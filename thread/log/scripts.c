@@ -68,6 +68,9 @@ static const char usage_charge_source[] = {
 static const char usage_erase_source[] = {
 #include "embedded/usage_erase.lua.inc"
 };
+static const char activity_source[] = {
+#include "embedded/activity.lua.inc"
+};
 
 static const char *const sources[SCRIPT_COUNT] = {
     [SCRIPT_SIGNAL] = signal_source,
@@ -91,6 +94,7 @@ static const char *const sources[SCRIPT_COUNT] = {
     [SCRIPT_UPLOAD] = upload_source,
     [SCRIPT_USAGE_CHARGE] = usage_charge_source,
     [SCRIPT_USAGE_ERASE] = usage_erase_source,
+    [SCRIPT_ACTIVITY] = activity_source,
 };
 
 static const char *digest_of(enum script script)

@@ -42,6 +42,7 @@ struct node {
     struct table processor_requests; /* int64_t, by slug */
     struct table mirrors;            /* by thread id: the first of its mirrors */
     struct usage_ledger *ledger;
+    struct activity *activity;
     int64_t model_call_count;
     struct table tenant_call_counts; /* int64_t */
     struct list starved;             /* struct driver: those whose model call waits for a place */

@@ -13,6 +13,7 @@
 #include "log/probe.h"
 #include "log/sweep.h"
 #include "log/upgrade.h"
+#include "log/usage/activity.h"
 #include "log/usage/usage_ledger.h"
 #include "log/user_data/erase_order.h"
 #include "node/archiver.h"
@@ -114,6 +115,7 @@ struct node *node_start(uv_loop_t *loop, const struct node_settings *settings)
     random_token(node->node_id);
     node->store = store_open(loop, settings->address, settings->replica_count, node->archive);
     node->ledger = usage_ledger_open(node->store, node->node_id);
+    node->activity = activity_open(node->store);
     node->cache = cache_create(loop);
     struct shards *shards = store_shards(node->store);
     node->upgrade = upgrade_start(loop, node->store, on_upgraded, node);
@@ -159,7 +161,7 @@ static void on_drain_timer(uv_timer_t *timer)
     }
     bool gives_up = late_ms >= HANDOVER_MS_MAX || (late_ms >= 0 && !node_is_ready(node, NULL));
     if (gives_up || (node->holders.count == 0 && node->claim_count == 0 &&
-                     usage_ledger_is_settled(node->ledger))) {
+                     usage_ledger_is_settled(node->ledger) && activity_flush(node->activity))) {
         uv_timer_stop(timer);
         node->drained(node->drained_context);
     }
@@ -199,6 +201,7 @@ void node_stop(struct node *node)
     probe_close(node->probe);
     store_close(node->store);
     usage_ledger_close(node->ledger);
+    activity_close(node->activity);
     table_free(&node->tenant_call_counts);
     archive_close(node->archive);
     http_client_free(node->http);

@@ -11,11 +11,10 @@
 #include "log/journal.h"
 #include "log/paths.h"
 #include "log/probe.h"
-#include "log/streams.h"
 #include "log/upgrade.h"
+#include "log/usage/activity.h"
 #include "node/copy/load.h"
 #include "node/internal.h"
-#include "node/stream/processor_lookup.h"
 
 enum {
     JOURNAL_PAGE_LENGTH = 1000
@@ -26,14 +25,13 @@ struct operation {
     struct operation_listener listener;
     char *path; /* or a thread's id */
     const struct sender *sender;
-    cJSON *definitions; /* of that stream's processors */
 
     /* It waits for one of these at a time. */
     struct probe_request *probe;
     struct catalog_request *catalog;
     struct journal_read *journal;
     struct paths_query *paths;
-    struct processor_lookup *lookup;
+    struct activity_read *activity;
     struct load *load;
     struct store_request *script;
 };
@@ -48,7 +46,6 @@ static struct operation *create(struct node *node, const char *path,
 
 static void discard(struct operation *operation)
 {
-    json_free(operation->definitions);
     free(operation->path);
     free(operation);
 }
@@ -68,7 +65,7 @@ void operation_forget(struct operation *operation)
     catalog_forget(operation->catalog);
     journal_forget(operation->journal);
     paths_forget(operation->paths);
-    processor_lookup_forget(operation->lookup);
+    activity_forget(operation->activity);
     load_forget(operation->load);
     store_forget(operation->script);
     discard(operation);
@@ -269,73 +266,12 @@ struct operation *operation_list_paths(struct node *node, const char *ancestor, 
     return keep_if(operation->paths, operation);
 }
 
-/* Its URL or code is left out, since it may hold a secret. */
-static cJSON *describe(const cJSON *definition, const cJSON *cursor, int64_t last_offset)
+struct operation *operation_read_activity(struct node *node, int64_t hour_count,
+                                          struct operation_listener listener)
 {
-    static const char *const keys[] = {"state", "failures", "error", "logs", NULL};
-    int64_t position = json_get_integer(cursor, "position", 0);
-    cJSON *status = json_copy(definition);
-    json_remove(status, "url");
-    json_remove(status, "code");
-    json_set_integer(status, "position", position);
-    json_set_integer(status, "lag", last_offset - position);
-    json_set_integer(status, "unsent", cJSON_GetArraySize(json_get(cursor, "outbox")));
-    for (const char *const *key = keys; *key; key++)
-        json_set_copy(status, *key, json_get(cursor, *key));
-    return status;
-}
-
-static void on_cursors(void *context, const struct store_reply *reply)
-{
-    struct operation *operation = context;
-    int64_t last_offset = reply->head.place.position.offset;
-    struct error error;
-    if (!store_check(reply, &error)) {
-        finish(operation, NULL, &error);
-        return;
-    }
-    cJSON *cursors = streams_read_cursors(reply);
-    cJSON *processors = cJSON_CreateArray();
-    JSON_EACH (definition, operation->definitions)
-        json_append(processors,
-                    describe(definition, json_get(cursors, definition->string), last_offset));
-    JSON_EACH (cursor, cursors) {
-        if (json_get(operation->definitions, cursor->string) || !json_get(cursor, "outbox"))
-            continue;
-        cJSON *removed = cJSON_CreateObject();
-        json_set_string(removed, "slug", cursor->string);
-        json_set_string(removed, "path", operation->path);
-        json_set_boolean(removed, "includeChildren", false);
-        json_append(processors, describe(removed, cursor, last_offset));
-        json_free(removed);
-    }
-    json_free(cursors);
-    cJSON *result = cJSON_CreateObject();
-    json_set_string(result, "streamPath", operation->path);
-    json_set_integer(result, "lastOffset", last_offset);
-    json_set(result, "processors", processors);
-    answer(operation, result);
-}
-
-static void on_lookup(void *context, cJSON *definitions)
-{
-    struct operation *operation = context;
-    operation->lookup = NULL;
-    operation->definitions = definitions;
-    if (definitions)
-        operation->script =
-            store_send(streams_begin(operation->node->store, "cursors", operation->path, NULL),
-                       on_cursors, operation);
-    if (!operation->script)
-        answer(operation, NULL);
-}
-
-struct operation *operation_read_processors(struct node *node, const char *path,
-                                            struct operation_listener listener)
-{
-    struct operation *operation = create(node, path, listener);
-    operation->lookup = processor_lookup_read(node, path, on_lookup, operation);
-    return keep_if(operation->lookup, operation);
+    struct operation *operation = create(node, NULL, listener);
+    operation->activity = activity_read(node->store, hour_count, answer, operation);
+    return keep_if(operation->activity, operation);
 }
 
 static void on_deleted(void *operation, const struct store_reply *reply)

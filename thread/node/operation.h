@@ -39,9 +39,9 @@ struct operation *operation_read_journal(struct node *node, const char *thread_i
 struct operation *operation_list_paths(struct node *node, const char *ancestor, const char *cursor,
                                        size_t limit, struct operation_listener listener);
 
-/* Gives {streamPath, lastOffset, processors}. */
-struct operation *operation_read_processors(struct node *node, const char *path,
-                                            struct operation_listener listener);
+/* Gives the report of log/usage/activity.h. */
+struct operation *operation_read_activity(struct node *node, int64_t hour_count,
+                                          struct operation_listener listener);
 
 /* Gives {}. It is not for a journal. */
 struct operation *operation_delete_stream(struct node *node, const char *path,

@@ -103,6 +103,7 @@ const ROUTES = {
   'HEAD /healthz': [PUBLIC],
   'GET /readyz': [PUBLIC],
   'HEAD /readyz': [PUBLIC],
+  'GET /activity': [OPERATORS],
   'GET /metrics': [OPERATORS],
   'GET /openapi.json': [PUBLIC],
   'GET /console': [PUBLIC],

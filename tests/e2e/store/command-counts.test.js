@@ -2,6 +2,7 @@
 import assert from 'node:assert/strict';
 import { setTimeout as pause } from 'node:timers/promises';
 
+import { untilCounted } from '../support/activity.js';
 import { startDesk } from '../support/desk.js';
 import { threadPath } from '../support/gateway.js';
 import { complete, SCRIPTED } from '../support/scripted.js';
@@ -50,6 +51,7 @@ test('a page of the list is two commands, and four at most with a filter', async
   const { gateway, redis } = await startDesk(t, SCRIPTED);
   await complete(gateway, 'oldest');
   await gateway.post(threadPath('oldest', '/archive'), {});
+  await untilCounted(gateway, 1);
   await redis.command('EVAL', `
     local member = redis.call('ZRANGE', KEYS[1], 0, 0)[1]
     local row = string.gsub(redis.call('HVALS', KEYS[2])[1], '"archived":true', '"archived":false')

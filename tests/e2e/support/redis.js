@@ -9,7 +9,8 @@ import { DEADLINE_MS } from './wait.js';
 
 const execute = promisify(execFile);
 
-export const USAGE_KEY = /^agui:(\{\d+\}:)?(usage:[\d-]+|usageDays|charges:\w+|spent:\w+)$/;
+export const USAGE_KEY =
+  /^agui:(\{\d+\}:)?(usage:[\d-]+|usageDays|charges:\w+|spent:\w+|activity:\d+)$/;
 
 const DUMP = `
   local readers = {
@@ -97,7 +98,7 @@ class Redis {
     return { total, calls: Object.fromEntries(calls), seconds: (performance.now() - began) / 1000 };
   }
 
-  /** All but those of usage, which outlasts the threads that it was for. */
+  /** All but those of usage and activity, which outlast the threads that they were for. */
   async keys() {
     return (await this.command('KEYS', '*')).filter((key) => !USAGE_KEY.test(key));
   }

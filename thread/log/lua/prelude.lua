@@ -356,11 +356,22 @@ local function owe_hook_calls(hooked)
   end
 end
 
+local function drop_failures()
+  local fields = redis.call('HGETALL', cursors)
+  for index = 1, #fields, 2 do
+    local slug = string.match(fields[index], '^:(.+)')
+    if slug then
+      redis.call('ZREM', index_key('failing'), slug .. own_path())
+    end
+  end
+end
+
 -- Readers find a gap.
 local function delete(channel, hooked)
   pass_memory_limit()
   unlist(log.epoch)
   drop_files()
+  drop_failures()
   discard_archive()
   owe_hook_calls(hooked or '')
   redis.call('ZREM', resting, log_id)

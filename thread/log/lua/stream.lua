@@ -71,16 +71,22 @@ function leased.renew(lease_ms)
   extend_lease(lease_ms)
 end
 
--- A cursor, and the events that go with it. A full Redis takes one that hardly grows, as after a
--- failure: a refusal ends the dispatch, and with it the stream's move to the archive.
-function leased.save(slug, cursor)
-  local has_events, before = #ARGV > FIRST + 1, redis.call('HGET', cursors, ':' .. slug) or ''
+-- A cursor, whether it has an error, and the events that go with it. A full Redis takes one that
+-- hardly grows, as after a failure: a refusal ends the dispatch, and with it the stream's move to
+-- the archive.
+function leased.save(slug, cursor, has_error)
+  local has_events, before = #ARGV > FIRST + 2, redis.call('HGET', cursors, ':' .. slug) or ''
   if not has_events and #cursor <= #before + SMALL_GROWTH_BYTES then
     pass_memory_limit()
   end
   redis.call('HSET', cursors, ':' .. slug, cursor)
+  if has_error == '1' then
+    redis.call('ZADD', index_key('failing'), 0, slug .. own_path())
+  elseif string.find(before, '"error":', 1, true) then
+    redis.call('ZREM', index_key('failing'), slug .. own_path())
+  end
   if has_events then
-    append(FIRST + 2, false, math.huge)
+    append(FIRST + 3, false, math.huge)
   end
 end
 
@@ -95,4 +101,4 @@ if not operations[ARGV[3]] and log.lease ~= token then
   return reply('fenced')
 end
 local operation = operations[ARGV[3]] or leased[ARGV[3]]
-return operation(ARGV[FIRST], ARGV[FIRST + 1]) or reply('kept', describe())
+return operation(ARGV[FIRST], ARGV[FIRST + 1], ARGV[FIRST + 2]) or reply('kept', describe())

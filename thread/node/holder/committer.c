@@ -111,7 +111,7 @@ static void on_reply(void *context, const struct store_reply *reply)
     if (reply->status == STORE_FENCED)
         log_warning("thread %s: this node has lost its lease", committer->thread_id);
     else if (reply->status != STORE_NEWER)
-        observer_read(committer->thread_id, committer->outlines);
+        observer_read(committer->node->activity, committer->thread_id, committer->outlines);
     if (reply->status == STORE_KEPT || reply->status == STORE_RELEASED)
         remove_uploads(committer);
     if (commit->has_processors && commit->to.offset > commit->from.offset)

@@ -12,6 +12,7 @@
 #include "effect/tool/settled_attempt.h"
 #include "effect/tool/tool.h"
 #include "effect/upstream/upstream.h"
+#include "log/usage/activity.h"
 #include "node/cost/allowance.h"
 #include "node/cost/meter.h"
 
@@ -236,8 +237,9 @@ static void report(struct job *job, bool is_output, struct input input)
     if (is_output && job->asked_ns) {
         struct metric_source source = {core_agent_name(driver->core),
                                        core_model_name(driver->core)};
-        metrics_observe_for(source, METRIC_FIRST_TOKEN,
-                            (double)(uv_hrtime() - job->asked_ns) / 1e9);
+        uint64_t delay_ns = uv_hrtime() - job->asked_ns;
+        metrics_observe_for(source, METRIC_FIRST_TOKEN, (double)delay_ns / 1e9);
+        activity_count_first_token(driver->node->activity, (int64_t)(delay_ns / 1000000));
         job->asked_ns = 0;
     }
     int64_t offset = driver->output.batch.position.offset;

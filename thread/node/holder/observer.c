@@ -31,7 +31,8 @@ static void count_attempt(struct metric_source source, const cJSON *entries, int
         metrics_add_for(source, METRIC_WAITS, "approval", approval_count);
 }
 
-static void observe(const char *thread_id, const struct record *record, const cJSON *outline)
+static void observe(struct activity *activity, const char *thread_id, const struct record *record,
+                    const cJSON *outline)
 {
     struct metric_source source = {json_get_string(outline, "agent"),
                                    json_get_string(outline, "model")};
@@ -39,6 +40,7 @@ static void observe(const char *thread_id, const struct record *record, const cJ
     case RECORD_TURN_ENDED:
         log_turn(thread_id, record, json_get(outline, "turn"));
         metrics_add_for(source, METRIC_TURNS, record->turn_ended.outcome, 1);
+        activity_count_turn(activity, record->turn_ended.outcome);
         break;
     case RECORD_MODEL_FINISHED:
         count_attempt(source, record->model_finished.settlement.usage,
@@ -69,12 +71,12 @@ static void observe(const char *thread_id, const struct record *record, const cJ
     }
 }
 
-void observer_read(const char *thread_id, const cJSON *outlines)
+void observer_read(struct activity *activity, const char *thread_id, const cJSON *outlines)
 {
     struct record record;
     JSON_EACH (outline, outlines) {
         if (record_read(&record, outline, 0))
-            observe(thread_id, &record, outline);
+            observe(activity, thread_id, &record, outline);
         JSON_EACH (span, json_get(outline, "spans"))
             exporter_add(span);
     }

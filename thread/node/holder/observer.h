@@ -1,7 +1,8 @@
-/* Turns what has been journaled into metrics, log lines and exported spans. */
+/* Turns what has been journaled into metrics, activity, log lines and exported spans. */
 #pragma once
 
 #include "base/json/json.h"
+#include "log/usage/activity.h"
 
 /* `outlines` are those of a batch (core/record/entry.h) that this node has just stored. */
-void observer_read(const char *thread_id, const cJSON *outlines);
+void observer_read(struct activity *activity, const char *thread_id, const cJSON *outlines);

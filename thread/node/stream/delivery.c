@@ -125,6 +125,8 @@ static void save(struct delivery *delivery, const cJSON *events)
     char *cursor = json_print(cursor_of(delivery));
     redis_command_add(store_arguments(request), delivery->slug);
     redis_command_add(store_arguments(request), cursor);
+    redis_command_add_integer(store_arguments(request),
+                              json_get(cursor_of(delivery), "error") != NULL);
     JSON_EACH (event, events) {
         struct error error;
         cJSON *definition;

@@ -19,6 +19,9 @@ export class Refusal extends Error {
   code = '';
 }
 
+/** @type {(error: Error) => boolean} Whether a request that failed so did nothing for certain. */
+export const isRefused = (error) => error instanceof Refusal && error.status < 500;
+
 /**
  * A number that a double would change keeps its digits, for JSON.stringify to write again.
  * @type {(text: string) => any}

@@ -1,6 +1,6 @@
 // One interrupt's card: what is asked, and the operator's answer. Its height never changes by
 // itself, since that would move the cards below it.
-import { parseExactly, read, readJournal, sendSignal, threadPath } from './api.js';
+import { isRefused, parseExactly, read, readJournal, sendSignal, threadPath } from './api.js';
 import { act, create, DATE, fill, formatTime, showResult, textOf, threadLink } from './common.js';
 
 /**
@@ -52,6 +52,8 @@ export class Approval {
   state = 'unread';
   /** When the gateway confirmed the answer that was given here. */
   answeredAt = Infinity;
+  /** Whether an answer was sent from here without the gateway saying what became of it. */
+  isInDoubt = false;
   card = create('approval');
   /** @type {(name: string) => any} */
   part = (name) => this.card.querySelector(`.${name}`);
@@ -59,7 +61,9 @@ export class Approval {
   /** @type {(row: import('./common.js').Row, interrupt: Interrupt) => Approval} */
   static of(row, interrupt) {
     const approval = new Approval(row.id, interrupt);
-    fill(approval.card, { thread: row.name || row.id, owner: row.owner ?? 'none' });
+    const { owner = 'none', tenant } = row;
+    fill(approval.card, { thread: row.name || row.id, owner, tenant });
+    approval.part('tenancy').hidden = !tenant;
     return approval;
   }
 
@@ -131,7 +135,10 @@ export class Approval {
   close() {
     if (this.state === 'closed') return;
     this.setState('closed');
-    showResult(this.part('result'), 'closed', 'No longer open: answered, expired or stopped.');
+    const cause = this.isInDoubt
+      ? 'your unconfirmed answer may have arrived. The thread shows what was done.'
+      : 'answered, expired or stopped.';
+    showResult(this.part('result'), 'closed', `No longer open: ${cause}`);
   }
 
   approve() {
@@ -166,7 +173,10 @@ export class Approval {
     const isTaken = await act(this.part('result'), `${doing} ${name}`, async () => {
       const interruptId = this.interrupt.id;
       const signal = { type: 'resume', id: this.signalId, interruptId, ...answer };
-      const { verdict } = await sendSignal(this.threadId, signal);
+      const { verdict } = await sendSignal(this.threadId, signal).catch((error) => {
+        this.isInDoubt ||= !isRefused(error);
+        throw error;
+      });
       this.answeredAt = performance.now();
       return verdict === 'repeat' ? `An earlier answer had arrived: ${name}` : `${done}: ${name}`;
     });

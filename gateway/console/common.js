@@ -1,6 +1,6 @@
 // What the console's views share. Markup comes only from the page's templates, and whatever the
 // gateway sends goes into them as text.
-import { Refusal } from './api.js';
+import { isRefused } from './api.js';
 
 /**
  * @typedef {{id: string, reason: string, message?: string, toolCallId?: string,
@@ -95,8 +95,7 @@ export async function act(output, pending, work) {
     showResult(output, 'done', await work());
     return true;
   } catch (error) {
-    const isRefused = error instanceof Refusal && error.status < 500;
-    const verdict = isRefused ? 'was refused' : 'is not confirmed';
+    const verdict = isRefused(error) ? 'was refused' : 'is not confirmed';
     showResult(output, 'failed', `${pending} ${verdict}: ${error.message}`);
     return false;
   } finally {

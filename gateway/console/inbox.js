@@ -57,6 +57,7 @@ export async function refreshInbox() {
     place(approval);
     page.inbox.append(approval.card);
   }
+  page.inbox.dataset.empty = 'Nothing is waiting for approval.';
   showCounts();
 }
 

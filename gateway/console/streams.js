@@ -24,6 +24,7 @@ export class StreamView {
     this.panel = page.stream;
     page.processors.replaceChildren();
     page.events.replaceChildren();
+    page.processors.dataset.empty = page.events.dataset.empty = 'Loading…';
     page['events-range'].replaceChildren();
     if (page.stream.hidden) root.setExpanded(true);
     markCurrentPath();
@@ -33,6 +34,7 @@ export class StreamView {
     const { streamPath, lastOffset, processors } =
       await read(`/api/processors${encodeStreamPath(this.path)}`, this.options);
     showProcessors(processors);
+    page.processors.dataset.empty = 'No processors.';
     const first = this.from || Math.max(1, lastOffset - PAGE_LENGTH + 1);
     const last = Math.min(lastOffset, first + PAGE_LENGTH - 1);
     this.showPaging(first, last, lastOffset);
@@ -51,6 +53,7 @@ export class StreamView {
       return this.refresh();
     }
     this.lastShown = events.at(-1) ?? lastShown;
+    page.events.dataset.empty = 'No events.';
     const add = () => {
       page.events.append(...events.map((event) => drawRecord({ ...event, payload: event })));
       while (page.events.childElementCount > PAGE_LENGTH) page.events.firstElementChild.remove();

@@ -65,8 +65,10 @@ test('an answer is pending until confirmed, and a hung or absent gateway is name
   await tab.says('The gateway cannot be reached.', tab.page.getByRole('alert'));
 
   await browser.setOffline(false);
+  await tab.page.route('**/signals', (route) => route.fetch().then(() => route.abort()));
   await tab.button('Deny').click();
   await desk.model.answer('Left as it is.');
+  await tab.says('No longer open: your unconfirmed answer may have arrived.', tab.approvals);
   assert.equal(desk.tools.requests.length, 0);
 });
 

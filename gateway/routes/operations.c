@@ -1,9 +1,6 @@
 /* For operators and their tools: health, metrics, activity and the API's description. */
-#include <sys/param.h>
-
 #include "base/system/metrics.h"
 #include "gateway/routes/handlers.h"
-#include "log/usage/activity.h"
 
 static const char description[] = {
 #include "embedded/openapi.json.inc"
@@ -43,8 +40,7 @@ void handle_activity(struct request *request)
     if (!input_query_integer(request, "hours", 1, &hour_count, &error))
         request_fail(request, &error);
     else
-        request_await(request, operation_read_activity(request->routes->node,
-                                                       MIN(hour_count, ACTIVITY_HOURS_KEPT),
+        request_await(request, operation_read_activity(request->routes->node, hour_count,
                                                        request_responder(request)));
 }
 

@@ -4,6 +4,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/param.h>
 
 #include "base/memory.h"
 #include "base/system/clock.h"
@@ -21,6 +22,7 @@ static const int64_t bounds_ms[] = {50,   100,  200,  300,  500,   750,   1000, 
 enum {
     FLUSH_DELAY_MS = 2000,
     HOUR_MS = 3600 * 1000,
+    HOURS_KEPT = 14 * 24,
     PARTITION = 0, /* a node writes too seldom to need them spread */
     COUNTER_COUNT = COUNT_OF(outcomes) + COUNT_OF(bounds_ms) + 1,
     FIELD_BYTES = 40,
@@ -90,7 +92,7 @@ static bool send_counts(struct activity *activity)
     scripts_add_call(&command, SCRIPT_ACTIVITY, true);
     redis_command_add_integer(&command, 1);
     add_key(&command, activity->store, activity->hour);
-    redis_command_add_integer(&command, (int64_t)ACTIVITY_HOURS_KEPT * HOUR_MS);
+    redis_command_add_integer(&command, (int64_t)HOURS_KEPT * HOUR_MS);
     for (size_t counter = 0; counter < COUNTER_COUNT; counter++) {
         if (!activity->counts[counter])
             continue;
@@ -190,6 +192,7 @@ static void on_read(void *context, const redisReply *reply)
 struct activity_read *activity_read(struct store *store, int64_t hour_count,
                                     activity_answered *answered, void *context)
 {
+    hour_count = MIN(hour_count, HOURS_KEPT);
     struct activity_read *read = memory_allocate(sizeof *read);
     *read = (struct activity_read){clock_wall_ms() / HOUR_MS - hour_count + 1, answered, context};
     struct redis_command command = {0};

@@ -6,10 +6,6 @@
 #include "base/json/json.h"
 #include "log/store.h"
 
-enum {
-    ACTIVITY_HOURS_KEPT = 14 * 24
-};
-
 struct activity;
 
 /* Borrows the store. Close it after store_close(). */
@@ -27,8 +23,8 @@ struct activity_read;
 /* `report` is {firstTokenBoundsMs, hours}, for the callee to free, or NULL if Redis was lost. */
 typedef void activity_answered(void *context, cJSON *report);
 
-/* Reads the latest hours, with the present one, and calls back once, later. Returns NULL instead
- * while Redis is away. */
+/* Reads the latest hours, with the present one and no more than are kept. Calls back once, later.
+ * Returns NULL instead while Redis is away. */
 struct activity_read *activity_read(struct store *store, int64_t hour_count,
                                     activity_answered *answered, void *context);
 

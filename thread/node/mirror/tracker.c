@@ -124,7 +124,7 @@ static bool load_earlier(struct tracker *tracker, const struct thread_place *pla
 {
     const struct log_head *head = &tracker->source.head;
     struct load_order order = load_order_latest(head);
-    if (position_compare(place->position, head->settled) < 0)
+    if (position_compare(place->position, head->settled) <= 0)
         order.events_after = head->kept_after;
     order.through = *place;
     order.needs_events = true;

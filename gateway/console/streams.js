@@ -1,8 +1,8 @@
 // One stream: its processors, and a page of its events.
-import { parseExactly, read, readText } from './api.js';
+import { encodeStreamPath, parseExactly, read, readText } from './api.js';
 import { drawRecord, keepAtEnd, page, streamLink } from './common.js';
 import { markCurrentPath, root } from './paths.js';
-import { ProcessorList } from './processors.js';
+import { showProcessors } from './processors.js';
 
 const PAGE_LENGTH = 500;
 
@@ -22,8 +22,9 @@ export class StreamView {
     this.path = this.title = path;
     this.from = from;
     this.panel = page.stream;
-    this.processors = new ProcessorList(path, this.options);
+    page.processors.replaceChildren();
     page.events.replaceChildren();
+    page.processors.dataset.empty = page.events.dataset.empty = 'Loading…';
     page['events-range'].replaceChildren();
     if (page.stream.hidden) root.setExpanded(true);
     markCurrentPath();
@@ -31,8 +32,9 @@ export class StreamView {
 
   async refresh() {
     const { streamPath, lastOffset, processors } =
-      await read(`/api/processors${this.path}`, this.options);
-    this.processors.show(processors);
+      await read(`/api/processors${encodeStreamPath(this.path)}`, this.options);
+    showProcessors(processors);
+    page.processors.dataset.empty = 'No processors.';
     const first = this.from || Math.max(1, lastOffset - PAGE_LENGTH + 1);
     const last = Math.min(lastOffset, first + PAGE_LENGTH - 1);
     this.showPaging(first, last, lastOffset);
@@ -51,6 +53,7 @@ export class StreamView {
       return this.refresh();
     }
     this.lastShown = events.at(-1) ?? lastShown;
+    page.events.dataset.empty = 'No events.';
     const add = () => {
       page.events.append(...events.map((event) => drawRecord({ ...event, payload: event })));
       while (page.events.childElementCount > PAGE_LENGTH) page.events.firstElementChild.remove();

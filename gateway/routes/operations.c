@@ -1,4 +1,4 @@
-/* For operators and their tools: health, metrics and the API's description. */
+/* For operators and their tools: health, metrics, activity and the API's description. */
 #include "base/system/metrics.h"
 #include "gateway/routes/handlers.h"
 
@@ -31,6 +31,17 @@ void handle_metrics(struct request *request)
     metrics_write(&text);
     request_respond_text(request, "text/plain; version=0.0.4; charset=utf-8", text.data);
     buffer_free(&text);
+}
+
+void handle_activity(struct request *request)
+{
+    struct error error;
+    int64_t hour_count = 24;
+    if (!input_query_integer(request, "hours", 1, &hour_count, &error))
+        request_fail(request, &error);
+    else
+        request_await(request, operation_read_activity(request->routes->node, hour_count,
+                                                       request_responder(request)));
 }
 
 void handle_openapi(struct request *request)

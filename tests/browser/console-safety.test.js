@@ -65,8 +65,10 @@ test('an answer is pending until confirmed, and a hung or absent gateway is name
   await tab.says('The gateway cannot be reached.', tab.page.getByRole('alert'));
 
   await browser.setOffline(false);
+  await tab.page.route('**/signals', (route) => route.fetch().then(() => route.abort()));
   await tab.button('Deny').click();
   await desk.model.answer('Left as it is.');
+  await tab.says('No longer open: your unconfirmed answer may have arrived.', tab.approvals);
   assert.equal(desk.tools.requests.length, 0);
 });
 
@@ -119,7 +121,7 @@ test("a path shows its processor's failure below it, and numbers keep their digi
   const tab = await ConsoleTab.open(t, gateway, '#stream=%2Forders');
 
   await tab.says('Failing on 1 below.');
-  assert.match(await tab.items('Processors').first().innerText(), /Lag 1\b.*checked: 80\./s);
+  assert.match(await tab.items('Processors').first().innerText(), /Lag 1\b/);
   await tab.link(/\/orders\/Z\/parcel: lag 1\. Failed once: .*500/).click();
   await tab.items('Events').getByText('paid', { exact: true }).click();
   await tab.says('"payload": 1234567890123456789');

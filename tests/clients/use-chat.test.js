@@ -1,6 +1,7 @@
 // The AI SDK's useChat, on both versions, with its default transport and with the SDK's.
 import assert from 'node:assert/strict';
 
+import { takeSeats } from '../browser/support/browser.js';
 import { cancel, pick, PICK } from '../e2e/support/desk.js';
 import { test } from '../e2e/support/test.js';
 import { said } from '../e2e/support/use-chat.js';
@@ -79,6 +80,22 @@ for (const version of [6, 7]) {
     await chat.press('Stop');
     await chat.settles('Hi', 'Hel', 'More', 'Sure');
     assert.equal((await gateway.thread(CHAT)).lastTurn.code, 'stopped');
+  });
+
+  it('gives up its connection among many tabs, and goes on with the answer', async (t) => {
+    const { chat, model } = await startChat(t, version, DURABLE);
+    await chat.settles();
+    await takeSeats(chat.page);
+    const rejoined = chat.page.waitForResponse(/\/stream$/);
+    await chat.say('Hi');
+    const completion = (await model.next()).text('Hel');
+
+    await rejoined;
+
+    assert.notEqual(await chat.read('status'), 'ready');
+    completion.text('lo').finish();
+    await chat.settles('Hi', 'Hello');
+    assert.equal(model.requests.length, 1);
   });
 
   it('stops a turn that has said nothing yet', async (t) => {

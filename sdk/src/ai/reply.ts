@@ -3,6 +3,7 @@ import type { UIMessageChunk } from 'ai';
 
 import { unreachable } from '../http/error.js';
 import { readEvents, type Send } from '../http/request.js';
+import { ENDLESS_TURN, sharing, type Turn } from '../http/sharing.js';
 
 export type Chunks = AsyncGenerator<UIMessageChunk, void>;
 
@@ -15,12 +16,14 @@ export function isBranchLeft(chunk: UIMessageChunk): boolean {
 
 /**
  * Resolves once the response has begun, or with null if there is nothing to replay. It and the
- * chunks fail with a GatewayError, or with the signal's reason.
+ * chunks fail with a GatewayError, or with the signal's reason. With `givesWay`, the chunks may also
+ * fail with GaveWay.
  */
 export async function openReply(
   send: Send,
   silenceMs: number,
   signal: AbortSignal,
+  givesWay: boolean,
 ): Promise<Chunks | null> {
   let isEmpty = false;
   const noting: Send = async (inner) => {
@@ -29,9 +32,16 @@ export async function openReply(
     return response;
   };
   // The first chunk may be as late as the model's first token, and Stop must not wait for it.
-  let onOpen = () => {};
-  const opened = new Promise<void>((resolve) => (onOpen = resolve));
-  const events = readEvents<UIMessageChunk>(noting, silenceMs, signal, onOpen);
+  let settle = () => {};
+  const opened = new Promise<void>((resolve) => (settle = resolve));
+  const read = (inner: AbortSignal, { begin, onMidEvent }: Turn) => {
+    const onOpen = () => {
+      begin();
+      settle();
+    };
+    return readEvents<UIMessageChunk>(noting, silenceMs, inner, { onOpen, onMidEvent });
+  };
+  const events = givesWay ? sharing(read, signal, { isRun: true }) : read(signal, ENDLESS_TURN);
   const first = events.next();
   await Promise.race([opened, first]).catch((error) => isEmpty || Promise.reject(error));
   if (isEmpty) return null;

@@ -13,6 +13,7 @@ import {
 import { GatewayError } from '../http/error.js';
 import { readJson } from '../http/request.js';
 import { Backoff } from '../http/retry.js';
+import { GaveWay, rest } from '../http/sharing.js';
 import { threadPath } from '../thread/routes.js';
 import { type Chunks, isBranchLeft, openReply, toStream } from './reply.js';
 
@@ -69,6 +70,12 @@ export class DurableChatTransport<M extends UIMessage = UIMessage> implements Ch
     [this.chatPath, this.query] = [chatPath, query];
     this.client = new Client(url, options);
     this.backoff = new Backoff(this.client.policy);
+  }
+
+  /** Between two responses to one answer, when the chat takes itself to be at rest. */
+  get isRejoining(): boolean {
+    const { status } = this.connection;
+    return status === 'reconnecting' || (status === 'connecting' && this.isBehind);
   }
 
   /** Replaces `headers`, `credentials`, `fetch` and `body`. */
@@ -138,14 +145,15 @@ export class DurableChatTransport<M extends UIMessage = UIMessage> implements Ch
     });
   }
 
-  private url(rest: string): string {
-    return this.client.url + this.chatPath + rest + this.query;
+  private url(path: string): string {
+    return this.client.url + this.chatPath + path + this.query;
   }
 
-  private open(rest: string, init: RequestInit, signal: AbortSignal): Promise<Chunks | null> {
-    const url = this.url(rest);
+  private open(path: string, init: RequestInit, signal: AbortSignal): Promise<Chunks | null> {
+    const url = this.url(path);
     const send = (inner: AbortSignal) => this.client.fetch(url, { ...init, signal: inner });
-    return openReply(send, this.client.policy.silenceMs, signal);
+    // Without a chat to resume, a stream that gave way would be lost.
+    return openReply(send, this.client.policy.silenceMs, signal, this.chat !== undefined);
   }
 
   private async readHistory({ chatId, headers }: ResumeOptions, signal: AbortSignal): Promise<M[]> {
@@ -210,7 +218,12 @@ export class DurableChatTransport<M extends UIMessage = UIMessage> implements Ch
       }
     } catch (error) {
       if (!this.chat) throw this.fail(error, signal);
-      await this.outlast(error, signal).catch((last) => Promise.reject(this.fail(last, signal)));
+      if (error instanceof GaveWay) {
+        await rest(signal);
+        this.report(CONNECTING);
+      } else {
+        await this.outlast(error, signal).catch((last) => Promise.reject(this.fail(last, signal)));
+      }
       throw this.resumeSoon(options, signal);
     }
     this.run = undefined;

@@ -38,7 +38,6 @@ export function useDurableChat<M extends UIMessage = UIMessage>(
   const read = () => transport.connection;
   const connection = useSyncExternalStore(subscribe, read, read);
   const stop = useCallback(async () => void (await transport.stop(id)), [transport, id]);
-  // Between a break and its resume, the chat takes itself to be at rest.
-  const isRejoining = chat.status === 'ready' && connection.status === 'reconnecting';
+  const isRejoining = chat.status === 'ready' && transport.isRejoining;
   return { ...chat, status: isRejoining ? 'submitted' : chat.status, stop, connection };
 }

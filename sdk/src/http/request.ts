@@ -10,6 +10,12 @@ export interface StreamEvent<T> {
   event: T;
 }
 
+export interface StreamWatcher {
+  onOpen?(): void;
+  /** True while the reader waits for the rest of an event. */
+  onMidEvent?(isMidEvent: boolean): void;
+}
+
 /** fetch() fails in the same way for a lost connection, and for a URL or header that is wrong. */
 export async function fetchChecked(
   fetch: Fetch,
@@ -91,7 +97,7 @@ export async function* readEvents<T>(
   send: Send,
   silenceMs: number,
   signal: AbortSignal,
-  onOpen?: () => void,
+  { onOpen, onMidEvent }: StreamWatcher = {},
 ): AsyncGenerator<StreamEvent<T>> {
   const watchdog = new Watchdog(signal);
   try {
@@ -104,7 +110,9 @@ export async function* readEvents<T>(
     onOpen?.();
     const [reader, parser] = [body.getReader(), new FrameParser()];
     for (;;) {
+      onMidEvent?.(parser.isMidFrame);
       const { done, value } = await watchdog.within(silenceMs, () => reader.read());
+      onMidEvent?.(false);
       if (done) return;
       for (const { id, data } of parser.push(value)) {
         signal.throwIfAborted();

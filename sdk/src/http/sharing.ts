@@ -10,6 +10,15 @@ const REST_MS = 2000;
 /** Ends a stream that works, to free its connection. Its reader rests, and opens it again. */
 export class GaveWay extends Error {}
 
+export interface Turn {
+  /** Without this call, the turn begins at the first event. */
+  begin(): void;
+  /** For readEvents(). A turn lasts until its event is whole, or a large one would never be. */
+  onMidEvent(isMidEvent: boolean): void;
+}
+
+export const ENDLESS_TURN: Turn = { begin() {}, onMidEvent() {} };
+
 /** Resolves with whether it got the lock, which it then holds until `freed` settles. */
 function tryLock(name: string, freed: Promise<unknown>): Promise<boolean> {
   return new Promise((resolve, reject) => {
@@ -31,30 +40,34 @@ async function takeSeat(freed: Promise<unknown>): Promise<boolean> {
   }
 }
 
-/** Reads a stream that can be rejoined. Its turn begins at its first event, or at beginTurn(). */
+/** Reads a stream that can be rejoined. */
 export async function* sharing<T>(
-  read: (signal: AbortSignal, beginTurn: () => void) => AsyncGenerator<T>,
+  read: (signal: AbortSignal, turn: Turn) => AsyncGenerator<T>,
   outer: AbortSignal,
   { isRun = false, turnMs = TURN_MS }: { isRun?: boolean; turnMs?: number } = {},
 ): AsyncGenerator<T> {
-  if (typeof document === 'undefined') return yield* read(outer, () => {});
+  if (typeof document === 'undefined') return yield* read(outer, ENDLESS_TURN);
   outer.throwIfAborted();
   const controller = new AbortController();
   const abort = () => controller.abort(outer.reason);
   const freed = new Promise((resolve) => controller.signal.addEventListener('abort', resolve));
   let isSeated = false;
+  let isMidEvent = false;
   let timer: ReturnType<typeof setInterval> | undefined;
 
   async function keepOrGiveWay() {
     const mayStay = (isRun || !document.hidden) && (isSeated ||= await takeSeat(freed));
-    if (!mayStay) controller.abort(new GaveWay());
+    if (!mayStay && !isMidEvent) controller.abort(new GaveWay());
   }
 
-  const beginTurn = () => void (timer ??= setInterval(keepOrGiveWay, turnMs));
+  const turn: Turn = {
+    begin: () => void (timer ??= setInterval(keepOrGiveWay, turnMs)),
+    onMidEvent: (value) => void (isMidEvent = value),
+  };
   outer.addEventListener('abort', abort);
   try {
-    for await (const each of read(controller.signal, beginTurn)) {
-      beginTurn();
+    for await (const each of read(controller.signal, turn)) {
+      turn.begin();
       yield each;
     }
   } finally {
@@ -64,7 +77,7 @@ export async function* sharing<T>(
   }
 }
 
-/** Rejects with the signal's reason. */
+/** Streams that gave way together return apart. Rejects with the signal's reason. */
 export function rest(signal: AbortSignal): Promise<void> {
-  return pause(REST_MS, signal);
+  return pause(REST_MS * (0.75 + Math.random() / 2), signal);
 }

@@ -15,6 +15,10 @@ export class FrameParser {
   private id?: string;
   private data?: string;
 
+  get isMidFrame(): boolean {
+    return this.line !== '' || this.data !== undefined;
+  }
+
   /** Returns the frames that this chunk completes. */
   push(chunk: Uint8Array): Frame[] {
     const pieces = this.decoder.decode(chunk, { stream: true }).split('\n');

@@ -3,6 +3,7 @@ import type { Client } from '../http/client.js';
 import { GatewayError, unreachable } from '../http/error.js';
 import { readEvents, type Send } from '../http/request.js';
 import { Backoff, type RetryPolicy } from '../http/retry.js';
+import { ENDLESS_TURN, GaveWay, rest, sharing, type Turn, TURN_MS } from '../http/sharing.js';
 import type { StreamEvent } from './event.js';
 import { canonicalPath } from './path.js';
 
@@ -35,6 +36,7 @@ export class Reader {
   private readonly isLive: boolean;
   private readonly marks = new Map<string, Mark>();
   private afterOffset: number;
+  private turnMs: number = TURN_MS;
 
   constructor(
     private readonly client: Client,
@@ -52,10 +54,15 @@ export class Reader {
   async *events(): AsyncGenerator<StreamEvent> {
     const { signal = new AbortController().signal, onRetry } = this.options;
     const backoff = new Backoff(this.policy);
+    const read = (inner: AbortSignal, { begin, onMidEvent }: Turn) => {
+      const send: Send = (own) => this.open(own, begin);
+      const onOpen = () => backoff.connected();
+      return readEvents<StreamEvent>(send, this.policy.silenceMs, inner, { onOpen, onMidEvent });
+    };
     for (;;) {
       try {
-        const opened = () => backoff.connected();
-        const frames = readEvents<StreamEvent>(this.open, this.policy.silenceMs, signal, opened);
+        const { isLive, turnMs } = this;
+        const frames = isLive ? sharing(read, signal, { turnMs }) : read(signal, ENDLESS_TURN);
         for await (const { event } of frames) {
           if (this.isNew(event)) yield event;
           else if (this.mayReplace(event)) await this.verify(event.streamPath, signal);
@@ -64,6 +71,10 @@ export class Reader {
         throw unreachable('it has ended the stream.');
       } catch (error) {
         signal.throwIfAborted();
+        if (error instanceof GaveWay) {
+          await rest(signal);
+          continue;
+        }
         if (!(error instanceof GatewayError && error.isTransient)) throw error;
         onRetry?.(error);
         await backoff.wait(error, signal);
@@ -77,17 +88,23 @@ export class Reader {
     return this.client.fetch(`${this.client.url}/api/streams${path}?${search}`, { signal });
   }
 
-  private readonly open: Send = async (signal) => {
+  private async open(signal: AbortSignal, beginTurn: () => void): Promise<Response> {
     const { beforeOffset, includeChildren } = this.options;
     const mark = this.marks.get(this.path);
     // One event early: the gateway tells of a deletion only once it has sent something.
     const afterOffset = Math.max((mark?.offset ?? this.afterOffset) - 1, 0);
     const query = { afterOffset, beforeOffset, includeChildren };
     const response = await this.request(this.path, query, signal);
+    if (!response.ok) return response;
+    // The check needs a second connection, which this one must not block for ever. A turn that
+    // proves too short for it is followed by a longer one.
+    beginTurn();
+    this.turnMs = Math.min(this.turnMs * 2, this.policy.silenceMs);
     // Asked second, so that a yes also holds for the stream that was opened.
-    if (response.ok) await this.verify(this.path, signal);
+    await this.verify(this.path, signal);
+    this.turnMs = TURN_MS;
     return response;
-  };
+  }
 
   /** Starts a stream over unless it still has the latest event that was read of it. */
   private async verify(path: string, signal: AbortSignal): Promise<void> {

@@ -84,13 +84,14 @@ export class Follower {
     const query = lastEventId ? `?lastEventId=${encodeURIComponent(lastEventId)}` : '';
     const path = threadPath(this.threadId, `/events${query}`);
     const send = (inner: AbortSignal) => host.resource(path, inner);
-    const events = sharing((inner, beginTurn) => {
-      return readEvents<AGUIEvent>(send, host.policy.silenceMs, inner, () => {
+    const events = sharing((inner, { begin, onMidEvent }) => {
+      const onOpen = () => {
         // A stream that goes on after its last event may have none to give.
-        if (lastEventId) beginTurn();
+        if (lastEventId) begin();
         backoff.connected();
         this.report(CONNECTED);
-      });
+      };
+      return readEvents<AGUIEvent>(send, host.policy.silenceMs, inner, { onOpen, onMidEvent });
     }, signal);
     for await (const { id = '', event } of events) {
       this.lastEventId = id;

@@ -12,7 +12,7 @@ import { CONNECTED, type Connection, connectionAfter } from '../http/connection.
 import { GatewayError, unreachable } from '../http/error.js';
 import { readEvents, type Send } from '../http/request.js';
 import { Backoff, type RetryPolicy } from '../http/retry.js';
-import { GaveWay, rest, sharing, TURN_MS } from '../http/sharing.js';
+import { GaveWay, rest, sharing, type Turn, TURN_MS } from '../http/sharing.js';
 import { Ending, type LastTurn, missedEnding, noticeOf } from './ending.js';
 import type { History } from './history.js';
 import { emptyInput, type RunRoutes } from './routes.js';
@@ -75,7 +75,7 @@ export class Run {
         if (this.hasEnded) return;
         signal.throwIfAborted();
         if (error instanceof GaveWay) {
-          // A large snapshot on a slow link would otherwise be cut again and again.
+          // A slow catch-up would otherwise be cut again and again.
           if (this.isCatchingUp) this.turnMs *= 2;
           await rest(signal);
           continue;
@@ -99,7 +99,9 @@ export class Run {
 
   private async *read(send: Send): AsyncGenerator<AGUIEvent> {
     const [{ silenceMs }, { signal }] = [this.context.policy, this.controller];
-    const read = (inner: AbortSignal) => readEvents<AGUIEvent>(send, silenceMs, inner);
+    const read = (inner: AbortSignal, { onMidEvent }: Turn) => {
+      return readEvents<AGUIEvent>(send, silenceMs, inner, { onMidEvent });
+    };
     for await (const { event } of sharing(read, signal, { isRun: true, turnMs: this.turnMs })) {
       this.isCatchingUp = CATCH_UP.includes(event.type);
       yield event;

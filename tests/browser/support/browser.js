@@ -37,3 +37,12 @@ export async function startBrowser(t, device = { viewport: { width: 1360, height
   t.onFailure(() => logged.join('\n'));
   return context;
 }
+
+/** Stands for four other tabs, whose streams have all of the SDK's seats. */
+export function takeSeats(page) {
+  return page.evaluate(() => {
+    const { locks } = globalThis.navigator;
+    const forEver = () => new Promise(() => {});
+    for (const seat of [1, 2, 3, 4]) void locks.request(`agui-gateway.stream.${seat}`, forEver);
+  });
+}

@@ -83,7 +83,7 @@ agents:
         parameters: &order
           type: object
           properties:
-            orderId: {type: string, description: "The order's id, such as O-7."}
+            orderId: {type: string, pattern: '^O-[0-9]+$', description: "The order's id, such as O-7."}
           required: [orderId]
         needsApproval: true
         result: {cancelled: true, refund: 42.00 EUR}

@@ -22,6 +22,14 @@ test('the scripted desk has an answer to what the page suggests', async (t) => {
   await tab.pins('O-12');
 
   await tab.button('Cancel an order').click();
+  await tab.approval.waitFor();
+  const [{ id: interruptId }] = (await gateway.thread(tab.threadId)).interrupts;
+  for (const orderId of ['', ' ', 'O-']) {
+    const payload = { approved: true, editedArgs: { orderId } };
+    const signal = { type: 'resume', interruptId, status: 'resolved', payload };
+    const { status } = await gateway.post(`/threads/${tab.threadId}/signals`, signal);
+    assert.equal(status, 409);
+  }
   await tab.button('Approve').click();
   await tab.answer.getByText('Your order is cancelled.').waitFor();
 

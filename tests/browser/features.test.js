@@ -3,7 +3,7 @@ import assert from 'node:assert/strict';
 
 import { THREAD } from '../e2e/support/desk.js';
 import { test } from '../e2e/support/test.js';
-import { chat, startApp } from './support/app.js';
+import { chat, startApp, SUGGESTION } from './support/app.js';
 import { becomes } from './support/tab.js';
 
 test('a failure outlasts a reload and is retried, and an edit keeps the old branch', async (t) => {
@@ -43,6 +43,7 @@ test('a file, a rating and a side question reach the gateway', async (t) => {
   await chat(app, tab, 'See this', 'Sorry');
   const [question, answer] = await app.gateway.messages(THREAD);
   assert.equal(question.content[1].source.value, file.buffer.toString('base64'));
+  await tab.button(SUGGESTION.title).waitFor();
 
   await tab.button('Bad answer').click();
   await tab.page.getByRole('button', { name: 'Bad answer', pressed: true }).waitFor();
@@ -61,24 +62,31 @@ test('a file, a rating and a side question reach the gateway', async (t) => {
   assert.match(JSON.stringify(body.messages), /Fully insured\./);
 });
 
-test('on a phone the chat fills the screen, and a tap on a row only opens it', async (t) => {
+test('on a phone the chat fills the screen, no row moves, and a tap only opens one', async (t) => {
   const phone = { viewport: { width: 390, height: 740 }, hasTouch: true, isMobile: true };
   const app = await startApp(t, { device: phone });
   const tab = await app.open('');
   await tab.button('Conversations').tap();
   const word = 'x'.repeat(200);
-  const asked = app.gateway.post('/agent/default/ask', { threadId: THREAD, message: word });
-  await Promise.all([asked, app.model.answer(word)]);
-  const row = tab.threadList.getByRole('listitem');
-  const { width, height } = await row.boundingBox();
+  const askElsewhere = (threadId, message) => {
+    const asked = app.gateway.post('/agent/default/ask', { threadId, message });
+    return Promise.all([asked, app.model.answer(message)]);
+  };
+  await askElsewhere(THREAD, word);
+  const rows = tab.threadList.getByRole('listitem');
+  const { x, y, width, height } = await rows.boundingBox();
+  await askElsewhere('newer', 'Newer');
+  await becomes(() => rows.count(), 2);
 
-  await row.tap({ position: { x: width - 50, y: height / 2 } });
+  await tab.page.touchscreen.tap(x + width - 50, y + height / 2);
 
   await tab.shows(`user: ${word}`, `assistant: ${word}`);
   await becomes(() => tab.threadList.isVisible(), false);
-  assert.equal((await app.gateway.read('/threads')).threads.length, 1);
+  assert.equal((await app.gateway.read('/threads')).threads.length, 2);
   for (const part of [tab.input, ...(await tab.page.locator('.chat').getByText(word).all())]) {
     const box = await part.boundingBox();
     assert.ok(box.x >= 0 && box.x + box.width <= 390 && box.y + box.height <= 740);
   }
+  await tab.button('Conversations').tap();
+  await tab.lists('Newer', (await app.gateway.read(`/threads/${THREAD}/row`)).name);
 });

@@ -8,21 +8,35 @@ import icon from '../icon.svg';
 import { forgetThread } from '../typed';
 import { ThreadRow } from './ThreadRow';
 import { Unsent } from './Unsent';
+import { useSteadyRows } from './useSteadyRows';
 import { useThreadList } from './useThreadList';
+
+const touchScreen = matchMedia('(any-pointer: coarse)');
 
 interface Props {
   threadId: string;
   latestRun: Feed['latestRun'];
+  coversChat: boolean;
   /** Without an id, opens a new thread. */
   onOpen: (threadId?: string) => void;
 }
 
-export function ThreadList({ threadId, latestRun, onOpen }: Props) {
+export function ThreadList({ threadId, latestRun, coversChat, onOpen }: Props) {
   const [includeArchived, setIncludeArchived] = useState(false);
-  const { threads, problem, refresh, showOlder } = useThreadList(includeArchived);
+  const { threads, hasArchived, problem, refresh, showOlder } = useThreadList(includeArchived);
+  const [isPointedAt, setPointedAt] = useState(false);
+  // Nothing tells that a finger is near, so there only the user's own conversation sorts the list.
+  const mayBeTouched = coversChat || (touchScreen.matches && threads[0]?.id !== threadId);
+  const view = `${coversChat} ${hasArchived}`;
+  const { rows, release } = useSteadyRows(threads, isPointedAt || mayBeTouched, view);
 
   // A run adds its thread to the list, or moves it to the top.
   useEffect(() => void refresh(), [latestRun, refresh]);
+
+  function onChanged(id: string) {
+    release(id);
+    return refresh();
+  }
 
   function onDeleted(id: string) {
     forgetThread(id);
@@ -38,14 +52,14 @@ export function ThreadList({ threadId, latestRun, onOpen }: Props) {
       <button className="button" onClick={() => onOpen()}>
         <Plus size={16} /> New conversation
       </button>
-      <ul>
-        {threads.map((thread) => (
+      <ul onPointerEnter={() => setPointedAt(true)} onPointerLeave={() => setPointedAt(false)}>
+        {rows.map((thread) => (
           <ThreadRow
             key={thread.id}
             thread={thread}
             isOpen={thread.id === threadId}
             onOpen={() => onOpen(thread.id)}
-            onChanged={refresh}
+            onChanged={() => onChanged(thread.id)}
             onDeleted={() => onDeleted(thread.id)}
           />
         ))}

@@ -1,14 +1,13 @@
 // CopilotKit's useThreads() shows a change before it is saved, and drops its older pages when it
 // loads again. This shows only what the gateway has said.
 import { type Thread, useAgent } from '@copilotkit/react-core/v2';
-import { useCallback, useEffect, useRef, useState } from 'react';
+import { useCallback, useRef, useState } from 'react';
 
 import { AGENT_ID } from '../gateway';
 import { useRequest } from '../requests';
+import { usePolling } from '../usePolling';
 
 const PAGE_SIZE = 20;
-/** No stream announces a conversation that another tab or device starts. */
-const REFRESH_MS = 3000;
 
 interface Page {
   threads: Thread[];
@@ -19,9 +18,9 @@ export function useThreadList(includeArchived: boolean) {
   const { isReady } = useAgent({ updates: [] });
   const request = useRequest();
   const [wanted, setWanted] = useState(PAGE_SIZE);
-  const [list, setList] = useState<Page>({ threads: [], nextCursor: null });
+  const [list, setList] = useState({ threads: [] as Thread[], hasOlder: false, includeArchived });
   const [problem, setProblem] = useState<string>();
-  const loads = useRef({ started: 0, shown: 0, pending: 0 }).current;
+  const loads = useRef({ started: 0, shown: 0 }).current;
 
   const refresh = useCallback(async () => {
     if (!isReady) return;
@@ -29,7 +28,6 @@ export function useThreadList(includeArchived: boolean) {
     const path = `/threads?agentId=${AGENT_ID}&includeArchived=${includeArchived}`;
     const threads = new Map<string, Thread>();
     let nextCursor: string | null = null;
-    loads.pending += 1;
     try {
       do {
         const cursor: string = nextCursor ? `&cursor=${encodeURIComponent(nextCursor)}` : '';
@@ -39,22 +37,16 @@ export function useThreadList(includeArchived: boolean) {
       } while (nextCursor && threads.size < wanted);
       if (load < loads.shown) return;
       loads.shown = load;
-      setList({ threads: [...threads.values()], nextCursor });
+      setList({ threads: [...threads.values()], hasOlder: nextCursor !== null, includeArchived });
       setProblem(undefined);
     } catch {
       setProblem('This list may be out of date.');
-    } finally {
-      loads.pending -= 1;
     }
   }, [isReady, request, includeArchived, wanted, loads]);
 
-  useEffect(() => {
-    const timer = setInterval(() => {
-      if (!document.hidden && loads.pending === 0) void refresh();
-    }, REFRESH_MS);
-    return () => clearInterval(timer);
-  }, [refresh, loads]);
+  // No stream announces a conversation that another tab or device starts.
+  usePolling(refresh);
 
-  const showOlder = list.nextCursor ? () => setWanted(wanted + PAGE_SIZE) : undefined;
-  return { threads: list.threads, problem, refresh, showOlder };
+  const showOlder = list.hasOlder ? () => setWanted(wanted + PAGE_SIZE) : undefined;
+  return { threads: list.threads, hasArchived: list.includeArchived, problem, refresh, showOlder };
 }

@@ -19,15 +19,22 @@ test('an open approval is there after a reload, and can be given', async (t) => 
   await tab.approval.waitFor({ state: 'detached' });
 });
 
-test('edited arguments reach the tool and replace the call on the page', async (t) => {
+test('edited arguments reach the tool and the page, with every digit of the others', async (t) => {
   const app = await startApp(t);
   const tab = await app.open();
-  await reachApproval(app, tab);
+  const [account, items] = ['1234567890123456789', '[{"id":9007199254740993,"note":"\\"},"}]'];
+  const argumentsFor = (id) => `{"account":${account},"items":${items},"orderId":"${id}"}`;
+  await tab.say('Cancel O-7.');
+  await app.model.callTools({ id: 'c1', name: 'cancel', input: argumentsFor('O-7') });
+  assert.equal(await tab.approval.getByLabel('account').inputValue(), account);
+  assert.equal(await tab.approval.getByLabel('items').inputValue(), items);
 
   await tab.approval.getByLabel('orderId').fill('O-8');
   await tab.button('Approve').click();
 
   const conversation = await finishCancelling(app, 'O-8');
+  assert.ok(app.tools.requests[0].rawBody.includes(argumentsFor('O-8')));
+  conversation[1] = `call: cancel ${argumentsFor('O-8')} {"ok":true}`;
   await tab.shows(...conversation);
   await tab.page.reload();
   await tab.shows(...conversation);

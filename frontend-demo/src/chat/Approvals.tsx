@@ -1,7 +1,7 @@
 import { type Interrupt, useAgent, useCopilotKit } from '@copilotkit/react-core/v2';
 import { useState } from 'react';
 
-import { type Approval, ApprovalCard } from './ApprovalCard';
+import { ApprovalCard } from './ApprovalCard';
 
 /**
  * Sends the answers once every card has one. CopilotKit's resolve() would show each as its tool's
@@ -11,11 +11,11 @@ export function Approvals({ interrupts }: { interrupts: Interrupt[] }) {
   const { copilotkit } = useCopilotKit();
   const { agent } = useAgent({ updates: [] });
   // An interrupt that comes back, because its answer was refused, is a new object.
-  const [answers, setAnswers] = useState(new Map<Interrupt, Approval>());
+  const [answers, setAnswers] = useState(new Map<Interrupt, object>());
   const isSending = interrupts.every((each) => answers.has(each));
 
-  function answer(interrupt: Interrupt, approval: Approval) {
-    const all = new Map(answers).set(interrupt, approval);
+  function answer(interrupt: Interrupt, payload: object) {
+    const all = new Map(answers).set(interrupt, payload);
     setAnswers(all);
     if (!interrupts.every((each) => all.has(each))) return;
     const resume = interrupts.map((each) => (
@@ -31,7 +31,7 @@ export function Approvals({ interrupts }: { interrupts: Interrupt[] }) {
       interrupt={interrupt}
       takesFocus={index === interrupts.findIndex((each) => !answers.has(each))}
       progress={answers.has(interrupt) ? progress : undefined}
-      onAnswer={(approval) => answer(interrupt, approval)}
+      onAnswer={(payload) => answer(interrupt, payload)}
     />
   ));
 }

@@ -4,6 +4,7 @@ import type { HttpAgent, RunAgentInput } from '@ag-ui/client';
 
 import { type Fetch, fetchChecked } from '../http/request.js';
 import { isSuggestion, type RunRoutes } from '../thread/routes.js';
+import { stringifyRequest } from './exact.js';
 
 const ROUTE = /^(.*\/agent\/[^/]+\/)(run|connect|stop)(?:\/([^/]+))?$/s;
 
@@ -27,7 +28,7 @@ export function parseRequest(
   const poster = (wanted: string): Post => (body, signal) => {
     const target = routed && wanted !== routed ? agentUrl + wanted : url;
     const posted = routed ? body : { ...json, method: `agent/${wanted}`, body };
-    return fetchChecked(fetch, target, { ...init, body: JSON.stringify(posted), signal });
+    return fetchChecked(fetch, target, { ...init, body: stringifyRequest(posted, body), signal });
   };
 
   if (action === 'stop') {

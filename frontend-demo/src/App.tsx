@@ -32,11 +32,16 @@ export function App() {
 
   return (
     <div className="page" data-panel={panel}>
-      <ThreadList threadId={threadId} latestRun={feed.latestRun} onOpen={open} />
+      <ThreadList
+        threadId={threadId}
+        latestRun={feed.latestRun}
+        coversChat={panel === 'threads'}
+        onOpen={open}
+      />
       <main className="chat">
         <header className="bar">
           <IconButton icon={Menu} label="Conversations" {...toggle('threads')} />
-          <PinnedOrders threadId={threadId} />
+          <PinnedOrders threadId={threadId} latestRun={feed.latestRun} />
           <IconButton icon={MessageCircleQuestion} label="Ask on the side" {...toggle('side')} />
           <IconButton icon={Activity} label="Stored events" {...toggle('events')} />
         </header>

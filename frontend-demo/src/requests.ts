@@ -53,5 +53,5 @@ export function useAction() {
     }
   }
 
-  return { isPending, problem, perform };
+  return { isPending, problem, perform, setProblem };
 }

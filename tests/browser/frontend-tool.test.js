@@ -49,7 +49,7 @@ test('a call that is made while no page is open runs in the next one', async (t)
   await second.pins('O-7');
 });
 
-test("the user's change to the state reaches the thread and a second tab", async (t) => {
+test('an unpin shows in every tab once it is saved, and the next run takes it along', async (t) => {
   const app = await startApp(t);
   const first = await app.open();
   await pinOrder(app, first);
@@ -57,13 +57,24 @@ test("the user's change to the state reaches the thread and a second tab", async
   const second = await app.open();
   await second.pins('O-7');
 
+  await first.page.route(`**/threads/${THREAD}`, (route) => route.abort(), { times: 1 });
   await first.button('Unpin O-7').click();
+  await first.page.getByRole('alert').getByText('O-7 is still pinned.').waitFor();
+  await first.pins('O-7');
+
+  await first.button('Unpin O-7').click();
+
+  await first.pins();
   await first.page.reload();
   await first.shows(...PINNED);
-  await first.pins();
-  await chat(app, first, 'Thanks', 'Welcome');
-
-  assert.deepEqual(await app.gateway.state(THREAD), { pinned: [] });
-  await second.shows(...PINNED, 'user: Thanks', 'assistant: Welcome');
   await second.pins();
+  await first.pins();
+  await chat(app, second, 'Thanks', 'Welcome');
+  assert.deepEqual(await app.gateway.state(THREAD), { pinned: [] });
+  await first.shows(...PINNED, 'user: Thanks', 'assistant: Welcome');
+  await second.say('Pin it again.');
+  await app.model.callTools({ ...PIN, id: 'c2' });
+  await app.model.answer('Pinned again.');
+  await first.pins('O-7');
+  assert.deepEqual(await app.gateway.state(THREAD), { pinned: ['O-7'] });
 });

@@ -1,31 +1,27 @@
-import { type AbstractAgent, useAgent, useFrontendTool } from '@copilotkit/react-core/v2';
+import { useAgent, useFrontendTool } from '@copilotkit/react-core/v2';
 import { Pin, X } from 'lucide-react';
+import { useEffect } from 'react';
 import { z } from 'zod';
 
+import type { Feed } from '../events/useFeed';
 import { IconButton } from '../IconButton';
-import { useStored } from '../stored';
-import { unpins } from '../typed';
+import { Problem } from '../Problem';
+import { useAction } from '../requests';
+import { usePins } from './usePins';
 
-interface DeskState {
-  pinned?: string[];
+interface Props {
+  threadId: string;
+  latestRun: Feed['latestRun'];
 }
 
-export function pinnedIn({ state }: { state: DeskState }, unpinned: string[] = []) {
-  return (state.pinned ?? []).filter((orderId) => !unpinned.includes(orderId));
-}
+/** Shared state: the model pins with a frontend tool, and the user unpins. */
+export function PinnedOrders({ threadId, latestRun }: Props) {
+  const { agent } = useAgent({ updates: [] });
+  const { pinned, pin, unpin } = usePins(threadId, latestRun);
+  const { isPending, problem, perform, setProblem } = useAction();
 
-export function setPinned(agent: AbstractAgent, pinned: string[]) {
-  agent.setState({ ...agent.state, pinned });
-}
-
-/**
- * Shared state: the model pins with a frontend tool, and the user unpins. Either change reaches
- * the gateway with the next run, and from there the model and other tabs. Until then
- * this browser remembers an unpin.
- */
-export function PinnedOrders({ threadId }: { threadId: string }) {
-  const { agent } = useAgent();
-  const pinned = pinnedIn(agent, useStored(unpins, threadId));
+  // A run shows that the connection is back.
+  useEffect(() => setProblem(undefined), [latestRun, setProblem]);
 
   useFrontendTool(
     {
@@ -35,8 +31,7 @@ export function PinnedOrders({ threadId }: { threadId: string }) {
       // Pinning twice is harmless, so a reloaded tab may finish a call that is still open.
       reconnectBehavior: 'resume-pending',
       async handler({ orderId }) {
-        unpins.update(agent.threadId, (all) => all.filter((other) => other !== orderId));
-        setPinned(agent, [...new Set(pinnedIn(agent)).add(orderId)]);
+        await pin(orderId);
         return { pinned: orderId };
       },
     },
@@ -44,21 +39,25 @@ export function PinnedOrders({ threadId }: { threadId: string }) {
   );
 
   return (
-    <div className="pinned">
-      <Pin size={15} />
-      {pinned.length === 0 && 'No pinned orders'}
-      <ul className="chips" aria-label="Pinned orders">
-        {pinned.map((orderId) => (
-          <li key={orderId}>
-            {orderId}
-            <IconButton
-              icon={X}
-              label={`Unpin ${orderId}`}
-              onClick={() => unpins.update(threadId, (all) => [...all, orderId])}
-            />
-          </li>
-        ))}
-      </ul>
-    </div>
+    <>
+      <div className="pinned">
+        <Pin size={15} />
+        {pinned.length === 0 && 'No pinned orders'}
+        <ul className="chips" aria-label="Pinned orders">
+          {pinned.map((orderId) => (
+            <li key={orderId}>
+              {orderId}
+              <IconButton
+                icon={X}
+                label={`Unpin ${orderId}`}
+                aria-busy={isPending}
+                onClick={() => perform(`${orderId} is still pinned.`, () => unpin(orderId))}
+              />
+            </li>
+          ))}
+        </ul>
+      </div>
+      <Problem text={problem} />
+    </>
   );
 }

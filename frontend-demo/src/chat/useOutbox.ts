@@ -4,8 +4,7 @@ import { randomUUID, useAgent, useCopilotKit } from '@copilotkit/react-core/v2';
 import { useEffect, useState } from 'react';
 
 import { useStored } from '../stored';
-import { type Content, type Outgoing, outboxes, unpins } from '../typed';
-import { pinnedIn, setPinned } from './PinnedOrders';
+import { type Content, type Outgoing, outboxes } from '../typed';
 
 /** Between a frontend tool's call and its result, the agent looks idle for a moment. */
 const SETTLE_MS = 50;
@@ -42,15 +41,12 @@ export function useOutbox(threadId: string, isFree: boolean) {
       // It arrived, but the page was gone before it learnt so.
       if (index >= 0 && !isEdit) return dequeue(threadId, outgoing);
 
-      const unpinned = unpins.get(threadId);
-      if (unpinned.length > 0) setPinned(agent, pinnedIn(agent, unpinned));
       let isAccepted = false;
       const { unsubscribe } = agent.subscribe({
         onRunStartedEvent({ input }) {
           if (input.runId !== runId || isAccepted) return;
           isAccepted = true;
           dequeue(threadId, outgoing);
-          unpins.update(threadId, (all) => all.filter((each) => !unpinned.includes(each)));
         },
       });
       setSendingIn(threadId);

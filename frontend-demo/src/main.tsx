@@ -6,11 +6,12 @@ import { createRoot } from 'react-dom/client';
 
 import { App } from './App';
 import { GATEWAY_URL, SINGLE_ROUTE } from './gateway';
+import { restoreStored } from './stored';
 import { followSystemTheme } from './theme';
 
 followSystemTheme();
 
-createRoot(document.getElementById('root')!).render(
+const page = (
   <CopilotKitProvider
     runtimeUrl={GATEWAY_URL}
     useSingleEndpoint={SINGLE_ROUTE}
@@ -18,5 +19,7 @@ createRoot(document.getElementById('root')!).render(
     enableInspector={false}
   >
     <App />
-  </CopilotKitProvider>,
+  </CopilotKitProvider>
 );
+
+void restoreStored().then(() => createRoot(document.getElementById('root')!).render(page));

@@ -1,4 +1,4 @@
-// Everything that this browser keeps for a thread.
+// Everything that this tab keeps for a thread.
 import type { UserMessage } from '@copilotkit/react-core/v2';
 
 import { Stored } from './stored';
@@ -7,7 +7,7 @@ export type Content = UserMessage['content'];
 export type Part = Exclude<Content, string>[number];
 
 export interface Outgoing {
-  /** The gateway takes a run once, however often a reload or a second tab sends it. */
+  /** The gateway takes a run once, however often a reload sends it. */
   runId: string;
   messageId: string;
   content: Content;
@@ -22,18 +22,20 @@ export interface SideQuestion {
   isConcluded?: boolean;
 }
 
-export const drafts = new Stored('draft', '');
-export const attachments = new Stored<Part[]>('attachments', []);
-export const outboxes = new Stored<Outgoing[]>('outbox', []);
+const concat = <T>(own: T[], left: T[]) => [...own, ...left];
+
+export const drafts = new Stored<string>('draft', '', (own, left) => `${own}\n${left}`);
+export const attachments = new Stored<Part[]>('attachments', [], concat);
+export const outboxes = new Stored<Outgoing[]>('outbox', [], concat);
 /** By the message's id. */
 export const messageEdits = new Stored<Record<string, string | undefined>>('edits', {});
-/** By the interrupt's id. */
-export const argumentEdits = new Stored<Record<string, Record<string, unknown>>>('arguments', {});
-export const unpins = new Stored<string[]>('unpins', []);
+/** By the interrupt's id, and then by the argument's name. */
+export const argumentEdits = new Stored<Record<string, Record<string, string>>>('arguments', {});
+export const newNames = new Stored<string | null>('name', null);
 export const sideQuestions = new Stored<SideQuestion>('side', { question: '' });
 
 export function forgetThread(threadId: string) {
-  const all = [drafts, attachments, outboxes, messageEdits, argumentEdits, unpins, sideQuestions];
+  const all = [drafts, attachments, outboxes, messageEdits, argumentEdits, newNames, sideQuestions];
   for (const stored of all) stored.set(threadId);
 }
 

@@ -53,23 +53,32 @@ test('a message and a name outlast a dropped network, and are not shown as saved
   await next.lists('Hi');
 });
 
-test('a message during an answer and a draft both wait in their conversation', async (t) => {
+test('messages and drafts wait in their conversation and tab, and outlast both', async (t) => {
   const app = await startApp(t);
   const tab = await app.open();
   const completion = await startAnswer(app, tab);
-  await tab.input.fill('And then?');
-  await tab.input.press('Enter');
+  await tab.say('And then?');
   await tab.page.getByRole('list', { name: 'Not sent yet' }).getByText('And then?').waitFor();
   await tab.input.fill('A draft');
+  const other = await app.open();
+  await other.shows('user: Hi', 'assistant: Hel');
+  assert.equal(await other.input.inputValue(), '');
+  assert.equal(await other.page.getByText('And then?').count(), 0);
+  await other.say('Anything else?');
+  await other.input.fill('Another draft');
 
   await tab.button('New conversation').click();
   await becomes(() => tab.input.inputValue(), '');
+  await other.page.close();
   completion.text('lo').finish();
+  await tab.page.reload();
   await tab.button('Unsent: And then?').click();
 
   await app.model.answer('Nothing');
-  await tab.shows('user: Hi', 'assistant: Hello', 'user: And then?', 'assistant: Nothing');
-  assert.equal(await tab.input.inputValue(), 'A draft');
+  await app.model.answer('No');
+  const waited = ['user: And then?', 'assistant: Nothing', 'user: Anything else?', 'assistant: No'];
+  await tab.shows('user: Hi', 'assistant: Hello', ...waited);
+  assert.equal(await tab.input.inputValue(), 'A draft\nAnother draft');
 });
 
 test('Stop gets through with three tabs on one answer', async (t) => {

@@ -36,12 +36,14 @@ test('threads are listed by their latest activity, and the URL names the open on
   await tab.shows('user: Second', 'assistant: Two');
 });
 
-test('a new name survives a reload', async (t) => {
+test('a new name survives a reload, before and after it is saved', async (t) => {
   const { app, tab } = await startTwoThreads(t);
 
   await tab.onThread('Second', 'Rename');
-  await tab.page.getByRole('textbox', { name: 'Name' }).fill('Größe 42');
-  await tab.page.keyboard.press('Enter');
+  const name = tab.page.getByRole('textbox', { name: 'Name' });
+  await name.fill('Größe 42');
+  await tab.page.reload();
+  await name.press('Enter');
 
   await untilStored(app, ['Größe 42', 'First']);
   await tab.page.reload();

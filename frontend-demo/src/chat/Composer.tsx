@@ -83,6 +83,8 @@ function DraftInput(props: CopilotChatInputProps) {
       </div>
       <CopilotChatInput
         {...props}
+        // Otherwise the button would stop the answer, and not send what was typed.
+        isRunning={props.isRunning && draft.trim() === ''}
         value={draft}
         onChange={(text) => drafts.set(threadId, text)}
         onSubmitMessage={isUploading ? undefined : submit}

@@ -1,10 +1,12 @@
 import type { Thread } from '@copilotkit/react-core/v2';
 import { Archive, ArchiveRestore, Pencil, Trash2 } from 'lucide-react';
-import { type KeyboardEvent, useState } from 'react';
+import { type KeyboardEvent, useEffect } from 'react';
 
 import { IconButton } from '../IconButton';
 import { Problem } from '../Problem';
 import { threadPath, useAction, useRequest } from '../requests';
+import { useStored } from '../stored';
+import { newNames } from '../typed';
 
 interface Props {
   thread: Thread;
@@ -17,9 +19,15 @@ interface Props {
 export function ThreadRow({ thread, isOpen, onOpen, onChanged, onDeleted }: Props) {
   const request = useRequest();
   const { isPending, problem, perform } = useAction();
-  const [newName, setNewName] = useState<string>();
+  const newName = useStored(newNames, thread.id);
+  const setNewName = (text?: string) => void newNames.set(thread.id, text);
   const name = thread.name ?? 'Untitled';
   const path = threadPath(thread.id);
+
+  // The name was saved, but the page was gone before it learnt so.
+  useEffect(() => {
+    if (newNames.get(thread.id)?.trim() === name) newNames.set(thread.id);
+  }, [thread.id, name]);
 
   async function change(members: object) {
     await request('PATCH', path, members);
@@ -57,7 +65,7 @@ export function ThreadRow({ thread, isOpen, onOpen, onChanged, onDeleted }: Prop
 
   return (
     <li aria-current={isOpen} aria-busy={isPending} data-archived={thread.archived}>
-      {newName === undefined ? (
+      {newName === null ? (
         <>
           <button className="name" onClick={onOpen}>{name}</button>
           <IconButton icon={Pencil} label="Rename" onClick={() => setNewName(name)} />

@@ -9,6 +9,8 @@ function plain(message: string) {
     .replace(/^HTTP \d+: /, '')
     .replace(/^interrupt \S+: /, '')
     .replace('payload.editedArgs does not fit the tool', 'your change was not accepted')
+    .replace(/\$\.(\S+): /g, '$1 ')
+    .replace(/must match the pattern .*/, 'is not in the right form.')
     .replace(/^./, (first) => first.toUpperCase());
 }
 

@@ -16,8 +16,8 @@ export function isBranchLeft(chunk: UIMessageChunk): boolean {
 
 /**
  * Resolves once the response has begun, or with null if there is nothing to replay. It and the
- * chunks fail with a GatewayError, or with the signal's reason. With `givesWay`, the chunks may also
- * fail with GaveWay.
+ * chunks fail with a GatewayError, or with the signal's reason. With `givesWay`, the chunks may
+ * also fail with GaveWay.
  */
 export async function openReply(
   send: Send,

@@ -142,9 +142,12 @@ test('long forks of an archived thread survive it, as do forks of forks', async 
   assert.deepEqual(questionsOf(await (await newNode(desk)).messages('fork')), questions);
 
   await fork(await newNode(desk), 'fork', { threadId: 'further' });
-  for (const id of [THREAD, 'fork']) await remove(await newNode(desk), id);
+  // A thread that is deleted during its upload leaves a second removal due, minutes later.
+  for (const id of [THREAD, 'fork']) {
+    await remove(await newNode(desk), id);
+    await untilArchived(desk.redis);
+  }
 
-  await untilArchived(desk.redis);
   const node = await newNode(desk);
   assert.deepEqual(questionsOf(await node.messages('further')), questions);
   assert.deepEqual(questionsOf(await node.messages('twin')), questions.slice(0, 8));

@@ -53,11 +53,13 @@ export async function* sharing<T>(
   const freed = new Promise((resolve) => controller.signal.addEventListener('abort', resolve));
   let isSeated = false;
   let isMidEvent = false;
+  // A client tool may be running, which a replay would start again.
+  let isRunHeldUp = false;
   let timer: ReturnType<typeof setInterval> | undefined;
 
   async function keepOrGiveWay() {
     const mayStay = (isRun || !document.hidden) && (isSeated ||= await takeSeat(freed));
-    if (!mayStay && !isMidEvent) controller.abort(new GaveWay());
+    if (!mayStay && !isMidEvent && !isRunHeldUp) controller.abort(new GaveWay());
   }
 
   const turn: Turn = {
@@ -68,7 +70,9 @@ export async function* sharing<T>(
   try {
     for await (const each of read(controller.signal, turn)) {
       turn.begin();
+      isRunHeldUp = isRun;
       yield each;
+      isRunHeldUp = false;
     }
   } finally {
     clearInterval(timer);

@@ -59,10 +59,12 @@ export class Reader {
       const onOpen = () => backoff.connected();
       return readEvents<StreamEvent>(send, this.policy.silenceMs, inner, { onOpen, onMidEvent });
     };
+    // Each connection has the streams below from their start, which may take longer than any turn.
+    const givesWay = this.isLive && !this.options.includeChildren;
     for (;;) {
       try {
-        const { isLive, turnMs } = this;
-        const frames = isLive ? sharing(read, signal, { turnMs }) : read(signal, ENDLESS_TURN);
+        const { turnMs } = this;
+        const frames = givesWay ? sharing(read, signal, { turnMs }) : read(signal, ENDLESS_TURN);
         for await (const { event } of frames) {
           if (this.isNew(event)) yield event;
           else if (this.mayReplace(event)) await this.verify(event.streamPath, signal);

@@ -5,6 +5,7 @@ import { Stored } from './stored';
 
 export type Content = UserMessage['content'];
 export type Part = Exclude<Content, string>[number];
+type Arguments = Record<string, string>;
 
 export interface Outgoing {
   /** The gateway takes a run once, however often a reload sends it. */
@@ -23,14 +24,15 @@ export interface SideQuestion {
 }
 
 const concat = <T>(own: T[], left: T[]) => [...own, ...left];
+const merge = <T extends object>(own: T, left: T) => ({ ...left, ...own });
 
 export const drafts = new Stored<string>('draft', '', (own, left) => `${own}\n${left}`);
 export const attachments = new Stored<Part[]>('attachments', [], concat);
 export const outboxes = new Stored<Outgoing[]>('outbox', [], concat);
 /** By the message's id. */
-export const messageEdits = new Stored<Record<string, string | undefined>>('edits', {});
+export const messageEdits = new Stored<Record<string, string | undefined>>('edits', {}, merge);
 /** By the interrupt's id, and then by the argument's name. */
-export const argumentEdits = new Stored<Record<string, Record<string, string>>>('arguments', {});
+export const argumentEdits = new Stored<Record<string, Arguments>>('arguments', {}, merge);
 export const newNames = new Stored<string | null>('name', null);
 export const sideQuestions = new Stored<SideQuestion>('side', { question: '' });
 

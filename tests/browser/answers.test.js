@@ -128,3 +128,21 @@ test('the side panel shows events as they are stored', async (t) => {
   completion.finish();
   await becomes(newest, ['RUN_FINISHED', 'success']);
 });
+
+test('the chat goes on following an answer after its window has grown', async (t) => {
+  const app = await startApp(t);
+  const tab = await app.open();
+  const completion = await startAnswer(app, tab);
+  const addLines = async (last) => {
+    completion.text(`${'\n\nMore.'.repeat(40)}\n\n${last}`);
+    const isShown = (line) => line.getBoundingClientRect().bottom < globalThis.innerHeight - 150;
+    await becomes(() => tab.answer.getByText(last).evaluate(isShown), true);
+  };
+  await addLines('Middle.');
+  const { width, height } = tab.page.viewportSize();
+
+  await tab.page.setViewportSize({ width, height: height + 200 });
+  await tab.page.evaluate(() => new Promise((resolve) => setTimeout(resolve, 100)));
+
+  await addLines('End.');
+});

@@ -65,7 +65,9 @@ test('an unpin shows in every tab once it is saved, and the next run takes it al
   await first.button('Unpin O-7').click();
 
   await first.pins();
+  const row = first.page.waitForResponse(`**/threads/${THREAD}/row`);
   await first.page.reload();
+  assert.deepEqual((await (await row).json()).metadata, { 'unpinned:O-7': true });
   await first.shows(...PINNED);
   await second.pins();
   await first.pins();

@@ -43,6 +43,7 @@ test('a new name survives a reload, before and after it is saved', async (t) => 
   const name = tab.page.getByRole('textbox', { name: 'Name' });
   await name.fill('Größe 42');
   await tab.page.reload();
+  assert.equal(await name.evaluate((field) => field.matches(':focus')), false);
   await name.press('Enter');
 
   await untilStored(app, ['Größe 42', 'First']);
@@ -54,7 +55,11 @@ test('an archived thread is listed only on request, and can be restored', async 
   const { app, tab } = await startTwoThreads(t);
 
   await tab.onThread('Second', 'Archive');
+  await tab.lists('First');
+  await tab.page.mouse.down({ clickCount: 2 });
+  await tab.page.mouse.up({ clickCount: 2 });
 
+  assert.equal(await tab.threadList.locator('[aria-busy=true]').count(), 0);
   await untilStored(app, ['First']);
   await tab.page.reload();
   await tab.lists('First');

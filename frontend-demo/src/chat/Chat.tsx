@@ -16,6 +16,7 @@ import { Approvals } from './Approvals';
 import { Composer } from './Composer';
 import { ThreadContext, useThread } from './context';
 import { Question } from './Question';
+import { SCROLL_VIEW } from './scrolling';
 import { ToolCall } from './ToolCall';
 import { Trouble } from './Trouble';
 import { useBranches } from './useBranches';
@@ -49,6 +50,7 @@ function ViewWithOutbox(props: CopilotChatViewProps) {
   return (
     <CopilotChatView
       {...props}
+      scrollView={SCROLL_VIEW}
       suggestions={awaitsApproval ? [] : props.suggestions}
       onSelectSuggestion={({ message }) => enqueue(threadId, message)}
     />

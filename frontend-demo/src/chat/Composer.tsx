@@ -2,6 +2,7 @@ import { CopilotChatInput, type CopilotChatInputProps, useAgent } from '@copilot
 import { Paperclip, X } from 'lucide-react';
 import { type ChangeEvent, useEffect, useRef } from 'react';
 
+import { ignoreSecondClick } from '../clicks';
 import { GATEWAY_URL } from '../gateway';
 import { IconButton } from '../IconButton';
 import { Problem } from '../Problem';
@@ -62,7 +63,7 @@ function DraftInput(props: CopilotChatInputProps) {
   }
 
   return (
-    <div ref={root}>
+    <div ref={root} onClickCapture={ignoreSecondClick}>
       <div className="tray">
         <Outbox threadId={threadId} />
         <Problem text={problem} />

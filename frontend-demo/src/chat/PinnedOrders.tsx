@@ -3,6 +3,7 @@ import { Pin, X } from 'lucide-react';
 import { useEffect } from 'react';
 import { z } from 'zod';
 
+import { ignoreSecondClick } from '../clicks';
 import type { Feed } from '../events/useFeed';
 import { IconButton } from '../IconButton';
 import { Problem } from '../Problem';
@@ -43,7 +44,7 @@ export function PinnedOrders({ threadId, latestRun }: Props) {
       <div className="pinned">
         <Pin size={15} />
         {pinned.length === 0 && 'No pinned orders'}
-        <ul className="chips" aria-label="Pinned orders">
+        <ul className="chips" aria-label="Pinned orders" onClickCapture={ignoreSecondClick}>
           {pinned.map((orderId) => (
             <li key={orderId}>
               {orderId}

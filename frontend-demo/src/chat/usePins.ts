@@ -50,7 +50,7 @@ export function usePins(threadId: string, latestRun: Feed['latestRun']) {
   async function save(metadata: Metadata) {
     const saved = await request<Row>('PATCH', threadPath(agent.threadId), { metadata });
     latest.changes += 1;
-    setRow((latest.row = saved));
+    if (saved.id === agent.threadId) setRow((latest.row = saved));
   }
 
   async function pin(orderId: string) {

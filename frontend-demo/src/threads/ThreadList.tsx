@@ -3,6 +3,7 @@ import './threads.css';
 import { Plus } from 'lucide-react';
 import { useEffect, useState } from 'react';
 
+import { ignoreSecondClick } from '../clicks';
 import type { Feed } from '../events/useFeed';
 import icon from '../icon.svg';
 import { forgetThread } from '../typed';
@@ -11,7 +12,7 @@ import { Unsent } from './Unsent';
 import { useSteadyRows } from './useSteadyRows';
 import { useThreadList } from './useThreadList';
 
-const touchScreen = matchMedia('(any-pointer: coarse)');
+const touchScreen = matchMedia('(pointer: coarse)');
 
 interface Props {
   threadId: string;
@@ -52,7 +53,11 @@ export function ThreadList({ threadId, latestRun, coversChat, onOpen }: Props) {
       <button className="button" onClick={() => onOpen()}>
         <Plus size={16} /> New conversation
       </button>
-      <ul onPointerEnter={() => setPointedAt(true)} onPointerLeave={() => setPointedAt(false)}>
+      <ul
+        onPointerEnter={() => setPointedAt(true)}
+        onPointerLeave={() => setPointedAt(false)}
+        onClickCapture={ignoreSecondClick}
+      >
         {rows.map((thread) => (
           <ThreadRow
             key={thread.id}

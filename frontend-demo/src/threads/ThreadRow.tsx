@@ -1,6 +1,6 @@
 import type { Thread } from '@copilotkit/react-core/v2';
 import { Archive, ArchiveRestore, Pencil, Trash2 } from 'lucide-react';
-import { type KeyboardEvent, useEffect } from 'react';
+import { type KeyboardEvent, useEffect, useState } from 'react';
 
 import { IconButton } from '../IconButton';
 import { Problem } from '../Problem';
@@ -21,6 +21,8 @@ export function ThreadRow({ thread, isOpen, onOpen, onChanged, onDeleted }: Prop
   const { isPending, problem, perform } = useAction();
   const newName = useStored(newNames, thread.id);
   const setNewName = (text?: string) => void newNames.set(thread.id, text);
+  // A name that comes back after a reload must not take the focus, whose loss would save it.
+  const [takesFocus, setTakesFocus] = useState(false);
   const name = thread.name ?? 'Untitled';
   const path = threadPath(thread.id);
 
@@ -32,6 +34,11 @@ export function ThreadRow({ thread, isOpen, onOpen, onChanged, onDeleted }: Prop
   async function change(members: object) {
     await request('PATCH', path, members);
     await onChanged();
+  }
+
+  function startRenaming() {
+    setTakesFocus(true);
+    setNewName(name);
   }
 
   /** The field stays open until the gateway has the name. */
@@ -68,7 +75,7 @@ export function ThreadRow({ thread, isOpen, onOpen, onChanged, onDeleted }: Prop
       {newName === null ? (
         <>
           <button className="name" onClick={onOpen}>{name}</button>
-          <IconButton icon={Pencil} label="Rename" onClick={() => setNewName(name)} />
+          <IconButton icon={Pencil} label="Rename" onClick={startRenaming} />
           <IconButton
             icon={thread.archived ? ArchiveRestore : Archive}
             label={thread.archived ? 'Restore' : 'Archive'}
@@ -82,7 +89,7 @@ export function ThreadRow({ thread, isOpen, onOpen, onChanged, onDeleted }: Prop
           aria-label="Name"
           value={newName}
           readOnly={isPending}
-          autoFocus
+          autoFocus={takesFocus}
           onFocus={(event) => event.target.select()}
           onChange={(event) => setNewName(event.target.value)}
           onKeyDown={onKeyDown}

@@ -7,11 +7,12 @@ import { useState } from 'react';
  */
 export function useSteadyRows(threads: Thread[], isHeld: boolean, view: string) {
   const [shown, setShown] = useState({ threads, isHeld, view, rows: threads });
-  const [releasedId, release] = useState<string>();
+  const [releasedIds, setReleasedIds] = useState<string[]>([]);
+  const release = (id: string) => setReleasedIds((earlier) => [...earlier, id]);
 
   function inPlace(): Thread[] {
     const rows = new Map(shown.rows.map((row) => [row.id, row]));
-    if (releasedId && !threads.some(({ id }) => id === releasedId)) rows.delete(releasedId);
+    for (const id of releasedIds) if (!threads.some((thread) => thread.id === id)) rows.delete(id);
     for (const thread of threads) rows.set(thread.id, thread);
     return [...rows.values()];
   }

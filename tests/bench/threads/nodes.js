@@ -2,6 +2,7 @@
 import { setTimeout as pause } from 'node:timers/promises';
 
 import { countOf } from '../../chaos/support/replication.js';
+import { untilCounted } from '../../e2e/support/activity.js';
 import { startRedis } from '../../e2e/support/redis.js';
 import { eventually } from '../../e2e/support/wait.js';
 import { formatNumber } from '../compare.js';
@@ -17,6 +18,7 @@ export async function* commands(t, scale) {
   const [threadCount, readerCount] = [300 * scale, 10 * scale];
   await inParallel(threadCount, 16, (number) => ask(node, `thread-${number}`, 'Hi'));
   await rig.untilAtRest(node);
+  await untilCounted(node, threadCount + 1); // with the turn that every new node takes
   const countEachSecond = async () => {
     const { total, seconds } = await redis.countCommands(() => pause(WINDOW_MS));
     return formatNumber(total / seconds);

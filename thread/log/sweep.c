@@ -13,8 +13,8 @@
 #include "base/table.h"
 #include "base/timestamp.h"
 #include "core/stream/stream_path.h"
-#include "log/catalog.h"
 #include "log/keys.h"
+#include "log/search/catalog.h"
 
 enum {
     SWEEPS_PER_LEASE = 6,

@@ -3,7 +3,7 @@
 #pragma once
 
 #include "core/state/sender.h"
-#include "log/catalog.h"
+#include "log/search/catalog.h"
 #include "node/node.h"
 
 struct operation;

@@ -2,7 +2,7 @@
  * and a poll that finds what it has lost. Both last only as long as there is a reader. */
 #pragma once
 
-#include "log/paths.h"
+#include "log/search/paths.h"
 #include "node/node.h"
 
 struct changes_watch;

@@ -3,7 +3,7 @@
 #include <stdlib.h>
 
 #include "base/memory.h"
-#include "log/failing.h"
+#include "log/search/failing.h"
 #include "log/streams.h"
 #include "node/internal.h"
 #include "node/stream/processor_lookup.h"

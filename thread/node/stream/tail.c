@@ -9,7 +9,7 @@
 #include "core/stream/stream_event.h"
 #include "core/stream/stream_path.h"
 #include "log/journal.h"
-#include "log/paths.h"
+#include "log/search/paths.h"
 #include "node/internal.h"
 #include "node/stream/changes.h"
 

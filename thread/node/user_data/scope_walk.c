@@ -5,7 +5,7 @@
 
 #include "base/memory.h"
 #include "base/timestamp.h"
-#include "log/catalog.h"
+#include "log/search/catalog.h"
 #include "redis/partition.h"
 
 enum {

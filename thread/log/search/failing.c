@@ -1,4 +1,4 @@
-#include "log/failing.h"
+#include "log/search/failing.h"
 
 #include <stdlib.h>
 #include <string.h>

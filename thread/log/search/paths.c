@@ -1,4 +1,4 @@
-#include "log/paths.h"
+#include "log/search/paths.h"
 
 #include <inttypes.h>
 #include <stdlib.h>

@@ -1,4 +1,4 @@
-#include "log/catalog.h"
+#include "log/search/catalog.h"
 
 #include <stdio.h>
 #include <stdlib.h>

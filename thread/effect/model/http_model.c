@@ -157,14 +157,9 @@ static void write_body(void *context)
     negotiation_write_request(call->negotiation, &call->body);
 }
 
-static void send_body(void *context)
+static void send_body(struct http_call *call)
 {
-    struct http_call *call = context;
     call->is_busy = false;
-    if (call->cancelled) {
-        free_call(call);
-        return;
-    }
     struct http_request request = {
         .method = "POST",
         .url = call->model->settings.url,
@@ -180,13 +175,22 @@ static void send_body(void *context)
         http_transfer_pause(call->transfer, true);
 }
 
+static void on_written(void *context)
+{
+    struct http_call *call = context;
+    if (call->cancelled)
+        free_call(call);
+    else
+        send_body(call);
+}
+
 static void post(struct http_call *call)
 {
     const struct http_model *model = call->model;
     call->decoder = model_decoder_create(model->api->dialect, &model->secrets, on_output, call);
     call->is_busy = true;
     if (negotiation_request_cost_bytes(call->negotiation) >= LARGE_REQUEST_BYTES) {
-        work_start(call->loop, write_body, send_body, call);
+        work_start(call->loop, write_body, on_written, call);
     } else {
         write_body(call);
         send_body(call);

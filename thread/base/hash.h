@@ -14,4 +14,8 @@ enum {
  * start it tells accidents apart, and is no defence against someone who seeks a collision. */
 uint64_t hash_bytes(uint64_t hash, const char *bytes, size_t length);
 
+/* Takes eight bytes at a time, or a photo would hold up the loop. The result depends on the byte
+ * order, and is not to be stored. */
+uint64_t hash_long_text(const char *bytes, size_t length);
+
 void hash_sha256(char text[HASH_SHA256_BYTES], const char *bytes, size_t length);

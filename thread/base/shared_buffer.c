@@ -114,22 +114,10 @@ size_t shared_buffer_length(const struct shared_buffer *shared)
     return shared->bytes.length;
 }
 
-/* A byte at a time, a photo would hold up the loop. */
-uint64_t shared_buffer_hash_bytes(const char *bytes, size_t length)
-{
-    uint64_t hash = HASH_START;
-    for (uint64_t word; length >= sizeof word; bytes += sizeof word, length -= sizeof word) {
-        memcpy(&word, bytes, sizeof word);
-        hash = (hash ^ word) * 0x9e3779b97f4a7c15u;
-        hash ^= hash >> 32;
-    }
-    return hash_bytes(hash, bytes, length);
-}
-
 uint64_t shared_buffer_hash(struct shared_buffer *shared)
 {
     if (!shared->hash)
-        shared->hash = shared_buffer_hash_bytes(shared->bytes.data, shared->bytes.length);
+        shared->hash = hash_long_text(shared->bytes.data, shared->bytes.length);
     return shared->hash;
 }
 

@@ -27,9 +27,8 @@ void shared_buffer_release(struct shared_buffer *shared);
 const char *shared_buffer_data(const struct shared_buffer *shared);
 size_t shared_buffer_length(const struct shared_buffer *shared);
 
-/* Worked out once, and the same as the second gives for those bytes. It is not to be stored. */
+/* Its hash_long_text(), worked out once. */
 uint64_t shared_buffer_hash(struct shared_buffer *shared);
-uint64_t shared_buffer_hash_bytes(const char *bytes, size_t length);
 
 /* For a list of references. Freeing releases them, and leaves it empty. */
 size_t shared_buffer_list_length(const struct list *list);

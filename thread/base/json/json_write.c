@@ -182,7 +182,7 @@ uint64_t json_hash(uint64_t hash, const cJSON *value)
         hash = hash_bytes(hash, (const char *)&value->valuedouble, sizeof value->valuedouble);
     struct shared_buffer *shared = json_node_shared_text(value);
     uint64_t text_hash = shared ? shared_buffer_hash(shared)
-                                : shared_buffer_hash_bytes(value->valuestring, text_length(value));
+                                : hash_long_text(value->valuestring, text_length(value));
     hash = hash_bytes(hash, (const char *)&text_hash, sizeof text_hash);
     JSON_EACH (child, value) {
         const char *key = cJSON_IsObject(value) ? child->string : "";

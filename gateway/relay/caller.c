@@ -91,11 +91,6 @@ static bool is_varying(const char *name)
     return false;
 }
 
-static int compare_lines(const void *left, const void *right)
-{
-    return strcmp(*(char *const *)left, *(char *const *)right);
-}
-
 /* The list itself counts, so no one else can have a credential left out. */
 static void remove_forwarded(cJSON *headers)
 {
@@ -122,8 +117,7 @@ struct relay_caller relay_caller_identify(const cJSON *all_headers)
             *letter = (char)tolower((unsigned char)*letter);
         list_append(&lines, line);
     }
-    if (lines.count)
-        qsort(lines.items, lines.count, sizeof *lines.items, compare_lines);
+    list_sort_strings(&lines);
 
     struct buffer text = {0};
     LIST_EACH (const char, line, &lines)

@@ -39,6 +39,17 @@ void list_prepend(struct list *list, struct list *earlier)
     *earlier = (struct list){0};
 }
 
+static int compare_strings(const void *left, const void *right)
+{
+    return strcmp(*(char *const *)left, *(char *const *)right);
+}
+
+void list_sort_strings(struct list *list)
+{
+    if (list->count)
+        qsort(list->items, list->count, sizeof *list->items, compare_strings);
+}
+
 size_t list_index(const struct list *list, const void *item)
 {
     for (size_t index = list->count; index > 0; index--)

@@ -29,6 +29,9 @@ void list_insert(struct list *list, size_t index, void *item);
 /* Moves the items of `earlier` to the front, and leaves that list empty. */
 void list_prepend(struct list *list, struct list *earlier);
 
+/* For a list of strings, by their bytes. */
+void list_sort_strings(struct list *list);
+
 /* Searches from the end. Returns SIZE_MAX if the item is absent. */
 size_t list_index(const struct list *list, const void *item);
 

@@ -16,16 +16,10 @@ struct failing_query {
     bool is_whole;
 };
 
-static int compare(const void *left, const void *right)
-{
-    return strcmp(*(char *const *)left, *(char *const *)right);
-}
-
 static cJSON *list_first(struct failing_query *query)
 {
     cJSON *paths = cJSON_CreateArray();
-    if (query->paths.count)
-        qsort(query->paths.items, query->paths.count, sizeof *query->paths.items, compare);
+    list_sort_strings(&query->paths);
     for (size_t index = 0; index < query->paths.count && index < query->limit; index++)
         json_append(paths, cJSON_CreateString(query->paths.items[index]));
     return paths;

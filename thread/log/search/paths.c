@@ -32,11 +32,6 @@ struct paths_query {
     struct partition_read questions[PARTITION_COUNT];
 };
 
-static int compare(const void *left, const void *right)
-{
-    return strcmp(*(char *const *)left, *(char *const *)right);
-}
-
 static void discard(struct paths_query *query)
 {
     list_free_all(&query->paths);
@@ -48,8 +43,7 @@ static void discard(struct paths_query *query)
 static void finish(struct paths_query *query)
 {
     struct list page = query->paths;
-    if (page.count)
-        qsort(page.items, page.count, sizeof *page.items, compare);
+    list_sort_strings(&page);
     while (!query->cursor && page.count &&
            (page.count > query->page_length || strcmp(list_last(&page), query->to) >= 0))
         page.count--;

@@ -95,17 +95,11 @@ static cJSON *describe_row(const struct usage_report *report, const char *key)
     return add_sums(row, table_get(&report->sums, key), report->query.shows_cost);
 }
 
-static int compare_keys(const void *left, const void *right)
-{
-    return strcmp(*(char *const *)left, *(char *const *)right);
-}
-
 static cJSON *describe(const struct usage_report *report)
 {
     struct list keys = {0};
     table_keys(&report->sums, &keys);
-    if (keys.count)
-        qsort(keys.items, keys.count, sizeof *keys.items, compare_keys);
+    list_sort_strings(&keys);
     cJSON *json = cJSON_CreateObject(), *rows = cJSON_CreateArray();
     LIST_EACH (const char, key, &keys)
         json_append(rows, describe_row(report, key));

@@ -56,7 +56,7 @@ function runRound(workload, nodes, conversationsInAll) {
 }
 
 function forgetProgress(node) {
-  node.stderr = node.stderr.replace(/^.*"level":"info".*\n/gm, '');
+  node.printed.stderr = node.stderr.replace(/^.*"level":"info".*\n/gm, '');
 }
 
 /** Waits until the node holds no thread, and no connection but the one that asks. */

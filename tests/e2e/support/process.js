@@ -1,7 +1,7 @@
 import { spawn } from 'node:child_process';
 import { randomInt } from 'node:crypto';
 import { once } from 'node:events';
-import { readdirSync, readFileSync } from 'node:fs';
+import { readdirSync, readFileSync, readSync } from 'node:fs';
 import { createServer } from 'node:net';
 
 import { bounded, eventually } from './wait.js';
@@ -16,10 +16,25 @@ function environment(extra) {
   return { ...Object.fromEntries(inherited), PATH: `${process.env.PATH}:/usr/sbin`, ...extra };
 }
 
+/** Makes a stream emit what waits in its pipe, without a turn of the event loop. */
+function drain(stream) {
+  while (stream._handle) {
+    const bytes = Buffer.allocUnsafe(4096);
+    try {
+      const length = readSync(stream._handle.fd, bytes);
+      if (length === 0) break;
+      stream.push(bytes.subarray(0, length));
+    } catch (error) {
+      if (error.code === 'EAGAIN') break;
+      throw error;
+    }
+  }
+  while (stream.read() !== null);
+}
+
 /** A child process and all that it has printed. It does not outlive its test. */
 export class Process {
-  stdout = '';
-  stderr = '';
+  printed = { stdout: '', stderr: '' };
   exit = null;
 
   constructor(t, command, args, { cwd, env } = {}) {
@@ -27,9 +42,9 @@ export class Process {
     this.child = spawn(command, args, { cwd, env: environment(env), stdio: 'pipe' });
     living.add(this.child);
     for (const name of ['stdout', 'stderr']) {
-      this.child[name].setEncoding('utf8').on('data', (text) => (this[name] += text));
+      this.child[name].setEncoding('utf8').on('data', (text) => (this.printed[name] += text));
     }
-    this.child.on('error', (error) => (this.stderr += `${error.message}\n`));
+    this.child.on('error', (error) => (this.printed.stderr += `${error.message}\n`));
     this.closed = new Promise((resolve) => {
       this.child.on('close', (code, signal) => {
         living.delete(this.child);
@@ -41,6 +56,16 @@ export class Process {
       this.child.kill('SIGKILL');
       return this.ended();
     });
+  }
+
+  get stdout() {
+    return this.printed.stdout;
+  }
+
+  /** A response may be read sooner than a line that was logged before it, so this reads ahead. */
+  get stderr() {
+    drain(this.child.stderr);
+    return this.printed.stderr;
   }
 
   signal(name) {

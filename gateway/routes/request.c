@@ -226,6 +226,13 @@ static bool has_enough(void *context, const struct state *state, struct view_cac
     return request->steps->has_enough(request, state, cache);
 }
 
+static bool find_sink(void *context, struct delta_sink *sink)
+{
+    const struct request *request = context;
+    *sink = (struct delta_sink){request->steps->delta, request->exchange};
+    return sink->send && !view_has_members(request->view);
+}
+
 void request_open_thread(struct request *request, struct signal *signal,
                          const struct thread_place *resume, const struct request_steps *steps)
 {
@@ -239,7 +246,7 @@ void request_open_thread(struct request *request, struct signal *signal,
     request->work = thread_request_start(
         request->routes->node, request->thread_id, signal, resume, request->sender,
         (struct thread_request_listener){on_arrived, on_entry, on_failure, request,
-                                         steps->has_enough ? has_enough : NULL});
+                                         steps->has_enough ? has_enough : NULL, find_sink});
 }
 
 void request_suggest(struct request *request, const struct agent *agent, struct signal *signal,
@@ -251,7 +258,7 @@ void request_suggest(struct request *request, const struct agent *agent, struct 
     request->leave_work = leave_suggestion;
     request->work = suggestion_start(
         request->routes->node, agent, signal,
-        (struct thread_request_listener){on_arrived, on_entry, on_failure, request, NULL});
+        (struct thread_request_listener){on_arrived, on_entry, on_failure, .context = request});
 }
 
 static void *watch_member(void *context, const char *thread_id)

@@ -22,6 +22,10 @@ struct request_steps {
                    const struct signal *signal, const struct verdict *verdict);
     void (*entry)(struct request *request, const struct thread_reading *reading,
                   const struct entry *entry);
+
+    /* May run in place of `entry` for a bare delta, while the view shows no members; or NULL. */
+    void (*delta)(void *exchange, const struct thread_place *place, const char *json,
+                  size_t length);
 };
 
 /* Owns what it points to, except for the routes, the exchange, the sender and the steps. */

@@ -36,6 +36,7 @@ struct client {
 struct world {
     struct core *core;
     struct core_output output;
+    bool had_bare_delta;
     struct state holder, mirror, journal;
     struct client clients[2];
 };
@@ -91,14 +92,21 @@ static void step(struct world *world, struct input input)
 {
     input.now_ms = NOW_MS;
     input.effect_id = world->holder.turn.model.running_offset;
-    if (input.effect_id || input.kind == INPUT_SIGNAL)
+    if ((input.effect_id || input.kind == INPUT_SIGNAL) && !core_splice(&input, &world->output))
         core_step(world->core, &input, &world->output);
     publish(world);
 }
 
+/* A bare delta that follows another comes as a response would report it. */
 static void on_agent_event(void *context, const cJSON *json)
 {
-    step(context, (struct input){INPUT_UPSTREAM_EVENT, .upstream_event = json});
+    struct world *world = context;
+    struct event event;
+    bool is_bare = event_read(&event, json) && !event.json;
+    step(world, is_bare && world->had_bare_delta
+                    ? (struct input){INPUT_UPSTREAM_DELTA, .upstream_delta = &event}
+                    : (struct input){INPUT_UPSTREAM_EVENT, .upstream_event = json});
+    world->had_bare_delta = is_bare;
 }
 
 static void run_agent(struct world *world, const cJSON *events)

@@ -134,9 +134,9 @@ bool auditor_resume(void)
     }
     if (resumers.count == RESUMERS_MAX)
         follower_leave(((struct resumer *)list_remove_at(&resumers, 0))->follower);
-    resumer->follower =
-        follower_start((struct follower_order){ledger, NULL, resumes ? &resumer->place : NULL},
-                       (struct follower_listener){on_arrived, on_entry, NULL, resumer, has_enough});
+    resumer->follower = follower_start(
+        (struct follower_order){ledger, NULL, resumes ? &resumer->place : NULL},
+        (struct follower_listener){on_arrived, on_entry, NULL, resumer, .has_enough = has_enough});
     list_append(&resumers, resumer);
     return true;
 }
@@ -145,9 +145,9 @@ void auditor_read_everything(void)
 {
     LIST_EACH (struct ledger, ledger, ledger_list()) {
         read_journal(ledger, 0);
-        follower_start(
-            (struct follower_order){.ledger = ledger},
-            (struct follower_listener){NULL, NULL, on_calm_failure, ledger, wants_everything});
+        follower_start((struct follower_order){.ledger = ledger},
+                       (struct follower_listener){NULL, NULL, on_calm_failure, ledger,
+                                                  .has_enough = wants_everything});
     }
 }
 

@@ -283,6 +283,17 @@ static void on_entry(void *context, const struct thread_reading *reading, const 
     after_events(client, view_follow(client->view, reading->state, entry));
 }
 
+static bool takes_deltas(void *context)
+{
+    return !view_has_members(((const struct client *)context)->view);
+}
+
+/* A connection that is lost here is noticed at the next entry. */
+static void on_delta(void *context, const struct state *whole, const struct entry *entry)
+{
+    view_follow(((struct client *)context)->view, whole, entry);
+}
+
 static void on_failure(void *context)
 {
     hang_up(context);
@@ -315,8 +326,9 @@ static void send_request(struct client *client, struct request *request)
     hang_up(client);
     client->awaited = request;
     client->run_id = request ? request->signal->run_id : NULL;
-    client->follower = follower_start(
-        order, (struct follower_listener){on_arrived, on_entry, on_failure, client, has_enough});
+    client->follower =
+        follower_start(order, (struct follower_listener){on_arrived, on_entry, on_failure, client,
+                                                         has_enough, takes_deltas, on_delta});
 }
 
 bool client_send_request(void)

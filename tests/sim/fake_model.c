@@ -7,6 +7,7 @@
 
 struct progress {
     size_t outputs_left;
+    size_t words_left; /* that follow each other */
     size_t call_count;
     size_t call_percent;
     const char *owed_arguments; /* the end of the last call's, or NULL */
@@ -32,6 +33,11 @@ static void send_text(struct fake_attempt *attempt, const char *text)
 {
     attempt->text = sim_format("%s%s", attempt->text, text);
     report(attempt, (struct model_output){MODEL_TEXT, .text = text});
+}
+
+static void send_word(struct fake_attempt *attempt)
+{
+    send_text(attempt, sim_name(sim_chance(10) ? " \"\xC3\xA9\"\\" : " word"));
 }
 
 static void send_output(struct fake_attempt *attempt, struct progress *progress, size_t length)
@@ -75,8 +81,8 @@ static void finish(struct fake_attempt *attempt, bool fails)
 static bool step(struct fake_attempt *attempt)
 {
     struct progress *progress = attempt->own;
-    bool fails = sim_trouble(6);
-    if (fails || (!progress->outputs_left && !progress->owed_arguments)) {
+    bool fails = sim_trouble(progress->words_left ? 2 : 6);
+    if (fails || (!progress->outputs_left && !progress->owed_arguments && !progress->words_left)) {
         if (!fails && progress->owed_output)
             send_output(attempt, progress, strlen(progress->owed_output));
         finish(attempt, fails);
@@ -88,6 +94,11 @@ static bool step(struct fake_attempt *attempt)
         progress->owed_arguments = NULL;
         return true;
     }
+    if (progress->words_left) {
+        progress->words_left--;
+        send_word(attempt);
+        return true;
+    }
     progress->outputs_left--;
     if (sim_chance(progress->call_percent)) {
         send_call(attempt, progress);
@@ -96,7 +107,8 @@ static bool step(struct fake_attempt *attempt)
     } else if (progress->owed_output) {
         send_output(attempt, progress, strlen(progress->owed_output) / 2);
     } else {
-        send_text(attempt, sim_name(sim_chance(10) ? " \"\xC3\xA9\"\\" : " word"));
+        send_word(attempt);
+        progress->words_left = sim_chance(30) ? sim_below(20) : 0;
     }
     return true;
 }

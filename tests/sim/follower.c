@@ -16,6 +16,7 @@ struct follower {
     struct node *node;
     struct thread_request *request; /* NULL until it reaches its node, and once it has ended */
     bool has_arrived;
+    bool was_bypassed;  /* since its last entry */
     size_t first_count; /* of the entries that were stored when it reached its node */
     size_t entry_count; /* in `whole` */
     struct state whole;
@@ -131,22 +132,49 @@ static void on_arrived(void *context, const struct thread_reading *reading,
         end(follower);
 }
 
-static void on_entry(void *context, const struct thread_reading *reading, const struct entry *entry)
+static const struct stored *check_entry(struct follower *follower, const struct thread_place *place,
+                                        const char *json, size_t length)
 {
-    struct follower *follower = context;
     size_t count_before = follower->entry_count;
-    catch_up(follower, reading->place);
+    catch_up(follower, place);
     const struct stored *stored = list_at(&follower->order.ledger->log, follower->entry_count - 1);
     SIM_CHECK(CHECK_FOLLOWING,
               !stored || ((follower->entry_count == count_before + 1 ||
-                           (!count_before && entry->position.offset == 1)) &&
-                          entry->length == stored->entry.length &&
-                          memcmp(entry->bytes, stored->entry.bytes, entry->length) == 0),
+                           (!count_before && place->position.offset == 1)) &&
+                          length == stored->entry.length &&
+                          memcmp(json, stored->entry.bytes, length) == 0),
               "After %zu entries, %s gives %.*s", count_before, follower->process->name,
-              (int)entry->length, entry->bytes);
-    if (entry->kind == ENTRY_RECORD && (!reading->state->awake || sim_chance(10)))
+              (int)length, json);
+    return stored;
+}
+
+static void on_entry(void *context, const struct thread_reading *reading, const struct entry *entry)
+{
+    struct follower *follower = context;
+    check_entry(follower, reading->place, entry->bytes, entry->length);
+    if (follower->was_bypassed ||
+        (entry->kind == ENTRY_RECORD && (!reading->state->awake || sim_chance(10))))
         portrait_check(portrait_take(reading->state), &follower->whole, "reader");
+    follower->was_bypassed = false;
     follower->listener.entry(follower->listener.context, reading, entry);
+}
+
+static void on_delta(void *context, const struct thread_place *place, const char *json,
+                     size_t length)
+{
+    struct follower *follower = context;
+    const struct stored *stored = check_entry(follower, place, json, length);
+    follower->was_bypassed = true;
+    sim_count("delta past the mirror");
+    if (stored)
+        follower->listener.delta(follower->listener.context, &follower->whole, &stored->entry);
+}
+
+static bool find_sink(void *context, struct delta_sink *sink)
+{
+    const struct follower_listener *listener = &((const struct follower *)context)->listener;
+    *sink = (struct delta_sink){on_delta, context};
+    return listener->takes_deltas && listener->takes_deltas(listener->context);
 }
 
 static bool has_enough(void *context, const struct state *state, struct view_cache *cache)
@@ -166,10 +194,11 @@ static void on_reached(void *context)
     }
     struct signal *signal = order->request ? requests_copy_signal(order->request) : NULL;
     follower->first_count = order->ledger->state.offset ? order->ledger->log.count : 0;
-    follower->request = thread_request_start(
-        node, order->ledger->id, signal, order->resume, NULL,
-        (struct thread_request_listener){on_arrived, on_entry, on_failure, follower,
-                                         follower->listener.has_enough ? has_enough : NULL});
+    follower->request =
+        thread_request_start(node, order->ledger->id, signal, order->resume, NULL,
+                             (struct thread_request_listener){
+                                 on_arrived, on_entry, on_failure, follower,
+                                 follower->listener.has_enough ? has_enough : NULL, find_sink});
 }
 
 struct follower *follower_start(struct follower_order order, struct follower_listener listener)

@@ -21,6 +21,10 @@ struct follower_listener {
     void (*failed)(void *context);
     void *context;
     bool (*has_enough)(void *context, const struct state *state, struct view_cache *cache);
+
+    /* Both or neither. While the first says so, the second may run in place of `entry`. */
+    bool (*takes_deltas)(void *context);
+    void (*delta)(void *context, const struct state *whole, const struct entry *entry);
 };
 
 struct follower;

@@ -23,6 +23,33 @@ TEST(a_message_is_journaled_before_the_model_is_asked)
     trace_expect_messages("user:Hi | reasoning:Hm | assistant:Hello!");
 }
 
+TEST(tokens_count_against_the_size_of_an_answer_to_the_byte)
+{
+    char token[1025] = {0};
+    memset(token, 'x', sizeof token - 1);
+    trace_ask("r1", "m1", "Hi");
+    for (size_t bytes = 0; bytes < CORE_ANSWER_BYTES_MAX; bytes += strlen(token))
+        trace_model_says(token);
+    assert_true(trace_state()->turn.model.running_offset);
+    trace_model_says("x");
+    assert_false(trace_state()->turn.model.running_offset);
+}
+
+TEST(tokens_of_different_items_stay_apart)
+{
+    trace_ask("r1", "m1", "Hi");
+    trace_model_says("a");
+    trace_model_reasons("b");
+    trace_skip();
+    trace_model_reasons("\"c");
+    trace_model_reasons("d");
+    trace_model_reasons("");
+    trace_model_says("e");
+    trace_expect("REASONING_MESSAGE_CONTENT('cd) REASONING_MESSAGE_END REASONING_END "
+                 "TEXT_MESSAGE_CONTENT(e)");
+    trace_expect_messages("user:Hi | assistant:ae | reasoning:b'cd");
+}
+
 TEST(a_failed_attempt_is_retracted_and_retried_after_a_growing_wait)
 {
     trace_ask("r1", "m1", "Hi");
@@ -172,6 +199,8 @@ int main(void)
     json_initialize();
     const struct CMUnitTest tests[] = {
         TRACE_TEST(a_message_is_journaled_before_the_model_is_asked),
+        TRACE_TEST(tokens_count_against_the_size_of_an_answer_to_the_byte),
+        TRACE_TEST(tokens_of_different_items_stay_apart),
         TRACE_TEST(a_failed_attempt_is_retracted_and_retried_after_a_growing_wait),
         TRACE_TEST(a_timer_survives_its_node),
         TRACE_TEST(a_crash_counts_as_an_attempt),

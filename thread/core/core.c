@@ -5,6 +5,7 @@
 
 #include "base/memory.h"
 #include "base/shared_buffer.h"
+#include "base/text.h"
 #include "core/agent/overrides.h"
 #include "core/internal.h"
 #include "core/need.h"
@@ -209,6 +210,33 @@ static void end_effects(struct core *core)
     }
 }
 
+static void close_splice(struct core *core)
+{
+    struct splice *splice = &core->output->splice;
+    if (splice->text && core->output->spliced.kind == INPUT_MODEL_OUTPUT)
+        core->model.bytes += splice->text_bytes;
+    else if (splice->text)
+        core->upstream.bytes += splice->line_bytes;
+    splice->text = NULL;
+    core->output->batch.is_spliced = false;
+}
+
+bool core_splice(const struct input *input, struct core_output *output)
+{
+    const struct spliced_input *spliced = &output->spliced;
+    if (!output->splice.text || input->kind != spliced->kind ||
+        input->effect_id != spliced->effect_id)
+        return false;
+    if (input->kind == INPUT_UPSTREAM_DELTA) {
+        const struct event *delta = input->upstream_delta;
+        return delta->type == output->splice.type && text_equal(delta->id, output->splice.id) &&
+               delta->text[0] && splice_add(&output->splice, &output->batch, delta->text);
+    }
+    const struct model_output *given = input->model_output;
+    return given->kind == spliced->output_kind && given->call == spliced->call && given->text[0] &&
+           splice_add(&output->splice, &output->batch, given->text);
+}
+
 void core_step(struct core *core, const struct input *input, struct core_output *output)
 {
     int64_t offset_before = core->state->offset;
@@ -216,6 +244,7 @@ void core_step(struct core *core, const struct input *input, struct core_output 
     core->output = output;
     core->input = input;
     core->now_ms = input->now_ms;
+    close_splice(core);
     take(core, input);
     if (core->state->offset != offset_before)
         end_effects(core);

@@ -9,6 +9,7 @@
 
 #include "core/agent/agent.h"
 #include "core/agent/model/prompt.h"
+#include "core/record/splice.h"
 #include "core/report.h"
 #include "core/signal/signal.h"
 #include "core/state/state.h"
@@ -77,7 +78,14 @@ struct effect {
  */
 struct core_output {
     struct batch batch;
-    struct list effects; /* struct effect, for the caller to free */
+    struct spliced_input {
+        enum input_kind kind;
+        enum model_output_kind output_kind; /* these two are of a model's output */
+        size_t call;
+        int64_t effect_id;
+    } spliced;            /* what the splice is open for */
+    struct splice splice; /* each step closes it, and may open it again */
+    struct list effects;  /* struct effect, for the caller to free */
 };
 
 struct core_settings {
@@ -100,6 +108,10 @@ void core_reconfigure(struct core *core, const struct list *agents, const struct
 const struct list *core_agents(const struct core *core);
 
 void core_step(struct core *core, const struct input *input, struct core_output *output);
+
+/* Has the effect of a step, if the input is a token like that of the last one. Otherwise it returns
+ * false, and changes nothing. It does not look at the time. */
+bool core_splice(const struct input *input, struct core_output *output);
 
 /* When INPUT_TIME or INPUT_SILENCE will next have something to do, and when the latter alone will.
  * Either may be CORE_NO_DEADLINE. */

@@ -123,6 +123,10 @@ void core_choose_agent(struct core *core);
 void core_record(struct core *core, const struct record *record);
 void core_record_event(struct core *core, const cJSON *event); /* from outside */
 void core_event(struct core *core, const struct event *event);
+
+/* For the bare delta that ends a step. More like it may bring that many bytes without a step. */
+void core_open_splice(struct core *core, const struct event *delta, size_t room_bytes);
+
 void core_notice(struct core *core, const char *code, const char *message);
 void core_show_text(struct core *core, const struct message *answer);            /* all at once */
 void core_mark_cut(struct core *core, const char *message_id, const cJSON *cut); /* takes NULL */

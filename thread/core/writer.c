@@ -130,6 +130,18 @@ void core_event(struct core *core, const struct event *event)
     json_free(reduced);
 }
 
+void core_open_splice(struct core *core, const struct event *delta, size_t room_bytes)
+{
+    const struct input *input = core->input;
+    struct spliced_input *spliced = &core->output->spliced;
+    *spliced = (struct spliced_input){input->kind, .effect_id = input->effect_id};
+    if (input->kind == INPUT_MODEL_OUTPUT) {
+        spliced->output_kind = input->model_output->kind;
+        spliced->call = input->model_output->call;
+    }
+    splice_open(&core->output->splice, &core->state->transcript, delta, room_bytes);
+}
+
 void core_notice(struct core *core, const char *code, const char *message)
 {
     cJSON *value = event_make_notice(code, message);

@@ -164,10 +164,10 @@ static void stop(struct deletion *deletion)
         signal_sign(signal, deletion->sender, deletion->traceparent);
     }
     leave_thread(deletion);
-    deletion->request =
-        thread_request_start(deletion->node, deletion->thread_id, signal, NULL, deletion->sender,
-                             (struct thread_request_listener){on_arrived, on_entry, on_failure,
-                                                              deletion, has_descendants});
+    deletion->request = thread_request_start(
+        deletion->node, deletion->thread_id, signal, NULL, deletion->sender,
+        (struct thread_request_listener){on_arrived, on_entry, on_failure, .context = deletion,
+                                         has_descendants});
 }
 
 struct deletion *deletion_start(struct node *node, const char *thread_id,

@@ -5,6 +5,13 @@
 #include "log/place.h"
 #include "view/view_cache.h"
 
+/* Where a reader takes bare deltas in place of entries, for as long as nothing else comes. The
+ * reading stays behind meanwhile, and `send` must not end any watch. */
+struct delta_sink {
+    void (*send)(void *context, const struct thread_place *place, const char *json, size_t length);
+    void *context;
+};
+
 /* What it points to moves on with the thread, and may be exchanged for its equal between
  * callbacks. */
 struct thread_reading {

@@ -151,8 +151,9 @@ struct suggestion *suggestion_start(struct node *node, const struct agent *agent
     /* No one has checked whose thread the request names, and an upstream agent may remember it. */
     struct core_settings settings = {suggestion->token, suggestion->token,
                                      .agents = &suggestion->agents};
-    suggestion->driver = driver_create(node, &suggestion->state, (struct position){0}, settings,
-                                       (struct driver_listener){on_change, on_change, suggestion});
+    suggestion->driver =
+        driver_create(node, &suggestion->state, (struct position){0}, settings,
+                      (struct driver_listener){on_change, on_change, .context = suggestion});
     gate_ask(&suggestion->gate, node, &signal->sender,
              (struct account){signal->sender.user, signal->sender.tenant}, true, on_gate,
              suggestion);

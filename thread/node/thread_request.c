@@ -240,6 +240,14 @@ static bool has_enough(void *context, const struct state *state, struct view_cac
     return request->left || request->listener.has_enough(request->listener.context, state, cache);
 }
 
+/* A delta changes no one's access. */
+static bool find_sink(void *context, struct delta_sink *sink)
+{
+    const struct thread_request *request = context;
+    return request->stage == STAGE_WATCHING && request->listener.find_sink &&
+           request->listener.find_sink(request->listener.context, sink);
+}
+
 void thread_request_post(struct node *node, const char *thread_id, struct signal *signal)
 {
     char ticket[RANDOM_TOKEN_BYTES];
@@ -267,7 +275,7 @@ struct thread_request *thread_request_start(struct node *node, const char *threa
     request->watch =
         mirror_watch(node, thread_id, options,
                      (struct mirror_listener){listener.has_enough ? has_enough : NULL, on_ready,
-                                              on_entry, on_failure, request});
+                                              on_entry, on_failure, request, find_sink});
     timer_open(&request->timer, node->loop, request);
     uv_timer_start(&request->timer, on_timeout,
                    (uint64_t)limits.lease_ms * THREAD_REQUEST_ARRIVAL_LEASES, 0);

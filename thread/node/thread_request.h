@@ -31,6 +31,9 @@ struct thread_request_listener {
 
     /* Whether a state that lacks earlier history has enough of it. May be NULL, for any will do. */
     bool (*has_enough)(void *context, const struct state *state, struct view_cache *cache);
+
+    /* As a mirror's listener has it, once it has arrived. May be NULL. */
+    bool (*find_sink)(void *context, struct delta_sink *sink);
 };
 
 /* Takes `signal` over. A request may have a signal or a place to `resume` from, or neither.

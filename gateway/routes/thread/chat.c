@@ -93,7 +93,8 @@ static void on_entry(struct request *request, const struct thread_reading *readi
     act_on(request, chat_view_follow(request->data, reading->state, entry));
 }
 
-static const struct request_steps stream_steps = {has_answer, on_seen, on_judged, on_entry};
+static const struct request_steps stream_steps = {has_answer, on_seen, on_judged,
+                                                  .entry = on_entry};
 
 static bool parse_input(struct request *request, struct options options, struct chat_input *input,
                         struct error *error)

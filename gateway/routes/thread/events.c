@@ -24,24 +24,36 @@ struct group {
     char token[RANDOM_TOKEN_BYTES]; /* of a GROUP_MEMBERS */
 };
 
-static void send_event(void *context, const char *json, size_t length)
+/* Valid until the next call. All of a crowd ask for the same in turn, so the place is kept. */
+static const char *print_id(const struct group *group)
 {
     static struct buffer id;
+    static struct thread_place place;
+    static size_t place_bytes;
+    if (!place_bytes || !thread_place_equal(&place, &group->place)) {
+        place = group->place;
+        buffer_truncate(&id, 0);
+        thread_place_write(&id, &place);
+        place_bytes = id.length;
+    }
+    buffer_truncate(&id, place_bytes);
+    buffer_append(&id, (char[]){'-', (char)group->kind}, 2);
+    buffer_append_integer(&id, (int64_t)group->sent_count);
+    if (group->kind == GROUP_MEMBERS)
+        buffer_format(&id, "-%s", group->token);
+    return id.data;
+}
+
+static void send_event(void *context, const char *json, size_t length)
+{
     const struct request *request = context;
     struct group *group = request->data;
     if (group->kind != GROUP_MEMBERS && view_has_members(request->view)) {
         *group = (struct group){group->place, .kind = GROUP_MEMBERS};
         random_token(group->token);
     }
-    if (++group->sent_count <= group->skip_count)
-        return;
-    thread_place_write(&id, &group->place);
-    buffer_append(&id, (char[]){'-', (char)group->kind}, 2);
-    buffer_append_integer(&id, (int64_t)group->sent_count);
-    if (group->kind == GROUP_MEMBERS)
-        buffer_format(&id, "-%s", group->token);
-    http_stream_send(request->exchange, id.data, json, length);
-    buffer_truncate(&id, 0);
+    if (++group->sent_count > group->skip_count)
+        http_stream_send(request->exchange, print_id(group), json, length);
 }
 
 static bool parse_id(struct group *group, const char *id)
@@ -80,10 +92,17 @@ static void on_entry(struct request *request, const struct thread_reading *readi
     view_follow(request->view, reading->state, entry);
 }
 
+static void on_delta(void *exchange, const struct thread_place *place, const char *json,
+                     size_t length)
+{
+    struct group group = {*place, GROUP_ENTRY, .sent_count = 1};
+    http_stream_send(exchange, print_id(&group), json, length);
+}
+
 void handle_events(struct request *request)
 {
     static const struct request_steps steps = {request_has_conversation, .seen = on_seen,
-                                               .entry = on_entry};
+                                               .entry = on_entry, .delta = on_delta};
     struct group *group = memory_allocate(sizeof *group);
     request->data = group;
     bool resumes = parse_id(group, input_last_event_id(request));

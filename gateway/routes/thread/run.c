@@ -33,10 +33,17 @@ static void on_entry(struct request *request, const struct thread_reading *readi
         request_end_stream(request);
 }
 
+static void on_delta(void *exchange, const struct thread_place *place, const char *json,
+                     size_t length)
+{
+    (void)place;
+    http_stream_send(exchange, NULL, json, length);
+}
+
 static void start(struct request *request, enum run_mode mode, bool suggests)
 {
     static const struct request_steps steps = {request_has_conversation, .judged = on_judged,
-                                               .entry = on_entry};
+                                               .entry = on_entry, .delta = on_delta};
     struct error error;
     const struct agent *agent = request_agent(request, &error);
     bool names_branch = false;

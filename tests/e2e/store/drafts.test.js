@@ -118,6 +118,22 @@ test('every id that a client saw among the drafts resumes exactly, on another no
   await assertResumes();
 });
 
+test('whoever comes or goes in mid-answer on the same node finds all that was shown', async (t) => {
+  const desk = await startDesk(t);
+  const { run, completion } = await startAnswer(desk);
+  let text = await dictate(completion, [run], 'Hel', 5);
+  assert.equal((await desk.gateway.messages(THREAD)).at(-1).content, text);
+
+  text = await dictate(completion, [run], text, 5);
+  const viewer = new Client(desk.gateway, THREAD).run();
+  await viewer.shows(`assistant: ${text}`);
+  text = await dictate(completion, [run, viewer], text, 5);
+  await desk.gateway.post(threadPath(THREAD, '/signals'), { type: 'stop' });
+
+  await Promise.all([run, viewer].map((each) => each.endsIn('cancelled')));
+  assert.equal((await desk.gateway.messages(THREAD)).at(-1).content, text);
+});
+
 test('a kill loses no token that a client saw, and leaves no drafts', async (t) => {
   const desk = await startDesk(t, { config: { lease: '1s' } });
   const { run, completion } = await startAnswer(desk);

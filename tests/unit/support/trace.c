@@ -26,7 +26,8 @@ static struct {
 static void step(struct input input)
 {
     input.now_ms = world.now_ms;
-    core_step(world.core, &input, &world.output);
+    if (!core_splice(&input, &world.output))
+        core_step(world.core, &input, &world.output);
     LIST_EACH (const struct effect, effect, &world.output.effects)
         world.effect_count += effect->is_over ? -1 : 1;
     list_free_all(&world.output.effects);

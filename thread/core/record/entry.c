@@ -178,6 +178,21 @@ void batch_add_event(struct batch *batch, const struct event *event)
     }
 }
 
+void batch_continue_delta(struct batch *batch, const char *start, size_t start_bytes,
+                          const char *text)
+{
+    if (batch->lines.length) {
+        merge_delta(&batch->lines, text);
+        return;
+    }
+    buffer_reserve(&batch->lines, 2 * start_bytes);
+    begin_line(batch, ENTRY_EVENT);
+    buffer_append(&batch->lines, start, start_bytes);
+    json_write_string(&batch->lines, text);
+    buffer_append(&batch->lines, "}\n", 2);
+    batch->is_spliced = true;
+}
+
 void batch_take(struct batch *batch, struct buffer *lines)
 {
     assert(!lines->data);
@@ -190,6 +205,7 @@ void batch_free(struct batch *batch)
 {
     buffer_free(&batch->lines);
     buffer_free(&batch->delta_id);
+    batch->is_spliced = false;
     json_replace(&batch->outlines, NULL);
     json_replace(&batch->cursor, NULL);
 }

@@ -44,7 +44,8 @@ struct batch {
     cJSON *outlines;          /* the records among them, without messages and state; or NULL */
     struct position position; /* of the last entry made, in these lines or before them */
     bool has_raw;             /* whether any event so far was RAW, or had a `rawEvent` */
-    cJSON *cursor;            /* that is yet to follow the lines, or NULL */
+    bool is_spliced; /* its one line is from batch_continue_delta(), and nothing else is new */
+    cJSON *cursor;   /* that is yet to follow the lines, or NULL */
     enum event_type delta_type;
     struct buffer delta_id; /* empty unless the last line is a delta */
 };
@@ -69,6 +70,10 @@ cJSON *batch_last_outline(struct batch *batch);
 
 /* A bare delta that continues the last line's item is merged into that line. */
 void batch_add_event(struct batch *batch, const struct event *event);
+
+/* The same for the item of the last entry made, whose JSON up to its text is `start`. */
+void batch_continue_delta(struct batch *batch, const char *start, size_t start_bytes,
+                          const char *text);
 
 /* Takes `cursor` over. It joins any that waits, and so keeps no deltas from merging. */
 void batch_add_cursor(struct batch *batch, cJSON *cursor);

@@ -19,8 +19,7 @@ enum {
 struct meter {
     struct node *node;
     char *user, *tenant, *agent, *model;
-    size_t input_bytes, output_bytes;
-    bool has_worked;
+    size_t input_bytes;
     bool was_reported;
 };
 
@@ -69,10 +68,10 @@ struct meter *meter_start(struct node *node, const char *agent,
     return meter;
 }
 
-void meter_count_output(struct meter *meter, const char *text)
+void meter_count_output(struct meter_output *output, const char *text)
 {
-    meter->has_worked = true;
-    meter->output_bytes += text ? strlen(text) : 0;
+    output->has_worked = true;
+    output->bytes += text ? strlen(text) : 0;
 }
 
 static void charge(struct meter *meter, const cJSON *usage, bool is_estimate)
@@ -122,14 +121,14 @@ static int64_t estimate_tokens(size_t bytes)
 
 /* Providers report at the very end, so without this a Stop just before it would make a call free.
  */
-void meter_end(struct meter *meter, bool may_resume)
+void meter_end(struct meter *meter, struct meter_output output, bool may_resume)
 {
     if (!meter)
         return;
-    if (meter->has_worked && !meter->was_reported && !may_resume) {
+    if (output.has_worked && !meter->was_reported && !may_resume) {
         struct usage usage = USAGE_UNKNOWN;
         usage.input_tokens = estimate_tokens(meter->input_bytes);
-        usage.output_tokens = estimate_tokens(meter->output_bytes);
+        usage.output_tokens = estimate_tokens(output.bytes);
         charge_counts(meter, &usage, true);
     }
     count_calls(meter, -1);

@@ -149,9 +149,9 @@ static void send_signal(struct forking *forking, const char *thread_id, struct s
                                        const struct verdict *))
 {
     signal_sign(signal, forking->sender, forking->traceparent);
-    forking->request =
-        thread_request_start(forking->node, thread_id, signal, NULL, forking->sender,
-                             (struct thread_request_listener){judged, NULL, finish, forking, NULL});
+    forking->request = thread_request_start(
+        forking->node, thread_id, signal, NULL, forking->sender,
+        (struct thread_request_listener){judged, NULL, finish, .context = forking});
 }
 
 /* Its id is the same for the same order. */

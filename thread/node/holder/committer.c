@@ -5,6 +5,7 @@
 #include <stdlib.h>
 
 #include "base/memory.h"
+#include "base/shared_buffer.h"
 #include "base/system/clock.h"
 #include "base/system/log.h"
 #include "base/system/timer.h"
@@ -22,30 +23,35 @@ enum {
 };
 
 struct committer {
+    /* A token needs only these, and the start of the commit. */
+    bool is_busy;
+    bool has_listeners; /* on other nodes */
+    struct drafts *drafts;
+    commit_answered *answered;
+    void *context;
+    const struct splice *splice; /* that made the last lines, while it is open; or NULL */
+    size_t text_bytes;           /* that it had after them */
+    struct bypass *bypass;
+    struct thread_place place;
+
+    struct store_commit commit;    /* the last one made */
+    cJSON *outlines;               /* of its records */
+    struct store_request *request; /* unless it goes as drafts */
+    int64_t sent_ms;
+
     uv_timer_t timer;
     struct node *node;
     const char *thread_id;
     char *path; /* of the journal */
-    commit_answered *answered;
-    void *context;
-
-    struct store_commit commit; /* the last one made */
-    cJSON *outlines;            /* of its records */
-    bool is_busy;
-    struct store_request *request; /* unless it goes as drafts */
-    struct drafts *drafts;
-    int64_t sent_ms;
-
-    struct thread_place place;
     int64_t renewed_ms;
     bool has_stored_raw;
     bool has_sent_row;
-    bool has_listeners; /* on other nodes */
 };
 
 static void clear_commit(struct committer *committer)
 {
     struct store_commit *commit = &committer->commit;
+    commit->has_raw = false;
     json_replace(&committer->outlines, NULL);
     buffer_free(&commit->lines);
     list_free_all(&commit->signal_ids);
@@ -56,8 +62,15 @@ static void clear_commit(struct committer *committer)
     memory_replace_string(&commit->hooked_agents, NULL);
 }
 
+void committer_forget_splice(struct committer *committer)
+{
+    bypass_close(committer->bypass);
+    committer->splice = NULL;
+}
+
 void committer_free(struct committer *committer)
 {
+    committer_forget_splice(committer);
     store_forget(committer->request);
     drafts_free(committer->drafts);
     clear_commit(committer);
@@ -65,14 +78,29 @@ void committer_free(struct committer *committer)
     timer_close(&committer->timer);
 }
 
+static void show(struct committer *committer, const struct thread_place *end)
+{
+    const struct buffer *lines = &committer->commit.lines;
+    if (committer->bypass && lines->length < SHARED_BUFFER_LARGE_BYTES) {
+        if (lines->length)
+            bypass_send(committer->bypass, lines, end, committer->text_bytes);
+        return;
+    }
+    mirror_tell(committer->node, committer->thread_id, &committer->place, buffer_string(lines));
+    if (committer->splice)
+        mirror_open_bypass(committer->node, committer->thread_id, &committer->bypass,
+                           &(struct bypass_start){committer->splice, *end, committer->text_bytes});
+}
+
 static void confirm(struct committer *committer, bool goes_on)
 {
+    struct thread_place end = committer->place;
+    end.position = committer->commit.to;
+    end.digest = committer->commit.digest;
     if (goes_on)
-        mirror_tell(committer->node, committer->thread_id, &committer->place,
-                    buffer_string(&committer->commit.lines));
+        show(committer, &end);
     committer->is_busy = false;
-    committer->place.position = committer->commit.to;
-    committer->place.digest = committer->commit.digest;
+    committer->place = end;
     clear_commit(committer);
 }
 
@@ -160,19 +188,24 @@ static void on_drafts(void *context, bool is_stored)
                         &(struct list){0});
 }
 
+static void take_lines(struct store_commit *commit, struct batch *batch)
+{
+    commit->to = batch->position;
+    batch_take(batch, &commit->lines);
+    commit->digest = thread_place_digest(commit->digest, commit->lines.data, commit->lines.length);
+}
+
 static void take_batch(struct committer *committer, struct state *state, struct batch *batch)
 {
     struct store_commit *commit = &committer->commit;
     batch_end(batch);
-    commit->to = batch->position;
     commit->settled_offset = state_settled_offset(state);
     commit->has_raw = batch->has_raw && !committer->has_stored_raw;
     committer->has_stored_raw |= batch->has_raw;
     committer->outlines = batch->outlines;
     batch->outlines = NULL;
     commit->files = list_files(committer->outlines);
-    batch_take(batch, &commit->lines);
-    commit->digest = thread_place_digest(commit->digest, commit->lines.data, commit->lines.length);
+    take_lines(commit, batch);
     commit->owner = state->owner;
     commit->tenant = state->tenant;
     commit->asked_agents = memory_copy_string(state->asked_agents);
@@ -202,7 +235,12 @@ void committer_send(struct committer *committer, const struct commit_order *orde
     commit->action = order->action;
     commit->wait_ms = order->wait_ms;
     commit->has_intent = order->has_intent;
-    if (order->state) {
+    if (order->state && order->batch->is_spliced) {
+        /* The state has nothing new since the commit that had the splice's first delta. */
+        committer->splice = order->splice;
+        committer->text_bytes = order->splice->text->length;
+        take_lines(commit, order->batch);
+    } else if (order->state) {
         take_batch(committer, order->state, order->batch);
         commit->signal_ids = *order->signal_ids;
         *order->signal_ids = (struct list){0};

@@ -22,9 +22,10 @@ struct commit_order {
     enum store_action action;
     int64_t wait_ms; /* until a released thread is due; negative for never */
     bool has_intent;
-    struct state *state; /* these three are NULL for a bare renewal */
+    struct state *state; /* these four are NULL for a bare renewal */
     struct batch *batch;
     struct list *signal_ids;
+    const struct splice *splice; /* borrowed until committer_forget_splice() */
 };
 
 /* Borrows `thread_id` and `token`. The lease was claimed at `place`, in a request sent at
@@ -38,6 +39,9 @@ void committer_free(struct committer *committer);
 
 /* Takes the batch's lines, the signals' ids and the state's forwarded changes. */
 void committer_send(struct committer *committer, const struct commit_order *order);
+
+/* Must come before the splice closes. */
+void committer_forget_splice(struct committer *committer);
 
 bool committer_is_busy(const struct committer *committer);
 

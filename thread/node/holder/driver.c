@@ -17,13 +17,13 @@
 #include "node/cost/meter.h"
 
 struct driver {
+    struct driver_listener listener;
+    struct core_output output;
     struct node *node;
     const char *thread_id;
     const struct state *state;
     struct core *core;
-    struct core_output output;
-    struct list jobs; /* struct job */
-    struct driver_listener listener;
+    struct list jobs;     /* struct job */
     struct loan *loan;    /* of the settings that the core's turn runs on */
     bool follows_reloads; /* its agents are the node's */
 };
@@ -32,28 +32,26 @@ struct driver {
 struct job {
     struct driver *driver;
     struct effect effect;
+    cJSON *credentials; /* that it was started with, or NULL */
+    struct meter_output output;
     struct allowance *allowance;   /* while it waits for that */
     bool has_waited;               /* for a place, since the budgets were read */
     struct meter *meter;           /* for a model or an upstream agent that has started */
     struct model_call *model_call; /* one of these three, once it has started */
     struct upstream_call *upstream_call;
     struct tool_attempt *tool_attempt;
-    struct loan *loan;  /* from its start, since it may outlast its turn */
-    char *label;        /* may be NULL */
-    cJSON *credentials; /* that it was started with, or NULL */
-    uint64_t asked_ns;  /* until an agent's first output */
+    struct loan *loan; /* from its start, since it may outlast its turn */
+    char *label;       /* may be NULL */
+    uint64_t asked_ns; /* until an agent's first output */
 };
 
 struct driver *driver_create(struct node *node, struct state *state, struct position position,
                              struct core_settings settings, struct driver_listener listener)
 {
     struct driver *driver = memory_allocate(sizeof *driver);
-    *driver = (struct driver){node,
-                              settings.thread_id,
-                              state,
-                              core_create(state, settings),
-                              .output.batch.position = position,
-                              .listener = listener};
+    *driver =
+        (struct driver){listener, {.batch.position = position},        node, settings.thread_id,
+                        state,    .core = core_create(state, settings)};
     driver->loan = loan_take(node->settings.loan);
     driver->follows_reloads = settings.agents == node->settings.agents;
     return driver;
@@ -75,7 +73,7 @@ static bool has_started(const struct job *job)
 static void discard(struct job *job, bool may_resume)
 {
     allowance_forget(job->allowance);
-    meter_end(job->meter, may_resume && job->upstream_call);
+    meter_end(job->meter, job->output, may_resume && job->upstream_call);
     if (job->meter)
         wake_starved(job->driver->node);
     list_remove(&job->driver->jobs, job);
@@ -89,7 +87,7 @@ static void cancel(struct job *job, bool may_resume)
 {
     /* A model reads the prompt, and may reason for long, before it sends anything. */
     if (job->model_call) {
-        meter_count_output(job->meter, NULL);
+        meter_count_output(&job->output, NULL);
         model_cancel(job->model_call);
     } else if (job->upstream_call) {
         upstream_cancel(job->upstream_call);
@@ -140,6 +138,11 @@ const struct core *driver_core(const struct driver *driver)
 struct batch *driver_batch(struct driver *driver)
 {
     return &driver->output.batch;
+}
+
+const struct splice *driver_splice(const struct driver *driver)
+{
+    return &driver->output.splice;
 }
 
 static void on_allowance(void *context, const struct error *refusal)
@@ -193,6 +196,8 @@ void driver_step(struct driver *driver, struct input input)
     bool is_behind = driver->follows_reloads && driver->loan != latest->loan;
     if (is_behind)
         core_reconfigure(driver->core, latest->agents, latest->webhook);
+    if (driver->output.splice.text && driver->listener.closing_splice)
+        driver->listener.closing_splice(driver->listener.context);
     input.now_ms = clock_wall_ms();
     core_step(driver->core, &input, &driver->output);
     if (is_behind && core_agents(driver->core) == latest->agents) {
@@ -234,6 +239,11 @@ void driver_leave(struct driver *driver)
 static void report(struct job *job, bool is_output, struct input input)
 {
     struct driver *driver = job->driver;
+    input.effect_id = job->effect.id;
+    if (core_splice(&input, &driver->output)) {
+        driver->listener.streamed(driver->listener.context);
+        return;
+    }
     if (is_output && job->asked_ns) {
         struct metric_source source = {core_agent_name(driver->core),
                                        core_model_name(driver->core)};
@@ -244,7 +254,6 @@ static void report(struct job *job, bool is_output, struct input input)
     }
     int64_t offset = driver->output.batch.position.offset;
     size_t job_count = driver->jobs.count;
-    input.effect_id = job->effect.id;
     driver_step(driver, input);
     if (driver->output.batch.position.offset == offset && driver->jobs.count == job_count)
         driver->listener.streamed(driver->listener.context);
@@ -267,7 +276,7 @@ static void on_model_output(void *context, const struct model_output *output)
 {
     struct job *job = context;
     if (output->kind != MODEL_NOTICE)
-        meter_count_output(job->meter, output->text);
+        meter_count_output(&job->output, output->text);
     report(job, output->kind != MODEL_NOTICE,
            (struct input){INPUT_MODEL_OUTPUT, .model_output = output});
 }
@@ -285,7 +294,7 @@ static void on_model_result(void *context, const struct model_result *result)
 static void on_upstream_event(void *context, const cJSON *event)
 {
     struct job *job = context;
-    meter_count_output(job->meter, json_get_string(event, "delta"));
+    meter_count_output(&job->output, json_get_string(event, "delta"));
     meter_charge_upstream(job->meter, event);
     cJSON *redacted = credentials_redact_json(job->credentials, event);
     report(context, json_get(event, "delta"),
@@ -296,7 +305,7 @@ static void on_upstream_event(void *context, const cJSON *event)
 static void on_upstream_delta(void *context, const struct event *delta)
 {
     struct job *job = context;
-    meter_count_output(job->meter, delta->text);
+    meter_count_output(&job->output, delta->text);
     struct event shown = *delta;
     char *redacted = credentials_redact_text(job->credentials, delta->text, false);
     shown.text = redacted ? redacted : delta->text;

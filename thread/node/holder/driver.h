@@ -7,12 +7,13 @@
 
 struct driver;
 
-/* One of these runs after an effect has had news: the second if that has made events at most, as a
- * token does. Neither may free the driver. */
+/* One of the first two runs after an effect has had news: the second if that has made events at
+ * most, as a token does. None may free the driver. */
 struct driver_listener {
     void (*changed)(void *context);
     void (*streamed)(void *context);
     void *context;
+    void (*closing_splice)(void *context); /* just before a step does that; may be NULL */
 };
 
 /* Borrows all of its arguments. `position` is the end of the log that `state` is the fold of. The
@@ -29,6 +30,7 @@ void driver_abandon(struct driver *driver);
 
 const struct core *driver_core(const struct driver *driver);
 struct batch *driver_batch(struct driver *driver);
+const struct splice *driver_splice(const struct driver *driver);
 
 /* The driver sets the time. */
 void driver_step(struct driver *driver, struct input input);

@@ -29,21 +29,23 @@ enum {
 };
 
 struct holder {
-    uv_timer_t timer;
-    struct node *node;
-    struct source source;
-    char *token;
-    struct committer *committer;
-    struct loading *loading;
-    struct upkeep *upkeep;
-    struct expiration *expiration;
-    struct thread_copy *copy; /* these two are NULL until it is loaded */
-    struct driver *driver;
-    struct list forwarded;  /* that the claim found, until it is loaded */
-    struct list signal_ids; /* judged since the last commit was made */
+    /* A token needs only these. */
     bool woken;
     bool stirred;
     bool has_changed; /* since its last step, by more than events */
+    struct node *node;
+    struct committer *committer;
+    struct thread_copy *copy; /* these two are NULL until it is loaded */
+    struct driver *driver;
+
+    uv_timer_t timer;
+    struct source source;
+    char *token;
+    struct loading *loading;
+    struct upkeep *upkeep;
+    struct expiration *expiration;
+    struct list forwarded;  /* that the claim found, until it is loaded */
+    struct list signal_ids; /* judged since the last commit was made */
 };
 
 void holder_drop(struct holder *holder)
@@ -119,6 +121,11 @@ static void on_change(void *context)
     on_events(holder);
 }
 
+static void on_closing_splice(void *context)
+{
+    committer_forget_splice(((struct holder *)context)->committer);
+}
+
 void holder_wake(struct holder *holder)
 {
     holder->woken = true;
@@ -153,10 +160,16 @@ static void keep_copy(struct holder *holder)
     holder->copy = NULL;
 }
 
+/* The step would close a splice, and only an approval's deadline can need it then. */
+static bool heeds_silence(const struct driver *driver)
+{
+    return !driver_splice(driver)->text || core_expiry_ms(driver_core(driver)) != CORE_NO_DEADLINE;
+}
+
 static void take_signals(struct holder *holder, const struct list *signals)
 {
     int64_t age_ms = clock_steady_ms() - committer_renewed_ms(holder->committer);
-    if (signals->count == 0 && holder->driver)
+    if (signals->count == 0 && holder->driver && heeds_silence(holder->driver))
         driver_step(holder->driver,
                     (struct input){INPUT_SILENCE, .heard_ms = clock_wall_ms() - age_ms});
     /* Those that were judged while the commit was on its way are in the reply again. */
@@ -188,13 +201,14 @@ static void commit(struct holder *holder, enum store_action action, int64_t wait
     struct batch *batch = driver_batch(holder->driver);
     bool has_intent =
         action == STORE_RENEW && driver_has_intent_after(holder->driver, stored_offset(holder));
-    holder->copy->folded_bytes += upkeep_count(holder->upkeep, &batch->lines);
+    if (!batch->is_spliced)
+        holder->copy->folded_bytes += upkeep_count(holder->upkeep, &batch->lines);
     holder->woken = false;
     if (batch->lines.length > UNSTORED_BYTES_MAX)
         driver_pause_reading(holder->driver, false);
     committer_send(holder->committer,
                    &(struct commit_order){action, wait_ms, has_intent, &holder->copy->state, batch,
-                                          &holder->signal_ids});
+                                          &holder->signal_ids, driver_splice(holder->driver)});
 }
 
 static void expire(struct holder *holder)
@@ -347,8 +361,9 @@ static void on_loaded(void *context, struct thread_copy *copy, struct list *chec
     list_free_all(&holder->forwarded);
     struct core_settings settings = {holder->source.log_id, holder->token, node->settings.agents,
                                      node->settings.webhook, exporter_policy()};
-    holder->driver = driver_create(node, &copy->state, copy->place.position, settings,
-                                   (struct driver_listener){on_change, on_events, holder});
+    holder->driver =
+        driver_create(node, &copy->state, copy->place.position, settings,
+                      (struct driver_listener){on_change, on_events, holder, on_closing_splice});
     driver_step(holder->driver, (struct input){.kind = INPUT_TAKEOVER});
     if (node->draining)
         holder_leave(holder);

@@ -1,5 +1,6 @@
 #include "node/mirror/audience.h"
 
+#include <assert.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -301,6 +302,7 @@ bool audience_serve(struct audience *audience)
 
 void audience_add(struct audience *audience, struct mirror_watch *watch)
 {
+    assert(!audience->bypass);
     const struct thread_copy *copy = tracker_copy(audience->tracker);
     watch->audience = audience;
     watch->reading.state = copy ? &copy->state : NULL;
@@ -330,17 +332,27 @@ static void on_change(void *context)
     audience->wake(audience, 0);
 }
 
+static void on_published(void *context, const struct thread_place *from, const char *lines)
+{
+    const struct audience *audience = context;
+    if (bypass_has_passed(audience->bypass, from))
+        return;
+    bypass_close(audience->bypass);
+    tracker_tell(audience->tracker, from, lines);
+}
+
 void audience_open(struct audience *audience, struct node *node, const char *thread_id)
 {
     audience->cache = view_cache_create();
-    audience->tracker = tracker_create(
-        node, thread_id,
-        (struct tracker_listener){on_head, on_entries, on_change, on_failure, audience});
+    audience->tracker = tracker_create(node, thread_id,
+                                       (struct tracker_listener){on_head, on_published, on_entries,
+                                                                 on_change, on_failure, audience});
 }
 
 void audience_close(struct audience *audience)
 {
     struct error error;
+    bypass_close(audience->bypass);
     error_set(&error, "store_unavailable", "the gateway is stopping");
     fail_watches(audience, WATCH_NEW, WATCH_FOLLOWING, &error);
     audience_tidy(audience);

@@ -32,6 +32,7 @@ struct audience {
     struct list watches;
     struct tracker *tracker;
     struct view_cache *cache;
+    struct bypass *bypass; /* or NULL. It must be closed before anything here is used */
 
     struct backfill *backfill;
     struct mirror_watch *needy; /* whom that is for, or NULL if it is for the next entry */

@@ -47,9 +47,9 @@ static void on_failure(void *context, const struct error *error)
 static void watch(uv_timer_t *timer)
 {
     struct member_watch *member_watch = timer->data;
-    member_watch->watch =
-        mirror_watch(member_watch->node, member_watch->thread_id, (struct mirror_options){0},
-                     (struct mirror_listener){NULL, on_ready, on_entry, on_failure, member_watch});
+    member_watch->watch = mirror_watch(
+        member_watch->node, member_watch->thread_id, (struct mirror_options){0},
+        (struct mirror_listener){NULL, on_ready, on_entry, on_failure, .context = member_watch});
 }
 
 struct member_watch *member_watch_start(struct node *node, const char *thread_id, struct view *view)

@@ -47,6 +47,9 @@ static struct mirror *find(const struct node *node, const char *thread_id, bool 
 static void join(struct node *node, const char *thread_id, bool is_replay,
                  struct mirror_watch *watch)
 {
+    const struct mirror *first = table_get(&node->mirrors, thread_id);
+    if (first)
+        bypass_close(first->audience.bypass);
     struct mirror *mirror = find(node, thread_id, is_replay, !is_replay);
     if (!mirror) {
         mirror = memory_allocate(sizeof *mirror);
@@ -125,9 +128,14 @@ static void drop(struct mirror *mirror)
     timer_close(&mirror->timer);
 }
 
+/* The holder of a bypass closes it if it loses the thread. */
 static void on_poll(uv_timer_t *timer)
 {
     const struct mirror *mirror = timer->data;
+    if (mirror->audience.bypass) {
+        uv_timer_start(timer, on_poll, POLL_AWAKE_MS, 0);
+        return;
+    }
     tracker_poll(mirror->audience.tracker);
     on_timer(timer);
 }
@@ -185,6 +193,7 @@ static void on_timer(uv_timer_t *timer)
 {
     struct mirror *mirror = timer->data;
     struct audience *audience = &mirror->audience;
+    bypass_close(audience->bypass);
     audience_tidy(audience);
     if (audience->watches.count && !advance(mirror))
         return;
@@ -211,6 +220,7 @@ struct mirror_watch *mirror_watch(struct node *node, const char *thread_id,
 
 void mirror_unwatch(struct mirror_watch *watch)
 {
+    bypass_close(watch->audience->bypass);
     watch->stage = WATCH_ENDED;
     wake(watch->audience, 0);
 }
@@ -219,8 +229,18 @@ void mirror_tell(struct node *node, const char *thread_id, const struct thread_p
                  const char *lines)
 {
     struct mirror *mirror = table_get(&node->mirrors, thread_id);
-    for (; mirror; mirror = mirror->next)
+    for (; mirror; mirror = mirror->next) {
+        bypass_close(mirror->audience.bypass);
         tracker_tell(mirror->audience.tracker, from, lines);
+    }
+}
+
+void mirror_open_bypass(struct node *node, const char *thread_id, struct bypass **slot,
+                        const struct bypass_start *start)
+{
+    struct mirror *mirror = table_get(&node->mirrors, thread_id);
+    if (mirror && !mirror->next)
+        bypass_open(slot, &mirror->audience, start);
 }
 
 bool mirror_listens(const struct node *node, const char *thread_id)

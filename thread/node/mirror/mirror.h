@@ -6,6 +6,7 @@
 #include "core/signal/signal.h"
 #include "core/state/state.h"
 #include "node/internal.h"
+#include "node/mirror/bypass.h"
 #include "node/reading.h"
 
 struct mirror_watch;
@@ -26,6 +27,10 @@ struct mirror_listener {
     void (*failed)(void *context, const struct error *error);
 
     void *context;
+
+    /* Returns true, and fills `sink`, if that can take bare deltas in place of `entry` until the
+     * next entry comes. May be NULL. */
+    bool (*find_sink)(void *context, struct delta_sink *sink);
 };
 
 /* Each may be NULL. The last two are borrowed until the watch is ready. */
@@ -46,6 +51,10 @@ void mirror_unwatch(struct mirror_watch *watch);
  * published. Callbacks run inside it. */
 void mirror_tell(struct node *node, const char *thread_id, const struct thread_place *from,
                  const char *lines);
+
+/* Calls bypass_open() for the thread's mirror, if it has just one. */
+void mirror_open_bypass(struct node *node, const char *thread_id, struct bypass **slot,
+                        const struct bypass_start *start);
 
 /* Whether this node is among the listeners of the thread's channel. */
 bool mirror_listens(const struct node *node, const char *thread_id);

@@ -1,5 +1,6 @@
 #include "node/mirror/tracker.h"
 
+#include <assert.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -281,10 +282,11 @@ void tracker_tell(struct tracker *tracker, const struct thread_place *from, cons
 /* A batch is published as the place before it, a line break and its lines. */
 static void on_batch(void *context, const char *text)
 {
+    const struct tracker *tracker = context;
     struct thread_place from;
     const char *end = thread_place_parse(&from, text);
     if (end && *end == '\n')
-        tracker_tell(context, &from, end + 1);
+        tracker->listener.published(tracker->listener.context, &from, end + 1);
     else
         fall_behind(context);
 }
@@ -313,6 +315,16 @@ bool tracker_apply(struct tracker *tracker, const struct entry *entry)
         is_last ? tracker->end.digest : thread_place_digest(copy->place.digest, line, length);
     copy->folded_bytes += entry->kind == ENTRY_RECORD ? length : 0;
     return state_apply(&copy->state, entry);
+}
+
+void tracker_skip(struct tracker *tracker, const struct event *delta,
+                  const struct thread_place *place)
+{
+    assert(tracker->copy && !tracker_has_entry(tracker));
+    struct error error;
+    state_apply_event(&tracker->copy->state, delta, &error);
+    tracker->copy->place = tracker->end = *place;
+    tracker->has_heard = true;
 }
 
 void tracker_tidy(struct tracker *tracker)

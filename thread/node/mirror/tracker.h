@@ -14,6 +14,9 @@ struct tracker_listener {
      */
     void (*described)(void *context, const struct log_head *head);
 
+    /* A batch, for tracker_tell(). */
+    void (*published)(void *context, const struct thread_place *from, const char *lines);
+
     void (*received)(void *context); /* entries */
     void (*changed)(void *context);  /* anything else */
 
@@ -55,6 +58,11 @@ void tracker_tell(struct tracker *tracker, const struct thread_place *from, cons
 bool tracker_has_entry(const struct tracker *tracker);
 bool tracker_peek(const struct tracker *tracker, struct entry *entry);
 bool tracker_apply(struct tracker *tracker, const struct entry *entry);
+
+/* Moves a copy that has no entries left past deltas that it was not told, which add up to `delta`.
+ */
+void tracker_skip(struct tracker *tracker, const struct event *delta,
+                  const struct thread_place *place);
 
 /* Frees the entries that have been applied. */
 void tracker_tidy(struct tracker *tracker);

@@ -69,6 +69,13 @@ static void end_reasoning(struct core *core)
     core_event(core, &(struct event){EVENT_REASONING_END, .id = id});
 }
 
+static void add_delta(struct core *core, enum event_type type, const char *id, const char *text)
+{
+    struct event delta = {type, id, .text = text};
+    core_event(core, &delta);
+    core_open_splice(core, &delta, CORE_ANSWER_BYTES_MAX - core->model.bytes);
+}
+
 static void add_reasoning(struct core *core, const char *text)
 {
     const char *id = core->state->turn.reasoning_id;
@@ -77,7 +84,7 @@ static void add_reasoning(struct core *core, const char *text)
         core_event(core, &(struct event){EVENT_REASONING_START, .id = id});
         core_event(core, &(struct event){EVENT_REASONING_MESSAGE_START, id, .text = "reasoning"});
     }
-    core_event(core, &(struct event){EVENT_REASONING_MESSAGE_CONTENT, id, .text = text});
+    add_delta(core, EVENT_REASONING_MESSAGE_CONTENT, id, text);
 }
 
 static void add_text(struct core *core, const char *text)
@@ -86,7 +93,7 @@ static void add_text(struct core *core, const char *text)
     end_reasoning(core);
     if (!is_open(core, id))
         core_event(core, &(struct event){EVENT_TEXT_MESSAGE_START, id, .text = "assistant"});
-    core_event(core, &(struct event){EVENT_TEXT_MESSAGE_CONTENT, id, .text = text});
+    add_delta(core, EVENT_TEXT_MESSAGE_CONTENT, id, text);
 }
 
 /* Some providers count from 0 in each answer, so an id may be that of a call that is not loaded. */
@@ -116,7 +123,7 @@ static void continue_call(struct core *core, const struct model_output *output)
     if (output->kind == MODEL_CALL_DATA)
         json_replace(&call->provider_data, output->data);
     else if (output->text[0])
-        core_event(core, &(struct event){EVENT_TOOL_CALL_ARGS, call->id, .text = output->text});
+        add_delta(core, EVENT_TOOL_CALL_ARGS, call->id, output->text);
 }
 
 /* Returns what stays of a message that the attempt wrote, or NULL. */

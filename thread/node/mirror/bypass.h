@@ -1,0 +1,28 @@
+/* Takes a holder's tokens straight to the readers on its node, past their mirror. The mirror's copy
+ * stays where it was, and takes the text from the holder's when the bypass closes. That is before
+ * anything else happens to the mirror or to the splice, so no one sees the copy behind. */
+#pragma once
+
+#include "core/record/splice.h"
+#include "node/reading.h"
+
+struct audience;
+struct bypass;
+
+struct bypass_start {
+    const struct splice *splice;
+    struct thread_place place; /* up to which the log is stored */
+    size_t text_bytes;         /* that the splice's text had there */
+};
+
+/* Sets `*slot`, unless the mirror is not at that place, has anything left to do, or has a watch
+ * that wants more than a sink gets. Closing clears it. */
+void bypass_open(struct bypass **slot, struct audience *audience, const struct bypass_start *start);
+
+/* `line` is the next of the log and has been stored. The other two are as they are after it. */
+void bypass_send(struct bypass *bypass, const struct buffer *line, const struct thread_place *place,
+                 size_t text_bytes);
+
+/* Both take NULL. */
+bool bypass_has_passed(const struct bypass *bypass, const struct thread_place *place);
+void bypass_close(struct bypass *bypass);

@@ -39,6 +39,8 @@ struct redis_socket {
     uv_idle_t soon;
     uv_timer_t group_timer;
     uint64_t next_group_ms;
+    bool is_grouping;      /* all of the output may wait, and is due */
+    bool has_new_commands; /* since the last pass */
     uv_getaddrinfo_t lookup;
     uv_poll_t poll;        /* initialised together with `hiredis` */
     redisContext *hiredis; /* NULL until opened */
@@ -269,9 +271,20 @@ static void resolve(struct redis_socket *socket)
     socket->references++;
 }
 
+/* Tokens come in bursts, and the rest of one would wait for the next group. */
+static bool is_group_growing(struct redis_socket *socket)
+{
+    bool has_grown = socket->has_new_commands;
+    socket->has_new_commands = false;
+    return socket->is_grouping && has_grown && uv_now(socket->soon.loop) < socket->next_group_ms;
+}
+
 static void on_soon(uv_idle_t *soon)
 {
     struct redis_socket *socket = soon->data;
+    if (is_group_growing(socket))
+        return;
+    socket->is_grouping = false;
     uv_idle_stop(soon);
     if (socket->hiredis)
         flush(socket);
@@ -323,12 +336,15 @@ static void on_group_due(uv_timer_t *timer)
 {
     struct redis_socket *socket = timer->data;
     socket->next_group_ms = uv_now(timer->loop) + GROUP_MS;
+    socket->is_grouping = !uv_is_active((uv_handle_t *)&socket->soon);
     uv_idle_start(&socket->soon, on_soon);
 }
 
 static void schedule_flush(struct redis_socket *socket, bool may_wait)
 {
     uint64_t now_ms = uv_now(socket->soon.loop);
+    socket->has_new_commands = true;
+    socket->is_grouping &= may_wait;
     if (!may_wait)
         uv_idle_start(&socket->soon, on_soon);
     else if (uv_is_active((uv_handle_t *)&socket->soon) ||

@@ -39,7 +39,7 @@ struct redis_socket {
     uv_idle_t soon;
     uv_timer_t group_timer;
     uint64_t next_group_ms;
-    bool is_grouping;      /* all of the output may wait, and is due */
+    bool is_grouping;      /* the output is a group that is due */
     bool has_new_commands; /* since the last pass */
     uv_getaddrinfo_t lookup;
     uv_poll_t poll;        /* initialised together with `hiredis` */
@@ -336,20 +336,20 @@ static void on_group_due(uv_timer_t *timer)
 {
     struct redis_socket *socket = timer->data;
     socket->next_group_ms = uv_now(timer->loop) + GROUP_MS;
-    socket->is_grouping = !uv_is_active((uv_handle_t *)&socket->soon);
+    socket->is_grouping = true;
     uv_idle_start(&socket->soon, on_soon);
 }
 
+/* While a group waits the node is busy, so any other command joins it and saves a round trip. */
 static void schedule_flush(struct redis_socket *socket, bool may_wait)
 {
     uint64_t now_ms = uv_now(socket->soon.loop);
     socket->has_new_commands = true;
-    socket->is_grouping &= may_wait;
+    if (uv_is_active((uv_handle_t *)&socket->soon) ||
+        uv_is_active((uv_handle_t *)&socket->group_timer))
+        return;
     if (!may_wait)
         uv_idle_start(&socket->soon, on_soon);
-    else if (uv_is_active((uv_handle_t *)&socket->soon) ||
-             uv_is_active((uv_handle_t *)&socket->group_timer))
-        return;
     else if (now_ms >= socket->next_group_ms)
         on_group_due(&socket->group_timer);
     else

@@ -245,8 +245,9 @@ void request_open_thread(struct request *request, struct signal *signal,
     request->leave_work = leave_thread;
     request->work = thread_request_start(
         request->routes->node, request->thread_id, signal, resume, request->sender,
-        (struct thread_request_listener){on_arrived, on_entry, on_failure, request,
-                                         steps->has_enough ? has_enough : NULL, find_sink});
+        (struct thread_request_listener){on_arrived, steps->entry ? on_entry : NULL, on_failure,
+                                         request, steps->has_enough ? has_enough : NULL,
+                                         find_sink});
 }
 
 void request_suggest(struct request *request, const struct agent *agent, struct signal *signal,

@@ -50,7 +50,7 @@ struct store_reply {
     struct list items; /* char: a thread's claim has the pairs of core/state/forwarded.h; see also
                           log/streams.h */
     int64_t listener_count; /* connections that a commit was published to */
-    bool had_lease;         /* so a claim was a takeover */
+    bool had_lease;         /* before the script ran, so a claim was a takeover */
     bool has_replicas;      /* which may lack the signals that a claim finds */
 };
 

@@ -21,7 +21,8 @@ struct thread_request_listener {
     void (*arrived)(void *context, const struct thread_reading *reading,
                     const struct signal *signal, const struct verdict *verdict);
 
-    /* Then runs for each entry that is stored, once the state has taken it in. */
+    /* Then runs for each entry that is stored, once the state has taken it in. NULL for a
+     * request that is left when it has arrived. */
     void (*entry)(void *context, const struct thread_reading *reading, const struct entry *entry);
 
     /* Nothing more will come, and the request must be left. The signal may have been stored. */

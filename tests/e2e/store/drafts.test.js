@@ -66,6 +66,26 @@ test('a token is one command, and is published once another node listens', async
   await eventually('no drafts', async () => !(await desk.redis.command('KEYS', '*:drafts:*'))[0]);
 });
 
+test('a node subscribes only to follow what another may store', async (t) => {
+  const desk = await startDesk(t, { config: { lease: '30s' } });
+  const { calls } = await desk.redis.countCommands(async () => {
+    const { run, completion } = await startAnswer(desk);
+    await dictate(completion, [run], 'Hel', 3);
+    completion.finish();
+    await run.endsIn('success');
+  });
+  assert.deepEqual([calls.subscribe, calls.unsubscribe], [undefined, undefined]);
+
+  const { run, completion } = await startAnswer(desk);
+  const follower = await follow(t, desk.gateway, THREAD);
+  completion.finish();
+  await run.endsIn('success');
+  const other = await desk.startNode();
+  await other.accept(THREAD, { type: 'message', content: 'More' });
+  (await desk.model.next()).text('from elsewhere');
+  await follower.untilDelta('from elsewhere');
+});
+
 test('tokens that repeat, or share part of a character, are read back whole', async (t) => {
   const desk = await startDesk(t);
   const { run, completion } = await startAnswer(desk);
@@ -128,7 +148,7 @@ test('whoever comes or goes in mid-answer on the same node finds all that was sh
   const viewer = new Client(desk.gateway, THREAD).run();
   await viewer.shows(`assistant: ${text}`);
   text = await dictate(completion, [run, viewer], text, 5);
-  await desk.gateway.post(threadPath(THREAD, '/signals'), { type: 'stop' });
+  await desk.gateway.accept(THREAD, { type: 'stop' });
 
   await Promise.all([run, viewer].map((each) => each.endsIn('cancelled')));
   assert.equal((await desk.gateway.messages(THREAD)).at(-1).content, text);

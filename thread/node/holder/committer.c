@@ -92,12 +92,12 @@ static void show(struct committer *committer, const struct thread_place *end)
                            &(struct bypass_start){committer->splice, *end, committer->text_bytes});
 }
 
-static void confirm(struct committer *committer, bool goes_on)
+static void confirm(struct committer *committer, bool is_stored)
 {
     struct thread_place end = committer->place;
     end.position = committer->commit.to;
     end.digest = committer->commit.digest;
-    if (goes_on)
+    if (is_stored)
         show(committer, &end);
     committer->is_busy = false;
     committer->place = end;
@@ -140,7 +140,8 @@ static void on_reply(void *context, const struct store_reply *reply)
         log_warning("thread %s: this node has lost its lease", committer->thread_id);
     else if (reply->status != STORE_NEWER)
         observer_read(committer->node->activity, committer->thread_id, committer->outlines);
-    if (reply->status == STORE_KEPT || reply->status == STORE_RELEASED)
+    bool is_stored = reply->status == STORE_KEPT || reply->status == STORE_RELEASED;
+    if (is_stored)
         remove_uploads(committer);
     if (commit->has_processors && commit->to.offset > commit->from.offset)
         committer->node->stream_grew(committer->node, committer->path);
@@ -154,7 +155,7 @@ static void on_reply(void *context, const struct store_reply *reply)
     committer->has_listeners =
         reply->listener_count > mirror_listens(committer->node, committer->thread_id);
     drafts_restart(committer->drafts, commit);
-    confirm(committer, reply->status == STORE_KEPT);
+    confirm(committer, is_stored);
     committer->answered(committer->context, outcome, &reply->signals);
 }
 

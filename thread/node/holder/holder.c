@@ -16,6 +16,7 @@
 #include "node/holder/expiration.h"
 #include "node/holder/loading.h"
 #include "node/holder/upkeep.h"
+#include "node/mirror/mirror.h"
 #include "node/trace/exporter.h"
 
 enum {
@@ -53,6 +54,7 @@ void holder_drop(struct holder *holder)
     table_remove(&holder->node->holders, holder->source.log_id);
     metrics_add(METRIC_HELD_THREADS, NULL, -1);
     committer_free(holder->committer);
+    mirror_lose_holder(holder->node, holder->source.log_id);
     expiration_free(holder->expiration);
     loading_free(holder->loading);
     upkeep_free(holder->upkeep);

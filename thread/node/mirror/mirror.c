@@ -188,6 +188,16 @@ static bool advance(struct mirror *mirror)
     return is_served && !uv_is_active((uv_handle_t *)&mirror->timer);
 }
 
+/* A holder on this node tells its mirrors everything, and most signals bring one. */
+static bool needs_other_nodes(const struct mirror *mirror)
+{
+    LIST_EACH (const struct mirror_watch, watch, &mirror->audience.watches) {
+        if (watch->follows_others)
+            return !table_get(&mirror->node->holders, mirror->thread_id);
+    }
+    return false;
+}
+
 /* All tidying and reading starts here, where no watch's callback is on the stack. */
 static void on_timer(uv_timer_t *timer)
 {
@@ -195,12 +205,14 @@ static void on_timer(uv_timer_t *timer)
     struct audience *audience = &mirror->audience;
     bypass_close(audience->bypass);
     audience_tidy(audience);
+    if (needs_other_nodes(mirror))
+        tracker_subscribe(audience->tracker);
     if (audience->watches.count && !advance(mirror))
         return;
     bool needs_head = audience_has(audience, WATCH_NEW) || tracker_is_behind(audience->tracker);
     if (audience->watches.count == 0 || !needs_head)
         rest(mirror);
-    else if (tracker_is_listening(audience->tracker))
+    else if (!tracker_is_subscribing(audience->tracker))
         audience_refresh(audience);
 }
 
@@ -211,11 +223,19 @@ struct mirror_watch *mirror_watch(struct node *node, const char *thread_id,
     *watch = (struct mirror_watch){.listener = listener,
                                    .sender = options.sender,
                                    .signal = options.signal,
+                                   .follows_others = !options.is_provisional,
                                    .resumes = options.resume != NULL};
     if (options.resume)
         watch->resume = *options.resume;
     join(node, thread_id, false, watch);
     return watch;
+}
+
+void mirror_follow_others(struct mirror_watch *watch)
+{
+    if (!watch->follows_others)
+        wake(watch->audience, 0);
+    watch->follows_others = true;
 }
 
 void mirror_unwatch(struct mirror_watch *watch)
@@ -233,6 +253,13 @@ void mirror_tell(struct node *node, const char *thread_id, const struct thread_p
         bypass_close(mirror->audience.bypass);
         tracker_tell(mirror->audience.tracker, from, lines);
     }
+}
+
+void mirror_lose_holder(struct node *node, const char *thread_id)
+{
+    struct mirror *mirror = table_get(&node->mirrors, thread_id);
+    for (; mirror; mirror = mirror->next)
+        wake(&mirror->audience, 0);
 }
 
 void mirror_open_bypass(struct node *node, const char *thread_id, struct bypass **slot,

@@ -33,7 +33,7 @@ struct mirror_listener {
     bool (*find_sink)(void *context, struct delta_sink *sink);
 };
 
-/* Each may be NULL. The last two are borrowed until the watch is ready. */
+/* Each pointer may be NULL. The last two are borrowed until the watch is ready. */
 struct mirror_options {
     /* If the log from there is still kept, the watch is ready at that place instead, and is then
      * given every later entry. */
@@ -41,16 +41,25 @@ struct mirror_options {
 
     const struct sender *sender; /* is refused before anything is loaded, if that can be told */
     const struct signal *signal; /* that the state must have the history to judge */
+
+    /* It may end at once, or bring the thread's holder to this node, and neither needs a
+     * subscription. So it need not be given what other nodes store. */
+    bool is_provisional;
 };
 
 struct mirror_watch *mirror_watch(struct node *node, const char *thread_id,
                                   struct mirror_options options, struct mirror_listener listener);
 void mirror_unwatch(struct mirror_watch *watch);
 
-/* Gives the thread's mirrors a batch that this node has stored, without waiting for it to be
- * published. Callbacks run inside it. */
+/* Ends a watch's being provisional. It is then given what it has missed. */
+void mirror_follow_others(struct mirror_watch *watch);
+
+/* Gives the thread's mirrors a batch that this node has stored. Callbacks run inside it. */
 void mirror_tell(struct node *node, const char *thread_id, const struct thread_place *from,
                  const char *lines);
+
+/* For when this node's holder has gone, so that they must hear from other nodes. */
+void mirror_lose_holder(struct node *node, const char *thread_id);
 
 /* Calls bypass_open() for the thread's mirror, if it has just one. */
 void mirror_open_bypass(struct node *node, const char *thread_id, struct bypass **slot,

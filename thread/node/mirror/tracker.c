@@ -18,7 +18,7 @@ struct tracker {
     struct node *node;
     struct source source;
     struct tracker_listener listener;
-    struct feed_subscription *subscription;
+    struct feed_subscription *subscription; /* or NULL */
     bool is_behind, has_heard;
 
     struct thread_copy *copy;
@@ -49,7 +49,12 @@ const struct source *tracker_source(const struct tracker *tracker)
 
 bool tracker_is_listening(const struct tracker *tracker)
 {
-    return feed_is_live(tracker->subscription);
+    return tracker->subscription && feed_is_live(tracker->subscription);
+}
+
+bool tracker_is_subscribing(const struct tracker *tracker)
+{
+    return tracker->subscription && !feed_is_live(tracker->subscription);
 }
 
 bool tracker_is_busy(const struct tracker *tracker)
@@ -206,6 +211,9 @@ static void on_head(void *context, const struct store_reply *reply)
     }
     log_head_free(&tracker->source.head);
     log_head_copy(&tracker->source.head, &reply->head);
+    /* A signal will not claim this thread, and its verdict may be published at once. */
+    if (reply->had_lease && !table_get(&tracker->node->holders, tracker->source.log_id))
+        tracker_subscribe(tracker);
     if (tracker->copy && !catch_up(tracker, &error))
         fail(tracker, &error);
     else
@@ -291,6 +299,17 @@ static void on_batch(void *context, const char *text)
         fall_behind(context);
 }
 
+void tracker_subscribe(struct tracker *tracker)
+{
+    if (tracker->subscription)
+        return;
+    const char *thread_id = tracker->source.log_id;
+    char *channel = keys_log_channel(tracker->node->settings.address, thread_id);
+    tracker->subscription = feed_subscribe(tracker->node->feed, partition_of(thread_id), channel,
+                                           (struct feed_listener){fall_behind, on_batch, tracker});
+    free(channel);
+}
+
 bool tracker_has_entry(const struct tracker *tracker)
 {
     return tracker->copy && tracker->applied_bytes < tracker->lines.length;
@@ -342,10 +361,6 @@ struct tracker *tracker_create(struct node *node, const char *thread_id,
     tracker->node = node;
     tracker->listener = listener;
     source_open(&tracker->source, node->store, thread_id, &(struct log_head){0});
-    char *channel = keys_log_channel(node->settings.address, thread_id);
-    tracker->subscription = feed_subscribe(node->feed, partition_of(thread_id), channel,
-                                           (struct feed_listener){fall_behind, on_batch, tracker});
-    free(channel);
     return tracker;
 }
 
@@ -354,7 +369,8 @@ void tracker_free(struct tracker *tracker)
     cache_put(tracker->node->cache, CACHE_READER, tracker->source.log_id, tracker->copy);
     tracker->copy = NULL;
     tracker_drop_copy(tracker);
-    feed_unsubscribe(tracker->subscription);
+    if (tracker->subscription)
+        feed_unsubscribe(tracker->subscription);
     store_forget(tracker->request);
     source_free(&tracker->source);
     free(tracker);

@@ -38,7 +38,12 @@ void tracker_drop_copy(struct tracker *tracker);
 /* As of the last refresh. */
 const struct source *tracker_source(const struct tracker *tracker);
 
+/* It hears of other nodes' batches only once it has subscribed, which may be repeated. Until Redis
+ * has confirmed that, it is `subscribing`, and a head would be out of date unnoticed. */
+void tracker_subscribe(struct tracker *tracker);
+bool tracker_is_subscribing(const struct tracker *tracker);
 bool tracker_is_listening(const struct tracker *tracker);
+
 bool tracker_is_busy(const struct tracker *tracker);
 
 /* Whether it knows of a reason to refresh. Having heard of no batch since the last poll is one. */

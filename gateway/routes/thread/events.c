@@ -24,36 +24,29 @@ struct group {
     char token[RANDOM_TOKEN_BYTES]; /* of a GROUP_MEMBERS */
 };
 
-/* Valid until the next call. All of a crowd ask for the same in turn, so the place is kept. */
-static const char *print_id(const struct group *group)
+static void write_id(struct buffer *id, const struct group *group)
 {
-    static struct buffer id;
-    static struct thread_place place;
-    static size_t place_bytes;
-    if (!place_bytes || !thread_place_equal(&place, &group->place)) {
-        place = group->place;
-        buffer_truncate(&id, 0);
-        thread_place_write(&id, &place);
-        place_bytes = id.length;
-    }
-    buffer_truncate(&id, place_bytes);
-    buffer_append(&id, (char[]){'-', (char)group->kind}, 2);
-    buffer_append_integer(&id, (int64_t)group->sent_count);
+    thread_place_write(id, &group->place);
+    buffer_append(id, (char[]){'-', (char)group->kind}, 2);
+    buffer_append_integer(id, (int64_t)group->sent_count);
     if (group->kind == GROUP_MEMBERS)
-        buffer_format(&id, "-%s", group->token);
-    return id.data;
+        buffer_format(id, "-%s", group->token);
 }
 
 static void send_event(void *context, const char *json, size_t length)
 {
+    static struct buffer id;
     const struct request *request = context;
     struct group *group = request->data;
     if (group->kind != GROUP_MEMBERS && view_has_members(request->view)) {
         *group = (struct group){group->place, .kind = GROUP_MEMBERS};
         random_token(group->token);
     }
-    if (++group->sent_count > group->skip_count)
-        http_stream_send(request->exchange, print_id(group), json, length);
+    if (++group->sent_count <= group->skip_count)
+        return;
+    write_id(&id, group);
+    http_stream_send(request->exchange, id.data, json, length);
+    buffer_truncate(&id, 0);
 }
 
 static bool parse_id(struct group *group, const char *id)
@@ -92,11 +85,22 @@ static void on_entry(struct request *request, const struct thread_reading *readi
     view_follow(request->view, reading->state, entry);
 }
 
+/* A crowd is given the same delta one after another, so its frame is kept. */
 static void on_delta(void *exchange, const struct thread_place *place, const char *json,
                      size_t length)
 {
-    struct group group = {*place, GROUP_ENTRY, .sent_count = 1};
-    http_stream_send(exchange, print_id(&group), json, length);
+    static struct group group = {.kind = GROUP_ENTRY, .sent_count = 1};
+    static struct buffer frame;
+    if (!thread_place_equal(&group.place, place)) {
+        group.place = *place;
+        buffer_truncate(&frame, 0);
+        buffer_append_string(&frame, "id: ");
+        write_id(&frame, &group);
+        buffer_append_string(&frame, "\ndata: ");
+        buffer_append(&frame, json, length);
+        buffer_append_string(&frame, "\n\n");
+    }
+    http_stream_send_framed(exchange, frame.data, frame.length);
 }
 
 void handle_events(struct request *request)

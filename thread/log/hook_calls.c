@@ -6,7 +6,7 @@
 #include "base/limits.h"
 #include "base/memory.h"
 
-/* In the order of prelude.lua. */
+/* In the order of deletion.lua. */
 enum field {
     FIELD_FAILURE_COUNT,
     FIELD_DELETED_MS,

@@ -8,7 +8,7 @@
 #include "base/system/random.h"
 #include "log/keys.h"
 
-#define USE_MARK "\xFE" /* ends each field of a use but the last; see prelude.lua */
+#define USE_MARK "\xFE" /* ends each field of a use but the last; see listing.lua */
 
 enum {
     USES_PER_COMMAND = 4 /* one would do, if no thread were ever damaged */

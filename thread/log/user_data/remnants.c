@@ -19,7 +19,7 @@ struct remnants_search {
     void *context;
 };
 
-/* As owe() of prelude.lua. `name` may be NULL. */
+/* As owe() of deletion.lua. `name` may be NULL. */
 static int64_t hash_of(char kind, const char *name)
 {
     char *text = memory_format("%c%s", kind, name ? name : "");

@@ -1,5 +1,4 @@
--- How a row and a path are entered in the indexes. It comes before the prelude, and before
--- upgrade.lua.
+-- How a row and a path are entered in the indexes. It needs no prelude.
 
 local BLOCK_BYTES_MAX = 500
 

@@ -114,10 +114,12 @@ static void on_arrived(void *context, const struct thread_reading *reading,
     http_set_crowded(request->exchange, reading->is_crowded);
     if (!signal || verdict->kind != VERDICT_ACCEPTED)
         signing_refresh(request, reading->state);
-    if (signal)
-        request->steps->judged(request, reading, signal, verdict);
-    else
+    if (!signal)
         request->steps->seen(request, reading);
+    else if (verdict->kind == VERDICT_REFUSED && !request->steps->takes_refusal)
+        request_fail(request, &verdict->refusal);
+    else
+        request->steps->judged(request, reading, signal, verdict);
 }
 
 static void on_entry(void *context, const struct thread_reading *reading, const struct entry *entry)

@@ -26,6 +26,8 @@ struct request_steps {
     /* May run in place of `entry` for a bare delta, while the view shows no members; or NULL. */
     void (*delta)(void *exchange, const struct thread_place *place, const char *json,
                   size_t length);
+
+    bool takes_refusal; /* in `judged`; otherwise a refused signal fails the request */
 };
 
 /* Owns what it points to, except for the routes, the exchange, the sender and the steps. */

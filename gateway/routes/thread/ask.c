@@ -74,15 +74,14 @@ static void on_judged(struct request *request, const struct thread_reading *read
                       const struct signal *signal, const struct verdict *verdict)
 {
     (void)signal;
-    struct error error = verdict->refusal;
-    if (verdict->kind != VERDICT_REFUSED && verdict->message_id) {
+    if (verdict->message_id) {
         request->data = memory_copy_string(verdict->message_id);
         request_watch_credentials(request);
         respond_if_settled(request, reading->state);
         return;
     }
-    if (verdict->kind != VERDICT_REFUSED)
-        error_set(&error, "invalid_request", "id: was used for a signal that was not a message");
+    struct error error;
+    error_set(&error, "invalid_request", "id: was used for a signal that was not a message");
     request_fail(request, &error);
 }
 

@@ -71,10 +71,6 @@ static void on_judged(struct request *request, const struct thread_reading *read
                       const struct signal *signal, const struct verdict *verdict)
 {
     (void)signal;
-    if (verdict->kind == VERDICT_REFUSED) {
-        request_fail(request, &verdict->refusal);
-        return;
-    }
     metrics_add(METRIC_RUNS, verdict_name(verdict->kind), 1);
     start_stream(request, reading->state, verdict);
 }

@@ -50,7 +50,7 @@ static void on_stop_judged(struct request *request, const struct thread_reading 
 
 void handle_stop(struct request *request)
 {
-    static const struct request_steps steps = {.judged = on_stop_judged};
+    static const struct request_steps steps = {.judged = on_stop_judged, .takes_refusal = true};
     struct error error;
     cJSON *body = request_agent(request, &error)
                       ? input_parse_options(request, "runId, summary, id", &error)

@@ -13,10 +13,6 @@ static void send_event(void *context, const char *json, size_t length)
 static void on_judged(struct request *request, const struct thread_reading *reading,
                       const struct signal *signal, const struct verdict *verdict)
 {
-    if (verdict->kind == VERDICT_REFUSED) {
-        request_fail(request, &verdict->refusal);
-        return;
-    }
     metrics_add(METRIC_RUNS, verdict_name(verdict->kind), 1);
     request_open_stream(request, send_event);
     view_use_cache(request->view, reading->cache);

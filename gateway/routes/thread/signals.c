@@ -49,7 +49,7 @@ static struct signal *parse_signal(cJSON *body, struct error *error)
 
 void handle_signal(struct request *request)
 {
-    static const struct request_steps steps = {.judged = on_judged};
+    static const struct request_steps steps = {.judged = on_judged, .takes_refusal = true};
     struct error error;
     /* Of the routes with a thread in their path, only this one can create it. */
     bool fits = fields_check_id_length(request->thread_id, &error) ||

@@ -117,10 +117,8 @@ static void on_described(struct request *request, const struct thread_reading *r
                          const struct signal *signal, const struct verdict *verdict)
 {
     (void)signal;
-    if (verdict->kind == VERDICT_REFUSED)
-        request_fail(request, &verdict->refusal);
-    else
-        request_respond(request, 200, state_row(reading->state, request->thread_id));
+    (void)verdict;
+    request_respond(request, 200, state_row(reading->state, request->thread_id));
 }
 
 static void describe(struct request *request, bool archives)

@@ -93,7 +93,7 @@ static void arrive(struct thread_request *request, const struct verdict *verdict
     struct signal *signal = request->signal;
     request->signal = NULL;
     request->stage = STAGE_WATCHING;
-    mirror_follow_others(request->watch);
+    mirror_confirm(request->watch);
     uv_timer_stop(&request->timer);
     if (request->left)
         end(request);
@@ -107,7 +107,7 @@ static void on_submitted(void *context, enum store_status status)
     struct thread_request *request = context;
     struct error error;
     request->claim = NULL;
-    mirror_follow_others(request->watch);
+    mirror_confirm(request->watch);
     if (status == STORE_FULL) {
         error_set(&error, "queue_full",
                   "the thread already has %" PRId64 " signals waiting (limits.queuedSignals)",
@@ -274,7 +274,7 @@ struct thread_request *thread_request_start(struct node *node, const char *threa
     request->sender = sender;
     request->listener = listener;
     struct mirror_options options = {resume, signal && sender ? &signal->sender : sender, signal,
-                                     signal || !listener.entry};
+                                     .is_provisional = signal || !listener.entry};
     request->watch =
         mirror_watch(node, thread_id, options,
                      (struct mirror_listener){listener.has_enough ? has_enough : NULL, on_ready,

@@ -34,7 +34,7 @@ struct redis_command {
     struct buffer encoded;
     size_t count;
     const struct redis_command *rest; /* borrowed arguments that follow these, or NULL */
-    bool may_wait;                    /* a moment for others, if the connection has just written */
+    bool may_wait;   /* for others, if the connection has just written; they then wait too */
     bool goes_stale; /* so it is answered with TRYAGAIN, and not kept until its slot has moved */
 };
 

@@ -20,7 +20,7 @@ enum {
     KEPT_OUTPUT_BYTES_MAX = 256 * 1024,
 
     /* A round trip costs both sides as much as dozens of small commands. So those that may wait
-     * start one only this often. */
+     * start one only this often, and the others join them. */
     GROUP_MS = 1,
 
     /* So that a flood of replies, or a large value, cannot starve the rest of the loop. */

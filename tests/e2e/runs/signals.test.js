@@ -2,7 +2,8 @@
 import assert from 'node:assert/strict';
 
 import { approve, deny } from '../support/client.js';
-import { reachApproval, startDesk, THREAD } from '../support/desk.js';
+import { chat, reachApproval, startDesk, THREAD } from '../support/desk.js';
+import { threadPath } from '../support/gateway.js';
 import { test } from '../support/test.js';
 import { outline } from '../support/transcript.js';
 
@@ -99,4 +100,17 @@ test('an invalid or unknown answer is refused and the approval stays open', asyn
   }
 
   assert.deepEqual((await desk.gateway.thread(THREAD)).interrupts, [interrupt]);
+});
+
+test('a refusal is told even if its commit also removes the thread, which is empty', async (t) => {
+  const desk = await startDesk(t);
+  const { gateway, redis } = desk;
+  await chat(desk, 'Hi', 'Hello');
+  const [meta] = await redis.threadKeys('meta');
+  await gateway.request('DELETE', threadPath(THREAD));
+  // A stop is stored, and not refused at once, only while another signal waits.
+  const signals = meta.replace('meta', 'signals');
+  await redis.command('XADD', signals, '*', 'ticket', 't', 'signal', '{"type":"stop"}');
+
+  assertRefused(await gateway.post(threadPath(THREAD, '/signals'), { type: 'stop' }));
 });

@@ -3,7 +3,9 @@ import assert from 'node:assert/strict';
 
 import { Client } from '../support/client.js';
 import { cancel, lookup, NO_RETRY, startAnswer, startDesk, THREAD } from '../support/desk.js';
+import { threadPath } from '../support/gateway.js';
 import { test } from '../support/test.js';
+import { eventually } from '../support/wait.js';
 
 const SHORT_LEASE = { lease: '1s' };
 
@@ -154,5 +156,26 @@ test('a held thread is due when the configured lease ends', async (t) => {
 
   assert.equal(Math.ceil((dueMs - Date.now()) / 30_000), 2);
   completion.finish();
+  await run.endsIn('success');
+});
+
+test('a node that has lost a turn reads its end at once, beside a stream reader', async (t) => {
+  const desk = await startPair(t);
+  const { gateway, model, other } = desk;
+  const { run } = await startAnswer(desk);
+  const journal = await fetch(`${gateway.url}/api/streams/threads/${THREAD}`);
+  t.defer(() => journal.body.cancel());
+  await eventually('its subscription', async () => {
+    return (await desk.redis.command('PUBSUB', 'CHANNELS', `*:${THREAD}`))[0];
+  });
+  gateway.signal('SIGSTOP');
+  await model.answer('Done');
+  await eventually('the end', async () => (await other.thread(THREAD)).status === 'idle');
+  gateway.signal('SIGCONT');
+  await gateway.logged({ message: `thread ${THREAD}: this node has lost its lease` });
+
+  // Catching up takes a few round trips to Redis, and a poll would take thousands.
+  for (let count = 0; count < 50; count++) await gateway.get(threadPath('another'));
+  assert.equal(run.events.at(-1).type, 'RUN_FINISHED');
   await run.endsIn('success');
 });

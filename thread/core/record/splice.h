@@ -15,8 +15,8 @@ enum {
 struct splice {
     struct buffer *text; /* of the message or the call; NULL while it is closed */
     size_t room_bytes;   /* for more lines */
-    size_t line_bytes;   /* that it has added since it was opened, like the next */
-    size_t text_bytes;
+    size_t line_bytes;   /* added to the batch since it was opened */
+    size_t text_bytes;   /* added to the text */
     enum event_type type;
     unsigned start_bytes;
     char start[SPLICE_START_BYTES_MAX]; /* of the event's JSON, up to the delta's value */

@@ -155,7 +155,8 @@ static void on_reply(void *context, const struct store_reply *reply)
     committer->has_listeners =
         reply->listener_count > mirror_listens(committer->node, committer->thread_id);
     drafts_restart(committer->drafts, commit);
-    confirm(committer, is_stored);
+    /* One that expires the thread is appended first, and may have a verdict. */
+    confirm(committer, is_stored || reply->status == STORE_DELETED);
     committer->answered(committer->context, outcome, &reply->signals);
 }
 

@@ -162,7 +162,8 @@ static void keep_copy(struct holder *holder)
     holder->copy = NULL;
 }
 
-/* The step would close a splice, and only an approval's deadline can need it then. */
+/* The step would close a splice. While one is open the turn has nowhere to advance to, so only an
+ * approval's deadline can need it. */
 static bool heeds_silence(const struct driver *driver)
 {
     return !driver_splice(driver)->text || core_expiry_ms(driver_core(driver)) != CORE_NO_DEADLINE;

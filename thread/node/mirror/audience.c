@@ -109,7 +109,7 @@ static bool can_resume(const struct thread_place *place, const struct log_head *
            position_compare(place->position, head->kept_after) >= 0;
 }
 
-static void on_head(void *context, const struct log_head *head)
+static void on_head(void *context, const struct log_head *head, bool is_held)
 {
     struct audience *audience = context;
     struct error error;
@@ -118,6 +118,8 @@ static void on_head(void *context, const struct log_head *head)
             continue;
         watch->stage = WATCH_LOADING;
         watch->has_history = false;
+        /* Its signal will claim nothing, and the verdict may be published at once. */
+        watch->is_provisional &= !(is_held && watch->signal);
         watch->reading.has_signals = head->has_signals;
         watch->resumes = watch->resumes && can_resume(&watch->resume, head);
         if (watch->sender && !log_head_check_access(head, watch->sender, &error))
@@ -352,7 +354,7 @@ void audience_open(struct audience *audience, struct node *node, const char *thr
 void audience_close(struct audience *audience)
 {
     struct error error;
-    bypass_close(audience->bypass);
+    assert(!audience->bypass);
     error_set(&error, "store_unavailable", "the gateway is stopping");
     fail_watches(audience, WATCH_NEW, WATCH_FOLLOWING, &error);
     audience_tidy(audience);

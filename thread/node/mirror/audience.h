@@ -19,7 +19,7 @@ struct mirror_watch {
     const struct sender *sender;
     const struct signal *signal;
     enum watch_stage stage;
-    bool follows_others;
+    bool is_provisional;
     bool resumes; /* for as long as that seems possible */
     struct thread_place resume;
     bool has_history; /* that it needs to become ready */

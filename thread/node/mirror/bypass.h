@@ -23,6 +23,8 @@ void bypass_open(struct bypass **slot, struct audience *audience, const struct b
 void bypass_send(struct bypass *bypass, const struct buffer *line, const struct thread_place *place,
                  size_t text_bytes);
 
-/* Both take NULL. */
+/* Whether the readers have had the line after `place`. Takes NULL. */
 bool bypass_has_passed(const struct bypass *bypass, const struct thread_place *place);
+
+/* Takes NULL. */
 void bypass_close(struct bypass *bypass);

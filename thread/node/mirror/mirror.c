@@ -128,7 +128,7 @@ static void drop(struct mirror *mirror)
     timer_close(&mirror->timer);
 }
 
-/* The holder of a bypass closes it if it loses the thread. */
+/* With a bypass the holder is on this node, so nothing can be missed. */
 static void on_poll(uv_timer_t *timer)
 {
     const struct mirror *mirror = timer->data;
@@ -192,7 +192,7 @@ static bool advance(struct mirror *mirror)
 static bool needs_other_nodes(const struct mirror *mirror)
 {
     LIST_EACH (const struct mirror_watch, watch, &mirror->audience.watches) {
-        if (watch->follows_others)
+        if (!watch->is_provisional)
             return !table_get(&mirror->node->holders, mirror->thread_id);
     }
     return false;
@@ -223,7 +223,7 @@ struct mirror_watch *mirror_watch(struct node *node, const char *thread_id,
     *watch = (struct mirror_watch){.listener = listener,
                                    .sender = options.sender,
                                    .signal = options.signal,
-                                   .follows_others = !options.is_provisional,
+                                   .is_provisional = options.is_provisional,
                                    .resumes = options.resume != NULL};
     if (options.resume)
         watch->resume = *options.resume;
@@ -231,11 +231,11 @@ struct mirror_watch *mirror_watch(struct node *node, const char *thread_id,
     return watch;
 }
 
-void mirror_follow_others(struct mirror_watch *watch)
+void mirror_confirm(struct mirror_watch *watch)
 {
-    if (!watch->follows_others)
+    if (watch->is_provisional)
         wake(watch->audience, 0);
-    watch->follows_others = true;
+    watch->is_provisional = false;
 }
 
 void mirror_unwatch(struct mirror_watch *watch)
@@ -273,7 +273,9 @@ void mirror_open_bypass(struct node *node, const char *thread_id, struct bypass 
 bool mirror_listens(const struct node *node, const char *thread_id)
 {
     const struct mirror *mirror = table_get(&node->mirrors, thread_id);
-    return mirror && tracker_is_listening(mirror->audience.tracker);
+    while (mirror && !tracker_is_listening(mirror->audience.tracker))
+        mirror = mirror->next;
+    return mirror != NULL;
 }
 
 void mirror_drop_all(struct node *node)

@@ -52,7 +52,7 @@ struct mirror_watch *mirror_watch(struct node *node, const char *thread_id,
 void mirror_unwatch(struct mirror_watch *watch);
 
 /* Ends a watch's being provisional. It is then given what it has missed. */
-void mirror_follow_others(struct mirror_watch *watch);
+void mirror_confirm(struct mirror_watch *watch);
 
 /* Gives the thread's mirrors a batch that this node has stored. Callbacks run inside it. */
 void mirror_tell(struct node *node, const char *thread_id, const struct thread_place *from,

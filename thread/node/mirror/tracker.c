@@ -211,13 +211,11 @@ static void on_head(void *context, const struct store_reply *reply)
     }
     log_head_free(&tracker->source.head);
     log_head_copy(&tracker->source.head, &reply->head);
-    /* A signal will not claim this thread, and its verdict may be published at once. */
-    if (reply->had_lease && !table_get(&tracker->node->holders, tracker->source.log_id))
-        tracker_subscribe(tracker);
     if (tracker->copy && !catch_up(tracker, &error))
         fail(tracker, &error);
     else
-        tracker->listener.described(tracker->listener.context, &tracker->source.head);
+        tracker->listener.described(tracker->listener.context, &tracker->source.head,
+                                    reply->had_lease);
 }
 
 bool tracker_refresh(struct tracker *tracker)
@@ -308,6 +306,8 @@ void tracker_subscribe(struct tracker *tracker)
     tracker->subscription = feed_subscribe(tracker->node->feed, partition_of(thread_id), channel,
                                            (struct feed_listener){fall_behind, on_batch, tracker});
     free(channel);
+    /* Nothing confirms a channel that the node has already. */
+    tracker->is_behind |= feed_is_live(tracker->subscription);
 }
 
 bool tracker_has_entry(const struct tracker *tracker)

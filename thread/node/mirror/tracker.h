@@ -12,9 +12,9 @@ struct tracker;
 struct tracker_listener {
     /* The answer to tracker_refresh(). Without a copy, nothing more happens until tracker_load().
      */
-    void (*described)(void *context, const struct log_head *head);
+    void (*described)(void *context, const struct log_head *head, bool is_held);
 
-    /* A batch, for tracker_tell(). */
+    /* Redis has published a batch, which the listener is to pass on to tracker_tell(). */
     void (*published)(void *context, const struct thread_place *from, const char *lines);
 
     void (*received)(void *context); /* entries */

@@ -228,6 +228,25 @@ test('two nodes may work on one erasure, and either may stop in the middle', asy
   assert.doesNotMatch((await readEverything([redis], folder)).redis, /secret|alice|acme/);
 });
 
+test("a tenant's name leaves a row of usage that a user's erasure moves meanwhile", async (t) => {
+  const { alice, folder, operator, redis, startNode } = await startOffice(t);
+  await complete(alice, 'secret');
+  let userErasure;
+  const proxy = await startScriptProxy(t, redis, async ([, key], run) => {
+    if (/:usage:/.test(key)) {
+      userErasure ??= untilErased(operator, await orderErasure(alice, '/users/alice'));
+      await userErasure;
+    }
+    return run();
+  });
+  const slow = await startNode({ url: proxy.url });
+
+  await untilErased(operator, await orderErasure(slow.operator, '/tenants/acme'));
+
+  assert.ok(userErasure);
+  assert.doesNotMatch((await readEverything([redis], folder)).redis, /alice|acme/);
+});
+
 test('a cluster searches, exports and erases across its shards', async (t) => {
   const cluster = await startCluster(t);
   const { alice, namesake, operator, folder } = await startOffice(t, { redis: cluster });

@@ -26,9 +26,11 @@ static void end_wait(void *context, bool has_succeeded)
     free(erasure);
 }
 
+/* A row that has gone may have been moved by a user's erasure, to one that still names the tenant.
+ */
 static void on_moved(void *context, const redisReply *reply)
 {
-    end_wait(context, reply && reply->type == REDIS_REPLY_INTEGER);
+    end_wait(context, reply && reply->type == REDIS_REPLY_INTEGER && reply->integer == 1);
 }
 
 static bool on_row(void *context, const struct usage_row *row)

@@ -7,8 +7,8 @@
 
 struct usage_erasure;
 
-/* Copies the scope, and calls back once, later. Returns NULL instead while Redis is away. It is
- * safe to repeat, and works on a full Redis. */
+/* Copies the scope, and calls back once, later. Returns NULL instead while Redis is away. It works
+ * on a full Redis, and must be repeated unless it `is_complete`. */
 struct usage_erasure *usage_erasure_start(struct store *store, const struct scope *scope,
                                           void (*ended)(void *context, bool is_complete),
                                           void *context);

@@ -2,7 +2,7 @@
 import type { Client } from '../http/client.js';
 import { GatewayError, unreachable } from '../http/error.js';
 import { readEvents, type Send } from '../http/request.js';
-import { Backoff, type RetryPolicy } from '../http/retry.js';
+import { Backoff, pause, type RetryPolicy } from '../http/retry.js';
 import { ENDLESS_TURN, GaveWay, rest, sharing, type Turn, TURN_MS } from '../http/sharing.js';
 import type { StreamEvent } from './event.js';
 import { canonicalPath } from './path.js';
@@ -31,6 +31,8 @@ interface Mark {
   startedAt?: string;
 }
 
+const FIRST_EVENT_MS = 250;
+
 export class Reader {
   private readonly path: string;
   private readonly isLive: boolean;
@@ -54,18 +56,14 @@ export class Reader {
   async *events(): AsyncGenerator<StreamEvent> {
     const { signal = new AbortController().signal, onRetry } = this.options;
     const backoff = new Backoff(this.policy);
-    const read = (inner: AbortSignal, { begin, onMidEvent }: Turn) => {
-      const send: Send = (own) => this.open(own, begin);
-      const onOpen = () => backoff.connected();
-      return readEvents<StreamEvent>(send, this.policy.silenceMs, inner, { onOpen, onMidEvent });
-    };
+    const read = (inner: AbortSignal, turn: Turn) => this.connect(inner, turn, backoff);
     // Each connection has the streams below from their start, which may take longer than any turn.
     const givesWay = this.isLive && !this.options.includeChildren;
     for (;;) {
       try {
         const { turnMs } = this;
         const frames = givesWay ? sharing(read, signal, { turnMs }) : read(signal, ENDLESS_TURN);
-        for await (const { event } of frames) {
+        for await (const event of frames) {
           if (this.isNew(event)) yield event;
           else if (this.mayReplace(event)) await this.verify(event.streamPath, signal);
         }
@@ -90,22 +88,59 @@ export class Reader {
     return this.client.fetch(`${this.client.url}/api/streams${path}?${search}`, { signal });
   }
 
-  private async open(signal: AbortSignal, beginTurn: () => void): Promise<Response> {
+  /** One event early, which shows that the stream is still the one that was read. */
+  private open(signal: AbortSignal): Promise<Response> {
     const { beforeOffset, includeChildren } = this.options;
-    const mark = this.marks.get(this.path);
-    // One event early: the gateway tells of a deletion only once it has sent something.
-    const afterOffset = Math.max((mark?.offset ?? this.afterOffset) - 1, 0);
-    const query = { afterOffset, beforeOffset, includeChildren };
-    const response = await this.request(this.path, query, signal);
-    if (!response.ok) return response;
-    // The check needs a second connection, which this one must not block for ever. A turn that
-    // proves too short for it is followed by a longer one.
-    beginTurn();
+    const afterOffset = Math.max((this.marks.get(this.path)?.offset ?? this.afterOffset) - 1, 0);
+    return this.request(this.path, { afterOffset, beforeOffset, includeChildren }, signal);
+  }
+
+  /**
+   * One connection. Asking whether its stream is the same takes a second one, for which readers in
+   * a browser would wait on each other. So it asks only if its first event does not tell.
+   */
+  private async *connect(
+    outer: AbortSignal,
+    { begin, onMidEvent }: Turn,
+    backoff: Backoff,
+  ): AsyncGenerator<StreamEvent> {
+    outer.throwIfAborted();
+    const [connection, doubt] = [new AbortController(), new AbortController()];
+    const abort = () => connection.abort(outer.reason);
+    const onOpen = () => {
+      backoff.connected();
+      begin();
+      this.verifyAfterSilence(doubt.signal).catch((error) => {
+        if (!doubt.signal.aborted) connection.abort(error);
+      });
+    };
+    const send: Send = (own) => this.open(own);
+    const watcher = { onOpen, onMidEvent };
+    const frames = readEvents<StreamEvent>(send, this.policy.silenceMs, connection.signal, watcher);
+    outer.addEventListener('abort', abort);
+    try {
+      for await (const { event } of frames) {
+        if (event.streamPath === this.path && !doubt.signal.aborted) {
+          doubt.abort();
+          const isSame = event.createdAt === this.marks.get(this.path)?.createdAt;
+          if (!isSame) await this.verify(this.path, outer);
+          this.turnMs = TURN_MS;
+        }
+        yield event;
+      }
+      if (!doubt.signal.aborted && !this.isLive) await this.verify(this.path, outer);
+    } finally {
+      doubt.abort();
+      outer.removeEventListener('abort', abort);
+    }
+  }
+
+  /** A turn that proves too short for this is followed by a longer one. */
+  private async verifyAfterSilence(signal: AbortSignal): Promise<void> {
+    await pause(FIRST_EVENT_MS, signal);
     this.turnMs = Math.min(this.turnMs * 2, this.policy.silenceMs);
-    // Asked second, so that a yes also holds for the stream that was opened.
     await this.verify(this.path, signal);
     this.turnMs = TURN_MS;
-    return response;
   }
 
   /** Starts a stream over unless it still has the latest event that was read of it. */

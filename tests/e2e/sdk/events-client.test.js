@@ -66,17 +66,18 @@ test('a reader of a tree has each event once through kill -9 of the gateway', as
 test('a read that ends goes on after a break in its middle', async (t) => {
   const { gateway } = await startStreams(t);
   await append(gateway, '/a', ticks(...range(1, 50)));
-  let isCut = false;
+  let requestCount = 0;
   const cutting = async (url, init) => {
     const response = await fetch(url, init);
-    if (isCut) return response;
-    isCut = true;
-    const parts = [Buffer.from((await response.text()).slice(0, 1500))];
+    const text = await response.text();
+    if (++requestCount > 1) return new Response(text, response);
+    const parts = [Buffer.from(text.slice(0, 1500))];
     const pull = (body) => (parts.length ? body.enqueue(parts.pop()) : body.error(new Error()));
     return new Response(new ReadableStream({ pull }, { highWaterMark: 0 }), response);
   };
   const events = clientOf(gateway, { fetch: cutting }).stream({ path: '/a', beforeOffset: 'end' });
   assert.deepEqual(payloadsOf(await all(events)), range(1, 50));
+  assert.equal(requestCount, 2);
 });
 
 test('a stream that is made again is read from its start, shorter or longer', async (t) => {

@@ -82,8 +82,9 @@ test('a node subscribes only to follow what another may store', async (t) => {
   await run.endsIn('success');
   const other = await desk.startNode();
   await other.accept(THREAD, { type: 'message', content: 'More' });
-  (await desk.model.next()).text('from elsewhere');
+  await desk.model.answer('from elsewhere');
   await follower.untilDelta('from elsewhere');
+  await eventually('the end', async () => (await other.thread(THREAD)).status === 'idle');
 });
 
 test('tokens that repeat, or share part of a character, are read back whole', async (t) => {

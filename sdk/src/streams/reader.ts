@@ -88,7 +88,10 @@ export class Reader {
     return this.client.fetch(`${this.client.url}/api/streams${path}?${search}`, { signal });
   }
 
-  /** One event early, which shows that the stream is still the one that was read. */
+  /**
+   * One event early, which shows that the stream is still the one that was read. The gateway also
+   * tells of a deletion only once it has sent something.
+   */
   private open(signal: AbortSignal): Promise<Response> {
     const { beforeOffset, includeChildren } = this.options;
     const afterOffset = Math.max((this.marks.get(this.path)?.offset ?? this.afterOffset) - 1, 0);

@@ -49,9 +49,12 @@ struct driver *driver_create(struct node *node, struct state *state, struct posi
                              struct core_settings settings, struct driver_listener listener)
 {
     struct driver *driver = memory_allocate(sizeof *driver);
-    *driver =
-        (struct driver){listener, {.batch.position = position},        node, settings.thread_id,
-                        state,    .core = core_create(state, settings)};
+    *driver = (struct driver){.listener = listener,
+                              .output.batch.position = position,
+                              .node = node,
+                              .thread_id = settings.thread_id,
+                              .state = state,
+                              .core = core_create(state, settings)};
     driver->loan = loan_take(node->settings.loan);
     driver->follows_reloads = settings.agents == node->settings.agents;
     return driver;

@@ -228,11 +228,10 @@ static bool has_enough(void *context, const struct state *state, struct view_cac
     return request->steps->has_enough(request, state, cache);
 }
 
-static bool find_sink(void *context, struct delta_sink *sink)
+static bool find_sink(void *context, const struct event *like, struct delta_sink *sink)
 {
     const struct request *request = context;
-    *sink = (struct delta_sink){request->steps->delta, request->exchange};
-    return sink->send && !view_has_members(request->view);
+    return request->steps->find_sink && request->steps->find_sink(request, like, sink);
 }
 
 void request_open_thread(struct request *request, struct signal *signal,

@@ -23,9 +23,9 @@ struct request_steps {
     void (*entry)(struct request *request, const struct thread_reading *reading,
                   const struct entry *entry);
 
-    /* May run in place of `entry` for a bare delta, while the view shows no members; or NULL. */
-    void (*delta)(void *exchange, const struct thread_place *place, const char *json,
-                  size_t length);
+    /* As a mirror's listener has it; or NULL. */
+    bool (*find_sink)(const struct request *request, const struct event *like,
+                      struct delta_sink *sink);
 
     bool takes_refusal; /* in `judged`; otherwise a refused signal fails the request */
 };

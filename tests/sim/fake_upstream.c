@@ -24,6 +24,7 @@ struct run {
     bool is_resumed;
     size_t sent_count;
     struct intake *intake;
+    const cJSON *reading;   /* as its last cursor left it */
     struct replica replica; /* what the agent believes, for its snapshots */
     const char *id_prefix;
     size_t id_count;
@@ -288,10 +289,12 @@ static void strike(void *context)
         faults[sim_below(COUNT_OF(faults))]();
 }
 
-static void send_cursor(const struct fake_attempt *attempt, const struct run *run)
+static void send_cursor(const struct fake_attempt *attempt, struct run *run)
 {
+    const cJSON *reading = sim_keep(intake_save(run->intake));
     struct upstream_cursor cursor = {sim_format("%zu%s", run->sent_count, run->name),
-                                     sim_keep(intake_save(run->intake))};
+                                     json_equal(reading, run->reading) ? NULL : reading};
+    run->reading = reading;
     if (sim_trouble(15)) /* a run is over too soon for other faults to hit it often */
         loop_after(NULL, (int64_t)sim_below(sim.latency_ms * 4), strike, NULL);
     attempt->upstream.cursor(attempt->upstream.context, &cursor);

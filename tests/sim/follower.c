@@ -132,19 +132,29 @@ static void on_arrived(void *context, const struct thread_reading *reading,
         end(follower);
 }
 
+/* A reader is not told the cursors of the deltas that come past its mirror. */
+static size_t count_untold(const struct follower *follower)
+{
+    const struct stored *next = list_at(&follower->order.ledger->log, follower->entry_count);
+    return follower->was_bypassed && next && next->entry.kind == ENTRY_CURSOR;
+}
+
 static const struct stored *check_entry(struct follower *follower, const struct thread_place *place,
                                         const char *json, size_t length)
 {
-    size_t count_before = follower->entry_count;
+    size_t count_before = follower->entry_count, untold_count = count_untold(follower);
     catch_up(follower, place);
     const struct stored *stored = list_at(&follower->order.ledger->log, follower->entry_count - 1);
     SIM_CHECK(CHECK_FOLLOWING,
               !stored || ((follower->entry_count == count_before + 1 ||
+                           follower->entry_count == count_before + untold_count + 1 ||
                            (!count_before && place->position.offset == 1)) &&
                           length == stored->entry.length &&
                           memcmp(json, stored->entry.bytes, length) == 0),
               "After %zu entries, %s gives %.*s", count_before, follower->process->name,
               (int)length, json);
+    if (follower->entry_count == count_before + 2)
+        sim_count("cursor past the mirror");
     return stored;
 }
 
@@ -159,20 +169,27 @@ static void on_entry(void *context, const struct thread_reading *reading, const 
     follower->listener.entry(follower->listener.context, reading, entry);
 }
 
-static void on_delta(void *context, const struct thread_place *place, const char *json,
-                     size_t length)
+static void on_delta(void *context, const struct bare_delta *delta)
 {
     struct follower *follower = context;
-    const struct stored *stored = check_entry(follower, place, json, length);
+    const struct stored *stored =
+        check_entry(follower, delta->place, delta->json, delta->json_length);
+    const char *text = stored ? stored->entry.event.text : NULL;
+    SIM_CHECK(CHECK_FOLLOWING,
+              !text || (strlen(text) == delta->text_length &&
+                        memcmp(text, delta->text, delta->text_length) == 0),
+              "The text of %.*s is given as %.*s", (int)delta->json_length, delta->json,
+              (int)delta->text_length, delta->text);
     follower->was_bypassed = true;
     sim_count("delta past the mirror");
     if (stored)
         follower->listener.delta(follower->listener.context, &follower->whole, &stored->entry);
 }
 
-static bool find_sink(void *context, struct delta_sink *sink)
+static bool find_sink(void *context, const struct event *like, struct delta_sink *sink)
 {
     const struct follower_listener *listener = &((const struct follower *)context)->listener;
+    (void)like;
     *sink = (struct delta_sink){on_delta, context};
     return listener->takes_deltas && listener->takes_deltas(listener->context);
 }
@@ -215,7 +232,8 @@ bool follower_all_are_current(void)
     LIST_EACH (const struct follower, follower, &followers) {
         const struct ledger *ledger = follower->order.ledger;
         if (!follower->has_arrived ||
-            (ledger->state.offset && follower->entry_count < ledger->log.count))
+            (ledger->state.offset &&
+             follower->entry_count + count_untold(follower) < ledger->log.count))
             return false;
     }
     return true;

@@ -86,6 +86,7 @@ static void write_turn(struct buffer *text, const struct state *state)
 {
     const struct turn *turn = &state->turn;
     size_t unloaded_count = state->transcript.unloaded_count;
+    write_text(text, json_get_string(turn->cursor, "cursor"));
     NUMBERS(text, turn->started_ms, turn->has_new_run, turn->was_renewed, turn->steps,
             turn->set_back, turn->is_closing, turn->fallback_depth, COUNT(turn->rejections),
             (int64_t)(unloaded_count + turn->first_position), turn->plan != NULL);

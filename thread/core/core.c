@@ -224,8 +224,11 @@ static void close_splice(struct core *core)
 bool core_splice(const struct input *input, struct core_output *output)
 {
     const struct spliced_input *spliced = &output->spliced;
-    if (!output->splice.text || input->kind != spliced->kind ||
-        input->effect_id != spliced->effect_id)
+    if (!output->splice.text || input->effect_id != spliced->effect_id)
+        return false;
+    if (input->kind == INPUT_UPSTREAM_CURSOR)
+        return upstream_splice_cursor(output, input->upstream_cursor);
+    if (input->kind != spliced->kind)
         return false;
     if (input->kind == INPUT_UPSTREAM_DELTA) {
         const struct event *delta = input->upstream_delta;

@@ -83,6 +83,7 @@ struct core_output {
         enum model_output_kind output_kind; /* these two are of a model's output */
         size_t call;
         int64_t effect_id;
+        cJSON *cursor;    /* the turn's, if its next can differ only in the id; or NULL */
     } spliced;            /* what the splice is open for */
     struct splice splice; /* each step closes it, and may open it again */
     struct list effects;  /* struct effect, for the caller to free */
@@ -109,8 +110,9 @@ const struct list *core_agents(const struct core *core);
 
 void core_step(struct core *core, const struct input *input, struct core_output *output);
 
-/* Has the effect of a step, if the input is a token like that of the last one. Otherwise it returns
- * false, and changes nothing. It does not look at the time. */
+/* Has the effect of a step, if the input is a token like that of the last one, or the cursor that
+ * follows such a token. Otherwise it returns false, and changes nothing. It does not look at the
+ * time. */
 bool core_splice(const struct input *input, struct core_output *output);
 
 /* When INPUT_TIME or INPUT_SILENCE will next have something to do, and when the latter alone will.

@@ -353,8 +353,10 @@ void answer_forget(struct core *core);
 
 /* agent/upstream/upstream_cursor.c. Noting is for a change that no cursor of the agent's follows.
  * Resuming returns false if the running attempt cannot be. One that can is handed over by ending
- * its effect, and nothing else. */
+ * its effect, and nothing else. The two for a splice are core_open_splice() and core_splice(). */
 void upstream_take_cursor(struct core *core, const struct upstream_cursor *cursor);
+void upstream_open_splice(struct core *core, const struct event *delta, size_t room_bytes);
+bool upstream_splice_cursor(struct core_output *output, const struct upstream_cursor *cursor);
 void upstream_note_change(struct core *core);
 bool upstream_resume(struct core *core);
 void upstream_hand_over(struct core *core);

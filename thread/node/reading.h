@@ -5,10 +5,20 @@
 #include "log/place.h"
 #include "view/view_cache.h"
 
-/* Where a reader takes bare deltas in place of entries, for as long as nothing else comes. The
- * reading stays behind meanwhile, and `send` must not end any watch. */
+/* A stored event that only adds to an item's text. All of it is borrowed for one call. */
+struct bare_delta {
+    const struct thread_place *place; /* after it */
+    const char *json;
+    size_t json_length;
+    const char *text; /* which no NUL ends */
+    size_t text_length;
+};
+
+/* Where a reader takes one item's bare deltas in place of entries, for as long as nothing else
+ * comes. It is not told their cursors. The reading stays behind meanwhile, and `send` must not end
+ * any watch. */
 struct delta_sink {
-    void (*send)(void *context, const struct thread_place *place, const char *json, size_t length);
+    void (*send)(void *context, const struct bare_delta *delta);
     void *context;
 };
 

@@ -243,11 +243,11 @@ static bool has_enough(void *context, const struct state *state, struct view_cac
 }
 
 /* A delta changes no one's access. */
-static bool find_sink(void *context, struct delta_sink *sink)
+static bool find_sink(void *context, const struct event *like, struct delta_sink *sink)
 {
     const struct thread_request *request = context;
     return request->stage == STAGE_WATCHING && request->listener.find_sink &&
-           request->listener.find_sink(request->listener.context, sink);
+           request->listener.find_sink(request->listener.context, like, sink);
 }
 
 void thread_request_post(struct node *node, const char *thread_id, struct signal *signal)

@@ -34,7 +34,7 @@ struct thread_request_listener {
     bool (*has_enough)(void *context, const struct state *state, struct view_cache *cache);
 
     /* As a mirror's listener has it, once it has arrived. May be NULL. */
-    bool (*find_sink)(void *context, struct delta_sink *sink);
+    bool (*find_sink)(void *context, const struct event *like, struct delta_sink *sink);
 };
 
 /* Takes `signal` over. A request may have a signal or a place to `resume` from, or neither.

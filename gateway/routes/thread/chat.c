@@ -89,8 +89,20 @@ static void on_entry(struct request *request, const struct thread_reading *readi
     act_on(request, chat_view_follow(request->data, reading->state, entry));
 }
 
-static const struct request_steps stream_steps = {has_answer, on_seen, on_judged,
-                                                  .entry = on_entry};
+static void on_delta(void *view, const struct bare_delta *delta)
+{
+    chat_view_continue(view, delta->text, delta->text_length);
+}
+
+static bool find_sink(const struct request *request, const struct event *like,
+                      struct delta_sink *sink)
+{
+    *sink = (struct delta_sink){on_delta, request->data};
+    return chat_view_can_continue(request->data, like);
+}
+
+static const struct request_steps stream_steps = {has_answer, on_seen, on_judged, .entry = on_entry,
+                                                  .find_sink = find_sink};
 
 static bool parse_input(struct request *request, struct options options, struct chat_input *input,
                         struct error *error)

@@ -86,27 +86,34 @@ static void on_entry(struct request *request, const struct thread_reading *readi
 }
 
 /* A crowd is given the same delta one after another, so its frame is kept. */
-static void on_delta(void *exchange, const struct thread_place *place, const char *json,
-                     size_t length)
+static void on_delta(void *exchange, const struct bare_delta *delta)
 {
     static struct group group = {.kind = GROUP_ENTRY, .sent_count = 1};
     static struct buffer frame;
-    if (!thread_place_equal(&group.place, place)) {
-        group.place = *place;
+    if (!thread_place_equal(&group.place, delta->place)) {
+        group.place = *delta->place;
         buffer_truncate(&frame, 0);
         buffer_append_string(&frame, "id: ");
         write_id(&frame, &group);
         buffer_append_string(&frame, "\ndata: ");
-        buffer_append(&frame, json, length);
+        buffer_append(&frame, delta->json, delta->json_length);
         buffer_append_string(&frame, "\n\n");
     }
     http_stream_send_framed(exchange, frame.data, frame.length);
 }
 
+static bool find_sink(const struct request *request, const struct event *like,
+                      struct delta_sink *sink)
+{
+    (void)like;
+    *sink = (struct delta_sink){on_delta, request->exchange};
+    return !view_has_members(request->view);
+}
+
 void handle_events(struct request *request)
 {
     static const struct request_steps steps = {request_has_conversation, .seen = on_seen,
-                                               .entry = on_entry, .delta = on_delta};
+                                               .entry = on_entry, .find_sink = find_sink};
     struct group *group = memory_allocate(sizeof *group);
     request->data = group;
     bool resumes = parse_id(group, input_last_event_id(request));

@@ -5,6 +5,7 @@ import { Tab } from '../support/copilotkit.js';
 import { chat as converse, lookup, NO_RETRY, startDesk, THREAD } from '../support/desk.js';
 import { test } from '../support/test.js';
 import { Chat, chunksOf, said, talk, withChat } from '../support/use-chat.js';
+import { eventually } from '../support/wait.js';
 
 const PIXEL =
   'iVBORw0KGgoAAAANSUhEUgAAAAEAAAABCAYAAAAfFcSJAAAADUlEQVR42' +
@@ -46,6 +47,35 @@ test('reasoning, text and a tool are one message, and CopilotKit shares the thre
   assert.deepEqual(page.outline.slice(-2), ['user: Thanks', 'assistant: You are welcome.']);
   assert.equal((await talk({ chat: page, model }, 'Bye', 'Bye.')).conversation.length, 8);
   await page.assertConverged();
+});
+
+test('token by token, reasoning, text and arguments arrive as they were written', async (t) => {
+  const { chat, gateway, model, tools } = withChat(await startDesk(t));
+  const tokens = ['a', ' "b', '"', '\\', 'é', '\n', '🙂', 'x'.repeat(2000), '!'];
+  const sent = chat.sendMessage({ text: 'Spell it' });
+  const completion = await model.next();
+  for (const [method, role] of [['reasoning', 'reasoning'], ['text', 'assistant']]) {
+    let text = '';
+    for (const token of tokens) {
+      completion[method](token);
+      await chat.shows(`${role}: ${(text += token)}`);
+      // Another reader comes and goes.
+      if (token === 'é') assert.equal((await gateway.messages(THREAD)).at(-1).content, text);
+    }
+  }
+  completion.call({ id: 'c1', name: 'lookup', input: '{"orderId":"' });
+  let orderId = '';
+  for (const token of tokens) {
+    completion.moreArguments(JSON.stringify(token).slice(1, -1));
+    orderId += token;
+    await eventually('the arguments', () => chat.call('lookup')?.input?.orderId === orderId);
+  }
+  completion.moreArguments('"}').finish();
+  await tools.answer('lookup', {});
+  await model.answer('Done.');
+
+  await chat.settles(sent);
+  await chat.assertConverged();
 });
 
 test('files reach the model as data and as URLs, and come back as they were sent', async (t) => {

@@ -7,6 +7,7 @@ import { call, endText, moreText, openText, result, text } from '../support/agui
 import { Client } from '../support/client.js';
 import { FORCE_SUGGEST, SUGGEST } from '../support/copilotkit.js';
 import { THREAD } from '../support/desk.js';
+import { follow } from '../support/event-stream.js';
 import { startGateway } from '../support/gateway.js';
 import { blocksOf } from '../support/manual.js';
 import { freePort, Process } from '../support/process.js';
@@ -63,6 +64,31 @@ test('after kill -9 in mid-answer another node completes it, from the same run',
   await rejoined.endsIn('success');
   assert.deepEqual(client.outline, ['user: Hi', 'assistant: Hello!']);
   assert.equal(attempt.headers.authorization, 'Bearer agent-key');
+});
+
+test('token by token, each is stored with its cursor and has an id that resumes', async (t) => {
+  const chain = await startChain(t);
+  const { gateway, client } = chain;
+  const follower = await follow(t, gateway, THREAD);
+  const { run, attempt } = await startUpstreamAnswer(chain);
+  const tokens = ['lo', ',', ' "', 'wörld', '"', '\n', '🙂', '!'];
+  for (const token of tokens) {
+    attempt.send(moreText('m1', token));
+    await follower.untilDelta(token);
+  }
+  const seen = follower.frames.slice(-tokens.length);
+
+  await gateway.kill();
+  await run.broken();
+  const other = await chain.startNode();
+  for (const [index, { id }] of seen.slice(0, -1).entries()) {
+    const resumed = await follow(t, other, THREAD, id);
+    await resumed.untilDelta('!');
+    assert.deepEqual(resumed.frames, seen.slice(index + 1));
+  }
+  attempt.send(endText('m1')).finish();
+  await client.moveTo(other).run().endsIn('success');
+  assert.equal(client.outline.at(-1), `assistant: Hel${tokens.join('')}`);
 });
 
 test('after kill -9 in mid-tool, a run that ends with no node up is stored whole', async (t) => {

@@ -51,6 +51,7 @@ static const char *const situations[] = {
     "batch repeated",
     "branch came back",
     "client result taken",
+    "cursor past the mirror",
     "delta past the mirror",
     "lease taken over",
     "request repeated after acceptance",

@@ -44,7 +44,7 @@ struct batch {
     cJSON *outlines;          /* the records among them, without messages and state; or NULL */
     struct position position; /* of the last entry made, in these lines or before them */
     bool has_raw;             /* whether any event so far was RAW, or had a `rawEvent` */
-    bool is_spliced; /* its one line is from batch_continue_delta(), and nothing else is new */
+    bool is_spliced; /* all that is new is one line from batch_continue_delta(), and its cursor */
     cJSON *cursor;   /* that is yet to follow the lines, or NULL */
     enum event_type delta_type;
     struct buffer delta_id; /* empty unless the last line is a delta */

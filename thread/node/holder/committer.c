@@ -192,6 +192,7 @@ static void on_drafts(void *context, bool is_stored)
 
 static void take_lines(struct store_commit *commit, struct batch *batch)
 {
+    batch_end(batch);
     commit->to = batch->position;
     batch_take(batch, &commit->lines);
     commit->digest = thread_place_digest(commit->digest, commit->lines.data, commit->lines.length);
@@ -200,7 +201,6 @@ static void take_lines(struct store_commit *commit, struct batch *batch)
 static void take_batch(struct committer *committer, struct state *state, struct batch *batch)
 {
     struct store_commit *commit = &committer->commit;
-    batch_end(batch);
     commit->settled_offset = state_settled_offset(state);
     commit->has_raw = batch->has_raw && !committer->has_stored_raw;
     committer->has_stored_raw |= batch->has_raw;

@@ -14,6 +14,7 @@ struct bypass {
     size_t first_bytes; /* of the splice's text, which the copy has */
     size_t sent_bytes;
     struct thread_place place;
+    struct buffer cursor; /* the line of the last one, if any has come */
     size_t sink_count;
     struct delta_sink sinks[];
 };
@@ -30,10 +31,11 @@ static bool is_settled(const struct audience *audience, const struct thread_plac
 
 static bool find_sinks(struct bypass *bypass)
 {
+    struct event like = {bypass->splice->type, .id = bypass->splice->id};
     LIST_EACH (const struct mirror_watch, watch, &bypass->audience->watches) {
         const struct mirror_listener *listener = &watch->listener;
         if (watch->stage != WATCH_FOLLOWING || !listener->find_sink ||
-            !listener->find_sink(listener->context, &bypass->sinks[bypass->sink_count++]))
+            !listener->find_sink(listener->context, &like, &bypass->sinks[bypass->sink_count++]))
             return false;
     }
     return true;
@@ -58,15 +60,25 @@ void bypass_open(struct bypass **slot, struct audience *audience, const struct b
         free(bypass);
 }
 
-void bypass_send(struct bypass *bypass, const struct buffer *line, const struct thread_place *place,
+void bypass_send(struct bypass *bypass, const struct buffer *lines, const struct thread_place *end,
                  size_t text_bytes)
 {
-    const char *json = strchr(line->data, '{');
-    size_t length = (size_t)(line->data + line->length - strlen("\n") - json);
+    const char *json = strchr(lines->data, '{'), *cursor = strchr(json, '\n') + 1;
+    struct thread_place place = *end;
+    if (*cursor) {
+        place.position.index--;
+        place.digest =
+            thread_place_digest(bypass->place.digest, lines->data, (size_t)(cursor - lines->data));
+        buffer_truncate(&bypass->cursor, 0);
+        buffer_append_string(&bypass->cursor, cursor);
+    }
+    struct bare_delta delta = {&place, json, (size_t)(cursor - strlen("\n") - json),
+                               bypass->splice->text->data + bypass->sent_bytes,
+                               text_bytes - bypass->sent_bytes};
     bypass->sent_bytes = text_bytes;
-    bypass->place = *place;
+    bypass->place = *end;
     for (size_t index = 0; index < bypass->sink_count; index++)
-        bypass->sinks[index].send(bypass->sinks[index].context, place, json, length);
+        bypass->sinks[index].send(bypass->sinks[index].context, &delta);
 }
 
 bool bypass_has_passed(const struct bypass *bypass, const struct thread_place *place)
@@ -85,8 +97,10 @@ void bypass_close(struct bypass *bypass)
                   bypass->sent_bytes - bypass->first_bytes);
     if (text.length)
         tracker_skip(bypass->audience->tracker,
-                     &(struct event){splice->type, splice->id, .text = text.data}, &bypass->place);
+                     &(struct event){splice->type, splice->id, .text = text.data},
+                     bypass->cursor.data, &bypass->place);
     buffer_free(&text);
+    buffer_free(&bypass->cursor);
     view_cache_clear(bypass->audience->cache);
     *bypass->slot = bypass->audience->bypass = NULL;
     free(bypass);

@@ -19,8 +19,9 @@ struct bypass_start {
  * that wants more than a sink gets. Closing clears it. */
 void bypass_open(struct bypass **slot, struct audience *audience, const struct bypass_start *start);
 
-/* `line` is the next of the log and has been stored. The other two are as they are after it. */
-void bypass_send(struct bypass *bypass, const struct buffer *line, const struct thread_place *place,
+/* `lines` are the next of the log and have been stored: a delta, and its cursor if it has one. The
+ * other two are as they are after them. */
+void bypass_send(struct bypass *bypass, const struct buffer *lines, const struct thread_place *end,
                  size_t text_bytes);
 
 /* Whether the readers have had the line after `place`. Takes NULL. */

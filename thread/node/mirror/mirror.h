@@ -28,9 +28,9 @@ struct mirror_listener {
 
     void *context;
 
-    /* Returns true, and fills `sink`, if that can take bare deltas in place of `entry` until the
-     * next entry comes. May be NULL. */
-    bool (*find_sink)(void *context, struct delta_sink *sink);
+    /* Returns true, and fills `sink`, if that can take bare deltas of the same type and id as
+     * `like` in place of `entry`, until the next entry comes. May be NULL. */
+    bool (*find_sink)(void *context, const struct event *like, struct delta_sink *sink);
 };
 
 /* Each pointer may be NULL. The last two are borrowed until the watch is ready. */

@@ -336,12 +336,17 @@ bool tracker_apply(struct tracker *tracker, const struct entry *entry)
     return state_apply(&copy->state, entry);
 }
 
-void tracker_skip(struct tracker *tracker, const struct event *delta,
+void tracker_skip(struct tracker *tracker, const struct event *delta, const char *cursor_line,
                   const struct thread_place *place)
 {
     assert(tracker->copy && !tracker_has_entry(tracker));
     struct error error;
     state_apply_event(&tracker->copy->state, delta, &error);
+    struct entry cursor;
+    if (cursor_line && entry_parse(&cursor, &cursor_line)) {
+        state_apply(&tracker->copy->state, &cursor);
+        json_free(cursor.json);
+    }
     tracker->copy->place = tracker->end = *place;
     tracker->has_heard = true;
 }

@@ -65,8 +65,8 @@ bool tracker_peek(const struct tracker *tracker, struct entry *entry);
 bool tracker_apply(struct tracker *tracker, const struct entry *entry);
 
 /* Moves a copy that has no entries left past deltas that it was not told, which add up to `delta`.
- */
-void tracker_skip(struct tracker *tracker, const struct event *delta,
+ * `cursor_line` is that of the last cursor among them, or NULL. */
+void tracker_skip(struct tracker *tracker, const struct event *delta, const char *cursor_line,
                   const struct thread_place *place);
 
 /* Frees the entries that have been applied. */

@@ -10,6 +10,10 @@
 #include "view/chat/chat_held.h"
 #include "view/chat/chat_value.h"
 
+enum {
+    DELTA_FRAME_BYTES = 96 /* of a chunk around its text, as a rule */
+};
+
 struct chat_reply {
     struct chat_reply_settings settings;
     struct chat_held held;
@@ -37,13 +41,22 @@ void chat_reply_free(struct chat_reply *reply)
     free(reply);
 }
 
+void chat_send(const struct chat_reply_settings *settings, cJSON *chunk)
+{
+    struct buffer text = {0};
+    json_write(&text, chunk);
+    settings->sink(settings->context, text.data, text.length);
+    buffer_free(&text);
+    json_free(chunk);
+}
+
 /* Takes `members` over, which may be NULL. */
 static void send_chunk(struct chat_reply *reply, const char *type, cJSON *members)
 {
     cJSON *chunk = members ? members : cJSON_CreateObject(), *name = cJSON_CreateString(type);
     json_set_key(name, "type");
     json_insert(chunk, chunk->child, name);
-    reply->settings.send(reply->settings.context, chunk);
+    chat_send(&reply->settings, chunk);
 }
 
 static void start_message(struct chat_reply *reply)
@@ -62,27 +75,54 @@ static void start_step(struct chat_reply *reply)
     chat_held_start_step(&reply->held);
 }
 
-static void send_text_chunk(struct chat_reply *reply, const struct chat_held_part *held,
-                            const char *phase, const char *delta)
+/* Leaves the chunk's object open. */
+static void write_text_chunk(struct buffer *chunk, const struct chat_held_part *held,
+                             const char *phase)
 {
-    const char *kind = held->kind == CHAT_TEXT ? "text" : "reasoning";
-    char *type = memory_format("%s-%s", kind, phase);
-    char *id = memory_format("%s-%zu", kind, held->ordinal);
-    send_chunk(reply, type, json_build("{id: %s, delta: %s}", id, delta));
-    free(id);
-    free(type);
+    const char *kind = held->kind == CHAT_TEXT ? "text-" : "reasoning-";
+    buffer_append_string(chunk, "{\"type\":\"");
+    buffer_append_string(chunk, kind);
+    buffer_append_string(chunk, phase);
+    buffer_append_string(chunk, "\",\"id\":\"");
+    buffer_append_string(chunk, kind);
+    buffer_append_integer(chunk, (int64_t)held->ordinal);
+    buffer_append_byte(chunk, '"');
 }
 
-static void send_delta(struct chat_reply *reply, struct chat_held_part *held, const char *delta)
+static void send_written(struct chat_reply *reply, struct buffer *chunk)
 {
-    if (!delta[0])
+    buffer_append_byte(chunk, '}');
+    reply->settings.sink(reply->settings.context, chunk->data, chunk->length);
+    buffer_free(chunk);
+}
+
+static void send_text_chunk(struct chat_reply *reply, const struct chat_held_part *held,
+                            const char *phase)
+{
+    struct buffer chunk = {0};
+    write_text_chunk(&chunk, held, phase);
+    send_written(reply, &chunk);
+}
+
+/* There is one for each token, so it is written without a tree. */
+static void send_delta(struct chat_reply *reply, struct chat_held_part *held, const char *text,
+                       size_t length)
+{
+    if (!length)
         return;
-    buffer_append_string(&held->text, delta);
-    if (held->kind == CHAT_CALL)
-        send_chunk(reply, "tool-input-delta",
-                   json_build("{toolCallId: %s, inputTextDelta: %s}", held->id, delta));
-    else
-        send_text_chunk(reply, held, "delta", delta);
+    buffer_append(&held->text, text, length);
+    const char *delta = held->text.data + held->text.length - length;
+    struct buffer chunk = {0};
+    buffer_reserve(&chunk, DELTA_FRAME_BYTES + length);
+    if (held->kind == CHAT_CALL) {
+        buffer_append_string(&chunk, "{\"type\":\"tool-input-delta\"");
+        json_write_string_member(&chunk, "toolCallId", held->id);
+        json_write_string_member(&chunk, "inputTextDelta", delta);
+    } else {
+        write_text_chunk(&chunk, held, "delta");
+        json_write_string_member(&chunk, "delta", delta);
+    }
+    send_written(reply, &chunk);
 }
 
 /* Text that goes on after its end gets a second part. */
@@ -92,12 +132,12 @@ static void show_text(struct chat_reply *reply, struct chat_held_part *held,
     const char *rest = buffer_string(&message->text) + held->text.length;
     memory_replace_string(&held->id, message->id);
     if (rest[0] && !held->is_open) {
-        send_text_chunk(reply, held, "start", NULL);
+        send_text_chunk(reply, held, "start");
         held->is_open = true;
     }
-    send_delta(reply, held, rest);
+    send_delta(reply, held, rest, strlen(rest));
     if (held->is_open && !message->open) {
-        send_text_chunk(reply, held, "end", NULL);
+        send_text_chunk(reply, held, "end");
         held->is_open = false;
     }
 }
@@ -108,7 +148,7 @@ static void show_activity(struct chat_reply *reply, struct chat_held_part *held,
     const struct message *message = part->message;
     uint64_t hash = json_hash(json_hash(HASH_START, message->extra), message->parts);
     if (hash != held->hash)
-        reply->settings.send(reply->settings.context, chat_part_activity(part));
+        chat_send(&reply->settings, chat_part_activity(part));
     held->hash = hash;
 }
 
@@ -122,7 +162,8 @@ static void stream_input(struct chat_reply *reply, struct chat_held_part *held,
     }
     held->is_open = true;
     held->state = CHAT_CALL_STREAMING;
-    send_delta(reply, held, part->arguments + held->text.length);
+    const char *rest = part->arguments + held->text.length;
+    send_delta(reply, held, rest, strlen(rest));
 }
 
 /* The SDK runs the tool if `is_clients`. It would make a second part for one of an earlier step. */
@@ -304,15 +345,17 @@ bool chat_reply_show(struct chat_reply *reply, const struct chat_answer *answer,
     return true;
 }
 
-bool chat_reply_continue(struct chat_reply *reply, const struct event *delta)
+bool chat_reply_can_continue(const struct chat_reply *reply, const struct event *delta)
 {
-    struct chat_held_part *held = list_last(&reply->held.parts);
+    const struct chat_held_part *held = list_last(&reply->held.parts);
     bool is_call = delta->type == EVENT_TOOL_CALL_ARGS;
-    if (!held || !held->is_open || (held->kind == CHAT_CALL) != is_call ||
-        !text_equal(held->id, delta->id))
-        return false;
-    send_delta(reply, held, delta->text);
-    return true;
+    return held && held->is_open && (held->kind == CHAT_CALL) == is_call &&
+           text_equal(held->id, delta->id);
+}
+
+void chat_reply_continue(struct chat_reply *reply, const char *text, size_t length)
+{
+    send_delta(reply, list_last(&reply->held.parts), text, length);
 }
 
 void chat_reply_end(struct chat_reply *reply, const struct chat_answer *answer)

@@ -5,14 +5,18 @@
 #pragma once
 
 #include "view/chat/chat_answer.h"
+#include "view/view.h"
 
 struct chat_reply_settings {
-    void (*send)(void *context, cJSON *chunk); /* takes it over */
+    view_sink *sink;
     void *context;
     bool is_version_7;
 };
 
 struct chat_reply;
+
+/* Takes `chunk` over. */
+void chat_send(const struct chat_reply_settings *settings, cJSON *chunk);
 
 /* `held` is the message that the client adds to, or NULL if it starts one with this id. */
 struct chat_reply *chat_reply_create(struct chat_reply_settings settings, const cJSON *held,
@@ -27,9 +31,10 @@ void chat_reply_begin(struct chat_reply *reply, const struct chat_answer *answer
 bool chat_reply_show(struct chat_reply *reply, const struct chat_answer *answer,
                      const struct state *state, bool rechecks);
 
-/* The same for a delta, at a cost that does not grow with the answer. Returns false, and sends
- * nothing, if it continues no part that is open. */
-bool chat_reply_continue(struct chat_reply *reply, const struct event *delta);
+/* The same for a delta, at a cost that does not grow with the answer, if it continues the last part
+ * and that is open. */
+bool chat_reply_can_continue(const struct chat_reply *reply, const struct event *delta);
+void chat_reply_continue(struct chat_reply *reply, const char *text, size_t length);
 
 /* Completes the message, short of `finish`. */
 void chat_reply_end(struct chat_reply *reply, const struct chat_answer *answer);

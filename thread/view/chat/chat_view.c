@@ -19,8 +19,6 @@ enum {
 };
 
 struct chat_view {
-    view_sink *sink;
-    void *context;
     struct chat_reply_settings settings;
     struct chat_reply *reply; /* NULL until the question is in the conversation */
     cJSON *held;              /* until then, what the client has of its answer; or NULL */
@@ -34,21 +32,11 @@ struct chat_view {
     bool owes_state;
 };
 
-static void send_chunk(void *context, cJSON *chunk)
-{
-    const struct chat_view *view = context;
-    struct buffer text = {0};
-    json_write(&text, chunk);
-    view->sink(view->context, text.data, text.length);
-    buffer_free(&text);
-    json_free(chunk);
-}
-
 /* For `onData`, and no part of the message. Takes `data` over. */
 static void send_data(struct chat_view *view, const char *type, cJSON *data)
 {
-    send_chunk(view,
-               json_build("{type: %s, transient: true, data: %p}", type, chat_value_clean(data)));
+    chat_send(&view->settings,
+              json_build("{type: %s, transient: true, data: %p}", type, chat_value_clean(data)));
 }
 
 static void send_notice(struct chat_view *view, const char *code, const char *message)
@@ -60,8 +48,7 @@ struct chat_view *chat_view_create(const struct chat_input *input, bool is_versi
                                    view_sink *sink, void *context)
 {
     struct chat_view *view = memory_allocate(sizeof *view);
-    *view =
-        (struct chat_view){sink, context, {send_chunk, view, is_version_7}, .is_replay = !input};
+    *view = (struct chat_view){{sink, context, is_version_7}, .is_replay = !input};
     if (input) {
         view->held = json_copy(input->held);
         view->question_id = memory_copy_string(input->question_id);
@@ -117,8 +104,8 @@ static enum chat_progress finish(struct chat_view *view, const char *reason)
 {
     static const char done[] = "[DONE]";
     if (reason)
-        send_chunk(view, json_build("{type: finish, finishReason: %s}", reason));
-    view->sink(view->context, done, strlen(done));
+        chat_send(&view->settings, json_build("{type: finish, finishReason: %s}", reason));
+    view->settings.sink(view->settings.context, done, strlen(done));
     return CHAT_ENDED;
 }
 
@@ -137,8 +124,9 @@ static enum chat_progress conclude(struct chat_view *view, const struct chat_ans
     if (outcome && (fails || status == TURN_CANCELLED || status == TURN_INCOMPLETE))
         send_notice(view, outcome->code ? outcome->code : "cancelled", outcome->message);
     if (outcome && fails) {
-        send_chunk(view, json_build("{type: error, errorText: %s}",
-                                    outcome->message ? outcome->message : "The turn failed."));
+        chat_send(&view->settings,
+                  json_build("{type: error, errorText: %s}",
+                             outcome->message ? outcome->message : "The turn failed."));
         return finish(view, NULL);
     }
     return finish(view, answer->is_open             ? "tool-calls"
@@ -208,8 +196,8 @@ static enum chat_progress show_absence(struct chat_view *view, const struct stat
     if (is_queued || !view->held)
         return finish(view, "other");
     /* After anything but an error, the SDK would send its answer again, and again. */
-    send_chunk(view, json_build("{type: error, errorText: %s}",
-                                "The conversation went on in another branch."));
+    chat_send(&view->settings, json_build("{type: error, errorText: %s}",
+                                          "The conversation went on in another branch."));
     return finish(view, NULL);
 }
 
@@ -275,6 +263,16 @@ static bool is_due(struct chat_view *view, const cJSON *value, size_t patch_byte
     return true;
 }
 
+bool chat_view_can_continue(const struct chat_view *view, const struct event *delta)
+{
+    return view->reply && chat_reply_can_continue(view->reply, delta);
+}
+
+void chat_view_continue(struct chat_view *view, const char *text, size_t length)
+{
+    chat_reply_continue(view->reply, text, length);
+}
+
 /* Returns true if the event has nothing more to it. */
 static bool pass_on(struct chat_view *view, const struct state *state, const struct entry *entry)
 {
@@ -301,7 +299,10 @@ static bool pass_on(struct chat_view *view, const struct state *state, const str
     case EVENT_STEP_FINISHED:
         return true;
     default:
-        return event_is_delta(event) && view->reply && chat_reply_continue(view->reply, event);
+        if (!event_is_delta(event) || !chat_view_can_continue(view, event))
+            return false;
+        chat_view_continue(view, event->text, strlen(event->text));
+        return true;
     }
 }
 

@@ -30,3 +30,8 @@ enum chat_progress chat_view_start(struct chat_view *view, const struct state *s
 /* For the entry that `state` has just taken in. */
 enum chat_progress chat_view_follow(struct chat_view *view, const struct state *state,
                                     const struct entry *entry);
+
+/* Whether such a delta would only add to the part that the client was last sent. Then the texts of
+ * it and of those like it may be given in place of their entries, until the next entry. */
+bool chat_view_can_continue(const struct chat_view *view, const struct event *delta);
+void chat_view_continue(struct chat_view *view, const char *text, size_t length);

@@ -66,6 +66,26 @@ void upstream_take_cursor(struct core *core, const struct upstream_cursor *curso
         upstream_hand_over(core);
 }
 
+void upstream_open_splice(struct core *core, const struct event *delta, size_t room_bytes)
+{
+    core_open_splice(core, delta, room_bytes);
+    if (!core->paused && !core->upstream.has_changed)
+        core->output->spliced.cursor = core->state->turn.cursor;
+}
+
+/* With no line before it, a cursor would be written at once, and the next delta merged into it. */
+bool upstream_splice_cursor(struct core_output *output, const struct upstream_cursor *cursor)
+{
+    if (!output->spliced.cursor || !cursor->event_id || cursor->reading ||
+        !output->batch.lines.length)
+        return false;
+    cJSON *entry = cJSON_CreateObject();
+    json_set_string(entry, "cursor", cursor->event_id);
+    json_set_string(output->spliced.cursor, "cursor", cursor->event_id);
+    batch_add_cursor(&output->batch, entry);
+    return true;
+}
+
 void upstream_note_change(struct core *core)
 {
     core->upstream.has_changed = true;

@@ -303,8 +303,8 @@ static void take_input(struct core *core, const struct input *input)
                   "the agent's answer is longer than %zu bytes", attempt_bytes_max(core));
         upstream_finish(core, &result);
     } else if (input->kind == INPUT_UPSTREAM_DELTA) {
-        core_open_splice(core, input->upstream_delta,
-                         attempt_bytes_max(core) - core->upstream.bytes);
+        upstream_open_splice(core, input->upstream_delta,
+                             attempt_bytes_max(core) - core->upstream.bytes);
     }
 }
 

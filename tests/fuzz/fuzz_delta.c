@@ -27,6 +27,7 @@ static void check_stored(const char *bytes, size_t length)
     cJSON *json = json_parse_stored(bytes, length, &error);
     REQUIRE(event_read(&parsed, json) && !parsed.json && parsed.type == unparsed.type);
     REQUIRE(text_equal(parsed.id, unparsed.id) && text_equal(parsed.text, unparsed.text));
+    REQUIRE(parsed.timestamp == unparsed.timestamp);
     json_free(json);
 }
 

@@ -51,9 +51,14 @@ static const char *make_id(struct run *run, const char *kind)
 static void add_message(struct run *run, const char *type, const char *id, const char *role)
 {
     add(run, sim_json("{'type':'%s_START','messageId':'%s','role':'%s'}", type, id, role));
-    for (size_t count = 1 + sim_below(sim_chance(20) ? 20 : 2); count > 0; count--)
-        add(run, sim_json("{'type':'%s_CONTENT','messageId':'%s','delta':'%s'}", type, id,
-                          sim_name(" word")));
+    bool has_timestamps = sim_chance(30);
+    for (size_t count = 1 + sim_below(sim_chance(30) ? 20 : 2); count > 0; count--) {
+        cJSON *delta = sim_json("{'type':'%s_CONTENT','messageId':'%s','delta':'%s'}", type, id,
+                                sim_name(" word"));
+        if (has_timestamps && !sim_chance(10))
+            json_set_integer(delta, "timestamp", (int64_t)count);
+        add(run, delta);
+    }
     add(run, sim_json("{'type':'%s_END','messageId':'%s'}", type, id));
 }
 

@@ -1,9 +1,12 @@
 #include "agui/event.h"
 
 #include <string.h>
+#include <sys/param.h>
 
 #include "base/memory.h"
 #include "base/text.h"
+
+#define TIMESTAMP_START ",\"timestamp\":"
 
 /* For each type, the JSON member that holds each member of struct event. */
 static const struct layout {
@@ -68,6 +71,15 @@ void event_write(struct buffer *output, const struct event *event)
     json_write_string_member(output, layout->owner_id, event->owner_id);
     json_write_string_member(output, layout->text, event->text);
     json_write_member(output, layout->value, event->value);
+    event_write_delta_end(output, event->timestamp);
+}
+
+void event_write_delta_end(struct buffer *output, int64_t timestamp)
+{
+    if (timestamp) {
+        buffer_append_string(output, TIMESTAMP_START);
+        buffer_append_integer(output, timestamp);
+    }
     buffer_append_byte(output, '}');
 }
 
@@ -88,8 +100,10 @@ bool event_read(struct event *event, const cJSON *json)
         .text = layout->text ? json_get_string(json, layout->text) : NULL,
         .value = layout->value ? json_member(json, layout->value) : NULL,
     };
-    bool is_bare_delta = event_is_delta(event) && cJSON_GetArraySize(json) == 3;
-    if (!is_bare_delta)
+    int member_count = event_is_delta(event) ? cJSON_GetArraySize(json) : 0;
+    if (member_count == 4)
+        event->timestamp = MAX(json_get_integer(json, "timestamp", 0), 0);
+    if (member_count != 3 && !event->timestamp)
         event->json = json;
     return (!layout->id || event->id) && (event->owner_id || type != EVENT_TOOL_CALL_RESULT) &&
            (!layout->text || event->text || type == EVENT_TOOL_CALL_RESULT);
@@ -122,9 +136,13 @@ bool event_read_bare_delta(struct event *event, const char *bytes, size_t length
         return false;
     size_t id_bytes = strlen(strings) + 1;
     cursor = json_read_string(cursor, end, strings + id_bytes, capacity - id_bytes);
-    if (skip(cursor, end, "}") != end)
+    const char *digits = skip(cursor, end, TIMESTAMP_START);
+    int64_t timestamp = 0;
+    if (digits)
+        cursor = json_read_count(digits, end, &timestamp);
+    if (skip(cursor, end, "}") != end || (digits && !timestamp))
         return false;
-    *event = (struct event){type, .id = strings, .text = strings + id_bytes};
+    *event = (struct event){type, strings, .text = strings + id_bytes, .timestamp = timestamp};
     return true;
 }
 

@@ -32,7 +32,8 @@ enum event_type {
     EVENT_CUSTOM,
 };
 
-/* Borrows all that it points to. Members that a type does not have are NULL. */
+/* Borrows all that it points to. Members that a type does not have are NULL. A delta without `json`
+ * is called bare. */
 struct event {
     enum event_type type;
     const char *id;       /* of the message, call, step or subagent that the event is about */
@@ -40,6 +41,7 @@ struct event {
     const char *text;     /* a delta, a role, a name or a result's content */
     const cJSON *value;   /* a snapshot, a patch, a custom value or a result's parts */
     const cJSON *json;    /* the whole event, if it has members beyond these; or NULL */
+    int64_t timestamp;    /* of a bare delta, if its agent gave one above 0; or 0 */
 };
 
 /* The name of the CUSTOM event that tells a client something without failing its run. */
@@ -48,13 +50,16 @@ struct event {
 bool event_is_delta(const struct event *event);
 bool event_has_raw(const struct event *event); /* it is RAW, or has a `rawEvent` */
 
-/* Appends one line of JSON. In a delta without `json`, the text is the last member. */
+/* Appends one line of JSON. In a bare delta, only a timestamp follows the text. */
 void event_write(struct buffer *output, const struct event *event);
+
+/* Appends what follows the text of such a delta. */
+void event_write_delta_end(struct buffer *output, int64_t timestamp);
 
 /* Reads a clean event, borrowing from `json`. Returns false for anything else. */
 bool event_read(struct event *event, const cJSON *json);
 
-/* Reads a delta without `json`, as event_write() prints it, with no allocation. Its id and text are
+/* Reads a bare delta, as event_write() prints it, with no allocation. Its id and text are
  * put in `strings`. Returns false for any other bytes, and for a delta that does not fit. */
 bool event_read_bare_delta(struct event *event, const char *bytes, size_t length, char *strings,
                            size_t capacity);

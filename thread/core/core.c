@@ -233,11 +233,12 @@ bool core_splice(const struct input *input, struct core_output *output)
     if (input->kind == INPUT_UPSTREAM_DELTA) {
         const struct event *delta = input->upstream_delta;
         return delta->type == output->splice.type && text_equal(delta->id, output->splice.id) &&
-               delta->text[0] && splice_add(&output->splice, &output->batch, delta->text);
+               delta->text[0] &&
+               splice_add(&output->splice, &output->batch, delta->text, delta->timestamp);
     }
     const struct model_output *given = input->model_output;
     return given->kind == spliced->output_kind && given->call == spliced->call && given->text[0] &&
-           splice_add(&output->splice, &output->batch, given->text);
+           splice_add(&output->splice, &output->batch, given->text, 0);
 }
 
 void core_step(struct core *core, const struct input *input, struct core_output *output)

@@ -7,6 +7,7 @@ import {
 } from '../support/agui-events.js';
 import { Client, user } from '../support/client.js';
 import { THREAD } from '../support/desk.js';
+import { follow } from '../support/event-stream.js';
 import { assertThreadHolds, readRunDirectly } from '../support/reference.js';
 import { QUESTION, RICH_RUN } from '../support/rich-run.js';
 import { test } from '../support/test.js';
@@ -79,6 +80,32 @@ test('retired THINKING events become reasoning, with new ids in each turn', asyn
 
   const turn = (thought) => ['user: Think.', `reasoning: ${thought}`];
   assert.deepEqual(client.outline, [...turn('First thought.'), ...turn('Second thought.')]);
+});
+
+test('every delta keeps its timestamp, alone or in a burst, on any node', async (t) => {
+  const { agent, client, gateway, startNode } = await startUpstream(t);
+  const nodes = [gateway, await startNode()];
+  const followers = await Promise.all(nodes.map((node) => follow(t, node, THREAD)));
+  const run = client.say('Hi');
+  const attempt = await agent.begin({ type: 'TEXT_MESSAGE_START', messageId: 'm1' });
+  const sent = [];
+  const bursts = [[1], [2], [3], [4, 5, 6], [7], [8], [undefined], [9], [0], [10], [-1], [11], [12],
+    [2 ** 53 - 1], [13], [14], [undefined, 15, undefined], [16]];
+  for (const burst of bursts) {
+    const deltas = burst.map((timestamp, index) => {
+      return { timestamp, ...moreText('m1', ` ${sent.length + index}`) };
+    });
+    attempt.send(...deltas);
+    sent.push(...JSON.parse(JSON.stringify(deltas)));
+    await followers[0].untilDelta(sent.at(-1).delta);
+  }
+  attempt.send(endText('m1')).finish();
+  await run.endsIn('success');
+
+  for (const follower of followers) {
+    await follower.untilDelta(sent.at(-1).delta);
+    assert.deepEqual(follower.events.filter(({ delta }) => delta), sent);
+  }
 });
 
 test('null for an optional field, unknown fields and unknown events are dropped', async (t) => {

@@ -55,6 +55,9 @@ cJSON *json_parse_request_text(const char *text, struct error *error);
  * Returns NULL if there is none, or if it takes more than `capacity` bytes as it is written. */
 const char *json_read_string(const char *cursor, const char *end, char *text, size_t capacity);
 
+/* The same for a whole number that is not negative, which something must follow. */
+const char *json_read_count(const char *cursor, const char *end, int64_t *count);
+
 /* These append compact JSON in valid UTF-8. NULL is written as null. */
 void json_write(struct buffer *output, const cJSON *value);
 void json_write_string(struct buffer *output, const char *text);

@@ -411,3 +411,14 @@ const char *json_read_string(const char *cursor, const char *end, char *text, si
         buffer_append(&scratch, span.start, span.length);
     return scanner.cursor;
 }
+
+const char *json_read_count(const char *cursor, const char *end, int64_t *count)
+{
+    const char *first = cursor;
+    for (*count = 0; cursor < end && *cursor >= '0' && *cursor <= '9'; cursor++) {
+        if (cursor - first == EXACT_DIGITS_MAX || (cursor > first && *first == '0'))
+            return NULL;
+        *count = *count * 10 + (*cursor - '0');
+    }
+    return cursor > first && cursor < end && !strchr(".eE", *cursor) ? cursor : NULL;
+}

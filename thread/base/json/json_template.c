@@ -9,7 +9,6 @@
 
 enum {
     PIECES_MAX = 8,
-    COUNT_DIGITS_MAX = 15, /* what a double holds exactly */
     LOOSE_STRING_BYTES = 256,
 };
 
@@ -28,18 +27,6 @@ struct json_template {
     } pieces[PIECES_MAX];
     char fixed[];
 };
-
-/* Returns what follows a whole number that is not negative, or NULL. */
-static const char *read_count(const char *cursor, const char *end, int64_t *count)
-{
-    const char *first = cursor;
-    for (*count = 0; cursor < end && *cursor >= '0' && *cursor <= '9'; cursor++) {
-        if (cursor - first == COUNT_DIGITS_MAX || (cursor > first && *first == '0'))
-            return NULL;
-        *count = *count * 10 + (*cursor - '0');
-    }
-    return cursor > first && cursor < end && !strchr(".eE", *cursor) ? cursor : NULL;
-}
 
 static const char *skip_string(const char *cursor)
 {
@@ -95,7 +82,7 @@ static bool add_member(struct builder *builder, const char *key, size_t length, 
         builder->seen_loose_keys |= 1u << index;
         int64_t count;
         const char *stop =
-            *value == '"' ? skip_string(value) : read_count(value, builder->end, &count);
+            *value == '"' ? skip_string(value) : json_read_count(value, builder->end, &count);
         return !stop || add_piece(builder, *value == '"' ? GAP_STRING : GAP_COUNT, value, stop);
     }
     return true;
@@ -161,7 +148,7 @@ bool json_template_match(const struct json_template *template, const char *bytes
         else if (piece->gap == GAP_STRING)
             bytes = json_read_string(bytes, end, ignored, sizeof ignored);
         else
-            bytes = read_count(bytes, end, &match->number);
+            bytes = json_read_count(bytes, end, &match->number);
     }
     return false;
 }

@@ -163,7 +163,7 @@ static void merge_delta(struct buffer *lines, const char *text)
 void batch_add_event(struct batch *batch, const struct event *event)
 {
     batch->has_raw |= event_has_raw(event);
-    bool merges = event_is_delta(event) && !event->json;
+    bool merges = event_is_delta(event) && !event->json && !event->timestamp;
     if (merges && batch->delta_id.length && event->type == batch->delta_type &&
         text_equal(event->id, batch->delta_id.data)) {
         merge_delta(&batch->lines, event->text);
@@ -179,9 +179,10 @@ void batch_add_event(struct batch *batch, const struct event *event)
 }
 
 void batch_continue_delta(struct batch *batch, const char *start, size_t start_bytes,
-                          const char *text)
+                          const char *text, int64_t timestamp)
 {
     if (batch->lines.length) {
+        assert(!timestamp);
         merge_delta(&batch->lines, text);
         return;
     }
@@ -189,7 +190,8 @@ void batch_continue_delta(struct batch *batch, const char *start, size_t start_b
     begin_line(batch, ENTRY_EVENT);
     buffer_append(&batch->lines, start, start_bytes);
     json_write_string(&batch->lines, text);
-    buffer_append(&batch->lines, "}\n", 2);
+    event_write_delta_end(&batch->lines, timestamp);
+    buffer_append_byte(&batch->lines, '\n');
     batch->is_spliced = true;
 }
 

@@ -68,12 +68,14 @@ size_t batch_add(struct batch *batch, enum entry_kind kind, const cJSON *json);
 /* That of the record that was just added. The core adds what only this node needs to know of it. */
 cJSON *batch_last_outline(struct batch *batch);
 
-/* A bare delta that continues the last line's item is merged into that line. */
+/* A bare delta that continues the last line's item is merged into that line, unless either has a
+ * timestamp. */
 void batch_add_event(struct batch *batch, const struct event *event);
 
-/* The same for the item of the last entry made, whose JSON up to its text is `start`. */
+/* The same for the item of the last entry made, whose JSON up to its text is `start`. If either
+ * has a timestamp, the batch must have no lines. */
 void batch_continue_delta(struct batch *batch, const char *start, size_t start_bytes,
-                          const char *text);
+                          const char *text, int64_t timestamp);
 
 /* Takes `cursor` over. It joins any that waits, and so keeps no deltas from merging. */
 void batch_add_cursor(struct batch *batch, cJSON *cursor);

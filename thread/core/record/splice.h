@@ -18,7 +18,8 @@ struct splice {
     size_t line_bytes;   /* added to the batch since it was opened */
     size_t text_bytes;   /* added to the text */
     enum event_type type;
-    unsigned start_bytes;
+    bool has_timestamps;
+    uint16_t start_bytes;
     char start[SPLICE_START_BYTES_MAX]; /* of the event's JSON, up to the delta's value */
     const char *id;
 };
@@ -28,5 +29,6 @@ struct splice {
 void splice_open(struct splice *splice, const struct transcript *transcript,
                  const struct event *delta, size_t room_bytes);
 
-/* Does what another such delta would. Returns false, and changes nothing, if there is no room. */
-bool splice_add(struct splice *splice, struct batch *batch, const char *text);
+/* Does what another such delta would, whose timestamp may be 0. Returns false, and changes nothing,
+ * if there is no room, or it would need a second line in the batch. */
+bool splice_add(struct splice *splice, struct batch *batch, const char *text, int64_t timestamp);

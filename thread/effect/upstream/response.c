@@ -85,6 +85,8 @@ static void repeat_delta(struct response *response, const struct json_match *mat
     response->repeat_count++;
     if (!response->delta.json) {
         response->delta.text = match->text;
+        if (match->number > 0)
+            response->delta.timestamp = match->number;
         response->sink.delta(response->sink.context, &response->delta);
         return;
     }
@@ -155,9 +157,10 @@ static bool check_size(struct response *response, const cJSON *json, size_t leng
 
 static bool take_event(struct response *response, const struct sse_event *event)
 {
-    struct json_match match;
+    struct json_match match; /* a delta has no way to hold a timestamp of 0 */
     if (event->data_length <= (size_t)limits.model_event_bytes &&
-        json_template_match(response->template, event->data, event->data_length, &match)) {
+        json_template_match(response->template, event->data, event->data_length, &match) &&
+        match.number != 0) {
         response->lacks_id = !event->has_id;
         repeat_delta(response, &match);
         return true;

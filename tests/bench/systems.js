@@ -73,6 +73,13 @@ export async function startOurs(t, source, mode = 'model', agents = {}) {
   return { port, path: `/agent/${mode}`, processes: [gateway, redis.process], gateway, redis };
 }
 
+async function startBareProxy(t, source) {
+  const redis = await startStore(t);
+  const ports = [source.port, new URL(redis.url).port];
+  const proxy = await startServer(t, programPath('bench_bare_proxy'), ports);
+  return { port: proxy.port, path: '/', processes: [...proxy.processes, redis.process] };
+}
+
 async function startResumable(t, source) {
   const redis = await startStore(t);
   const peer = await startPeer(t, 'peers/resumable.js', source.url, redis.url);
@@ -89,6 +96,7 @@ export const FLOOR = 'nginx';
 export const SYSTEMS = {
   [DIRECT]: (t, { port }) => ({ port, path: '/agui', processes: [] }),
   [FLOOR]: startNginx,
+  'a bare proxy on libcurl': startBareProxy,
   'agui-gateway, upstream agent': (t, source) => startOurs(t, source, 'upstream'),
   'agui-gateway, own model loop': (t, source) => startOurs(t, source, 'model'),
 };

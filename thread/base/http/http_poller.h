@@ -1,4 +1,4 @@
-/* Drives libcurl's transfers from the libuv loop. Only base/http/http_client.c includes it. */
+/* Drives libcurl's transfers from the libuv loop. */
 #pragma once
 
 #include <curl/curl.h>

@@ -14,9 +14,13 @@ import { PARTS } from './scale.js';
 import { formatShortTurn } from './short-turn.js';
 import { PEERS, startSource, SYSTEMS } from './systems.js';
 import { printThreads, ROWS } from './threads/threads.js';
+import { formatVariants } from './variants.js';
 
 const ROUNDS = 5;
-const TABLES = { audience: formatAudience, shortTurn: formatShortTurn, redis: formatCapacity };
+const TABLES = {
+  variants: formatVariants, audience: formatAudience, shortTurn: formatShortTurn,
+  redis: formatCapacity,
+};
 const NAMES = ['proxy', 'peers', ...Object.keys(TABLES), ...Object.keys(PARTS), 'threads'];
 const WITH_ARGUMENTS = new RegExp(
   `^(threads:(${Object.keys(ROWS).join('|')})(:1|:10)?|archive(:[1-9]\\d*){0,3})$`,

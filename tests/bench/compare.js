@@ -2,8 +2,8 @@
 import { measure, median, residentBytes, withSystem } from './measure.js';
 import { DIRECT, FLOOR } from './systems.js';
 
-async function measureWithMemory(system) {
-  const report = await measure(system);
+async function measureWithMemory(system, load) {
+  const report = await measure(system, load);
   const [server] = system.processes;
   return { ...report, peakBytes: server ? residentBytes(server, 'VmHWM') : 0 };
 }
@@ -24,11 +24,12 @@ function summarise(name, reports) {
 }
 
 /** The systems take turns, so that a slow spell of the machine falls on all of them. */
-export async function compare(systems, source, roundCount) {
+export async function compare(systems, source, roundCount, load = {}) {
+  const action = (system) => measureWithMemory(system, load);
   const reports = new Map(Object.keys(systems).map((name) => [name, []]));
   for (let round = 0; round < roundCount; round++) {
     for (const [name, start] of Object.entries(systems)) {
-      reports.get(name).push(await withSystem(start, source, measureWithMemory));
+      reports.get(name).push(await withSystem(start, source, action, load));
     }
   }
   return [...reports].map(([name, own]) => summarise(name, own));

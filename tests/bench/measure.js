@@ -50,7 +50,8 @@ export async function openStreams({ port }, { streams, tokens, rampMs }, path, b
 /** Resolves with the load's report, and the CPU time for each token, in all and by process. */
 export async function measure(system, changes = {}) {
   const load = { ...STANDARD, threadId: `load-${loadCount}-#`, ...changes };
-  const input = runInput(load.threadId, `${load.tokens} tokens every ${load.intervalMs} ms`);
+  const { makeInput = runInput } = system;
+  const input = makeInput(load.threadId, `${load.tokens} tokens every ${load.intervalMs} ms`);
   const before = system.processes.map(cpuUs);
   const report = await openStreams(system, load, system.path, input);
   await pause(SETTLING_MS);
@@ -61,16 +62,16 @@ export async function measure(system, changes = {}) {
 }
 
 /** Fills caches, pools of connections and JIT compilers. */
-export function warmUp(system) {
-  return measure(system, { tokens: 25, rampMs: 400 });
+export function warmUp(system, load) {
+  return measure(system, { ...load, tokens: 25, rampMs: 400 });
 }
 
 /** Resolves with what `action` makes of a system that is new, and has been warmed up. */
-export async function withSystem(start, source, action) {
+export async function withSystem(start, source, action, load) {
   let result;
   const failure = await runInScope(async (t) => {
     const system = await start(t, source);
-    await warmUp(system);
+    await warmUp(system, load);
     result = await action(system);
   });
   if (failure) throw new Error(failure);

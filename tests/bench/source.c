@@ -5,6 +5,8 @@
  * is `~SEQUENCE:MICROSECONDS~`, with the steady clock's time as it is sent. With `words` for
  * `tokens` they are as short as a model's, and carry nothing.
  *
+ * The agent at /dated gives each delta a timestamp, and the one at /numbered gives it an id.
+ *
  * A GET is a follower, to which every answer is written as well, in a bare loop. */
 #include <inttypes.h>
 #include <signal.h>
@@ -34,6 +36,8 @@ struct stream {
     struct buffer request;
     bool is_model;
     bool is_stamped;
+    bool is_dated;
+    bool is_numbered;
     char *run; /* the members that name it in an AG-UI event */
     uint64_t number;
     int64_t sent_count;
@@ -98,15 +102,19 @@ static void write_token(struct buffer *events, const struct stream *stream)
     if (stream->is_stamped)
         snprintf(text, sizeof text, "~%" PRId64 ":%" PRIu64 "~", stream->sent_count,
                  uv_hrtime() / 1000);
-    if (stream->is_model)
+    if (stream->is_model) {
         buffer_format(events,
                       CHUNK_START "\"delta\":{\"content\":\"%s\"},\"finish_reason\":null}]}\n\n",
                       text);
-    else
-        buffer_format(events,
-                      "data: {\"type\":\"TEXT_MESSAGE_CONTENT\",\"messageId\":\"answer-%" PRIu64
-                      "\",\"delta\":\"%s\"}\n\n",
-                      stream->number, text);
+        return;
+    }
+    if (stream->is_numbered)
+        buffer_format(events, "id: %" PRId64 "\n", stream->sent_count);
+    buffer_append_string(events, "data: {\"type\":\"TEXT_MESSAGE_CONTENT\",");
+    if (stream->is_dated)
+        buffer_format(events, "\"timestamp\":%" PRIu64 ",", 1800000000000 + stream->due_ms);
+    buffer_format(events, "\"messageId\":\"answer-%" PRIu64 "\",\"delta\":\"%s\"}\n\n",
+                  stream->number, text);
 }
 
 static void write_end(struct buffer *events, const struct stream *stream)
@@ -148,6 +156,11 @@ static void send_next(uv_timer_t *timer)
         uv_timer_start(timer, send_next, stream->due_ms > now_ms ? stream->due_ms - now_ms : 1, 0);
 }
 
+static bool starts_with(const char *text, const char *start)
+{
+    return strncmp(text, start, strlen(start)) == 0;
+}
+
 /* The last such member in the request. A long history is not worth parsing. */
 static const char *find_last(const char *text, const char *member)
 {
@@ -167,9 +180,11 @@ static void begin(struct stream *stream, const char *request)
     stream->run =
         memory_format("\"threadId\":\"%.*s\",\"runId\":\"%.*s\"", (int)strcspn(thread_id, "\""),
                       thread_id, (int)strcspn(run_id, "\""), run_id);
-    stream->is_model = strncmp(request, "POST /v1/", strlen("POST /v1/")) == 0;
+    stream->is_model = starts_with(request, "POST /v1/");
+    stream->is_dated = starts_with(request, "POST /dated");
+    stream->is_numbered = starts_with(request, "POST /numbered");
     stream->token_count = strtoll(find_last(request, "\"content\":\""), &rest, 10);
-    stream->is_stamped = strncmp(rest, " tokens", strlen(" tokens")) == 0;
+    stream->is_stamped = starts_with(rest, " tokens");
     stream->interval_ms = strtoull(rest + strcspn(rest, "0123456789"), NULL, 10);
     stream->number = ++stream_count;
     stream->sent_count = 0;
@@ -201,7 +216,7 @@ static void on_read(uv_stream_t *socket, ssize_t length, const uv_buf_t *piece)
     if (!size || request->length - (size_t)(body + 4 - request->data) <
                      strtoull(size + strlen("content-length:"), NULL, 10))
         return;
-    if (strncmp(request->data, "GET ", strlen("GET ")) == 0) {
+    if (starts_with(request->data, "GET ")) {
         send_bytes(stream, HEAD, strlen(HEAD));
         list_append(&followers, stream);
     } else {

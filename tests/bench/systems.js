@@ -1,4 +1,4 @@
-// The systems under test. Each starts as `{port, path, processes}`, in front of the source.
+// The systems under test, each in front of the source: `{port, path, processes, makeInput?}`.
 import { writeFileSync } from 'node:fs';
 import { dirname, join } from 'node:path';
 import { fileURLToPath } from 'node:url';
@@ -31,21 +31,24 @@ export function startStore(t, more = []) {
   return startRedis(t, { settings: ['--appendonly', 'yes', '--appendfsync', 'everysec', ...more] });
 }
 
-async function startNginx(t, source) {
+/** In front of the source, or of any `url`. With `files` from certify() it speaks TLS itself. */
+export async function startNginx(t, { url }, files) {
   const directory = t.directory();
   const port = await freePort();
+  const { protocol, host } = new URL(url);
+  const tls = files && `ssl; ssl_certificate ${files.cert}; ssl_certificate_key ${files.key}`;
   const folders = ['client_body', 'proxy', 'fastcgi', 'uwsgi', 'scgi'];
   writeFileSync(join(directory, 'nginx.conf'), `
     daemon off; master_process off; pid nginx.pid; error_log stderr notice;
     events { worker_connections 8192; }
     http {
-      access_log off;
+      access_log off; ssl_protocols TLSv1.3; proxy_ssl_protocols TLSv1.3;
       ${folders.map((name) => `${name}_temp_path ${name};`).join(' ')}
-      upstream source { server 127.0.0.1:${source.port}; keepalive 1024; }
+      upstream source { server ${host}; keepalive 1024; }
       server {
-        listen 127.0.0.1:${port} backlog=4096;
+        listen 127.0.0.1:${port} backlog=4096 ${tls ?? ''};
         location / {
-          proxy_pass http://source; proxy_buffering off;
+          proxy_pass ${protocol}//source; proxy_buffering off;
           proxy_http_version 1.1; proxy_set_header Connection "";
         }
       }
@@ -56,7 +59,7 @@ async function startNginx(t, source) {
 }
 
 /** The gateway with default settings, and the agents `model` and `upstream`. */
-export async function startOurs(t, source, mode = 'model', agents = {}) {
+export async function startOurs(t, source, mode = 'model', agents = {}, settings = {}) {
   const redis = await startStore(t);
   const config = writeConfig(t, {
     redis: redis.url,
@@ -65,6 +68,7 @@ export async function startOurs(t, source, mode = 'model', agents = {}) {
       upstream: { upstream: { url: `${source.url}/agui` } },
       ...agents,
     },
+    ...settings,
   });
   const gateway = await startGateway(t, ['--config', config]);
   await gateway.untilReadiness(200);

@@ -7,11 +7,12 @@ import { follow } from '../../bench/audience.js';
 import { measure } from '../../bench/measure.js';
 import { measureTurns } from '../../bench/short-turn.js';
 import { DIRECT, startOurs, startSource, SYSTEMS } from '../../bench/systems.js';
+import { VARIANTS } from '../../bench/variants.js';
 import { test } from '../support/test.js';
 
 const LOAD = { streams: 20, tokens: 3, intervalMs: 5, rampMs: 20 };
 
-for (const [name, start] of Object.entries(SYSTEMS)) {
+for (const [name, start] of Object.entries(Object.assign({}, SYSTEMS, ...VARIANTS))) {
   test(`every token of the benchmark arrives through ${name}`, async (t) => {
     const { whole, tokens } = await measure(await start(t, await startSource(t)), LOAD);
     assert.deepEqual({ whole, tokens }, { whole: 20, tokens: 60 });

@@ -62,31 +62,6 @@ test('every outgoing request trusts the authorities in ca, and checks the rest',
   }
 });
 
-test('a later call resumes the TLS session, and a wrong name is refused again', async (t) => {
-  const authority = await certify(t, 'authority');
-  const [model, tools] = [await startModel(t), await startTools(t)];
-  const toolAt = async (name) => {
-    const url = await secure(t, tools, await certify(t, 'server', authority, name));
-    return { url: `${url}/t`, retry: NO_RETRY };
-  };
-  const changes = {
-    tools: { trusted: await toolAt('IP:127.0.0.1'), misnamed: await toolAt('DNS:orders.invalid') },
-  };
-  const agents = { default: deskAgent(model.url, tools.url, { agent: changes }) };
-  const config = writeConfig(t, { ca: authority.cert, agents });
-  const gateway = await startGateway(t, ['--config', config]);
-  const desk = { model, tools, gateway, client: new Client(gateway, THREAD) };
-  const resumed = [];
-  tools.server.on('request', ({ socket }) => resumed.push(socket.isSessionReused()));
-
-  for (let count = 0; count < 2; count++) {
-    assert.equal(await callTool(desk, 'trusted', {}, () => tools.answer('t', 'paid')), 'paid');
-    assertFailure(await callTool(desk, 'misnamed', {}), 'tool_failed', /TLS certificate/);
-  }
-
-  assert.deepEqual(resumed, [false, true]);
-});
-
 test('a ca that is of no use stops the start, and --check', async (t) => {
   const { cert, key } = await certify(t, 'authority');
   const pem = readFileSync(cert, 'utf8');

@@ -26,7 +26,6 @@ enum {
 struct http_client {
     uv_loop_t *loop;
     CURLM *multi;
-    CURLSH *tls_sessions; /* which would otherwise end with each transfer */
     struct http_poller *poller;
     struct list readable; /* transfers that hold bytes for their listener */
     struct list draining; /* transfers that no one listens to any more */
@@ -327,8 +326,6 @@ struct http_client *http_client_create(uv_loop_t *loop)
     struct http_client *client = memory_allocate(sizeof *client);
     client->loop = loop;
     client->multi = memory_require(curl_multi_init());
-    client->tls_sessions = memory_require(curl_share_init());
-    curl_share_setopt(client->tls_sessions, CURLSHOPT_SHARE, CURL_LOCK_DATA_SSL_SESSION);
     client->poller = http_poller_create(loop, client->multi, on_advanced, client);
     return client;
 }
@@ -341,7 +338,6 @@ void http_client_free(struct http_client *client)
         http_transfer_cancel(list_last(&client->draining));
     assert(client->transfer_count == 0);
     curl_multi_cleanup(client->multi);
-    curl_share_cleanup(client->tls_sessions);
     curl_global_cleanup();
     http_poller_free(client->poller);
     buffer_free(&client->spare);
@@ -401,7 +397,6 @@ struct http_transfer *http_transfer_start(struct http_client *client,
     transfer->headers = http_options_set(easy, request);
     if (request->pieces)
         http_upload_start(&transfer->upload, easy, request->pieces);
-    curl_easy_setopt(easy, CURLOPT_SHARE, client->tls_sessions);
     curl_easy_setopt(easy, CURLOPT_PRIVATE, transfer);
     curl_easy_setopt(easy, CURLOPT_PREREQFUNCTION, on_request);
     curl_easy_setopt(easy, CURLOPT_PREREQDATA, transfer);

@@ -56,12 +56,12 @@ static void require(bool holds, const char *failure)
     exit(EXIT_FAILURE);
 }
 
-/* What the kernel does not take is lost, and the load then finds that a stream is not whole. */
-static void send_bytes(uv_tcp_t *socket, char *bytes, size_t length)
+/* Returns whether the kernel has taken all. If a client misses some, its stream is not whole. */
+static bool send_bytes(uv_tcp_t *socket, char *bytes, size_t length)
 {
     uv_os_fd_t descriptor;
     uv_fileno((uv_handle_t *)socket, &descriptor);
-    send(descriptor, bytes, length, 0);
+    return send(descriptor, bytes, length, 0) == (ssize_t)length;
 }
 
 static void store_frame(uv_timer_t *timer)
@@ -77,7 +77,7 @@ static void store_frame(uv_timer_t *timer)
                   proxy.sent.bytes.length);
     buffer_append(&command, proxy.sent.bytes.data, proxy.sent.bytes.length);
     buffer_append_string(&command, "\r\n");
-    send_bytes(&proxy.redis, command.data, command.length);
+    require(send_bytes(&proxy.redis, command.data, command.length), "Redis does not keep up");
 }
 
 static void schedule_frame(void)
@@ -105,6 +105,7 @@ static void on_advanced(void *context)
     for (const CURLMsg *message; (message = curl_multi_info_read(proxy.multi, &count));) {
         CURL *easy = message->easy_handle;
         char *client;
+        require(message->data.result == CURLE_OK, "the source has failed");
         curl_easy_getinfo(easy, CURLINFO_PRIVATE, &client);
         on_body("", 0, 0, client);
         curl_multi_remove_handle(proxy.multi, easy);

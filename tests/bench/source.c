@@ -21,6 +21,7 @@
 #include "base/buffer.h"
 #include "base/list.h"
 #include "base/memory.h"
+#include "base/text.h"
 
 #define HEAD                                                                                       \
     "HTTP/1.1 200 OK\r\nContent-Type: text/event-stream\r\nTransfer-Encoding: chunked\r\n\r\n"
@@ -156,11 +157,6 @@ static void send_next(uv_timer_t *timer)
         uv_timer_start(timer, send_next, stream->due_ms > now_ms ? stream->due_ms - now_ms : 1, 0);
 }
 
-static bool starts_with(const char *text, const char *start)
-{
-    return strncmp(text, start, strlen(start)) == 0;
-}
-
 /* The last such member in the request. A long history is not worth parsing. */
 static const char *find_last(const char *text, const char *member)
 {
@@ -180,11 +176,11 @@ static void begin(struct stream *stream, const char *request)
     stream->run =
         memory_format("\"threadId\":\"%.*s\",\"runId\":\"%.*s\"", (int)strcspn(thread_id, "\""),
                       thread_id, (int)strcspn(run_id, "\""), run_id);
-    stream->is_model = starts_with(request, "POST /v1/");
-    stream->is_dated = starts_with(request, "POST /dated");
-    stream->is_numbered = starts_with(request, "POST /numbered");
+    stream->is_model = text_after(request, "POST /v1/") != NULL;
+    stream->is_dated = text_after(request, "POST /dated") != NULL;
+    stream->is_numbered = text_after(request, "POST /numbered") != NULL;
     stream->token_count = strtoll(find_last(request, "\"content\":\""), &rest, 10);
-    stream->is_stamped = starts_with(rest, " tokens");
+    stream->is_stamped = text_after(rest, " tokens") != NULL;
     stream->interval_ms = strtoull(rest + strcspn(rest, "0123456789"), NULL, 10);
     stream->number = ++stream_count;
     stream->sent_count = 0;
@@ -216,7 +212,7 @@ static void on_read(uv_stream_t *socket, ssize_t length, const uv_buf_t *piece)
     if (!size || request->length - (size_t)(body + 4 - request->data) <
                      strtoull(size + strlen("content-length:"), NULL, 10))
         return;
-    if (starts_with(request->data, "GET ")) {
+    if (text_after(request->data, "GET ")) {
         send_bytes(stream, HEAD, strlen(HEAD));
         list_append(&followers, stream);
     } else {

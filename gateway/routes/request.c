@@ -231,7 +231,10 @@ static bool has_enough(void *context, const struct state *state, struct view_cac
 static bool find_sink(void *context, const struct event *like, struct delta_sink *sink)
 {
     const struct request *request = context;
-    return request->steps->find_sink && request->steps->find_sink(request, like, sink);
+    if (request->steps->find_sink)
+        return request->steps->find_sink(request, like, sink);
+    *sink = (struct delta_sink){request->steps->delta, request->exchange};
+    return sink->send && !view_has_members(request->view);
 }
 
 void request_open_thread(struct request *request, struct signal *signal,

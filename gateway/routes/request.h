@@ -23,7 +23,10 @@ struct request_steps {
     void (*entry)(struct request *request, const struct thread_reading *reading,
                   const struct entry *entry);
 
-    /* As a mirror's listener has it; or NULL. */
+    /* May run in place of `entry` for a bare delta, while the view shows no members; or NULL. */
+    void (*delta)(void *exchange, const struct bare_delta *delta);
+
+    /* In place of that, for a response without such a view: as a mirror's listener has it. */
     bool (*find_sink)(const struct request *request, const struct event *like,
                       struct delta_sink *sink);
 

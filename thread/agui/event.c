@@ -8,6 +8,10 @@
 
 #define TIMESTAMP_START ",\"timestamp\":"
 
+enum {
+    DELTA_MEMBER_COUNT = 3 /* its type, its id and its text */
+};
+
 /* For each type, the JSON member that holds each member of struct event. */
 static const struct layout {
     const char *name;
@@ -71,10 +75,10 @@ void event_write(struct buffer *output, const struct event *event)
     json_write_string_member(output, layout->owner_id, event->owner_id);
     json_write_string_member(output, layout->text, event->text);
     json_write_member(output, layout->value, event->value);
-    event_write_delta_end(output, event->timestamp);
+    event_write_end(output, event->timestamp);
 }
 
-void event_write_delta_end(struct buffer *output, int64_t timestamp)
+void event_write_end(struct buffer *output, int64_t timestamp)
 {
     if (timestamp) {
         buffer_append_string(output, TIMESTAMP_START);
@@ -101,9 +105,10 @@ bool event_read(struct event *event, const cJSON *json)
         .value = layout->value ? json_member(json, layout->value) : NULL,
     };
     int member_count = event_is_delta(event) ? cJSON_GetArraySize(json) : 0;
-    if (member_count == 4)
+    if (member_count == DELTA_MEMBER_COUNT + 1)
         event->timestamp = MAX(json_get_integer(json, "timestamp", 0), 0);
-    if (member_count != 3 && !event->timestamp)
+    bool is_bare_delta = member_count == DELTA_MEMBER_COUNT || event->timestamp;
+    if (!is_bare_delta)
         event->json = json;
     return (!layout->id || event->id) && (event->owner_id || type != EVENT_TOOL_CALL_RESULT) &&
            (!layout->text || event->text || type == EVENT_TOOL_CALL_RESULT);

@@ -53,8 +53,8 @@ bool event_has_raw(const struct event *event); /* it is RAW, or has a `rawEvent`
 /* Appends one line of JSON. In a bare delta, only a timestamp follows the text. */
 void event_write(struct buffer *output, const struct event *event);
 
-/* Appends what follows the text of such a delta. */
-void event_write_delta_end(struct buffer *output, int64_t timestamp);
+/* Ends an event's JSON, with a timestamp unless that is 0. */
+void event_write_end(struct buffer *output, int64_t timestamp);
 
 /* Reads a clean event, borrowing from `json`. Returns false for anything else. */
 bool event_read(struct event *event, const cJSON *json);

@@ -83,7 +83,7 @@ struct core_output {
         enum model_output_kind output_kind; /* these two are of a model's output */
         size_t call;
         int64_t effect_id;
-        cJSON *cursor;    /* the turn's, if its next can differ only in the id; or NULL */
+        cJSON *cursor;    /* the state's, to write new ids into; NULL if a cursor needs a step */
     } spliced;            /* what the splice is open for */
     struct splice splice; /* each step closes it, and may open it again */
     struct list effects;  /* struct effect, for the caller to free */

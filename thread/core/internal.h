@@ -353,7 +353,7 @@ void answer_forget(struct core *core);
 
 /* agent/upstream/upstream_cursor.c. Noting is for a change that no cursor of the agent's follows.
  * Resuming returns false if the running attempt cannot be. One that can is handed over by ending
- * its effect, and nothing else. The two for a splice are core_open_splice() and core_splice(). */
+ * its effect, and nothing else. Its splices are as any other, and take cursors too. */
 void upstream_take_cursor(struct core *core, const struct upstream_cursor *cursor);
 void upstream_open_splice(struct core *core, const struct event *delta, size_t room_bytes);
 bool upstream_splice_cursor(struct core_output *output, const struct upstream_cursor *cursor);

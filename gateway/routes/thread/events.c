@@ -102,18 +102,10 @@ static void on_delta(void *exchange, const struct bare_delta *delta)
     http_stream_send_framed(exchange, frame.data, frame.length);
 }
 
-static bool find_sink(const struct request *request, const struct event *like,
-                      struct delta_sink *sink)
-{
-    (void)like;
-    *sink = (struct delta_sink){on_delta, request->exchange};
-    return !view_has_members(request->view);
-}
-
 void handle_events(struct request *request)
 {
     static const struct request_steps steps = {request_has_conversation, .seen = on_seen,
-                                               .entry = on_entry, .find_sink = find_sink};
+                                               .entry = on_entry, .delta = on_delta};
     struct group *group = memory_allocate(sizeof *group);
     request->data = group;
     bool resumes = parse_id(group, input_last_event_id(request));

@@ -34,18 +34,10 @@ static void on_delta(void *exchange, const struct bare_delta *delta)
     http_stream_send(exchange, NULL, delta->json, delta->json_length);
 }
 
-static bool find_sink(const struct request *request, const struct event *like,
-                      struct delta_sink *sink)
-{
-    (void)like;
-    *sink = (struct delta_sink){on_delta, request->exchange};
-    return !view_has_members(request->view);
-}
-
 static void start(struct request *request, enum run_mode mode, bool suggests)
 {
     static const struct request_steps steps = {request_has_conversation, .judged = on_judged,
-                                               .entry = on_entry, .find_sink = find_sink};
+                                               .entry = on_entry, .delta = on_delta};
     struct error error;
     const struct agent *agent = request_agent(request, &error);
     bool names_branch = false;

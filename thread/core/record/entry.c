@@ -190,7 +190,7 @@ void batch_continue_delta(struct batch *batch, const char *start, size_t start_b
     begin_line(batch, ENTRY_EVENT);
     buffer_append(&batch->lines, start, start_bytes);
     json_write_string(&batch->lines, text);
-    event_write_delta_end(&batch->lines, timestamp);
+    event_write_end(&batch->lines, timestamp);
     buffer_append_byte(&batch->lines, '\n');
     batch->is_spliced = true;
 }

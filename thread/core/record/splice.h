@@ -18,7 +18,7 @@ struct splice {
     size_t line_bytes;   /* added to the batch since it was opened */
     size_t text_bytes;   /* added to the text */
     enum event_type type;
-    bool has_timestamps;
+    bool has_timestamps; /* some delta has had one, so none is merged any more */
     uint16_t start_bytes;
     char start[SPLICE_START_BYTES_MAX]; /* of the event's JSON, up to the delta's value */
     const char *id;

@@ -82,16 +82,17 @@ static void on_clean_event(void *context, const cJSON *json)
 
 static void repeat_delta(struct response *response, const struct json_match *match)
 {
+    bool has_timestamp = match->number >= 0;
     response->repeat_count++;
     if (!response->delta.json) {
         response->delta.text = match->text;
-        if (match->number > 0)
+        if (has_timestamp)
             response->delta.timestamp = match->number;
         response->sink.delta(response->sink.context, &response->delta);
         return;
     }
     json_set_string(response->delta_json, "delta", match->text);
-    if (match->number >= 0)
+    if (has_timestamp)
         json_set_integer(response->delta_json, "timestamp", match->number);
     response->sink.event(response->sink.context, response->delta_json);
 }
@@ -155,12 +156,19 @@ static bool check_size(struct response *response, const cJSON *json, size_t leng
     return fits || refuse_size(response, 0);
 }
 
+/* The match's number is the timestamp, and one of 0 makes a delta that is not bare. */
+static bool matches_template(const struct response *response, const struct sse_event *event,
+                             struct json_match *match)
+{
+    return event->data_length <= (size_t)limits.model_event_bytes &&
+           json_template_match(response->template, event->data, event->data_length, match) &&
+           match->number != 0;
+}
+
 static bool take_event(struct response *response, const struct sse_event *event)
 {
-    struct json_match match; /* a delta has no way to hold a timestamp of 0 */
-    if (event->data_length <= (size_t)limits.model_event_bytes &&
-        json_template_match(response->template, event->data, event->data_length, &match) &&
-        match.number != 0) {
+    struct json_match match;
+    if (matches_template(response, event, &match)) {
         response->lacks_id = !event->has_id;
         repeat_delta(response, &match);
         return true;

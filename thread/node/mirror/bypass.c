@@ -14,7 +14,7 @@ struct bypass {
     size_t first_bytes; /* of the splice's text, which the copy has */
     size_t sent_bytes;
     struct thread_place place;
-    struct buffer cursor; /* the line of the last one, if any has come */
+    struct buffer cursor_line; /* the last, if any has come */
     size_t sink_count;
     struct delta_sink sinks[];
 };
@@ -63,16 +63,17 @@ void bypass_open(struct bypass **slot, struct audience *audience, const struct b
 void bypass_send(struct bypass *bypass, const struct buffer *lines, const struct thread_place *end,
                  size_t text_bytes)
 {
-    const char *json = strchr(lines->data, '{'), *cursor = strchr(json, '\n') + 1;
+    const char *json = strchr(lines->data, '{'), *cursor_line = strchr(json, '\n') + 1;
     struct thread_place place = *end;
-    if (*cursor) {
+    if (*cursor_line) {
+        /* Readers get the delta's place, as they would from a mirror. */
         place.position.index--;
-        place.digest =
-            thread_place_digest(bypass->place.digest, lines->data, (size_t)(cursor - lines->data));
-        buffer_truncate(&bypass->cursor, 0);
-        buffer_append_string(&bypass->cursor, cursor);
+        place.digest = thread_place_digest(bypass->place.digest, lines->data,
+                                           (size_t)(cursor_line - lines->data));
+        buffer_truncate(&bypass->cursor_line, 0);
+        buffer_append_string(&bypass->cursor_line, cursor_line);
     }
-    struct bare_delta delta = {&place, json, (size_t)(cursor - strlen("\n") - json),
+    struct bare_delta delta = {&place, json, (size_t)(cursor_line - strlen("\n") - json),
                                bypass->splice->text->data + bypass->sent_bytes,
                                text_bytes - bypass->sent_bytes};
     bypass->sent_bytes = text_bytes;
@@ -98,9 +99,9 @@ void bypass_close(struct bypass *bypass)
     if (text.length)
         tracker_skip(bypass->audience->tracker,
                      &(struct event){splice->type, splice->id, .text = text.data},
-                     bypass->cursor.data, &bypass->place);
+                     bypass->cursor_line.data, &bypass->place);
     buffer_free(&text);
-    buffer_free(&bypass->cursor);
+    buffer_free(&bypass->cursor_line);
     view_cache_clear(bypass->audience->cache);
     *bypass->slot = bypass->audience->bypass = NULL;
     free(bypass);

@@ -1,5 +1,6 @@
 #include "view/chat/chat_reply.h"
 
+#include <assert.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -355,7 +356,9 @@ bool chat_reply_can_continue(const struct chat_reply *reply, const struct event 
 
 void chat_reply_continue(struct chat_reply *reply, const char *text, size_t length)
 {
-    send_delta(reply, list_last(&reply->held.parts), text, length);
+    struct chat_held_part *held = list_last(&reply->held.parts);
+    assert(held && held->is_open);
+    send_delta(reply, held, text, length);
 }
 
 void chat_reply_end(struct chat_reply *reply, const struct chat_answer *answer)

@@ -1,7 +1,6 @@
 #include "agui/event.h"
 
 #include <string.h>
-#include <sys/param.h>
 
 #include "base/memory.h"
 #include "base/text.h"
@@ -105,8 +104,8 @@ bool event_read(struct event *event, const cJSON *json)
         .value = layout->value ? json_member(json, layout->value) : NULL,
     };
     int member_count = event_is_delta(event) ? cJSON_GetArraySize(json) : 0;
-    if (member_count == DELTA_MEMBER_COUNT + 1)
-        event->timestamp = MAX(json_get_integer(json, "timestamp", 0), 0);
+    if (member_count == DELTA_MEMBER_COUNT + 1 && json_get_integer(json, "timestamp", 0) > 0)
+        event->timestamp = json_get_integer(json, "timestamp", 0);
     bool is_bare_delta = member_count == DELTA_MEMBER_COUNT || event->timestamp;
     if (!is_bare_delta)
         event->json = json;

@@ -23,8 +23,10 @@ static void check_content(const struct message *message)
     json_free(shown);
 }
 
-static void count_chunk(void *count, cJSON *chunk)
+static void count_chunk(void *count, const char *json, size_t length)
 {
+    struct error error;
+    cJSON *chunk = json_parse_stored(json, length, &error);
     REQUIRE(json_get_string(chunk, "type"));
     ++*(size_t *)count;
     json_free(chunk);

@@ -1,4 +1,4 @@
-/* The least that storing tokens can cost on libcurl and libuv. It passes each request on to the
+/* What storing tokens costs on libcurl and libuv alone. It passes each request on to the
  * source, stores the bytes of all responses with one XADD a millisecond, and then writes them to
  * their clients. It parses no event, and has no threads, turns or leases.
  *
@@ -13,9 +13,7 @@
 #include "base/buffer.h"
 #include "base/http/http_poller.h"
 #include "base/memory.h"
-
-#define HEAD                                                                                       \
-    "HTTP/1.1 200 OK\r\nContent-Type: text/event-stream\r\nTransfer-Encoding: chunked\r\n\r\n"
+#include "server.h"
 
 enum {
     FRAME_MS = 1,
@@ -139,14 +137,6 @@ static void show_frame(struct frame *frame)
     buffer_truncate(&frame->pieces, 0);
 }
 
-static void lend(uv_handle_t *handle, size_t suggested, uv_buf_t *piece)
-{
-    static char bytes[16 * 1024];
-    (void)handle;
-    (void)suggested;
-    *piece = uv_buf_init(bytes, sizeof bytes);
-}
-
 static void on_reply(uv_stream_t *redis, ssize_t length, const uv_buf_t *piece)
 {
     (void)redis;
@@ -181,13 +171,12 @@ static void on_request(uv_stream_t *socket, ssize_t length, const uv_buf_t *piec
     struct client *client = socket->data;
     require(length >= 0, "a client has left before its request was whole");
     buffer_append(&client->request, piece->base, (size_t)length);
-    const char *body = strstr(client->request.data, "\r\n\r\n");
-    const char *size = body ? strcasestr(client->request.data, "content-length:") : NULL;
-    if (!size || strlen(body + 4) < strtoull(size + strlen("content-length:"), NULL, 10))
+    const char *body = server_find_body(&client->request);
+    if (!body)
         return;
     uv_read_stop(socket);
-    send_bytes(&client->socket, HEAD, strlen(HEAD));
-    pass_on(client, body + 4);
+    send_bytes(&client->socket, SERVER_STREAM_HEAD, strlen(SERVER_STREAM_HEAD));
+    pass_on(client, body);
     buffer_free(&client->request);
 }
 
@@ -199,26 +188,15 @@ static void on_connection(uv_stream_t *listener, int status)
     client->socket.data = client;
     uv_accept(listener, (uv_stream_t *)&client->socket);
     uv_tcp_nodelay(&client->socket, 1);
-    uv_read_start((uv_stream_t *)&client->socket, lend, on_request);
+    uv_read_start((uv_stream_t *)&client->socket, server_lend, on_request);
 }
 
 static void on_connected(uv_connect_t *connecting, int status)
 {
-    static uv_tcp_t listener;
-    struct sockaddr_in address;
-    int size = sizeof address;
     require(status == 0, "cannot connect to Redis");
     uv_tcp_nodelay(&proxy.redis, 1);
-    uv_read_start(connecting->handle, lend, on_reply);
-
-    uv_ip4_addr("127.0.0.1", 0, &address);
-    uv_tcp_init(proxy.redis.loop, &listener);
-    require(uv_tcp_bind(&listener, (struct sockaddr *)&address, 0) == 0 &&
-                uv_listen((uv_stream_t *)&listener, SOMAXCONN, on_connection) == 0 &&
-                uv_tcp_getsockname(&listener, (struct sockaddr *)&address, &size) == 0,
-            "cannot listen on loopback");
-    printf("%d\n", ntohs(address.sin_port));
-    fflush(stdout);
+    uv_read_start(connecting->handle, server_lend, on_reply);
+    server_listen(on_connection);
 }
 
 int main(int argument_count, char **arguments)

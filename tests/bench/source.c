@@ -22,9 +22,7 @@
 #include "base/list.h"
 #include "base/memory.h"
 #include "base/text.h"
-
-#define HEAD                                                                                       \
-    "HTTP/1.1 200 OK\r\nContent-Type: text/event-stream\r\nTransfer-Encoding: chunked\r\n\r\n"
+#include "server.h"
 
 #define CHUNK_START                                                                                \
     "data: {\"id\":\"chatcmpl-bench\",\"object\":\"chat.completion.chunk\","                       \
@@ -138,7 +136,7 @@ static void send_next(uv_timer_t *timer)
     buffer_truncate(&output, 0);
     bool begins = stream->sent_count == 0;
     if (begins) {
-        buffer_append_string(&output, HEAD);
+        buffer_append_string(&output, SERVER_STREAM_HEAD);
         write_start(&events, stream);
     }
     write_token(&events, stream);
@@ -147,7 +145,7 @@ static void send_next(uv_timer_t *timer)
         write_end(&events, stream);
     buffer_format(&output, "%zx\r\n%s\r\n%s", events.length, events.data, ends ? "0\r\n\r\n" : "");
     send_bytes(stream, output.data, output.length);
-    size_t head_bytes = begins ? strlen(HEAD) : 0;
+    size_t head_bytes = begins ? strlen(SERVER_STREAM_HEAD) : 0;
     LIST_EACH (struct stream, follower, &followers)
         send_bytes(follower, output.data + head_bytes, output.length - head_bytes);
 
@@ -188,14 +186,6 @@ static void begin(struct stream *stream, const char *request)
     send_next(&stream->timer);
 }
 
-static void lend(uv_handle_t *handle, size_t suggested, uv_buf_t *piece)
-{
-    static char bytes[64 * 1024];
-    (void)handle;
-    (void)suggested;
-    *piece = uv_buf_init(bytes, sizeof bytes);
-}
-
 static void on_read(uv_stream_t *socket, ssize_t length, const uv_buf_t *piece)
 {
     struct stream *stream = socket->data;
@@ -207,13 +197,10 @@ static void on_read(uv_stream_t *socket, ssize_t length, const uv_buf_t *piece)
         return;
     }
     buffer_append(request, piece->base, (size_t)length);
-    const char *body = strstr(request->data, "\r\n\r\n");
-    const char *size = body ? strcasestr(request->data, "content-length:") : NULL;
-    if (!size || request->length - (size_t)(body + 4 - request->data) <
-                     strtoull(size + strlen("content-length:"), NULL, 10))
+    if (!server_find_body(request))
         return;
     if (text_after(request->data, "GET ")) {
-        send_bytes(stream, HEAD, strlen(HEAD));
+        send_bytes(stream, SERVER_STREAM_HEAD, strlen(SERVER_STREAM_HEAD));
         list_append(&followers, stream);
     } else {
         begin(stream, request->data);
@@ -232,24 +219,12 @@ static void on_connection(uv_stream_t *listener, int status)
     stream->open_handles = 2;
     uv_accept(listener, (uv_stream_t *)&stream->socket);
     uv_tcp_nodelay(&stream->socket, 1);
-    uv_read_start((uv_stream_t *)&stream->socket, lend, on_read);
+    uv_read_start((uv_stream_t *)&stream->socket, server_lend, on_read);
 }
 
 int main(void)
 {
-    uv_tcp_t listener;
-    struct sockaddr_in address;
-    int size = sizeof address;
     signal(SIGPIPE, SIG_IGN);
-    uv_ip4_addr("127.0.0.1", 0, &address);
-    uv_tcp_init(uv_default_loop(), &listener);
-    if (uv_tcp_bind(&listener, (struct sockaddr *)&address, 0) < 0 ||
-        uv_listen((uv_stream_t *)&listener, SOMAXCONN, on_connection) < 0 ||
-        uv_tcp_getsockname(&listener, (struct sockaddr *)&address, &size) < 0) {
-        fputs("cannot listen on loopback\n", stderr);
-        return EXIT_FAILURE;
-    }
-    printf("%d\n", ntohs(address.sin_port));
-    fflush(stdout);
+    server_listen(on_connection);
     return uv_run(uv_default_loop(), UV_RUN_DEFAULT);
 }

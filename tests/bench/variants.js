@@ -30,8 +30,8 @@ const overTls = (start) => async (t, source) => {
 /** The first of each group is what the others are compared with. */
 export const VARIANTS = [
   {
-    nginx: (t, source) => startNginx(t, source),
-    'Own model loop': (t, source) => startOurs(t, source),
+    nginx: startNginx,
+    'Own model loop': startOurs,
     'The same for `useChat`': startChat,
     'An upstream agent with timestamps': (t, source) => startUpstream(t, source, '/dated'),
     'One that resumes': (t, source) => startUpstream(t, source, '/numbered', { resume: true }),

@@ -104,8 +104,9 @@ bool event_read(struct event *event, const cJSON *json)
         .value = layout->value ? json_member(json, layout->value) : NULL,
     };
     int member_count = event_is_delta(event) ? cJSON_GetArraySize(json) : 0;
-    if (member_count == DELTA_MEMBER_COUNT + 1 && json_get_integer(json, "timestamp", 0) > 0)
-        event->timestamp = json_get_integer(json, "timestamp", 0);
+    int64_t timestamp =
+        member_count == DELTA_MEMBER_COUNT + 1 ? json_get_integer(json, "timestamp", 0) : 0;
+    event->timestamp = timestamp > 0 ? timestamp : 0;
     bool is_bare_delta = member_count == DELTA_MEMBER_COUNT || event->timestamp;
     if (!is_bare_delta)
         event->json = json;

@@ -53,7 +53,6 @@ static void send_event(struct holder *holder, const char *text)
 static void commit(struct holder *holder)
 {
     struct buffer lines = {0};
-    batch_end(&holder->output.batch);
     batch_take(&holder->output.batch, &lines);
     for (const char *line = buffer_string(&lines); *line;) {
         struct entry entry;

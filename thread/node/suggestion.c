@@ -67,7 +67,6 @@ static void on_timer(uv_timer_t *timer)
         suggestion->listener.failed(suggestion->listener.context, &suggestion->refusal);
     int64_t wait_ms = suggestion->left ? 0 : driver_catch_up(suggestion->driver);
     struct buffer lines = {0};
-    batch_end(driver_batch(suggestion->driver));
     batch_take(driver_batch(suggestion->driver), &lines);
     struct entry entry;
     for (const char *cursor = buffer_string(&lines);

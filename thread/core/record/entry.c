@@ -198,6 +198,7 @@ void batch_continue_delta(struct batch *batch, const char *start, size_t start_b
 void batch_take(struct batch *batch, struct buffer *lines)
 {
     assert(!lines->data);
+    batch_end(batch);
     *lines = batch->lines;
     batch->lines = (struct buffer){0};
     batch_free(batch);

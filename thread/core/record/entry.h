@@ -80,9 +80,9 @@ void batch_continue_delta(struct batch *batch, const char *start, size_t start_b
 /* Takes `cursor` over. It joins any that waits, and so keeps no deltas from merging. */
 void batch_add_cursor(struct batch *batch, cJSON *cursor);
 
-/* Writes the cursor that waits, if any. A batch is stored only after this. */
+/* Writes the cursor that waits, if any. */
 void batch_end(struct batch *batch);
 
-/* Moves the lines to `*lines`, which must be empty, and drops their outlines. */
+/* Ends the batch, moves its lines to `*lines`, which must be empty, and drops their outlines. */
 void batch_take(struct batch *batch, struct buffer *lines);
 void batch_free(struct batch *batch);

@@ -192,9 +192,8 @@ static void on_drafts(void *context, bool is_stored)
 
 static void take_lines(struct store_commit *commit, struct batch *batch)
 {
-    batch_end(batch);
-    commit->to = batch->position;
     batch_take(batch, &commit->lines);
+    commit->to = batch->position;
     commit->digest = thread_place_digest(commit->digest, commit->lines.data, commit->lines.length);
 }
 
